@@ -1,0 +1,1 @@
+"""The agent role: runs, slows, pauses and meters attempts on one board."""

@@ -1,0 +1,62 @@
+"""The `hypocaust` command. It finds commands by file name and loads only the one that is run."""
+
+import importlib
+import pkgutil
+import sys
+from importlib.metadata import entry_points, version
+from typing import Annotated
+
+import typer
+
+from hypocaust.errors import BadInput, Failure
+
+_INTERRUPTED = 130
+
+
+def _command_modules() -> dict[str, str]:
+    packages = ["hypocaust.cli.commands"]
+    packages += [entry.value for entry in entry_points(group="hypocaust.commands")]
+    return {
+        module.name.rstrip("_"): f"{package}.{module.name}"
+        for package in packages
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
+        if not module.name.startswith("_")
+    }
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hypocaust {version('hypocaust')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Heat rooms and hot-water tanks with computers that run other people's jobs."""
+
+
+def build(wanted: str | None = None) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    modules = _command_modules()
+    for name in [wanted] if wanted in modules else sorted(modules):
+        module = importlib.import_module(modules[name])
+        if isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=name)
+        else:
+            settings = getattr(module, "CONTEXT_SETTINGS", None)
+            app.command(name, context_settings=settings)(module.command)
+    return app
+
+
+def main() -> None:
+    try:
+        build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="hypocaust")
+    except (BadInput, Failure) as error:
+        print(f"hypocaust: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)

@@ -1,0 +1,124 @@
+"""What the fleet stores, and the snapshot from which it starts again.
+
+Instances that were never granted have no record: a job of a million costs one row.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hypocaust.wire.site import Reading
+from hypocaust.wire.work import AttemptId, Ending, Files, JobSpec
+
+State = Literal["completed", "failed", "cancelled"]
+
+
+@dataclass(slots=True)
+class JobAdded:
+    job: int
+    at_ms: int
+    account: str
+    spec: JobSpec
+    key: str | None = None
+
+
+@dataclass(slots=True)
+class Progress:
+    """A job's counters. It replaces the one before; ended_ms is set once nothing is pending."""
+
+    job: int
+    cursor: int = 0  # instances that have left the array, in order
+    completed: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    measured_ms: int = 0  # the work of the completed ones, for the estimate
+    closed: bool = False  # cancelled: nothing more is granted
+    reason: str = ""
+    ended_ms: int | None = None
+
+
+@dataclass(slots=True)
+class Instance:
+    """An instance that has been granted and has no result yet. It replaces the one before."""
+
+    job: int
+    index: int
+    number: int = 0  # of its latest attempt
+    site: str | None = None  # None while it waits in the queue again
+    granted_ms: int = 0
+    started_ms: int | None = None
+    heater: str | None = None
+    failures: int = 0
+    rejections: int = 0
+    delayed_ms: int = 0
+    checkpoint: Files = ()
+    done_ms: int = 0
+
+
+@dataclass(slots=True)
+class InstanceEnded:
+    """Removes the open instance. `number` is the attempt whose result stands, if any does."""
+
+    job: int
+    index: int
+    at_ms: int
+    state: State
+    number: int | None
+
+
+@dataclass(slots=True)
+class AttemptEnded:
+    """Stored once for each id: a repeat is ignored, unless the stored outcome is "lost".
+
+    `charged` says that the customer has the benefit (a result, a failure of their own or a
+    checkpoint). The energy of every other attempt is wasted.
+    """
+
+    at_ms: int
+    site: str
+    ending: Ending
+    charged: bool
+
+    @property
+    def id(self) -> AttemptId:
+        return self.ending.id
+
+
+@dataclass(slots=True)
+class DrainSet:
+    site: str
+    heater: str | None
+    deadline_ms: int | None  # None removes it
+
+
+@dataclass(slots=True)
+class Metered:
+    """Lifetime counters, which may come repeated, late or (after a power cut) a little lower."""
+
+    at_ms: int
+    site: str
+    readings: list[Reading]
+
+
+@dataclass(slots=True)
+class OrderState:
+    """What the order wants back after a restart, such as fair-share usage. Replaces the last."""
+
+    order: str
+    state: str
+
+
+Record = (
+    JobAdded | Progress | Instance | InstanceEnded | AttemptEnded | DrainSet | Metered | OrderState
+)
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """The jobs that have not ended, oldest first, and their open instances."""
+
+    epoch: int = 1  # rises with every start
+    next_job: int = 1
+    jobs: list[tuple[JobAdded, Progress]] = field(default_factory=list)
+    instances: list[Instance] = field(default_factory=list)
+    drains: list[DrainSet] = field(default_factory=list)
+    order_states: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The site role: which heater and core, the dataset cache and local jobs."""

@@ -1,0 +1,63 @@
+"""Messages between a site and an agent."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from hypocaust.wire.heater import Counter, PriorityClass, Speed
+from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Totals
+from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
+
+ENDINGS_PER_REPORT = 32
+CoreIndex = Annotated[int, Field(ge=0, lt=CORES_MAX)]
+
+
+@dataclass(slots=True)
+class Start:
+    core: CoreIndex
+    attempt: Attempt
+    speed_pm: Speed = FULL_SPEED_PM  # a policy's limit; the throttle may be lower
+
+
+@dataclass(slots=True)
+class Stop:
+    id: AttemptId
+    reason: Label
+    checkpoint: bool = True  # give the job its grace period, if it asked for one
+
+
+@dataclass(slots=True)
+class Assignment:
+    """What a board should start, stop and forget. An agent answers an empty one with a report."""
+
+    starts: list[Start] = field(default_factory=list)
+    stops: list[Stop] = field(default_factory=list)
+    stored: list[AttemptId] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Running:
+    """Enough about an attempt for a restarted site to take it back."""
+
+    id: AttemptId
+    core: CoreIndex
+    priority_class: PriorityClass
+    work_ms: Counter
+    done_ms: Counter
+    energy_j: Counter = 0
+
+
+@dataclass(slots=True)
+class BoardReport:
+    """Everything a board runs, and some of the endings it keeps."""
+
+    boot: Counter
+    seq: Counter
+    ttl_ms: Counter
+    running: Annotated[list[Running], Field(max_length=CORES_MAX)]
+    endings: Annotated[list[Ending], Field(max_length=ENDINGS_PER_REPORT)]
+    kept: Annotated[list[AttemptId], Field(max_length=4096)]  # every ending not yet stored
+    totals: Totals
+    memory_mb: Counter = 0  # for jobs; 0 is unknown
+    full: bool = False  # it can keep no more endings, so it starts nothing

@@ -1,0 +1,140 @@
+"""Messages to and from a controller. Every bound comes from the firmware's own table."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from hypocaust_firmware.wire.fields import BOARDS_MAX, BOUNDS, FORECAST_HOURS
+from hypocaust_firmware.wire.topics import NAME_MAX
+
+
+def bound(name: str) -> Any:
+    low, high = BOUNDS[name]
+    return Field(ge=low, le=high)
+
+
+Name = Annotated[str, Field(pattern=rf"^[A-Za-z0-9][A-Za-z0-9_-]{{0,{NAME_MAX - 1}}}$")]
+Word = Annotated[str, Field(max_length=64)]
+Counter = Annotated[int, bound("seq")]
+Temperature = Annotated[int, bound("temp_mc")]
+Watts = Annotated[int, bound("power_w")]
+Period = Annotated[int, bound("lease_ms")]
+Boards = Annotated[int, bound("up")]
+Speed = Annotated[int, bound("speed_pm")]
+PriorityClass = Annotated[int, bound("accepts")]
+
+
+@dataclass(slots=True)
+class Pull:
+    """A controller's request for work, with its state. It replaces the one before."""
+
+    boot: Counter
+    seq: Counter
+    ttl_ms: Period
+    kind: Literal["tank", "room"]
+    boards: Annotated[int, bound("boards")]
+    cores: Annotated[int, bound("cores")]
+    accepts: PriorityClass
+    slots: Annotated[int, bound("slots")]
+    energy_j: Counter
+    heat_j_per_s: Annotated[int, bound("heat_j_per_s")]
+    capacity_j_per_k: Annotated[int, bound("capacity_j_per_k")]
+    temp_mc: Temperature | None
+    target_mc: Temperature
+    up: Boards
+    holding: Boards = 0
+    bounded: bool = False
+    mflop_per_core: Counter = 0
+    core_pm: Annotated[int, bound("core_pm")] = 1000
+    upper_mc: Temperature | None = None
+    sink_mc: Temperature | None = None
+    speed_pm: Speed = 1000
+    boards_w: Watts = 0
+    resistance_w: Watts = 0
+    faults: Annotated[tuple[Word, ...], Field(max_length=16)] = ()
+    mode: Word = "heat"
+    revision: Counter = 0
+    meter: Counter = 0
+    resistance_j: Counter = 0
+    boards_j: Counter = 0
+    standby_j: Counter = 0
+    uptime_s: Counter = 0
+    control: Word = ""
+    version: Word = ""
+    dropped: Counter = 0
+    forecast_j: Annotated[tuple[Counter, ...], Field(max_length=FORECAST_HOURS)] = ()
+    backup_j: Counter = 0
+    wanted_w: Watts = 0
+    usable_l: Annotated[int, bound("usable_l")] | None = None
+    drawn_l: Counter | None = None
+    hygiene_age_s: Counter | None = None
+
+
+@dataclass(slots=True)
+class Throttle:
+    """A controller's lease to its boards."""
+
+    boot: Counter
+    seq: Counter
+    lease_ms: Period
+    speed_pm: Annotated[list[Speed], Field(max_length=BOARDS_MAX)]
+    fill: Boards = 0
+    filler: bool = False
+    keeps: PriorityClass = 0
+    pause_ms: Period = 1_800_000
+
+
+@dataclass(slots=True)
+class Load:
+    """An agent's word to its controller: sent on change, and in answer to each throttle."""
+
+    board: Annotated[int, bound("board")]
+    busy: Annotated[int, bound("busy")]
+    power_w: Watts
+    filling: Annotated[int, bound("filling")] = 0
+    held: Annotated[int, bound("held")] = 0
+    queued_ms: Counter = 0
+
+
+@dataclass(slots=True)
+class Advice:
+    """A site's lease to a controller: boards that work is waiting for, and its share of a cap."""
+
+    lease_ms: Period
+    wake: Boards = 0
+    cap_w: Watts | None = None
+
+
+@dataclass(slots=True)
+class Tariff:
+    """Prices for consecutive intervals, in hundredths of the currency per MWh."""
+
+    start_s: Counter
+    step_s: Annotated[int, bound("step_s")]
+    prices: Annotated[list[Annotated[int, bound("price")]], Field(max_length=48)]
+
+
+@dataclass(slots=True)
+class Patch:
+    """A request to change some settings, once, and only until it expires."""
+
+    id: Word
+    expires_s: Counter
+    changes: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Answer:
+    id: Word
+    applied: bool
+    reason: Annotated[str, Field(max_length=200)] = ""
+
+
+@dataclass(slots=True)
+class Settings:
+    """A controller's whole settings, and its answer to the patch that prompted them."""
+
+    revision: Counter
+    settings: dict[str, Any]
+    answer: Answer | None = None

@@ -1,0 +1,101 @@
+"""Messages between the fleet and a site."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
+
+from hypocaust.wire.board import Stop
+from hypocaust.wire.heater import Counter, Name, PriorityClass
+from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Totals
+
+OFFERS_MAX = 64
+ENDINGS_PER_REPORT = 256
+PerClass = tuple[Counter, Counter, Counter, Counter]
+
+
+@dataclass(slots=True)
+class Offer:
+    """An open pull, less the work that the site has already bound to that heater."""
+
+    heater: Name
+    accepts: PriorityClass
+    slots: PerClass  # instances of each class it would take, pre-emption included
+    free: Counter  # of those, the ones that pre-empt nothing
+    room_ms: Counter  # work that reaches its target
+    bounded: bool  # it takes no more than room_ms
+    temp_mc: int  # hypothetical: once all its work is done
+    target_mc: int
+    mk_per_work_h: Counter  # the rise that an hour of work adds
+    core_w: Counter
+    asked_ms: Counter  # since when it has been asking
+    memory_mb: Counter | None = None  # the most that one more instance may use
+    backup_ms: Counter = 0  # work that would displace resistance heat
+    forecast_ms: Counter = 0  # work it expects to take over its forecast
+    queued_ms: Counter = 0
+
+
+@dataclass(slots=True)
+class Started:
+    id: AttemptId
+    heater: Name
+
+
+@dataclass(slots=True)
+class Held:
+    id: AttemptId
+    heater: Name | None = None
+    running: bool = False
+    done_ms: Counter = 0
+    energy_j: Counter = 0
+    fetching: bool = False
+
+
+@dataclass(slots=True)
+class Reading:
+    """The counters of a controller (board is None) or of an agent."""
+
+    heater: Name
+    board: Counter | None
+    totals: Totals
+
+
+@dataclass(slots=True)
+class SiteReport:
+    boot: Counter
+    seq: Counter
+    epoch: Counter  # of the last grant heard
+    seen: Counter  # the sequence number of that grant
+    slots: PerClass
+    offers: Annotated[list[Offer], Field(max_length=2 * OFFERS_MAX)]
+    disk_bytes: Counter = 0
+    free_bytes: Counter = 0  # not holding any dataset
+    datasets: list[Digest] | None = None  # None: as before
+    pressure: Counter = 0  # cores that local jobs are expected to need
+    power_w: Counter = 0
+    draining: bool = False
+    started: list[Started] = field(default_factory=list)
+    endings: Annotated[list[Ending], Field(max_length=ENDINGS_PER_REPORT)] = field(
+        default_factory=list
+    )
+    held: list[Held] | None = None  # in periodic reports: every attempt the site answers for
+    readings: list[Reading] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Drain:
+    """Take no new work, and stop what still runs after within_ms. None is the whole site."""
+
+    heater: Name | None
+    within_ms: Counter
+
+
+@dataclass(slots=True)
+class Grant:
+    epoch: Counter
+    seq: Counter
+    attempts: list[Attempt] = field(default_factory=list)
+    stops: list[Stop] = field(default_factory=list)
+    stored: list[AttemptId] = field(default_factory=list)
+    copies: list[File] = field(default_factory=list)
+    drains: list[Drain] | None = None  # all that are in force; None: as before

@@ -1,0 +1,155 @@
+"""Jobs and attempts, as every role speaks of them."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
+
+ARRAY_MAX = 1_000_000
+OUTPUT_MAX_CHARACTERS = 65_536
+FILES_MAX = 256
+DEFAULT_PRIORITY = -1
+DEFAULT_WORK_MS = 60_000
+_YEAR_MS = 366 * 86_400_000
+
+
+def _inside_its_folder(name: str) -> str:
+    if any(part in ("", ".", "..") for part in name.split("/")) or "\\" in name:
+        raise ValueError("must be a relative path that stays inside its folder")
+    return name
+
+
+Text = Annotated[str, Field(max_length=32_768, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+FileName = Annotated[Label, AfterValidator(_inside_its_folder)]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Duration = Annotated[int, Field(ge=1, le=_YEAR_MS)]
+Index = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
+Source = Literal["model", "rapl", "hwmon", "meter"]
+
+# completed and failed are the customer's. The others are the system's, and cost no retry:
+# killed had started, returned had not, and lost was never heard of again.
+Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
+
+
+@dataclass(slots=True, frozen=True)
+class File:
+    """A named file, stored under the SHA-256 of its content."""
+
+    name: FileName
+    digest: Digest
+    size_bytes: Counter
+    executable: bool = False
+
+
+Files = Annotated[tuple[File, ...], Field(max_length=FILES_MAX)]
+
+
+@dataclass(slots=True, frozen=True)
+class Array:
+    """The indices first, first + step, ... up to last; at most `cap` of them out at once."""
+
+    first: Index = 1
+    last: Index = 1
+    step: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1
+    cap: Annotated[int, Field(ge=1, le=ARRAY_MAX)] | None = None
+
+    @property
+    def indices(self) -> range:
+        return range(self.first, self.last + 1, self.step)
+
+
+@dataclass(slots=True, frozen=True)
+class Program:
+    """All that a board needs to know to run an instance."""
+
+    command: Annotated[tuple[Text, ...], Field(min_length=1, max_length=1024)]
+    inputs: Files = ()
+    time_limit_ms: Duration | None = None  # time spent paused or slowed is not counted
+    memory_mb: Annotated[int, Field(ge=1, le=2**24)] | None = None
+    network: bool = False
+    checkpoint_grace_ms: Annotated[int, Field(ge=1, le=600_000)] | None = None
+
+
+@dataclass(slots=True, frozen=True)
+class JobSpec:
+    program: Program
+    name: Label = ""
+    array: Array = field(default_factory=Array)
+    priority: Annotated[int, Field(ge=-1000, le=1000)] = DEFAULT_PRIORITY
+    work_ms: Duration | None = None  # the estimate, on a reference core
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
+    after: Annotated[tuple[Counter, ...], Field(max_length=100)] = ()
+    local: bool = False
+
+
+class AttemptId(NamedTuple):
+    """Travels as a JSON array. `own` marks an attempt from a site's own queue, not the fleet's."""
+
+    job: Counter
+    instance: Index
+    number: Counter
+    own: bool = False
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One try at one instance, on its way from the fleet to a core."""
+
+    id: AttemptId
+    program: Program
+    priority_class: PriorityClass
+    work_ms: Counter  # what is thought to be left
+    local: bool = False
+    weight: Annotated[int, Field(ge=1, le=10**6)] = 1
+    checkpoint: Files = ()
+    done_ms: Counter = 0  # work that the checkpoint holds
+    delayed_ms: Counter = 0  # what local jobs have cost this instance so far
+    rejections: Counter = 0
+    heater: Name | None = None  # a hint; only a site binds
+
+
+@dataclass(slots=True)
+class Ending:
+    """How an attempt ended. It is repeated until the fleet has stored it."""
+
+    id: AttemptId
+    outcome: Outcome
+    reason: Label = ""
+    exit_status: Annotated[int, Field(ge=-255, le=255)] | None = None
+    stdout: Output = ""
+    stderr: Output = ""
+    cpu_ms: Counter = 0
+    work_ms: Counter = 0
+    elapsed_ms: Counter = 0
+    energy_j: Counter = 0
+    source: Source = "model"
+    files: Files = ()
+    checkpoint: Files = ()
+    heater: Word = ""  # filled in by the site, from the topic
+    delayed_ms: Counter = 0
+
+
+@dataclass(slots=True)
+class Totals:
+    """One device's lifetime energy counters. `meter` changes when they start again from zero."""
+
+    meter: Counter
+    source: Source = "model"
+    work_j: Counter = 0  # attempts, whatever became of them
+    filler_j: Counter = 0
+    idle_j: Counter = 0
+    resistance_j: Counter = 0
+
+
+@dataclass(slots=True)
+class Chunk:
+    """Output of a running attempt, for whoever follows it. Best effort: the Ending has it all."""
+
+    id: AttemptId
+    stream: Literal["stdout", "stderr"]
+    offset: Counter  # in characters
+    text: Output

@@ -1,0 +1,3 @@
+"""The controller: MicroPython firmware that regulates one heater."""
+
+VERSION = "0.1.0"

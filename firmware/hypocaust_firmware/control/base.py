@@ -1,0 +1,76 @@
+"""The --control plug point: a control reads a View and fills in a Demand, once a tick.
+
+A control does no I/O and reads no clock. Whatever it asks for, the safety layer may refuse.
+"""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM, NO_CLASS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class View:
+    """What is known at this tick. A control is only called while there is a valid temperature."""
+
+    def __init__(self, config: Config, settings: "dict[str, Any]") -> None:
+        self.settings = settings  # replaced, never changed in place
+        self.now_ms = 0  # monotonic, and never wraps
+        self.step_ms = 0  # since the last tick, capped
+        self.unix_s: int | None = None  # None until the clock is set
+        self.temp_mc = 0  # a tank's lower probe, or a room's air
+        self.upper_mc: int | None = None
+        self.sink_mc: int | None = None
+        self.reduced = False  # one of a tank's probes stands in for both
+        self.target_mc = 0
+        self.busy = 0  # cores that hold a customer's attempt
+        self.board_busy = [0] * config.boards
+        self.idle_ms = 0  # since a core was last busy
+        self.queued_ms = 0  # estimated work left on the boards
+        self.boards_w = 0  # a meter, else fresh loads, else zero
+        self.resistance_w = 0  # as it was driven during the last step
+        self.alone = False  # the boards cannot hear the throttle, only the heat-enable line
+        self.cap_w: int | None = None  # the site's limit on this heater's power
+
+
+class Demand:
+    """What the control wants. The object lives on between ticks, so a control may leave a field."""
+
+    def __init__(self, config: Config) -> None:
+        self.resistance = False
+        self.speed_pm = [FULL_SPEED_PM] * config.boards  # 0 pauses a board
+        self.fill = 0  # bit n: board n's idle cores run filler
+        self.accepts = NO_CLASS  # the lowest priority class that may start
+        self.keeps = 0  # the lowest class that may go on running
+        self.slots = config.all_cores  # the most cores that may be busy
+        self.energy_j = 0  # heat that reaches the target
+        self.bounded = False  # start only work that fits within energy_j
+        self.pause_ms = 1_800_000  # work paused for this long moves elsewhere
+
+    def stop(self) -> None:
+        """Ask for no heat of any kind."""
+        self.resistance = False
+        self.speed_pm = [0] * len(self.speed_pm)
+        self.fill = self.energy_j = 0
+        self.accepts = self.keeps = NO_CLASS
+
+
+class Control:
+    """Subclass this, and name the subclass CONTROL in its module."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    def step(self, view: View, demand: Demand) -> None:
+        raise NotImplementedError
+
+    def describe(self, view: View, pull: "dict[str, Any]") -> None:
+        """Add optional fields, such as forecast_j, to a pull that is about to be sent."""
+
+    def remember(self) -> "dict[str, Any] | None":
+        """What has been learned, to be kept in flash."""
+        return None
+
+    def recall(self, learned: "dict[str, Any]") -> None:
+        """Take back what remember() gave before a reboot."""

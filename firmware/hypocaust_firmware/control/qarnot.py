@@ -1,0 +1,75 @@
+"""Qarnot's room heater: temperature bands for each priority class, and one speed step at a time.
+
+A baseline, after the authors' published simulator. Tanks take every class and fill with the
+resistance.
+"""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import Control, Demand, View
+from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM, HIGH, LOW, NO_CLASS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_STEP_MS = 30_000
+_BAND_MK = 1000
+
+
+class Qarnot(Control):
+    # This baseline runs high-priority work in a room that is up to 10 K too warm.
+    overheats = True
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._top = top = config.speeds - 1
+        span = FULL_SPEED_PM - config.speed_min_pm
+        self._speed_pm = [config.speed_min_pm + span * step // top for step in range(top + 1)]
+        self._steps = [top] * config.boards
+        self._busy = [0] * config.boards
+        self._step_due_ms = 0
+
+    def step(self, view: View, demand: Demand) -> None:
+        config = self.config
+        d = view.target_mc - view.temp_mc
+        cold = d >= _BAND_MK
+        demand.energy_j = d * config.capacity_j_per_k // 1000 if d > 0 else 0
+        demand.accepts = (
+            BACKGROUND if cold else LOW if d >= -1000 else HIGH if d >= -4000 else NO_CLASS
+        )
+        demand.keeps = (
+            BACKGROUND if d >= -1000 else LOW if d >= -3000 else HIGH if d >= -10_000 else NO_CLASS
+        )
+
+        # Filler is background work: it starts at d >= 1 and is killed at d < -1.
+        if config.resistance_w:
+            demand.resistance = not view.busy and (cold or (demand.resistance and d > 0))
+        elif cold:
+            if not demand.fill:
+                self._restart(lambda board: not view.board_busy[board])
+            demand.fill = config.all_boards
+        elif d < -_BAND_MK:
+            demand.fill = 0
+        if config.tank:
+            demand.accepts = BACKGROUND if d > 0 else NO_CLASS
+
+        if view.board_busy != self._busy:
+            self._restart(lambda board: view.board_busy[board] > self._busy[board])
+            self._busy = list(view.board_busy)
+        elif view.now_ms >= self._step_due_ms:
+            self._step_due_ms = view.now_ms + _STEP_MS
+            top = self._top
+            if cold and min(self._steps) < top:
+                self._steps = [min(top, step + 1) for step in self._steps]
+            elif d <= -_BAND_MK and max(self._steps) > 0:
+                self._steps = [max(0, step - 1) for step in self._steps]
+        demand.speed_pm = [self._speed_pm[step] for step in self._steps]
+
+    def _restart(self, started: "Callable[[int], bool]") -> None:
+        """An instance starts at top speed."""
+        for board in range(self.config.boards):
+            if started(board):
+                self._steps[board] = self._top
+
+
+CONTROL = Qarnot

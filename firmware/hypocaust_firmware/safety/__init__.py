@@ -1,0 +1,1 @@
+"""The layer that can only veto. It knows nothing of the controls."""

@@ -1,0 +1,1 @@
+"""What a controller says and hears: topics, fields, bounds and settings."""

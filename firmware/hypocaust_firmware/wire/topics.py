@@ -1,0 +1,38 @@
+"""Topic names. A device's identity is its topic, so names are restricted to safe characters."""
+
+ROOT = "hypocaust/v1/"
+NAME_MAX = 32
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+# Leaves under a heater that its controller publishes.
+PULL = "pull"
+THROTTLE = "throttle"
+SETTINGS = "settings"
+ONLINE = "online"
+UPDATE_STATUS = "update-status"
+
+# Leaves that it subscribes to. LOAD sits under a board.
+SET = "set"
+ADVICE = "advice"
+TARIFF = "tariff"
+PROBE = "probe"
+UPDATE = "update"
+LOAD = "load"
+
+
+def is_name(text: object) -> bool:
+    """Whether text can name a heater or a site."""
+    return (
+        isinstance(text, str)
+        and 0 < len(text) <= NAME_MAX
+        and text[0] not in "_-"
+        and all(character in _NAME_CHARACTERS for character in text)
+    )
+
+
+def heater_topic(heater: str, leaf: str) -> str:
+    return ROOT + "heater/" + heater + "/" + leaf
+
+
+def board_topic(heater: str, board: int | str, leaf: str) -> str:
+    return heater_topic(heater, "board/" + str(board) + "/" + leaf)

@@ -1,0 +1,1 @@
+"""The plant, the simulator and the hardware-in-the-loop rig."""

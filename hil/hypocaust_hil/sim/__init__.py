@@ -1,0 +1,1 @@
+"""The production cores, driven in virtual time."""
