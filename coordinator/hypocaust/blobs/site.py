@@ -1,0 +1,202 @@
+"""A site's files: carries out the site core's Fetch, Drop and Upload.
+
+Three stores sit under one folder. `cache` holds what the core has fetched, and only the core
+evicts from it. `brought` holds agents' results and checkpoints until they are passed on, after
+which they wait in `delivered`, in case another attempt needs them, until their room is wanted.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from hypocaust.blobs.client import BlobClient
+from hypocaust.blobs.errors import BlobError, DiskFull, Missing
+from hypocaust.blobs.store import BlobStore
+from hypocaust.blobs.threads import in_thread
+from hypocaust.site.events import Drop, Fetch, Fetched, Spoiled, Upload, Uploaded
+from hypocaust.wire.work import File
+
+BROUGHT_BYTES = 8 << 30
+UNCLAIMED_KEPT_S = 14 * 86_400
+DELIVERED_KEPT_S = 600
+_TRANSFERS_AT_ONCE = 4  # each way
+_RETRY_S = 30
+_TIDY_EVERY_S = 60
+
+log = logging.getLogger(__name__)
+
+
+class SiteFiles:
+    """`own` is the store of the queue on this disk, and `fleet` the way to one that is not.
+
+    The coordinator's built-in site has only `own`. Files pass between stores by hard link.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        tell: Callable[[Fetched | Spoiled | Uploaded], None],
+        *,
+        own: BlobStore | None = None,
+        fleet: BlobClient | None = None,
+        brought_bytes: int = BROUGHT_BYTES,
+    ) -> None:
+        self.cache = BlobStore(folder / "cache")
+        self.brought = BlobStore(folder / "brought")
+        self.brought_bytes = brought_bytes
+        self._delivered = BlobStore(folder / "delivered")
+        self._tell, self._own, self._fleet = tell, own, fleet
+        self._promised = set(self.cached())
+        self._fetches: dict[str, asyncio.Task[None]] = {}
+        self._uploads: dict[str, asyncio.Task[None]] = {}
+        self._down = asyncio.Semaphore(_TRANSFERS_AT_ONCE)
+        self._up = asyncio.Semaphore(_TRANSFERS_AT_ONCE)
+        self._arriving_bytes = 0
+        self._tidy(0)
+
+    def cached(self) -> dict[str, int]:
+        """The size of each cached file, oldest first: what the core starts with."""
+        return {entry.digest: entry.size_bytes for entry in self.cache.entries()}
+
+    def carry_out(self, instruction: Fetch | Drop | Upload) -> None:
+        """Returns at once. The answer is told later, on the event loop."""
+        match instruction:
+            case Fetch(file) if file.digest not in self._fetches:
+                _start(self._fetches, file.digest, self._fetch(file))
+            case Upload(file) if file.digest not in self._uploads:
+                _start(self._uploads, file.digest, self._upload(file.digest))
+            case Drop(digest):
+                if task := self._fetches.pop(digest, None):
+                    task.cancel()
+                self._promised.discard(digest)
+                self.cache.delete(digest)
+
+    def keep_own(self, files: Iterable[File]) -> None:
+        """Put the files of a local job's ending in the site's own store."""
+        for file in files:
+            try:
+                self._to_own(file.digest)
+            except (BlobError, OSError) as error:
+                log.warning("cannot keep %r: %s", file.name, error)
+
+    def lost(self, digest: str) -> None:
+        """An agent has found a file damaged or absent."""
+        if digest in self._promised:
+            self._promised.remove(digest)
+            self._tell(Spoiled(digest))
+
+    @contextmanager
+    def room_for(self, size_bytes: int) -> Iterator[None]:
+        """Hold room for a file that an agent is bringing."""
+        wanted = self._arriving_bytes + size_bytes
+        stale = time.monotonic() > self._tidied_s + _TIDY_EVERY_S
+        if stale or self._held_bytes + wanted > self.brought_bytes:
+            self._tidy(wanted)
+        if self._held_bytes + wanted > self.brought_bytes:
+            raise DiskFull("the site has no room for more results until it has passed some on")
+        self._arriving_bytes += size_bytes
+        try:
+            yield
+        finally:
+            self._arriving_bytes -= size_bytes
+            self._held_bytes += size_bytes  # an upper bound, until the next tidying
+
+    async def close(self) -> None:
+        tasks = [*self._fetches.values(), *self._uploads.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._fleet:
+            self._fleet.close()
+
+    async def _fetch(self, file: File) -> None:
+        problem = ""
+        try:
+            if not await in_thread(lambda stop: self._take_nearby(file.digest, stop)):
+                if (fleet := self._fleet) is None:
+                    raise Missing("it is missing or damaged; upload it again")
+                async with self._down:
+                    await in_thread(
+                        lambda stop: fleet.fetch(file.digest, file.size_bytes, self.cache, stop)
+                    )
+            self._promised.add(file.digest)
+        except (BlobError, OSError) as error:
+            problem = str(error)
+            log.warning("cannot fetch %r: %s", file.name, problem)
+        del self._fetches[file.digest]
+        self._tell(Fetched(file.digest, problem))
+
+    def _take_nearby(self, digest: str, stop: Event) -> bool:
+        for store in (self.cache, self._own, self.brought, self._delivered):
+            if store and store.verify(digest) and not stop.is_set():
+                self.cache.link(digest, store)
+                return True
+        return False
+
+    async def _upload(self, digest: str) -> None:
+        problem = ""
+        while True:
+            try:
+                async with self._up:
+                    await in_thread(lambda stop: self._pass_on(digest, stop))
+                break
+            except (BlobError, OSError) as error:
+                # A full disk or a wrong token can be mended; a lost or oversized file cannot.
+                if getattr(error, "status", None) in (404, 413, 422):
+                    problem = str(error)
+                    self.brought.delete(digest)
+                    break
+                log.warning("cannot pass on file %.12s yet: %s", digest, error)
+                await asyncio.sleep(_RETRY_S)
+        del self._uploads[digest]
+        self._tell(Uploaded(digest, problem))
+
+    def _pass_on(self, digest: str, stop: Event) -> None:
+        if self._fleet is None:
+            self._to_own(digest)
+            return
+        store = self._holder(digest)
+        self._fleet.upload(digest, store.path(digest) if store else None, stop)
+        self._mark_delivered(digest)
+
+    def _to_own(self, digest: str) -> None:
+        store = self._holder(digest)
+        if self._own is None or (store is None and digest not in self._own):
+            raise Missing(f"the site no longer has file {digest[:12]}")
+        self._own.link(digest, store or self._own)
+        self._mark_delivered(digest)
+
+    def _holder(self, digest: str) -> BlobStore | None:
+        stores = (self.brought, self._delivered, self.cache)
+        return next((store for store in stores if digest in store), None)
+
+    def _mark_delivered(self, digest: str) -> None:
+        if digest in self.brought:
+            self._delivered.link(digest, self.brought)
+            self.brought.delete(digest)
+
+    def _tidy(self, wanted_bytes: int) -> None:
+        now_s = time.time()
+        # Partial files that are still growing are counted in wanted_bytes already.
+        held = max(0, self.brought.sweep() - self._arriving_bytes)
+        for entry in self.brought.entries():
+            if entry.touched_s < now_s - UNCLAIMED_KEPT_S and entry.digest not in self._uploads:
+                self.brought.delete(entry.digest)
+            else:
+                held += entry.size_bytes
+        for entry in reversed(self._delivered.entries()):
+            fits = held + entry.size_bytes + wanted_bytes <= self.brought_bytes
+            if fits and entry.touched_s > now_s - DELIVERED_KEPT_S:
+                held += entry.size_bytes
+            else:
+                self._delivered.delete(entry.digest)
+        self._held_bytes, self._tidied_s = held, time.monotonic()
+
+
+def _start(tasks: dict[str, asyncio.Task[None]], key: str, work: Coroutine[Any, Any, None]) -> None:
+    tasks[key] = asyncio.create_task(work)
