@@ -14,6 +14,11 @@ class Connected:
 
 
 @dataclass(slots=True)
+class Leaving:
+    """The agent is shutting down: hand back what runs, and start nothing."""
+
+
+@dataclass(slots=True)
 class Line:
     """The wired heat-enable line has changed."""
 
@@ -47,7 +52,7 @@ class Exited:
     checkpoint: Files = ()
 
 
-Event = Assignment | Throttle | Connected | Line | Measured | Exited | Tick
+Event = Assignment | Throttle | Connected | Leaving | Line | Measured | Exited | Tick
 
 
 @dataclass(slots=True)

@@ -67,7 +67,7 @@ class InstanceEnded:
 
 @dataclass(slots=True)
 class AttemptEnded:
-    """Stored once for each id: a repeat is ignored, unless the stored outcome is "lost".
+    """One is stored for each id. A repeat replaces it only if it was "lost" or is now charged.
 
     `charged` says that the customer has the benefit (a result, a failure of their own or a
     checkpoint). The energy of every other attempt is wasted.

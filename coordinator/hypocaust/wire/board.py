@@ -29,11 +29,12 @@ class Stop:
 
 @dataclass(slots=True)
 class Assignment:
-    """What a board should start, stop and forget. An agent answers an empty one with a report."""
+    """What a board should start, stop and forget. An empty one asks for a report."""
 
     starts: list[Start] = field(default_factory=list)
     stops: list[Stop] = field(default_factory=list)
     stored: list[AttemptId] = field(default_factory=list)
+    resend: list[AttemptId] = field(default_factory=list)  # endings the site has not seen
 
 
 @dataclass(slots=True)

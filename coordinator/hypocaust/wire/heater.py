@@ -44,6 +44,7 @@ class Pull:
     target_mc: Temperature
     up: Boards
     holding: Boards = 0
+    asleep: Boards = 0
     bounded: bool = False
     mflop_per_core: Counter = 0
     core_pm: Annotated[int, bound("core_pm")] = 1000

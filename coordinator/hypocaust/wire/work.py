@@ -33,6 +33,7 @@ Source = Literal["model", "rapl", "hwmon", "meter"]
 # completed and failed are the customer's. The others are the system's, and cost no retry:
 # killed had started, returned had not, and lost was never heard of again.
 Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
+REJECTED = "rejected by the policy"  # the reason that the fleet counts
 
 
 @dataclass(slots=True, frozen=True)
