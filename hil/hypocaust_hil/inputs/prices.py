@@ -1,0 +1,12 @@
+"""Prices on a simulation's clock."""
+
+from hypocaust import prices
+from hypocaust.prices import Prices
+from hypocaust.textfile import FilePath
+
+__all__ = ["Prices", "read_prices"]
+
+
+def read_prices(path: FilePath) -> Prices:
+    """Time 0 is the midnight that opens the file's first day, as it is for draws and weather."""
+    return prices.read_prices(path).from_first_midnight()
