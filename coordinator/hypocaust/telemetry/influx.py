@@ -1,0 +1,185 @@
+"""One write to InfluxDB 1, 2 or 3, and what the server's answer means for the points."""
+
+import base64
+import gzip
+import json
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from influxdb_client.client.influxdb_client import InfluxDBClient
+from influxdb_client.rest import ApiException
+from urllib3.exceptions import HTTPError
+
+from hypocaust.errors import BadInput
+
+TIMEOUT_S = 10
+_DEFAULT_NAME = "hypocaust"
+_EXAMPLE = "http://TOKEN@host:8086/BUCKET?org=ORG, or http://USER:PASSWORD@host:8086/DATABASE"
+_V2, _V1 = "/api/v2/write", "/write"
+
+
+@dataclass(frozen=True)
+class Database:
+    """Where points go. Printing one never shows the login."""
+
+    address: str
+    bucket: str = _DEFAULT_NAME
+    org: str = _DEFAULT_NAME
+    authorization: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        """The last part of the path is the bucket. Without a login, $INFLUX_TOKEN is used."""
+        # No message repeats the URL: it holds a secret.
+        try:
+            parts = urlsplit(url.strip())
+            _ = parts.port
+        except ValueError:
+            raise BadInput(
+                f"--influx has a bad host or port; write {_EXAMPLE}, "
+                "with any / ? # in the login percent-encoded"
+            ) from None
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise BadInput(f"--influx is not understood; write {_EXAMPLE}")
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise BadInput(
+                "--influx has a / ? or # in its login, or an @ after it; percent-encode it"
+            )
+        options = dict(parse_qsl(parts.query, keep_blank_values=True))
+        if options.keys() - {"org"}:
+            raise BadInput(f"--influx takes no option but org; write {_EXAMPLE}")
+        token = unquote(parts.username or "") or os.environ.get("INFLUX_TOKEN", "").strip()
+        if parts.password is not None:
+            login = f"{unquote(parts.username or '')}:{unquote(parts.password)}"
+            authorization = "Basic " + base64.b64encode(login.encode()).decode()
+        elif not (token.isascii() and token.isprintable()):
+            raise BadInput("InfluxDB's token holds a character that no token has; copy it again")
+        else:
+            authorization = token and f"Token {token}"
+        prefix, _slash, bucket = parts.path.rstrip("/").rpartition("/")
+        return cls(
+            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}",
+            unquote(bucket) or _DEFAULT_NAME,
+            options.get("org") or _DEFAULT_NAME,
+            authorization or None,
+        )
+
+    def __str__(self) -> str:
+        return f"{self.address}/{self.bucket}"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """stored: all but `rejected`, which no retry would mend. Otherwise send the points again."""
+
+    verdict: Literal["stored", "later", "too large"]
+    problem: str = ""
+    rejected: int = 0
+    wait_s: float = 0
+
+
+class Connection:
+    """Finds out which write route the server has. It blocks, so it belongs on a thread."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._client: Any = InfluxDBClient(database.address, timeout=TIMEOUT_S * 1000)
+        self._routes = [_V2, _V1]
+
+    def write(self, lines: list[str]) -> Answer:
+        body = gzip.compress("\n".join(lines).encode(), compresslevel=1)
+        try:
+            self._write(body)
+        except ApiException as error:
+            return _judge(error, len(lines))
+        except (HTTPError, OSError) as error:
+            return Answer("later", f"no answer ({_printable(str(error.__cause__ or error))})")
+        return Answer("stored")
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _write(self, body: bytes) -> None:
+        missing = {}
+        for route in self._routes:
+            try:
+                self._write_by(route, body)
+            except ApiException as error:
+                if error.status != 404:
+                    raise
+                missing[route] = error
+            else:
+                self._routes.sort(key=lambda each: each != route)
+                return
+        if "database not found" not in _reason(missing[_V1]):
+            raise missing[_V2]
+        name = self.database.bucket.replace("\\", "\\\\").replace('"', '\\"')
+        self._post("/query", {"q": f'CREATE DATABASE "{name}"'})
+        self._write_by(_V1, body)
+
+    def _write_by(self, route: str, body: bytes) -> None:
+        bucket, org = self.database.bucket, self.database.org
+        where = {"bucket": bucket, "org": org} if route == _V2 else {"db": bucket}
+        self._post(route, where | {"precision": "ms"}, body)
+
+    def _post(self, route: str, query: dict[str, str], body: bytes = b"") -> None:
+        headers = {"Content-Type": "text/plain; charset=utf-8"}
+        if body:
+            headers["Content-Encoding"] = "gzip"
+        if self.database.authorization:
+            headers["Authorization"] = self.database.authorization
+        self._client.api_client.call_api(
+            route, "POST", query_params=list(query.items()), header_params=headers, body=body
+        )
+
+
+def _judge(error: Any, points: int) -> Answer:
+    reason = _reason(error)
+    problem = f"HTTP {error.status}: {reason}"
+    if error.status == 413:
+        return Answer("too large", problem)
+    if error.status in (400, 422):
+        dropped = re.search(r"dropped=(\d+)", _text(error))
+        counted = int(dropped[1]) if dropped else 0
+        return Answer("stored", problem, min(points, counted or points))
+    if error.status in (401, 403):
+        problem += "; check the login in --influx"
+    elif error.status == 404:
+        problem += "; check the bucket and org in --influx"
+    return Answer("later", problem, wait_s=_wait_s((error.headers or {}).get("Retry-After")))
+
+
+def _text(error: Any) -> str:
+    body = error.body or error.reason or ""
+    return body.decode(errors="replace") if isinstance(body, bytes) else str(body)
+
+
+def _reason(error: Any) -> str:
+    text = _text(error)
+    try:
+        said = json.loads(text)
+        text = str(said.get("message") or said["error"])
+    except (ValueError, KeyError, AttributeError):
+        pass
+    return _printable(text)
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text[:200]).strip()
+
+
+def _wait_s(retry_after: str | None) -> float:
+    """Retry-After is a number of seconds or a date."""
+    if not retry_after:
+        return 0
+    try:
+        if retry_after.strip().isdecimal():
+            return int(retry_after)
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    except ValueError:
+        return 0
