@@ -3,7 +3,8 @@
 Instances that were never granted have no record: a job of a million costs one row.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Literal
 
 from hypocaust.wire.site import Reading
@@ -35,6 +36,9 @@ class Progress:
     reason: str = ""
     ended_ms: int | None = None
 
+    def copy(self) -> "Progress":
+        return Progress(*_PROGRESS_FIELDS(self))
+
 
 @dataclass(slots=True)
 class Instance:
@@ -52,6 +56,14 @@ class Instance:
     delayed_ms: int = 0
     checkpoint: Files = ()
     done_ms: int = 0
+
+    def copy(self) -> "Instance":
+        return Instance(*_INSTANCE_FIELDS(self))
+
+
+# Several times faster than dataclasses.replace, on the path that every instance takes.
+_PROGRESS_FIELDS = attrgetter(*(each.name for each in fields(Progress)))
+_INSTANCE_FIELDS = attrgetter(*(each.name for each in fields(Instance)))
 
 
 @dataclass(slots=True)

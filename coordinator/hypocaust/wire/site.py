@@ -32,7 +32,28 @@ class Offer:
     memory_mb: Counter | None = None  # the most that one more instance may use
     backup_ms: Counter = 0  # work that would displace resistance heat
     forecast_ms: Counter = 0  # work it expects to take over its forecast
-    queued_ms: Counter = 0
+    queued_ms: Counter = 0  # work bound to it and not yet done
+
+    def after(self, work_ms: int) -> "Offer":
+        """What would be left once it had taken one more instance."""
+        a, b, c, d = self.slots
+        return Offer(
+            self.heater,
+            self.accepts,
+            (a and a - 1, b and b - 1, c and c - 1, d and d - 1),
+            self.free and self.free - 1,
+            max(0, self.room_ms - work_ms),
+            self.bounded,
+            self.temp_mc + self.mk_per_work_h * work_ms // 3_600_000,
+            self.target_mc,
+            self.mk_per_work_h,
+            self.core_w,
+            self.asked_ms,
+            self.memory_mb,
+            max(0, self.backup_ms - work_ms),
+            max(0, self.forecast_ms - work_ms),
+            self.queued_ms + work_ms,
+        )
 
 
 @dataclass(slots=True)
@@ -67,7 +88,7 @@ class SiteReport:
     epoch: Counter  # of the last grant heard
     seen: Counter  # the sequence number of that grant
     slots: PerClass
-    offers: Annotated[list[Offer], Field(max_length=2 * OFFERS_MAX)]
+    offers: Annotated[list[Offer], Field(max_length=2 * OFFERS_MAX + 1)]
     disk_bytes: Counter = 0
     free_bytes: Counter = 0  # not holding any dataset
     datasets: list[Digest] | None = None  # None: as before

@@ -1,0 +1,116 @@
+"""Matches the queue to the sites' offers, and gathers what is to be said to each site."""
+
+from hypocaust.fleet.book import Book
+from hypocaust.fleet.job import Job
+from hypocaust.fleet.queue import Queue
+from hypocaust.fleet.site_view import Placed, SiteView
+from hypocaust.policies.policy import FleetPolicy
+from hypocaust.wire.site import Grant
+from hypocaust.wire.work import Attempt, AttemptId
+
+GRANT_MAX = 2048  # attempts in one pass; the sites' answers prompt the next
+LOCAL_OUT_MAX = 256
+
+
+class Dispatcher:
+    def __init__(
+        self, book: Book, queue: Queue, policy: FleetPolicy, epoch: int, own: bool
+    ) -> None:
+        self.sites: dict[str, SiteView] = {}
+        self._book = book
+        self._queue = queue
+        self._policy = policy
+        self._epoch = epoch
+        self._own = own
+        self._grants: dict[str, Grant] = {}
+
+    def site(self, name: str, now_ms: int) -> SiteView:
+        return self.sites.get(name) or self.sites.setdefault(name, SiteView(name, now_ms))
+
+    def grant_for(self, site: SiteView) -> Grant:
+        """The message that is being put together for a site."""
+        grant = self._grants.get(site.name)
+        if grant is None:
+            grant = self._grants[site.name] = Grant(self._epoch, site.seq)
+        return grant
+
+    def flush(self) -> dict[str, Grant]:
+        grants, self._grants = self._grants, {}
+        return grants
+
+    def dispatch(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
+        """`finished` names the heaters that have just completed an instance, and of which job."""
+        queue = self._queue
+        if not queue or not (sites := [site for site in self.sites.values() if site.offers]):
+            return
+        queue.begin(now_ms)
+        if self._policy.follows_on:
+            for job, site, heater in finished:
+                self._follow_on(job, site, heater, now_ms)
+        budget = GRANT_MAX
+        while budget and (best := queue.best(_largest_ms(sites))):
+            willing = sites
+            if balked := best.balked:
+                shunned = {name for name, balk in balked.items() if balk.until_ms > now_ms}
+                willing = [site for site in sites if site.name not in shunned]
+            before = budget
+            while budget and best.ready and (choice := self._policy.choose(best, willing, now_ms)):
+                choice[0].take(choice[1], best)
+                self._grant(best, choice[0], None, now_ms)
+                budget -= 1
+            if budget < before:
+                self._book.touch(best, now_ms)
+            if best.ready:
+                queue.set_aside(best)
+
+    def dispatch_local(self, now_ms: int, site: SiteView) -> None:
+        """Local jobs go to their site oldest first, and wait there: it decides when they run."""
+        room = LOCAL_OUT_MAX - sum(each.job.added.spec.local for each in site.placed.values())
+        for id in sorted(self._book.local)[: max(0, room)]:
+            job = self._book.local[id]
+            if job.balked and job.balked[site.name].until_ms > now_ms:
+                continue
+            while room > 0 and job.ready:
+                self._grant(job, site, None, now_ms)
+                room -= 1
+            self._book.touch(job, now_ms)
+
+    def _follow_on(self, job: Job, site: SiteView, heater: str, now_ms: int) -> None:
+        if not job.ticket:
+            return
+        offer = next((offer for offer in site.fitting(job) if offer.heater == heater), None)
+        rival = self._queue.best(site.largest_ms)
+        if offer and offer.free and (rival is None or rival.priority <= job.priority):
+            site.take(offer, job)
+            self._grant(job, site, heater, now_ms)
+            self._book.touch(job, now_ms)
+
+    def _grant(self, job: Job, site: SiteView, heater: str | None, now_ms: int) -> None:
+        instance = job.next_instance()
+        instance.number += 1
+        self._book.grant(job, instance, site.name, now_ms)
+        site.placed[job.id, instance.index] = Placed(job, instance)
+        grant = self.grant_for(site)
+        if not grant.attempts:
+            site.seq = grant.seq = site.seq + 1
+            site.granted_ms = now_ms
+        spec = job.added.spec
+        grant.attempts.append(
+            Attempt(
+                AttemptId(job.id, instance.index, instance.number, self._own),
+                spec.program,
+                job.priority_class,
+                max(job.work_ms - instance.done_ms, job.work_ms // 10),
+                spec.local,
+                self._policy.weight(job),
+                instance.checkpoint,
+                instance.done_ms,
+                instance.delayed_ms,
+                instance.rejections,
+                heater,
+            )
+        )
+
+
+def _largest_ms(sites: list[SiteView]) -> list[float]:
+    return [max(limits) for limits in zip(*(site.largest_ms for site in sites), strict=True)]

@@ -1,0 +1,53 @@
+"""The --order plug point: which job goes next.
+
+An order does no I/O and reads no clock. The queue ranks only the first job of each lane (jobs of
+one account and priority, and much the same size), so a rank must not be costly to keep fresh.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hypocaust.fleet.job import Job
+from hypocaust.fleet.site_view import Placed
+from hypocaust.wire.work import Ending
+
+Rank = tuple[float, ...]
+
+
+@dataclass(slots=True, frozen=True)
+class Account:
+    name: str
+    parent: str | None = None
+    shares: int = 1
+
+
+class Order:
+    name = ""
+
+    def rank(self, job: Job, now_ms: int) -> Rank:
+        """The lowest goes first. now_ms may lag by minutes, so a job may seem not yet submitted."""
+        raise NotImplementedError
+
+    def within(self, job: Job) -> float:
+        """A job's place in its lane, the lowest first. It must not depend on the time."""
+        return job.submitted_ms
+
+    def explain(self, job: Job, now_ms: int) -> dict[str, float]:
+        """The factors behind a job's rank, by name."""
+        return {}
+
+    def set_accounts(self, accounts: Sequence[Account]) -> None:
+        """Take the account tree, at the start and whenever it changes."""
+
+    def charge(self, job: Job, ending: Ending, now_ms: int) -> None:
+        """An attempt has ended to the customer's benefit. Work thrown away is never charged."""
+
+    def observe(self, placed: Iterable[Placed], now_ms: int) -> None:
+        """See all that is at the sites, once a report period."""
+
+    def dump(self) -> str | None:
+        """State to keep across a restart, asked for once a report period; None if unchanged."""
+        return None
+
+    def load(self, state: str) -> None:
+        """Take back what dump() gave."""

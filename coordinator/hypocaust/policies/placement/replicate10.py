@@ -1,0 +1,8 @@
+"""As `locality`, and a new job's datasets are copied to the 10 least loaded disks."""
+
+from hypocaust.policies.placement.locality import Locality
+from hypocaust.policies.policy import Policy
+
+
+def POLICY() -> Policy:
+    return Policy(Locality(replicas=10))

@@ -1,0 +1,167 @@
+"""A heater as its site sees it: the last pull, less the work that is bound to it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hypocaust.wire.heater import Pull
+from hypocaust.wire.site import Offer
+from hypocaust.wire.work import Attempt, AttemptId
+from hypocaust_firmware.wire.fields import NO_CLASS
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """An attempt at a site. Policies may read it, and change nothing."""
+
+    attempt: Attempt
+    arrived_ms: int
+    heater: "Heater | None" = None
+    core: int | None = None  # counted across the heater's boards
+    state: Literal["waiting", "starting", "running"] = "waiting"
+    started_ms: int = 0  # when the start was first sent
+    sent_ms: int = 0  # when the start, or the stop, was last sent
+    speed_pm: int = 1000  # the policy's limit
+    stop: tuple[str, bool] | None = None  # the reason, and whether it may checkpoint
+    missing: set[str] | None = None  # datasets that are not here yet
+    done_ms: int = 0
+    done_at_ms: int = 0
+    energy_j: int = 0
+    delayed_ms: int = 0
+
+    def left_ms(self, now_ms: int) -> int:
+        """The work thought to be left. One that has outrun its estimate is given a quarter more."""
+        work_ms, done_ms = self.attempt.work_ms, self.done_ms
+        if self.state == "running" and self.heater:
+            pull = self.heater.pull
+            speed_pm = min(pull.speed_pm, self.speed_pm)
+            done_ms += (now_ms - self.done_at_ms) * speed_pm * pull.core_pm // 1_000_000
+        return max(0, work_ms - done_ms) if 16 * done_ms <= 17 * work_ms else done_ms // 4
+
+
+@dataclass(slots=True, eq=False)
+class Board:
+    """What has been heard from one agent since this site started."""
+
+    reported: tuple[int, int] | None = None  # boot and sequence number
+    meter: int = 0
+    expires_ms: int = 0
+    memory_mb: int = 0
+    full: bool = False
+    polled_ms: int = 0
+    woken_ms: int = 0  # 0 unless it has been asked to wake
+    shunned_until_ms: int = 0
+    failures: int = 0
+    acked: dict[AttemptId, int] | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Heater:
+    """Policies may read it, and change nothing."""
+
+    id: str
+    pull: Pull
+    expires_ms: int
+    asked_ms: int
+    running: dict[int, Task] = field(default_factory=dict)  # by core; "starting" ones too
+    waiting: list[Task] = field(default_factory=list)
+    offer: Offer | None = None
+    boards: dict[int, Board] = field(default_factory=dict)
+    queued_ms: int = 0  # the work left of its tasks at the last pull, and all bound since
+    usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
+    open: bool = True  # its pull is fresh, and it is not being drained
+    wake: int = 0
+    advised_ms: int = 0
+
+    def board(self, number: int) -> Board:
+        return self.boards.get(number) or self.boards.setdefault(number, Board())
+
+    def cores(self) -> list[int]:
+        """The cores that can be given work."""
+        each = self.pull.cores
+        boards = (board for board in range(self.pull.boards) if self.usable >> board & 1)
+        return [board * each + core for board in boards for core in range(each)]
+
+    def tasks(self) -> list[Task]:
+        return [*self.running.values(), *self.waiting]
+
+    @property
+    def accepts(self) -> int:
+        return self.pull.accepts if self.open else NO_CLASS
+
+    @property
+    def capacity(self) -> int:
+        """How many tasks may run at once."""
+        return min(self.pull.slots, self.usable.bit_count() * self.pull.cores)
+
+    @property
+    def room_ms(self) -> int:
+        """Work that it still needs to reach its target. Negative if it has too much."""
+        return self.pull.energy_j * 1000 // self.pull.heat_j_per_s - self.queued_ms
+
+    def survey(self, now_ms: int) -> None:
+        """Work out which boards are usable."""
+        pull = self.pull
+        usable, unknown = pull.up | pull.asleep, pull.holding
+        for number, board in self.boards.items():
+            bit = 1 << number
+            if board.reported:
+                unknown &= ~bit
+            if board.woken_ms:
+                usable |= bit
+            if now_ms < board.shunned_until_ms or (board.full and now_ms < board.expires_ms):
+                usable &= ~bit
+        self.usable = usable & ~unknown & ((1 << pull.boards) - 1)
+
+    def free_memory_mb(self, number: int) -> int | None:
+        board = self.boards.get(number)
+        if board is None or not board.memory_mb:
+            return None
+        used_mb = sum(
+            task.attempt.program.memory_mb or 0
+            for core, task in self.running.items()
+            if core // self.pull.cores == number
+        )
+        return max(0, board.memory_mb - used_mb)
+
+    def make_offer(self, backlog: int) -> Offer | None:
+        pull, accepts = self.pull, self.accepts
+        if accepts == NO_CLASS or pull.temp_mc is None:
+            return None
+        free = self.capacity * (1 + backlog) - len(self.running) - len(self.waiting)
+        slots = [0] * NO_CLASS
+        lower = [0] * NO_CLASS
+        if not pull.bounded and self.capacity:  # a heater that counts its joules pre-empts nothing
+            for task in self.running.values():
+                lower[task.attempt.priority_class] += 1
+        available = free
+        for klass in range(NO_CLASS):
+            if klass >= accepts and available > 0:
+                slots[klass] = available
+            available += lower[klass]
+        if not slots[-1]:
+            return None
+        memory_mb = None
+        if any(board.memory_mb for board in self.boards.values()):
+            each = [self.free_memory_mb(n) for n in range(pull.boards) if self.usable >> n & 1]
+            memory_mb = None if None in each else max((mb or 0 for mb in each), default=0)
+        heat = pull.heat_j_per_s
+        return Offer(
+            self.id,
+            accepts,
+            (slots[0], slots[1], slots[2], slots[3]),
+            max(0, free),
+            max(0, min(_COUNTER_MAX, self.room_ms)),
+            pull.bounded,
+            pull.temp_mc + self.queued_ms * heat // pull.capacity_j_per_k,
+            pull.target_mc,
+            heat * 3_600_000 // pull.capacity_j_per_k,
+            heat * pull.core_pm // 1000,
+            self.asked_ms,
+            memory_mb,
+            max(0, min(_COUNTER_MAX, pull.backup_j * 1000 // heat) - self.queued_ms),
+            max(0, min(_COUNTER_MAX, sum(pull.forecast_j) * 1000 // heat) - self.queued_ms),
+            self.queued_ms,
+        )
+
+
+_COUNTER_MAX = 2**53

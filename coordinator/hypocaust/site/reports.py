@@ -1,0 +1,115 @@
+"""Writes a site's reports: news at once, and everything it holds once a period."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hypocaust.site.cache import Cache
+from hypocaust.site.config import SiteConfig
+from hypocaust.site.events import Report
+from hypocaust.site.floor import Floor
+from hypocaust.site.heater import Heater
+from hypocaust.site.local import LocalJobs
+from hypocaust.site.offers import Offers
+from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Reading, SiteReport
+from hypocaust.wire.work import Totals
+
+READINGS_PER_REPORT = 2000
+
+
+class Reports:
+    def __init__(
+        self,
+        config: SiteConfig,
+        boot: int,
+        floor: Floor,
+        offers: Offers,
+        cache: Cache,
+        local: LocalJobs,
+    ) -> None:
+        self.power_w = 0
+        self.draining = False
+        self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
+        self._config, self._boot = config, boot
+        self._floor, self._offers, self._cache, self._local = floor, offers, cache, local
+        self._totals: dict[tuple[str, int], Totals] = {}
+        self._readings: list[Reading] = []
+        self._seq = self._meter_ms = self._periods = self._pressure = 0
+
+    def meter(self, heater: str, board: int, totals: Totals) -> None:
+        self._totals[heater, board] = totals
+
+    def uploaded(self, digest: str, error: str) -> None:
+        uplink = self._floor.uplinks[False]
+        for owed in [owed for owed in uplink.owed.values() if digest in owed.uploads]:
+            owed.uploads.discard(digest)
+            if error:
+                owed.uploads.clear()
+                reason = "its files were lost at the site"
+                owed.ending = replace(
+                    owed.ending, outcome="killed", reason=reason, files=(), checkpoint=()
+                )
+            uplink.release(owed)
+
+    def due(self, now_ms: int, periodic: bool) -> Iterator[Report]:
+        self._periods += periodic
+        pressure = self._local.pressure(now_ms)
+        for own, uplink in self._floor.uplinks.items():
+            news = not own and (
+                self._offers.changed or self._cache.changed or pressure != self._pressure
+            )
+            if not (periodic or uplink.due or news):
+                continue
+            if periodic:
+                # To a fleet that does not answer, one report's worth is probe enough.
+                silent = now_ms - uplink.heard_ms > 2 * self._config.report_ms
+                uplink.resend(ENDINGS_PER_REPORT if silent else None)
+            self._seq += 1
+            report = SiteReport(self._boot, self._seq, uplink.epoch, uplink.seen, (0, 0, 0, 0), [])
+            report.disk_bytes = self._cache.disk_bytes
+            report.started, uplink.started = uplink.started, []
+            report.endings = uplink.take_endings()
+            # Just after a start the boards have not all spoken, and silence would read as loss.
+            if periodic and self._periods > 2:
+                report.held = self._held(own)
+            if not own:
+                self._pressure = report.pressure = pressure
+                self._describe(now_ms, report, periodic)
+            yield Report(report, own)
+
+    def _describe(self, now_ms: int, report: SiteReport, periodic: bool) -> None:
+        report.slots, report.offers = self._offers.slots, self._offers.best()
+        report.free_bytes, report.power_w = self._cache.free_bytes, self.power_w
+        report.draining = self.draining
+        if periodic or self._cache.changed:
+            report.datasets = self._cache.digests
+        self._offers.changed = self._cache.changed = False
+        if periodic and now_ms >= self._meter_ms and not self._readings:
+            self._meter_ms = now_ms + self._config.meter_ms
+            self._read_meters()
+        if self._readings:
+            report.readings = self._readings[-READINGS_PER_REPORT:]
+            del self._readings[-READINGS_PER_REPORT:]
+
+    def _read_meters(self) -> None:
+        self._readings = [Reading(*key, totals) for key, totals in self._totals.items()]
+        for id, heater in self.pulled.items():
+            pull = heater.pull
+            totals = Totals(pull.meter, idle_j=pull.standby_j, resistance_j=pull.resistance_j)
+            self._readings.append(Reading(id, None, totals))
+        self._totals.clear()
+        self.pulled.clear()
+
+    def _held(self, own: bool) -> list[Held]:
+        held = [
+            Held(
+                id,
+                task.heater.id if task.heater else None,
+                task.state == "running",
+                task.done_ms,
+                task.energy_j,
+                bool(task.missing),
+            )
+            for id, task in self._floor.tasks.items()
+            if id.own == own
+        ]
+        return held + [Held(id) for id in self._floor.uplinks[own].owed]
