@@ -10,14 +10,17 @@ from hypocaust.textfile import FilePath, quoted, read_text
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.weather import RecordedWeather, Series
 
+_TEMPERATURE_HEADINGS = (
+    *("temperature", "temp", "t2m", "temperature_2m", "temp_air", "air temperature", "dry bulb"),
+    *("outdoor", "outdoor temperature", "outside temperature"),
+)
 LAYOUT = Layout(
     {
         "time": ("timestamp", "datetime", "time_utc"),
         "date": (),
         "temperature": tuple(
             f"{name} {unit}"
-            for name in ("temperature", "temp", "t2m", "temp_air", "air temperature", "dry bulb")
-            + ("outdoor", "outdoor temperature", "outside temperature", "temperature_2m")
+            for name in _TEMPERATURE_HEADINGS
             for unit in ("", "c", "f", "k", "deg c", "deg f", "celsius", "fahrenheit")
         ),
         "irradiance": ("irradiance_w_m2", "ghi", "ghi_w_m2", "G(h)", "G(i)", "shortwave_radiation"),

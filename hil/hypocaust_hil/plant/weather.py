@@ -37,7 +37,7 @@ def daily_swing(mean_c: float, swing_k: float, warmest_h: float = 15) -> Weather
 
 @dataclass(frozen=True)
 class Series:
-    """Samples at rising times within one period, joined by straight lines, the last to the first."""
+    """Samples at rising times within one period, joined by lines, the last to the first."""
 
     times_s: Sequence[float]
     values: Sequence[float]

@@ -1,0 +1,33 @@
+"""`hypocaust check`: say what was understood of an input file."""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Kind(StrEnum):
+    workload = "workload"
+    draws = "draws"
+    weather = "weather"
+    prices = "prices"
+    inventory = "inventory"
+    scenario = "scenario"
+
+
+def command(
+    file: Annotated[str, typer.Argument(help="The file, or the name of a built-in scenario.")],
+    kind: Annotated[
+        Kind | None, typer.Option("--as", help="What it holds. By default, its contents decide.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Say what was understood of an input file."""
+    from hypocaust_hil.inputs.summary import summarise
+
+    summary = summarise(file, kind)
+    if as_json:
+        print(json.dumps(summary.as_json()))
+    else:
+        print("\n".join(summary.lines()))
