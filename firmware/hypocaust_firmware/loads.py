@@ -31,6 +31,9 @@ class Loads:
         self.holding = 0  # bit n: it holds attempts or results
         self.powered = 0
         self.power_w = 0
+        self.standby_w = config.off_w * config.boards
+        self.rated_w = 0  # of the boards that have power
+        self.most_w = 0  # what they may be drawing, allowing for silence and poor estimates
 
     def hear(self, now_ms: int, load: "Message") -> None:
         board = load["board"]
@@ -74,7 +77,10 @@ class Loads:
 
     def power(self, now_ms: int, powered: int) -> None:
         if powered != self.powered:
+            config, count = self._config, bin(powered).count("1")
             self.powered = powered
+            self.standby_w = config.off_w * (config.boards - count)
+            self.most_w = self.rated_w = config.board_w * count
             self._review_ms = now_ms
 
     def _sum(self, now_ms: int, view: View) -> None:
@@ -94,3 +100,5 @@ class Loads:
             view.board_busy[board] = load["busy"]
             view.queued_ms += load.get("queued_ms", 0)
         view.busy = sum(view.board_busy)
+        unheard = bin(self.powered & ~self.up).count("1")
+        self.most_w = self.power_w * 3 // 2 + unheard * self._config.board_w

@@ -3,7 +3,7 @@
 import asyncio
 import random
 
-from hypocaust_firmware.net.packets import ProtocolError
+from hypocaust_firmware.net.packets import LinkError
 from hypocaust_firmware.net.session import Session
 
 TYPE_CHECKING = False
@@ -15,15 +15,14 @@ if TYPE_CHECKING:
 
 BACK_OFF_MIN_MS = 500
 BACK_OFF_MAX_MS = 60_000
-_DIAL_S = 20
+_DIAL_S = 45
 _READ_BYTES = 256  # other tasks get a turn after each read, however fast the broker sends
-# A bad certificate raises ValueError on MicroPython, and a TLS handshake may exhaust the heap.
-_LINK_ERRORS = (OSError, EOFError, ValueError, MemoryError, ProtocolError, asyncio.TimeoutError)
+_DOWN = (OSError, EOFError, MemoryError, asyncio.TimeoutError)  # a handshake may exhaust the heap
 
 
 class Client:
     def __init__(self, session: Session, dial: "Dial", keepalive_s: int) -> None:
-        self.problem = "not connected yet"  # why the last connection ended
+        self.problem = "connecting"  # then why the last attempt or connection ended
         self._session, self._dial, self._keepalive_s = session, dial, keepalive_s
         self._wake = asyncio.Event()
         self._error: Exception | None = None
@@ -37,15 +36,20 @@ class Client:
         while True:
             try:
                 await self._connection()
-            except _LINK_ERRORS as error:
-                self.problem = str(error).strip()[:120] or type(error).__name__
+            except LinkError as error:
+                self.problem = str(error)
+            except ValueError:  # how a failed verification is raised
+                self.problem = "certificate"
+            except _DOWN:
+                self.problem = "unreachable"
             # Jitter keeps a building's heaters from all coming back in the same instant.
             half_ms = self._back_off_ms // 2
             self._back_off_ms = min(2 * self._back_off_ms, BACK_OFF_MAX_MS)
             await asyncio.sleep((half_ms + half_ms * random.getrandbits(8) // 255) / 1000)
 
     async def _connection(self) -> None:
-        reader, writer = await asyncio.wait_for(self._dial(), _DIAL_S)
+        streams: tuple[Any, Any] = await asyncio.wait_for(self._dial(), _DIAL_S)
+        reader, writer = streams
         self._error = None
         self._session.open()
         jobs = (self._read(reader), self._write(writer), self._keep_alive())
@@ -72,7 +76,7 @@ class Client:
         while True:
             data = await reader.read(_READ_BYTES)
             if not data:
-                raise EOFError("the broker closed the connection")
+                raise EOFError
             self._session.receive(data)
             self._wake.set()
 

@@ -16,10 +16,11 @@ DISCONNECT = 0xE0
 
 RETAIN = 1
 QOS_1 = 2
+NOT_MQTT = "not-mqtt"
 
 
-class ProtocolError(Exception):
-    """The peer's bytes are not MQTT. The only mend is a new connection."""
+class LinkError(Exception):
+    """Why there is no connection, in one word. The only mend is a new one."""
 
 
 def packet(first: int, body: bytes = b"") -> bytes:
@@ -68,11 +69,11 @@ def publish(topic: str, payload: bytes, retain: bool = False, packet_id: int = 0
 def split_publish(first: int, body: bytes) -> tuple[bytes, bytes, bytes]:
     """The topic, the packet id (empty at QoS 0) and the payload."""
     if len(body) < 2 or first & 4:
-        raise ProtocolError("a malformed PUBLISH")
+        raise LinkError(NOT_MQTT)
     topic_end = 2 + (body[0] << 8 | body[1])
     id_end = topic_end + (first & QOS_1)
     if id_end > len(body):
-        raise ProtocolError("a PUBLISH whose topic does not fit")
+        raise LinkError(NOT_MQTT)
     return body[2:topic_end], body[topic_end:id_end], body[id_end:]
 
 
@@ -98,7 +99,7 @@ class Parser:
                 continue
             if self._shift >= 0:
                 if self._shift > 21:
-                    raise ProtocolError("a length of more than four bytes")
+                    raise LinkError(NOT_MQTT)
                 self._length |= (data[at] & 127) << self._shift
                 self._shift = self._shift + 7 if data[at] & 128 else -1
                 at += 1

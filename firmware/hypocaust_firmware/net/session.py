@@ -1,7 +1,7 @@
 """The MQTT client's decisions, without I/O: bytes in, bytes out, and every queue bounded."""
 
 from hypocaust_firmware.net import packets
-from hypocaust_firmware.net.packets import ProtocolError
+from hypocaust_firmware.net.packets import NOT_MQTT, LinkError
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
 
 TYPE_CHECKING = False
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 OUTBOX_MAX_BYTES = 6144
 UNACKNOWLEDGED_MAX = 6
 _TOPIC_MAX_BYTES = 128
-_REFUSALS = {4: "the broker refused the login", 5: "the broker refused the login"}
+_LOGIN_REFUSED = (4, 5)
 
 
 class Session:
@@ -68,7 +68,7 @@ class Session:
     def ping(self) -> None:
         """Call once in each half of the keep-alive. Raises if the broker has been silent."""
         if not (self.up and self._heard):
-            raise ProtocolError("the broker is silent")
+            raise LinkError("silent")
         self._heard = False
         self._queue(packets.packet(packets.PINGREQ))
 
@@ -84,19 +84,19 @@ class Session:
             elif first == packets.SUBACK and not self.up:
                 self._subscribed(body)
             elif first != packets.PINGRESP:
-                raise ProtocolError("an unexpected packet")
+                raise LinkError(NOT_MQTT)
 
     def _accept(self, first: int, body: bytes) -> None:
         if first != packets.CONNACK or len(body) != 2:
-            raise ProtocolError("the server is not an MQTT broker")
+            raise LinkError(NOT_MQTT)
         if body[1]:
-            raise ProtocolError(_REFUSALS.get(body[1], "the broker refused the connection"))
+            raise LinkError("login" if body[1] in _LOGIN_REFUSED else "unreachable")
         self._accepted = True
         self._queue(packets.subscribe(self._next_id(), self.filters))
 
     def _subscribed(self, body: bytes) -> None:
         if len(body) != 2 + len(self.filters) or max(body[2:]) > 1:
-            raise ProtocolError("the broker refused a subscription")
+            raise LinkError("subscription")
         self.up = True
         for _, data in self._unacknowledged:
             self._queue(data)

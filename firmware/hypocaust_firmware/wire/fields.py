@@ -25,6 +25,7 @@ _PERIOD = (1, 86_400_000)
 # Bounds of every integer field, or of each item where the field is a list.
 BOUNDS = {
     "accepts": (BACKGROUND, NO_CLASS),
+    "asleep": _MASK,
     "backup_j": _COUNTER,
     "board": (0, BOARDS_MAX - 1),
     "boards": (1, BOARDS_MAX),

@@ -1,0 +1,170 @@
+"""The firmware's entry point: one controller on real pins, with its link and its panel.
+
+Control starts first and waits for nothing. However run() ends, the outputs are off.
+"""
+
+import asyncio
+import gc
+import json
+import random
+
+import machine
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control import load_control
+from hypocaust_firmware.controller import Controller
+from hypocaust_firmware.drivers import calendar, panel
+from hypocaust_firmware.drivers.clock import Clock
+from hypocaust_firmware.drivers.hardware import Hardware
+from hypocaust_firmware.drivers.records import Records
+from hypocaust_firmware.net.uplink import Uplink
+from hypocaust_firmware.ports import Outputs, Readings
+from hypocaust_firmware.wire import installation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Coroutine
+    from typing import Any
+
+    from hypocaust_firmware.ports import Message
+
+_LEASE_MS = 5000
+_WATCHDOG_MS = 8000
+_CLOCK_SLACK_S = 2
+
+
+class App:
+    """Also the controller's Ports."""
+
+    def __init__(self, values: "dict[str, Any]", folder: str = "data") -> None:
+        installation.check(values)
+        self.hardware = Hardware(values)
+        self.config = config = Config(values)
+        self.clock = Clock(config.clock_rate)
+        self._panel = panel.Panel(self.hardware.pins)
+        self._records = Records(folder)
+        self.uplink = Uplink(values, self._hear)
+        self.link = self.uplink.link
+        self._tick_ms = max(1, config.tick_ms // config.clock_rate)  # wall time
+        self._lease_ms = max(_LEASE_MS, 2 * self._tick_ms)
+        self._halted = False
+        self._failure: Exception | None = None
+        self._ticks = self._connections = self._drained_tick = 0
+        self.controller = Controller(config, load_control(config.control)(config), self, 0)
+
+    async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
+        """Run for ever, beside `others`. An exception in any part ends the whole."""
+        parts = (self.uplink.run(), self._attend_panel()) + others
+        tasks = [asyncio.create_task(self._watch(part)) for part in parts]
+        try:
+            await self._control()
+        finally:
+            self.hardware.off()
+            for task in tasks:
+                task.cancel()
+
+    def drain(self, draining: bool) -> None:
+        """Stop, or start again, asking for work. What is running goes on."""
+        if draining != self.controller.draining:
+            self.controller.draining = draining
+            self._drained_tick = self._ticks + 3  # work that was on its way has time to arrive
+
+    @property
+    def drained(self) -> bool:
+        controller = self.controller
+        settled = controller.draining and self._ticks >= self._drained_tick
+        return self._halted or (settled and not controller.loads.holding)
+
+    def halt(self) -> None:
+        """Outputs off until the next boot, and everything saved. The link goes on."""
+        self._halted = True
+        self.hardware.off()
+        self.controller.save(last=True)
+
+    def health(self) -> tuple[bool, bool, bool]:
+        """Whether there is a temperature, whether control is ticking, whether the link is up."""
+        guard = self.controller.guard
+        sensing = guard.main.trusted_mc is not None or guard.upper.trusted_mc is not None
+        return sensing, self._ticks > 1 and not self.hardware.switches.lapsed, self.link.up
+
+    async def _watch(self, part: "Coroutine[Any, Any, Any]") -> None:
+        try:
+            await part
+        except Exception as error:
+            self.hardware.off()
+            self._failure = error
+
+    async def _control(self) -> None:
+        watchdog = machine.WDT(timeout=max(_WATCHDOG_MS, 4 * self._tick_ms))
+        while self._failure is None:
+            now_ms = self.clock.now_ms()
+            if not self._halted:
+                if self.hardware.switches.lapsed:
+                    self.controller.outputs.resistance = False
+                    self.controller.guard.interrupted(now_ms)
+                self._follow_calendar(now_ms)
+                self.controller.tick(now_ms)
+            self._ticks += 1
+            watchdog.feed()
+            if not self._ticks % 16:
+                gc.collect()  # at a quiet moment, before the heap has time to fragment
+            await asyncio.sleep(self._tick_ms / 1000)
+        raise self._failure
+
+    def _follow_calendar(self, now_ms: int) -> None:
+        view, unix_s = self.controller.view, calendar.unix_s()
+        if unix_s is None or (view.unix_s is not None and self.config.clock_rate > 1):
+            return
+        believed_s = (view.unix_s or 0) + (now_ms - view.now_ms) // 1000
+        if abs(unix_s - believed_s) > _CLOCK_SLACK_S:
+            self.controller.set_clock(now_ms, unix_s)
+
+    async def _attend_panel(self) -> None:
+        controller = self.controller
+        while True:
+            now_ms = self.clock.now_ms()
+            wall_ms = now_ms // self.config.clock_rate
+            press = self._panel.press(wall_ms)
+            if press == panel.SHORT:
+                controller.boost(now_ms)
+            elif press == panel.LONG:
+                controller.guard.reset()
+            self._panel.show(wall_ms, controller.faults, self.link.up)
+            await asyncio.sleep(panel.POLL_MS / 1000)
+
+    def _hear(self, leaf: str, message: "Message") -> None:
+        self.controller.hear(self.clock.now_ms(), leaf, message)
+
+    def sense(self, readings: Readings) -> None:
+        self.hardware.sense(self.controller.view.now_ms, readings)
+        # A link that fell and rose between two ticks shows as down once, so all is said afresh.
+        link = self.link
+        readings.linked = link.up and (link.connections == self._connections or not readings.linked)
+        self._connections = link.connections
+
+    def drive(self, outputs: Outputs) -> None:
+        switches = self.hardware.switches
+        switches.lease(self.hardware.chip.TIMER, self._lease_ms)
+        switches.drive(outputs)
+
+    def send(self, leaf: str, message: "Message") -> None:
+        self.link.send(leaf, message)
+
+    def load(self, name: str) -> "Message | None":
+        return self._records.load(name)
+
+    def save(self, name: str, record: "Message") -> None:
+        self._records.save(name, record)
+
+    def nonce(self) -> int:
+        return random.getrandbits(30)
+
+
+def main(config_path: str = "config.json", folder: str = "data") -> None:
+    """Run a heater without the loader's slots and updates."""
+    with open(config_path) as file:
+        app = App(json.load(file), folder)
+    try:
+        asyncio.run(app.run())
+    finally:
+        app.hardware.off()  # Ctrl-C leaves the loop without passing through its tasks

@@ -1,0 +1,72 @@
+"""One heater's pins and probes, as config.json describes them. It needs no controller."""
+
+import time
+
+from hypocaust_firmware.boards import load_chip
+from hypocaust_firmware.drivers.ds18b20 import CONVERSION_MS, Bus, Ds18b20
+from hypocaust_firmware.drivers.meter import Meter
+from hypocaust_firmware.drivers.ntc import Ntc
+from hypocaust_firmware.drivers.switches import Switches
+from hypocaust_firmware.ports import Readings
+from hypocaust_firmware.safety.sample import Sample
+from hypocaust_firmware.wire import installation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Hardware:
+    def __init__(self, values: "dict[str, Any]") -> None:
+        self.pins = pins = installation.pin_map(values)
+        self.switches = Switches(pins)
+        self.chip = chip = load_chip(values)
+        sizes = installation.numbers(values)
+        self._bus = bus = None if pins["one_wire"] is None else Bus(pins["one_wire"])
+        self._probes: dict[str, Ds18b20 | Ntc] = {
+            role: Ds18b20(bus, probe["rom"]) if bus and "rom" in probe else Ntc(chip, probe)
+            for role, probe in (values.get("probes") or {}).items()
+        }
+        self._samples = {role: Sample(sizes["tick_ms"]) for role in ("main", "upper", "sink")}
+        self._meter = None
+        if pins["meter"] is not None:
+            self._meter = Meter(pins["meter"], sizes["meter_pulses_per_kwh"], sizes["clock_rate"])
+        self._converted_ms: int | None = None
+
+    def off(self) -> None:
+        self.switches.off()
+
+    def sense(self, now_ms: int, readings: Readings) -> None:
+        """Collect the conversion that an earlier call started, and start the next."""
+        samples, converted_ms = self._samples, self._converted_ms
+        if converted_ms is None or now_ms >= converted_ms:
+            if converted_ms is not None:
+                for role, probe in self._probes.items():
+                    samples[role].offer(now_ms, probe.read_mc())
+            self._convert()
+            self._converted_ms = now_ms + CONVERSION_MS
+        readings.main_mc = samples["main"].value_mc(now_ms)
+        readings.upper_mc = samples["upper"].value_mc(now_ms)
+        readings.sink_mc = samples["sink"].value_mc(now_ms)
+        readings.meter_w = self._meter.power_w() if self._meter else None
+
+    def scan(self) -> list[str]:
+        """The ids of the DS18B20s on the bus."""
+        return self._bus.scan() if self._bus else []
+
+    def read_roms(self) -> dict[str, int | None]:
+        """For commissioning: wait for a conversion, and read every DS18B20 on the bus."""
+        bus = self._bus
+        self._convert(wait=True)
+        return {rom: Ds18b20(bus, rom).read_mc() for rom in bus.scan()} if bus else {}
+
+    def read_now(self) -> dict[str, int | None]:
+        """For commissioning: wait for a conversion, and read each configured probe."""
+        self._convert(wait=True)
+        return {role: probe.read_mc() for role, probe in self._probes.items()}
+
+    def _convert(self, wait: bool = False) -> None:
+        if self._bus:
+            self._bus.convert()
+            if wait:
+                time.sleep_ms(CONVERSION_MS)

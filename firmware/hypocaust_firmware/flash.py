@@ -1,0 +1,25 @@
+"""The controller's records. A flash that fails raises an alarm, and the heater goes on."""
+
+from hypocaust_firmware.wire.faults import FLASH_FAILED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.ports import Message, Ports
+
+
+class Flash:
+    def __init__(self, ports: "Ports") -> None:
+        self._ports = ports
+        self.alarms: tuple[str, ...] = ()
+
+    def load(self, name: str) -> "Message":
+        return self._ports.load(name) or {}
+
+    def save(self, name: str, record: "Message") -> bool:
+        try:
+            self._ports.save(name, record)
+        except OSError:
+            self.alarms = (FLASH_FAILED,)
+            return False
+        self.alarms = ()
+        return True
