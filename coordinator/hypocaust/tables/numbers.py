@@ -2,12 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from hypocaust.textfile import quoted
 
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "n/a", "n/e", "na", "#n/a", "nan", "null", "none"}
-_DECORATION = str.maketrans({"\u2212": "-", "\u2013": "-"} | dict.fromkeys("€$£", ""))
+_WIDE = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFF5F)}
+_DECORATION = _WIDE | str.maketrans({"\u2212": "-", "\u2013": "-"} | dict.fromkeys("€$£", ""))
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 
 from hypocaust.errors import BadInput
 from hypocaust.tables.table import Row, Table
@@ -34,7 +34,8 @@ class Layout:
 
     Headings match whatever their case, spacing, punctuation or unit in brackets. In `required`,
     "a|b" asks for either column. A layout with a column "time" may also have one named "date":
-    the two are joined into "time", and notes or totals below the last dated row are left out.
+    the two are joined into "time", a row of units under the header joins the headings, and notes
+    or totals below the last dated row are left out.
     """
 
     columns: Mapping[str, Sequence[str]]
@@ -46,15 +47,18 @@ class Layout:
 
     def column_of(self, heading: str) -> str | None:
         return self._by_key.get(_key(heading)) or self._by_key.get(
-            _key(_BRACKETED.sub("", heading))
+            _key(_BRACKETED.sub("", unicodedata.normalize("NFKC", heading)))
         )
 
     def missing(self, found: set[str]) -> list[str]:
         return [either for either in self.required if found.isdisjoint(either.split("|"))]
 
+    def found_in(self, text: str) -> set[str]:
+        """The columns of the line that comes nearest to being this layout's header."""
+        return _best_header(text, self).found
+
     def fits(self, text: str) -> bool:
-        """Whether the text has a header with the required columns."""
-        return not self.missing(_best_header(text, self).found)
+        return not self.missing(self.found_in(text))
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,10 @@ def _positions(source: str, header: _Header, layout: Layout) -> dict[str, int]:
     return positions
 
 
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:]))
+
+
 def _body(source: str, text: str, header: _Header) -> list[tuple[int, list[str]]]:
     """The first line and the cells of each record under the header."""
     lines = [f"{line}\n" for line in text.split("\n")[header.line :]]
@@ -121,7 +129,7 @@ def _body(source: str, text: str, header: _Header) -> list[tuple[int, list[str]]
                 record = lines[done : reader.line_num]
                 next(csv.reader(record, reader.dialect, strict=True))
             cells = [cell.strip() for cell in raw]
-            if any(cells) and cells != header.cells and not cells[0].startswith("#"):
+            if any(cells) and cells != header.cells and not _is_comment(cells):
                 records.append((header.line + done + 1, cells))
             done = reader.line_num
     except csv.Error:
@@ -129,6 +137,10 @@ def _body(source: str, text: str, header: _Header) -> list[tuple[int, list[str]]
             f"{source}, line {header.line + done + 1}: a cell does not end; close its quote"
         ) from None
     return records
+
+
+def _is_units(cells: list[str]) -> bool:
+    return not any(cell.lstrip("-+.,")[:1].isdigit() or looks_like_time(cell) for cell in cells)
 
 
 def _drop_notes(records: list[tuple[int, list[str]]], time_position: int) -> None:
@@ -152,6 +164,10 @@ def parse_table(source: str, text: str, layout: Layout) -> Table:
     positions = _positions(source, header, layout)
     records = _body(source, text, header)
     dated = [column for column in _TIME_COLUMNS if column in positions]
+    titles = header.cells
+    if dated and records and _is_units(records[0][1]):
+        units = zip_longest(titles, records.pop(0)[1], fillvalue="")
+        titles = [f"{title} ({unit})" if unit else title for title, unit in units]
     if dated:
         _drop_notes(records, positions[dated[-1]])
     if not records:
@@ -168,7 +184,7 @@ def parse_table(source: str, text: str, layout: Layout) -> Table:
         if "date" in dated:
             named["time"] = _joined(named.pop("date", ""), named.get("time", ""))
         rows.append(Row(line, named))
-    headings = {column: header.cells[position] for column, position in positions.items()}
+    headings = {column: titles[position] for column, position in positions.items()}
     if "date" in dated:
         headings.setdefault("time", headings.pop("date"))
     others = [heading for heading in header.cells if heading and not layout.column_of(heading)]

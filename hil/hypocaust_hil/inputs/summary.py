@@ -14,9 +14,9 @@ from hypocaust_hil.inputs import draws, weather, workload
 from hypocaust_hil.plant.draws import DAY_S
 
 _TOTALS = ("core_seconds", "litres", "mean_temperature_c", "mean_price")
-_TOML_LINE = re.compile(r"^\s*(\[\[?[\w.]+\]\]?\s*$|\w+\s*=)", re.MULTILINE)
+_TOML_LINE = re.compile(r"^[ \t]*(\[\[?[\w.]+\]\]? *$|(?!sep=)\w+ *=)", re.MULTILINE)
 _HEAD_CHARACTERS = 1_000_000
-_MOST_GAPS_SHOWN = 10
+_MOST_LISTED = 10
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 Figure = str | float | list[str] | None
@@ -46,8 +46,8 @@ class Summary:
 
 def _shown(figure: Figure, line_break: str) -> str:
     if isinstance(figure, list):
-        more = [f"and {len(figure) - _MOST_GAPS_SHOWN:,} more"] * (len(figure) > _MOST_GAPS_SHOWN)
-        return line_break.join(figure[:_MOST_GAPS_SHOWN] + more) or "none"
+        more = [f"and {len(figure) - _MOST_LISTED:,} more"] * (len(figure) > _MOST_LISTED)
+        return line_break.join(figure[:_MOST_LISTED] + more) or "none"
     if isinstance(figure, str):
         return figure if figure.isprintable() else ascii(figure)
     if figure is None:
@@ -151,6 +151,8 @@ def _kind_of(file: str) -> str:
     if path.suffix.lower() == ".toml" or (re.fullmatch(r"[\w-]{1,64}", file) and not path.exists()):
         return "scenario"
     head = read_text(file, workload.MAX_BYTES)[:_HEAD_CHARACTERS]
+    if not head.strip():
+        raise BadInput(f"{file}: is empty; save or download it again")
     tables = {
         "draws": draws.LAYOUT.fits,
         "weather": weather.is_weather,
@@ -167,8 +169,10 @@ def _kind_of(file: str) -> str:
         return "inventory"
     if _TOML_LINE.search(head):
         return "scenario"
-    if not head.strip():
-        raise BadInput(f"{file}: is empty; save or download it again")
+    layouts = {"draws": draws.LAYOUT, "weather": weather.LAYOUT, "prices": prices.LAYOUT}
+    for kind, layout in layouts.items():
+        if layout.found_in(head) - {"time", "date"}:
+            return kind  # whose reader will name the missing column
     raise BadInput(
         f"{file}: is no SWF or Batsim log, and has no header with a time beside litres, "
         f"temperature or price; to learn what it lacks, add --as {'|'.join(_READERS)}"

@@ -71,7 +71,9 @@ def _number(value: object, name: str, most: float = _MAX_SECONDS) -> float:
     try:
         number = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"{name} is {quoted(str(value))}; write a plain number") from None
+        number = math.nan
+    if math.isnan(number):
+        raise ValueError(f"{name} is {quoted(str(value))}; write a plain number")
     if not -most <= number <= most:
         raise ValueError(f"{name} is {quoted(str(value))}; the limit is {most:,.0f}")
     return number
@@ -95,7 +97,7 @@ def _swf(path: FilePath, text: str) -> Iterator[LoggedJob]:
     _refuse_too_many(path, text.count("\n"))
     width = 0
     for number, line in enumerate(text.split("\n"), 1):
-        fields = line.partition(";")[0].split()
+        fields = line.partition(";")[0].split(maxsplit=_SWF_FIELDS)
         if not fields or fields[0].startswith("#"):
             continue
         if not width and not any(character.isdigit() for character in line):

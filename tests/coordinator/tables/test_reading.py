@@ -31,11 +31,12 @@ def table(*lines):
         CLEAN.replace("\n", ",,\n,,\n\n").encode(),
         CLEAN.replace("time", "date,time").replace(" ", ",").encode(),
         f'Water, 5" pipe\n"open quote\n\n{CLEAN}\nSource: meter,2024\n'.encode(),
+        CLEAN.replace("who\n", "who\n,L,\n# checked, twice\n").encode(),
         f"{CLEAN}Total,1201.5,\n".encode(),
         f"sep=;\n{GERMAN}".encode("cp1252"),
         gzip.compress(GERMAN.encode(), mtime=0),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_every_way_of_saving_gives_the_same_table(tmp_path, saved):
     (tmp_path / "t.csv").write_bytes(saved)

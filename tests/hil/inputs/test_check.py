@@ -36,6 +36,11 @@ def test_a_file_of_two_kinds_needs_a_choice(saved):
     )
 
 
+def test_a_table_that_nearly_fits_is_told_what_it_lacks(saved):
+    with pytest.raises(BadInput, match="line 1: has no column litres or kwh"):
+        summarise(str(saved("household,time,water", "1,07:00,3")))
+
+
 def test_gaps_are_shown(saved):
     file = saved("time,price", "2024-01-01 00:00,1", "2024-01-01 01:00,-", "2024-01-01 02:00,3")
     assert "2024-01-01T01:00Z/2024-01-01T02:00Z" in hypocaust("check", file).stdout

@@ -35,6 +35,10 @@ def test_units_in_headings_are_obeyed(saved):
     assert found.households == [[Draw(19.5 * HOUR_S, 240, pytest.approx(37.854, abs=0.001))]]
 
 
+def test_units_in_a_row_of_their_own_are_obeyed(saved):
+    assert read_draws(saved("time,volume", "hh:mm,m\u00b3", "07:00,0.05")).litres == 50
+
+
 def test_a_negative_draw_is_refused(saved):
     with pytest.raises(BadInput, match="line 2, column 'litres': '-3' is outside"):
         read_draws(saved("time,litres", "07:00,-3"))
