@@ -16,7 +16,16 @@ from hypocaust.textfile import FilePath, quoted
 
 LAYOUT = Layout(
     {
-        "time": ("mtu", "start", "start time", "from", "valid from", "timestamp", "datetime"),
+        "time": (
+            "mtu",
+            "start",
+            "start time",
+            "from",
+            "valid from",
+            "timestamp",
+            "datetime",
+            *(f"{name} utc" for name in ("time", "timestamp", "datetime")),
+        ),
         "date": (),
         "end": ("end time", "to", "valid to", "until"),
         "price": (
@@ -38,6 +47,7 @@ _HOUR_S = 3600
 _MAX_PRICE = 1e9
 _ZONES = {"cet": "Europe/Brussels", "eet": "Europe/Athens", "wet": "Europe/Lisbon"}
 _ZONES |= {"bst": "Europe/London"}
+_ZONE_PAIR = re.compile(r" ?\([CEW]ET/[CEW]EST\)")  # says no more than the heading does
 _RANGE = re.compile(r" [-\u2013] ")
 
 
@@ -140,7 +150,7 @@ def _zone_in_heading(table: Table) -> tzinfo | None:
 
 def _starts_and_ends(table: Table) -> tuple[list[datetime], list[datetime] | None]:
     day_first = True if "mtu" in table.heading_words("time") else None
-    halves = [_RANGE.split(cell, 1) for cell in table.texts("time")]
+    halves = [_RANGE.split(_ZONE_PAIR.sub("", cell), 1) for cell in table.texts("time")]
     starts = table.times("time", [cell[0] for cell in halves], day_first)
     if any(len(cell) == 2 for cell in halves):
         return starts, table.times("time", [cell[-1] for cell in halves], day_first)

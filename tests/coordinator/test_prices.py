@@ -65,6 +65,14 @@ def test_entsoes_slashed_dates_are_day_first(read):
     assert prices.intervals == [(utc(2025, 2, 1), utc(2025, 2, 1, 0, 15), 9)]
 
 
+def test_an_export_with_whole_lines_in_quotes_and_the_zone_in_each_cell(read):
+    prices = read(
+        '"MTU (CET/CEST),""Area"",""Day-ahead Price (EUR/MWh)"",""Intraday Price (EUR/MWh)"""',
+        '"01.07.2024 02:00 - 01.07.2024 03:00 (CET/CEST),""BZN|FR"",""68.21"",' + '"' * 5,
+    )
+    assert prices.intervals == [(utc(2024, 7, 1), utc(2024, 7, 1, 1), 68.21)]
+
+
 def test_a_plain_file_may_lack_rows_and_turn_to_quarter_hours(read):
     times = ["00:00", "01:00", "02:00", "05:00", "06:00", "06:15", "06:30"]
     prices = read("time,price", *(f"2025-10-01 {at},{k}" for k, at in enumerate(times)))

@@ -20,6 +20,7 @@ _MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARACTERS = 10_000
 _SEPARATORS = ",;\t|"
 _BRACKETED = re.compile(r"[(\[][^()\[\]]*[)\]]")
+_ONE_QUOTED_CELL = re.compile(r'"(?:[^"]++|"")*+"')
 _TOTAL = re.compile(r"(grand |sub)?totals?\b|(sum|mean|average)\b", re.IGNORECASE)
 _TIME_COLUMNS = ("time", "date")
 
@@ -55,7 +56,7 @@ class Layout:
 
     def found_in(self, text: str) -> set[str]:
         """The columns of the line that comes nearest to being this layout's header."""
-        return _best_header(text, self).found
+        return _best_header(_unwrapped(text), self).found
 
     def fits(self, text: str) -> bool:
         return not self.missing(self.found_in(text))
@@ -67,6 +68,16 @@ class _Header:
     separator: str
     cells: list[str]
     found: set[str]
+
+
+def _unwrapped(text: str) -> str:
+    """A CSV file that a spreadsheet took for one column comes back with each line in quotes."""
+    if not text.startswith('"'):
+        return text
+    lines = text.split("\n")
+    if not all(not line or _ONE_QUOTED_CELL.fullmatch(line) for line in lines):
+        return text
+    return "\n".join(line[1:-1].replace('""', '"') for line in lines)
 
 
 def _best_header(text: str, layout: Layout) -> _Header:
@@ -160,6 +171,7 @@ def parse_table(source: str, text: str, layout: Layout) -> Table:
     """The table in `text`. Messages name `source`."""
     if text.count("\n") > MAX_ROWS:
         raise BadInput(f"{source}: has more than the limit of {MAX_ROWS:,} rows; split it")
+    text = _unwrapped(text)
     header = _best_header(text, layout)
     positions = _positions(source, header, layout)
     records = _body(source, text, header)

@@ -1,7 +1,7 @@
 """Hot-water draws from a table: dated litres for each household, or a day's tappings in kWh."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
 
@@ -108,7 +108,9 @@ def _starts_s(table: Table) -> tuple[list[float], int]:
     return [(moment - midnight).total_seconds() for moment in moments], midnight.weekday()
 
 
-def _scaled(table: Table, column: str, units: dict[str, float], most: float) -> list[float | None]:
+def _scaled(
+    table: Table, column: str, units: Mapping[str, float], most: float
+) -> list[float | None]:
     """The column, converted from the unit that its heading names."""
     words = table.heading_words(column)
     scale = next((scale for unit, scale in units.items() if unit in words), 1)

@@ -117,7 +117,14 @@ def _prices(file: str) -> Summary:
 def _inventory(file: str) -> Summary:
     from hypocaust.provision.inventory import read_inventory
 
-    return Summary("inventory", len(read_inventory(Path(file))))
+    entries = read_inventory(Path(file))
+    kinds = [entry.config["kind"] for entry in entries]
+    figures: dict[str, Figure] = {
+        "tanks": kinds.count("tank"),
+        "rooms": kinds.count("room"),
+        "sites": len({entry.site for entry in entries}),
+    }
+    return Summary("inventory", len(entries), 0, figures)
 
 
 def _scenario(file: str) -> Summary:
@@ -140,10 +147,16 @@ _READERS: dict[str, Callable[[str], Summary]] = {
 }
 
 
-def _is_inventory(text: str) -> bool:
-    from hypocaust.provision.inventory import LAYOUT
+def _nearest_table(text: str) -> str | None:
+    """The kind whose header fits best. Its reader will name any column that is missing."""
+    from hypocaust.provision import inventory
 
-    return LAYOUT.fits(text)
+    if inventory.LAYOUT.fits(text):
+        return "inventory"
+    modules = {"draws": draws, "weather": weather, "prices": prices, "inventory": inventory}
+    found = {kind: module.LAYOUT.found_in(text) for kind, module in modules.items()}
+    telling = [kind for kind in found if found[kind] - {"time", "date"}]
+    return max(telling, key=lambda kind: len(found[kind]), default=None)
 
 
 def _kind_of(file: str) -> str:
@@ -165,14 +178,10 @@ def _kind_of(file: str) -> str:
         return fitting[0]
     if workload.is_workload(head) or ".swf" in path.name.lower():
         return "workload"
-    if _is_inventory(head):
-        return "inventory"
     if _TOML_LINE.search(head):
         return "scenario"
-    layouts = {"draws": draws.LAYOUT, "weather": weather.LAYOUT, "prices": prices.LAYOUT}
-    for kind, layout in layouts.items():
-        if layout.found_in(head) - {"time", "date"}:
-            return kind  # whose reader will name the missing column
+    if nearest := _nearest_table(head):
+        return nearest
     raise BadInput(
         f"{file}: is no SWF or Batsim log, and has no header with a time beside litres, "
         f"temperature or price; to learn what it lacks, add --as {'|'.join(_READERS)}"

@@ -51,7 +51,11 @@ def tapping(
     profile: str, kwh_a_day: float | None = None, shift_s: float = 0, from_s: float = 0
 ) -> Iterator[Draw]:
     """The EU load profile "S", "M" or "L", every day for ever, with nothing before `from_s`."""
-    table = PROFILES[profile]
+    table = [
+        (at, kwh, flow, peak_c)
+        for kwh, flow, peak_c, times in PROFILES[profile]
+        for at in times.split()
+    ]
     scale = 1 if kwh_a_day is None else kwh_a_day / sum(kwh for _, kwh, _, _ in table)
     day = [
         _flowing(int(at[:2]) * _HOUR_S + int(at[3:]) * 60, litres_for(kwh * scale), flow, peak_c)

@@ -172,14 +172,14 @@ class Tanks:
 
     def stored_j(self) -> Array:
         """Heat held, counted from the mains temperature, as `drawn_j` is."""
-        excess_k: Array = (self._state[:_ONE] - self._mains_c).sum(axis=0)
-        return excess_k * self._layer_l * WATER_J_PER_L_K
+        excess_k = (self._state[:_ONE] - self._mains_c).sum(axis=0)
+        return np.asarray(excess_k * self._layer_l * WATER_J_PER_L_K)
 
     def usable_l(self) -> Array:
         """The litres at 40 C that the layers of 40 C or more make when mixed with mains water."""
         layers_c = self._state[:_ONE]
-        excess_k: Array = ((layers_c - self._mains_c) * (layers_c >= USEFUL_C)).sum(axis=0)
-        return excess_k * self._layer_l / np.maximum(USEFUL_C - self._mains_c, 1)
+        excess_k = ((layers_c - self._mains_c) * (layers_c >= USEFUL_C)).sum(axis=0)
+        return np.asarray(excess_k * self._layer_l / np.maximum(USEFUL_C - self._mains_c, 1))
 
     def hottest_c(self) -> Array:
         """Each tank's warmest layer, which is its top one."""

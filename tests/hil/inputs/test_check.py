@@ -16,6 +16,7 @@ from tests.support import hypocaust
         (["time,litres", "07:00,4.5"], {"kind": "draws", "litres": 4.5, "mean_price": None}),
         (["date,temp", "2024-01-01,3"], {"kind": "weather", "mean_temperature_c": 3}),
         (["time,price", "2024-01-01,-2"], {"kind": "prices", "mean_price": -2}),
+        (["id,kind", "hall,room"], {"kind": "inventory", "tanks": 0, "rooms": 1}),
     ],
 )
 def test_the_kind_comes_from_the_contents(saved, lines, expected):
@@ -36,9 +37,12 @@ def test_a_file_of_two_kinds_needs_a_choice(saved):
     )
 
 
-def test_a_table_that_nearly_fits_is_told_what_it_lacks(saved):
-    with pytest.raises(BadInput, match="line 1: has no column litres or kwh"):
-        summarise(str(saved("household,time,water", "1,07:00,3")))
+@pytest.mark.parametrize(
+    ("header", "lacks"), [("household,time,water", "litres or kwh"), ("kind,site,volume_l", "id")]
+)
+def test_a_table_that_nearly_fits_is_told_what_it_lacks(saved, header, lacks):
+    with pytest.raises(BadInput, match=f"line 1: has no column {lacks},"):
+        summarise(str(saved(header, "1,2,3")))
 
 
 def test_gaps_are_shown(saved):
