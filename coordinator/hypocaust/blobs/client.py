@@ -19,6 +19,7 @@ from hypocaust.blobs.errors import (
     Corrupt,
     DiskFull,
     Missing,
+    Refused,
     TooLarge,
     Unreachable,
 )
@@ -28,7 +29,7 @@ OFFSET_HEADER = "Upload-Offset"
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 30.0
-_ERRORS = {kind.status: kind for kind in (Missing, Busy, TooLarge, Corrupt, DiskFull)}
+_ERRORS = {kind.status: kind for kind in (Refused, Missing, Busy, TooLarge, Corrupt, DiskFull)}
 
 
 class BlobClient:

@@ -7,6 +7,12 @@ class BlobError(Failure):
     status = 400
 
 
+class Refused(BlobError):
+    """The token or the login is not accepted."""
+
+    status = 401
+
+
 class Missing(BlobError):
     status = 404
 

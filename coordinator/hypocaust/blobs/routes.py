@@ -9,7 +9,7 @@ from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from hypocaust.blobs import INPUTS_PATH, RESULTS_PATH, http
 from hypocaust.blobs.site import SiteFiles
 
-# Whether a user name and password are those of an agent of this site.
+# Whether a user name and key are those of an agent of this site.
 CheckLogin = Callable[[str, str], Awaitable[bool]]
 DigestInPath = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
 

@@ -1,0 +1,140 @@
+"""One command and all its descendants, as the agent sees them through their warden."""
+
+import asyncio
+import errno
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE
+
+from hypocaust.agent import sandbox
+from hypocaust.agent.output import Capture
+from hypocaust.agent.sandbox import Invocation
+
+_WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
+
+
+@dataclass(slots=True, frozen=True)
+class Exit:
+    status: int | None  # None: it was killed from our side, or the board is at fault
+    reason: str = ""
+
+
+class ProcessTree:
+    """Starts paused. Call `pace` at least every few seconds, or the warden pauses it again."""
+
+    def __init__(self, cpu: int | None = None, memory_mb: int | None = None) -> None:
+        self.cpu_ms = 0
+        self._limits = str(-1 if cpu is None else cpu), str(memory_mb or 0)
+        self._line: asyncio.StreamWriter | None = None
+        self._duty_pm = 0
+        self._killed = self._terminated = False
+
+    def pace(self, duty_pm: int) -> None:
+        self._duty_pm = duty_pm
+        self._say(f"duty {duty_pm}")
+
+    def terminate(self) -> None:
+        """Send SIGTERM to the command's first process."""
+        self._terminated = True
+        self._say("term")
+
+    def kill(self) -> None:
+        self._killed = True
+        if self._line:
+            with suppress(OSError):
+                self._line.write_eof()
+
+    async def run(self, invocation: Invocation, stdout: Capture, stderr: Capture) -> Exit:
+        """Returns, or is cancelled, only when every process is gone."""
+        ours, theirs = socket.socketpair()
+        reader, line = await asyncio.open_connection(sock=ours)
+        with theirs, open(os.memfd_create("bwrap-status"), "rb") as status:
+            try:
+                warden = await self._spawn(invocation, theirs, status.fileno())
+            except BaseException:
+                line.close()
+                raise
+            theirs.close()
+            self._line = line
+            if self._killed or self._terminated:
+                line.write_eof()
+                self._killed = True
+            self.pace(self._duty_pm)
+            assert warden.stdout and warden.stderr
+            draining = asyncio.gather(stdout.drain(warden.stdout), stderr.drain(warden.stderr))
+            try:
+                end = await self._listen(reader, invocation.program)
+            finally:
+                self._line = None
+                line.close()
+                with suppress(TimeoutError):  # only an escapee can hold the pipes open
+                    await asyncio.wait_for(asyncio.gather(draining, warden.wait()), 10)
+            status.seek(0)
+            if invocation.sandboxed and end.status == 1 and b'"exit-code"' not in status.read():
+                return _never_started(invocation.program, stderr.text())
+        return end
+
+    async def _spawn(
+        self, invocation: Invocation, line: socket.socket, status: int
+    ) -> asyncio.subprocess.Process:
+        command, environment = list(invocation.command), dict(invocation.environment)
+        if invocation.sandboxed:
+            command[1:1] = ["--json-status-fd", str(status), "--unsetenv", "LD_LIBRARY_PATH"]
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):  # our interpreter may need it
+            environment["LD_LIBRARY_PATH"] = libraries
+        return await asyncio.create_subprocess_exec(
+            *_WARDEN,
+            *self._limits,
+            str(sandbox.DEPTH if invocation.sandboxed else 0),
+            *command,
+            stdin=line,
+            stdout=PIPE,
+            stderr=PIPE,
+            pass_fds=[status] if invocation.sandboxed else [],
+            cwd=invocation.folder,
+            env=environment,
+            start_new_session=True,  # a signal to the agent's group must spare its wardens
+        )
+
+    async def _listen(self, reader: asyncio.StreamReader, program: str) -> Exit:
+        group, unstartable = 0, None
+        with suppress(ConnectionError):
+            async for line in reader:
+                match line.decode().rstrip().split(" ", 2):
+                    case ["pid", pid]:
+                        group = int(pid)
+                    case ["cpu", cpu_ms]:
+                        self.cpu_ms = int(cpu_ms)
+                    case ["unstartable", number]:
+                        unstartable = _cannot_run(program, os.strerror(int(number)))
+                    case ["end", "-", *_]:
+                        return Exit(None, "stopped by the board")
+                    case ["end", status, *reason]:
+                        return unstartable or Exit(int(status), "".join(reason))
+        if group:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, signal.SIGKILL)
+        return Exit(None, "the process that watched it died")
+
+    def _say(self, text: str) -> None:
+        if self._line and not self._killed and not self._line.is_closing():
+            # Straight to the socket: a warden that has just left must not break its last words.
+            with suppress(OSError):
+                os.write(self._line.get_extra_info("socket").fileno(), text.encode() + b"\n")
+
+
+def _cannot_run(program: str, why: str) -> Exit:
+    if why == os.strerror(errno.ENOENT):
+        return Exit(127, f"{program[:100]}: no such program on the board")
+    return Exit(126, f"{program[:100]}: cannot be run: {why}")
+
+
+def _never_started(program: str, complaint: str) -> Exit:
+    if complaint.startswith("bwrap: execvp "):
+        return _cannot_run(program, complaint.strip().rpartition(": ")[2])
+    return Exit(None, f"the sandbox failed: {complaint.strip()}")
