@@ -1,0 +1,55 @@
+"""What `rollout` and a site's broker ask of the coordinator. These routes are internal."""
+
+import json
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException
+
+from hypocaust.api.access import Operator, Services, role
+from hypocaust.provision.access import Permit, permits
+from hypocaust.provision.service import Heard, Membership, Statuses
+from hypocaust.provision.waves import Send
+from hypocaust.store.accounts import Account
+from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
+from hypocaust_firmware.wire.topics import UPDATE
+
+router = APIRouter(include_in_schema=False)
+
+_WAIT_S = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    send: list[Send]
+    after: int | None = None  # the `count` of the previous answer
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    count: int
+    heard: list[Heard]
+
+
+@router.post("/updates")
+async def exchange_updates(exchange: Exchange, backend: Services, _: Operator) -> News:
+    """Pass messages to controllers, and return what any have said since the previous exchange."""
+    statuses = backend.part(Statuses)
+    after = statuses.count if exchange.after is None else exchange.after
+    for each in exchange.send:
+        payload = json.dumps(each.message, separators=(",", ":")).encode()
+        if len(payload) > MESSAGE_MAX_BYTES:
+            raise HTTPException(422, f"send: a message may have {MESSAGE_MAX_BYTES} bytes")
+        backend.heaters.publish(each.heater, UPDATE, payload)
+    heard = await statuses.after(after, _WAIT_S)
+    return News(statuses.count, heard)
+
+
+@router.get("/sites/{site}/logins")
+async def site_logins(
+    site: str, backend: Services, caller: Annotated[Account, role("site")]
+) -> list[Permit]:
+    registry = backend.part(Membership).registry
+    if site not in registry.sites or caller.name != registry.sites[site].uplink.name:
+        raise HTTPException(403, "a site may ask only for its own logins")
+    return permits(registry, site)

@@ -1,0 +1,128 @@
+"""`hypocaust enrol`: give heaters and sites their logins, from flags or a spreadsheet."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hypocaust.cli.output import Json, note, print_json, print_table
+from hypocaust.errors import BadInput
+
+if TYPE_CHECKING:
+    from hypocaust.provision.enrolment import Change
+    from hypocaust.provision.registry import Registry
+
+_SITE = "For a site"
+
+
+def command(
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A heater's or a site's name, or an inventory's file. None: list all."),
+    ] = None,
+    kind: Annotated[str | None, typer.Option(help="tank, room or site.")] = None,
+    site: Annotated[str | None, typer.Option(help="By default, the coordinator's own.")] = None,
+    chip: Annotated[str | None, typer.Option(help="esp32 (the default) or pico_w.")] = None,
+    control: Annotated[str | None, typer.Option(help="A control's name, or its .py file.")] = None,
+    wifi_ssid: Annotated[str | None, typer.Option(help="The Wi-Fi network.")] = None,
+    wifi_key: Annotated[
+        str | None, typer.Option(envvar="HYPOCAUST_WIFI_KEY", help="Its key.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="COLUMN=VALUE", help="Any other column, as in volume_l=150."),
+    ] = None,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Give new secrets to the logins that were revoked.")
+    ] = False,
+    host: Annotated[
+        str | None, typer.Option(help="Where its devices reach its server.", rich_help_panel=_SITE)
+    ] = None,
+    listen: Annotated[
+        str | None, typer.Option(help="127.0.0.1 at first; 0.0.0.0 for all.", rich_help_panel=_SITE)
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="8883 at first.", rich_help_panel=_SITE)] = None,
+    local_port: Annotated[
+        int | None, typer.Option(help="1883 at first.", rich_help_panel=_SITE)
+    ] = None,
+    api_port: Annotated[
+        int | None, typer.Option(help="8471 at first.", rich_help_panel=_SITE)
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Enrol heaters or a site. Everything is checked first, and a second run changes nothing."""
+    from hypocaust.home import Home
+    from hypocaust.provision import enrolment, inventory, registry
+    from hypocaust.provision.kits import refresh
+
+    home = Home.find().path
+    if name is None:
+        return _list(registry.read(home), as_json)
+    flags = {"kind": kind, "site": site, "chip": chip, "control": control}
+    flags |= {"wifi_ssid": wifi_ssid, "wifi_key": wifi_key}
+    cells = {column: cell for column, cell in flags.items() if cell is not None}
+    cells |= inventory.parse_settings(settings or [])
+    address = {"host": host, "listen": listen, "port": port}
+    address |= {"local_port": local_port, "api_port": api_port}
+
+    with registry.editing(home) as fleet:
+        if kind == "site" or (kind is None and name in fleet.sites):
+            if extra := sorted(cells.keys() - {"kind", "wifi_key"}):
+                raise BadInput(f"{name} is a site, which has no {extra[0]}; leave that out")
+            changes = {name: enrolment.enrol_site(fleet, name, address, renew)}
+            if enrolment.out_of_reach(fleet.sites[name].server):
+                note("It listens only on loopback; add --listen 0.0.0.0.")
+        elif any(value is not None for value in address.values()):
+            raise BadInput("--host, --listen and the ports are for --kind site; or see `broker`")
+        else:
+            changes = _enrol_heaters(fleet, name, cells, renew)
+    kits = refresh(home).kits
+
+    if as_json:
+        rows = [{"id": each, "change": change} for each, change in changes.items()]
+        print_json({"enrolled": rows, "kits": str(kits.kits)})
+        return None
+    for each, change in changes.items():
+        again = "copy its kit" if each in fleet.sites else "flash it and copy its kits"
+        advice = {"added": "", "revoked": "; --renew lets it back in"}
+        if change != "unchanged":
+            print(f"{each}: {change}{advice.get(change, f'; {again} again')}")
+    counts = ", ".join(f"{count} {change}" for change, count in Counter(changes.values()).items())
+    print(f"{counts}. Kits are in {kits.kits}")
+    return None
+
+
+def _enrol_heaters(
+    fleet: "Registry", name: str, cells: dict[str, str], renew: bool
+) -> "dict[str, Change]":
+    from hypocaust.provision import enrolment, inventory
+    from hypocaust.textfile import quoted
+
+    if "." in name or "/" in name:  # no heater's name has either
+        read = inventory.load(Path(name), fleet.heaters, cells)
+        entries = read.entries
+        if read.ignored:
+            note(f"Columns not used: {', '.join(map(quoted, read.ignored))}")
+    else:
+        entries = [inventory.from_flags(name, cells, fleet.heaters)]
+    return {entry.id: enrolment.enrol_heater(fleet, entry, renew) for entry in entries}
+
+
+def _list(fleet: "Registry", as_json: bool) -> None:
+
+    rows = [
+        (name, "site", name, [] if site.token else [site.uplink.name])
+        for name, site in fleet.sites.items()
+    ]
+    rows += [
+        (name, each.config["kind"], each.site, [i.name for i in each.logins if not i.password])
+        for name, each in fleet.heaters.items()
+    ]
+    headings = ("id", "kind", "site", "revoked")
+    if as_json:
+        print_json({"enrolled": [dict(zip(headings, row, strict=True)) for row in rows]})
+    elif rows:
+        print_table(headings, [(*row[:3], " ".join(row[3])) for row in rows])
+    else:
+        print("Nothing is enrolled. Try `hypocaust enrol tank-1 --kind tank`, or name a CSV file.")

@@ -1,0 +1,165 @@
+"""`hypocaust flash`: put the firmware and one heater's identity on a board, or in an image."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hypocaust.cli.output import Json, note, print_json
+from hypocaust.errors import BadInput, Failure
+
+if TYPE_CHECKING:
+    from hypocaust.provision.board import Board
+    from hypocaust.provision.bundle import Firmware
+
+_FIRST_BOOT_S = 30
+
+
+def command(
+    heater: Annotated[
+        str | None,
+        typer.Argument(help="An enrolled heater; by default, what the board already is."),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="The board's serial port, if several are plugged in.")
+    ] = None,
+    micropython: Annotated[
+        Path | None, typer.Option(help="A .bin or .uf2 image, written if the board has none.")
+    ] = None,
+    image: Annotated[
+        Path | None, typer.Option(help="Write a filesystem image for a factory, not a board.")
+    ] = None,
+    firmware: Annotated[
+        Path | None, typer.Option(help="The firmware's sources; by default, this release's.")
+    ] = None,
+    erase: Annotated[
+        bool, typer.Option("--erase", help="First wipe the board, safety latches included.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Flash a controller and verify it. Run it again after a pulled cable, or on a spare board."""
+    from hypocaust.home import Home
+    from hypocaust.provision import registry
+    from hypocaust.provision.bundle import Firmware
+    from hypocaust.provision.contents import chip_of
+
+    home = Home.find().path
+    if (image or micropython) and not heater:
+        raise BadInput("name the heater, as in `hypocaust flash tank-1`")
+    if image and (device or micropython or erase):
+        raise BadInput("--image writes a file, so it takes no --device, --micropython or --erase")
+    chip = chip_of(registry.read(home).heater(heater)) if heater else ""
+    compiled = Firmware(firmware)
+    if image and heater:
+        summary, text = _to_image(home, heater, compiled, chip, image)
+    else:
+        with _connect(device, micropython, chip, erase) as board:
+            summary, text = _to_board(home, heater, compiled, board, erase)
+    print_json(summary) if as_json else print(text)
+
+
+def _files(home: Path, name: str, firmware: "Firmware", spent: int = 0) -> dict[str, bytes]:
+    from hypocaust.provision import registry
+    from hypocaust.provision.contents import files_of
+
+    with registry.editing(home) as fleet:
+        fleet.serial = max(fleet.serial, spent)
+        return files_of(home, fleet, fleet.heater(name), firmware, fleet.serial)
+
+
+def _to_image(
+    home: Path, name: str, firmware: "Firmware", chip: str, file: Path
+) -> tuple[dict[str, Any], str]:
+    from hypocaust.home import write_private
+    from hypocaust.provision.bundle import sha256
+    from hypocaust.provision.contents import FLASH, image_of
+
+    content, address = image_of(_files(home, name, firmware), chip), hex(FLASH[chip].address)
+    try:
+        write_private(file, content)
+    except OSError as error:
+        raise BadInput(f"--image {file}: {error.strerror}") from None
+    summary = {"heater": name, "version": firmware.version, "image": str(file)}
+    summary |= {"address": address, "sha256": sha256(content)}
+    return summary, f"Wrote {file}, for address {address} of {chip}. It holds {name}'s secrets."
+
+
+def _connect(device: str | None, micropython: Path | None, chip: str, erase: bool) -> "Board":
+    from hypocaust.provision import interpreter
+    from hypocaust.provision.board import Board, NoMicroPython, find_port, ports
+
+    if micropython:
+        interpreter.check_image(micropython, chip)
+    if drive := interpreter.boot_drive(device):
+        if not micropython or chip != "pico_w":
+            raise BadInput(f"{drive} is a Pico without MicroPython; give --micropython FILE.uf2")
+        before, deadline_s = set(ports()), time.monotonic() + _FIRST_BOOT_S
+        interpreter.copy_uf2(micropython, drive)
+        while not (new := set(ports()) - before):
+            if time.monotonic() > deadline_s:
+                raise Failure("MicroPython is written, but no port appeared; replug and run again")
+            time.sleep(0.2)
+        return Board(min(new), _FIRST_BOOT_S)
+    port = find_port(device)
+    if not (erase and micropython and chip == "esp32"):
+        try:
+            return Board(port)
+        except NoMicroPython:
+            if not micropython:
+                raise
+    if chip != "esp32" or not micropython:
+        raise Failure("plug the Pico in with BOOTSEL held, mount its drive, and run this again")
+    interpreter.run_esptool(micropython, port)
+    return Board(port, _FIRST_BOOT_S)
+
+
+def _to_board(
+    home: Path, name: str | None, firmware: "Firmware", board: "Board", erase: bool
+) -> tuple[dict[str, Any], str]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from hypocaust.cli.remote import stored_settings
+    from hypocaust.provision import registry
+    from hypocaust.provision.contents import chip_of
+    from hypocaust.provision.flashing import Flasher
+    from hypocaust_firmware.wire.update import BOOT_RECORD
+
+    flasher = Flasher(board)
+    was = flasher.identity()
+    name = name or was
+    if name is None:
+        raise BadInput("this board is new, so name its heater, as in `hypocaust flash tank-1`")
+    if was not in (None, name) and not erase:
+        raise BadInput(f"the board on {board.port} is {was}; to make it {name}, give --erase")
+    files = _files(home, name, firmware, flasher.stored(BOOT_RECORD).get("serial", 0))
+    heater = registry.read(home).heater(name)
+    flasher.check(name, chip_of(heater), files)
+    settings = stored_settings(name) if erase or not flasher.has_settings() else None
+    if erase:
+        flasher.erase()
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task(f"Flashing {name}", total=None)
+        flashed = flasher.write(
+            files, lambda done, total: progress.update(task, completed=done, total=total)
+        )
+        progress.update(task, completed=1, total=1)
+    if settings:
+        flasher.restore({"revision": 1, "settings": settings})
+    flasher.finish(files)
+
+    counts = f"{flashed.files} files verified, {flashed.written} written"
+    text = f"{name} has firmware {firmware.version}: {counts}."
+    if settings:
+        text += "\nThe household's settings are restored."
+    if "wifi" not in heater.config:
+        note(f"{name} has no Wi-Fi; enrol it with --wifi-ssid to reach the fleet.")
+    if not heater.probes:
+        text += "\nOnce it is wired: hypocaust commission"
+    summary = {"heater": name, "version": firmware.version, "device": board.port}
+    return summary | {
+        "files": flashed.files,
+        "written": flashed.written,
+        "restored": bool(settings),
+    }, text

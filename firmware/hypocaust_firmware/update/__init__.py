@@ -1,0 +1,1 @@
+"""Firmware over MQTT: authenticated, resumable, and kept only if it proves healthy."""

@@ -1,0 +1,191 @@
+"""The life of an update on a board: check the offer, fetch, drain, switch, prove.
+
+The board leads: every status says what it wants next, and it answers every message with one. So
+the sender keeps no state, and a lost, repeated or late message costs only a retry.
+"""
+
+import sys
+from binascii import a2b_base64, hexlify, unhexlify
+
+from hypocaust_firmware.boot.record import BootRecord
+from hypocaust_firmware.update import files
+from hypocaust_firmware.update.hmac import hmac_sha256, same
+from hypocaust_firmware.update.transfer import Transfer
+from hypocaust_firmware.wire import update as wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    from hypocaust_firmware.ports import Message
+
+    class Host(Protocol):
+        """The firmware around an updater: the whole controller, or safe mode."""
+
+        safe_mode: bool
+
+        def send(self, status: Message) -> None: ...
+
+        def drain(self, wanted: bool) -> None:
+            """Stop asking for work, or start again. Heating goes on."""
+
+        def drained(self) -> bool: ...
+
+        def ailing(self) -> list[str]:
+            """Which of "sensors", "control" and "link" are unwell now."""
+
+        def restart(self) -> None:
+            """Turn every output off, save what must be kept, and reset the board."""
+
+
+_STEADY_MS = 120_000
+_ABANDON_MS = 600_000
+
+
+class Updater:
+    def __init__(self, heater: str, key_hex: str, host: "Host", now_ms: int) -> None:
+        self._heater, self._key, self._host = heater, unhexlify(key_hex), host
+        self._record = record = BootRecord()
+        manifest = record.running + "/" + wire.MANIFEST
+        self._bundle = files.hash_of(manifest)
+        self._version = _version_in(manifest)
+        self._booted_ms = self._well_since_ms = self._heard_ms = now_ms
+        self._ailed = "health"
+        self._offer: Message = {}
+        self._transfer: Transfer | None = None
+        self._switch_by_ms: int | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._transfer is not None
+
+    @property
+    def working(self) -> bool:
+        """Whether tick() has more to do at once."""
+        transfer = self._transfer
+        return transfer is not None and not transfer.wanted and not transfer.complete
+
+    def hear(self, now_ms: int, message: "Message") -> None:
+        op, transfer = message.get("op"), self._transfer
+        try:
+            if op == wire.OFFER:
+                self._consider(now_ms, message)
+            elif op == wire.CHUNK and transfer and isinstance(message.get("data"), str):
+                self._heard_ms = now_ms
+                data = a2b_base64(message["data"])
+                transfer.take(message.get("file"), message.get("offset"), data)
+        except ValueError as error:
+            self.tell(message.get("serial"), str(error))
+        except OSError as error:
+            self._abandon("the flash is full or failing (%s)" % error)
+        else:
+            if not self.working:
+                self.tell()
+
+    def tick(self, now_ms: int) -> None:
+        record, transfer = self._record, self._transfer
+        try:
+            if record.trial:
+                self._prove(now_ms)
+            elif transfer:
+                self._advance(now_ms, transfer)
+            if record.boots and not record.trial and self._steady(now_ms):
+                record.steady()
+        except ValueError as error:
+            self._abandon(str(error))
+        except OSError as error:
+            self._abandon("the flash is full or failing (%s)" % error)
+
+    def _steady(self, now_ms: int) -> bool:
+        return not self._host.safe_mode and now_ms - self._booted_ms >= _STEADY_MS
+
+    def _consider(self, now_ms: int, offer: "Message") -> None:
+        record = self._record
+        mac = hexlify(hmac_sha256(self._key, wire.signed_text(self._heater, offer)))
+        if not self._key or not same(mac, str(offer.get("mac")).encode()):
+            raise ValueError("the offer is not signed with this heater's key")
+        serial = offer["serial"]
+        newest = max(record.serial, self._offer.get("serial", 0))
+        if serial < newest:
+            raise ValueError("a newer offer has been seen")
+        if serial == record.serial or (serial == newest and self._transfer):
+            return
+        if record.trial:
+            raise ValueError("another update is still proving itself")
+        self._stop()
+        self._offer, self._heard_ms = offer, now_ms
+        if offer["bundle"] == self._bundle and not self._host.safe_mode:
+            record.spend(serial)
+        else:
+            self._transfer = Transfer(record.spare, record.active, offer["bundle"], offer["size"])
+
+    def _advance(self, now_ms: int, transfer: Transfer) -> None:
+        if self.working:
+            transfer.step()
+            if transfer.complete:
+                self._switch_by_ms = now_ms + self._offer["drain_s"] * 1000
+                self._host.drain(True)
+            if not self.working:
+                self.tell()
+        elif self._switch_by_ms is None:
+            if now_ms - self._heard_ms > _ABANDON_MS:
+                self._stop()
+        elif self._host.drained() or now_ms >= self._switch_by_ms:
+            self._record.switch(self._offer["serial"], self._offer["prove_s"])
+            self._host.restart()
+
+    def _prove(self, now_ms: int) -> None:
+        record, ailing = self._record, self._host.ailing()
+        if ailing:
+            self._well_since_ms, self._ailed = now_ms, " and ".join(ailing)
+        if now_ms - self._well_since_ms >= record.prove_s * 1000:
+            record.confirm()
+            self.tell()
+        elif now_ms - self._booted_ms >= wire.trial_limit_s(record.prove_s) * 1000:
+            record.reject("unhealthy " + self._ailed)
+            self._host.restart()
+
+    def _stop(self) -> None:
+        if self._switch_by_ms is not None:
+            self._host.drain(False)
+        self._transfer = self._switch_by_ms = None
+
+    def _abandon(self, reason: str) -> None:
+        self._record = BootRecord()  # after a failed write, flash is the authority
+        if self._transfer:
+            self._stop()
+            self.tell(self._offer["serial"], reason)
+
+    def tell(self, refused_serial: object = 0, refusal: str = "") -> None:
+        record, transfer = self._record, self._transfer
+        state, serial, reason = wire.RUNNING, record.serial, record.reason
+        if refusal:
+            state, reason = wire.REFUSED, refusal
+            serial = refused_serial if type(refused_serial) is int else 0
+        elif transfer:
+            state = wire.DRAINING if transfer.complete else wire.RECEIVING
+            serial = self._offer["serial"]
+        elif record.trial:
+            state = wire.PROVING
+        elif record.rejected:
+            state = wire.ROLLED_BACK
+        status: Message = {
+            "state": state,
+            "serial": serial,
+            "reason": reason[: wire.REASON_MAX],
+            "version": self._version,
+            "bundle": self._bundle,
+            "safe_mode": self._host.safe_mode,
+            "mpy": getattr(sys.implementation, "_mpy", 0) & 0xFF,
+        }
+        if transfer and transfer.wanted:
+            status["file"], status["offset"] = transfer.wanted
+        self._host.send(status)
+
+
+def _version_in(manifest: str) -> str:
+    try:
+        with open(manifest) as file:
+            return file.readline()[len(wire.MANIFEST_HEADER) :].strip()
+    except (OSError, ValueError):
+        return ""
