@@ -1,0 +1,64 @@
+"""What the routes work with, and the limits that they hold requests to."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from fastapi import HTTPException
+
+from hypocaust.blobs.store import BlobStore
+from hypocaust.home import Access, Home
+from hypocaust.service.fleet import FleetService
+from hypocaust.service.heaters import HeaterDirectory
+from hypocaust.store import Store
+from hypocaust.store.accounts import Accounts
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    request_bytes: int = 2**20
+    file_bytes: int = 64 * 2**30
+    # The rest hold for each account, operators and sites aside.
+    upload_bytes: int = 256 * 2**30
+    unfinished_jobs: int = 10_000
+    requests_per_s: float = 200
+    request_burst: int = 1000
+
+
+@dataclass(slots=True)
+class Backend:
+    home: Home
+    store: Store
+    accounts: Accounts
+    fleet: FleetService
+    blobs: BlobStore
+    heaters: HeaterDirectory
+    limits: Limits = field(default_factory=Limits)
+    _parts: dict[type, Any] = field(default_factory=dict, init=False)
+
+    def provide(self, part: object) -> None:
+        """Make a service known to the routes that ask for its class."""
+        self._parts[type(part)] = part
+
+    def part(self, kind: type[T]) -> T:
+        if kind not in self._parts:
+            raise HTTPException(404, "this service does not offer that")
+        found: T = self._parts[kind]
+        return found
+
+    def publish(self, url: str, ca: str | None = None) -> Access:
+        """Leave the address and an operator's token in the home folder, for commands to find."""
+        earlier = self.home.access()
+        token = self.accounts.operator_token(earlier.token if earlier else None)
+        own_file = self.store.file == self.home.database.resolve()
+        database = None if own_file else self.store.url.render_as_string(hide_password=False)
+        access = Access(url, token, database, ca)
+        self.home.publish(access)
+        return access
+
+    def republish(self) -> None:
+        """Give the home folder a new token if the one it has no longer works."""
+        access = self.home.access()
+        if access and not self.accounts.authenticate(access.token):
+            self.publish(access.url, access.ca)

@@ -1,0 +1,163 @@
+"""What the API answers, shared with the client. Fields may be added; none is ever removed."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from hypocaust.wire.work import File
+
+T = TypeVar("T")
+
+Ended = Literal["completed", "failed", "cancelled"]
+JobState = Literal["waiting", "running", "completed", "failed", "cancelled"]
+Stream = Literal["stdout", "stderr"]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    detail: str
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """To get the next page, pass `next` as `cursor`. It is null on the last."""
+
+    items: list[T]
+    next: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """instances = waiting + running + completed + failed + cancelled."""
+
+    id: int
+    account: str
+    name: str
+    command: tuple[str, ...]  # empty for those who may see the job but not its data
+    array: str
+    priority: int
+    local: bool
+    state: JobState
+    reason: str  # why it waits, or why it was cancelled
+    instances: int
+    waiting: int
+    running: int
+    completed: int
+    failed: int
+    cancelled: int
+    submitted_ms: int
+    ended_ms: int | None
+    factors: dict[str, float] = field(default_factory=dict)  # behind its place in the queue
+    logs_expired: bool = False
+    files_expired: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The one accepted result of an instance."""
+
+    index: int
+    state: Ended
+    ended_ms: int
+    attempt: int | None = None  # None if it ended without one
+    exit_status: int | None = None
+    reason: str = ""
+    stdout: str = ""
+    stderr: str = ""
+    files: tuple[File, ...] = ()
+    cpu_ms: int = 0
+    energy_j: int = 0
+    heater: str | None = None  # for operators: when a heater works tells when its home is in use
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """A piece of what an attempt printed, starting `offset` characters in."""
+
+    index: int
+    attempt: int
+    stream: Stream
+    offset: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """`next` always continues from here. `more`: ask again now. `ended`: nothing more will come."""
+
+    items: list[Result]
+    live: list[Output]
+    next: str
+    more: bool
+    ended: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    number: int
+    outcome: Literal["completed", "failed", "killed", "returned", "lost"]
+    ended_ms: int
+    exit_status: int | None
+    reason: str
+    stdout: str
+    stderr: str
+    cpu_ms: int
+    energy_j: int
+    charged: bool
+    heater: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Heater:
+    """Its latest report, which is old if it is not online."""
+
+    id: str
+    site: str
+    kind: Literal["tank", "room"]
+    online: bool
+    seen_ms: int
+    mode: str
+    temp_mc: int | None
+    target_mc: int
+    asking: bool
+    speed_pm: int
+    boards_w: int
+    resistance_w: int
+    faults: tuple[str, ...]
+    version: str
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A controller's answer. Unless it is unreachable, `settings` are all that it now has."""
+
+    outcome: Literal["applied", "refused", "unreachable"]
+    reason: str
+    settings: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Drain:
+    site: str
+    heater: str | None  # None for the whole site
+    deadline_ms: int
+    running: int  # instances that still run there
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    revision: int
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Me:
+    account: str
+    role: str
+    service: Literal["coordinator", "site"]
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    id: str
+    account: str
+    token: str

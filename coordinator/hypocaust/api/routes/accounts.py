@@ -1,0 +1,106 @@
+"""Accounts and their tokens. Only an operator changes them."""
+
+import asyncio
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Query
+
+from hypocaust.api import models
+from hypocaust.api.access import Caller, Observer, Operator, Services
+from hypocaust.api.backend import Backend
+from hypocaust.api.requests import Body, PageSize
+from hypocaust.store.accounts import Account, AccountName, Heaters, Priority, Role, Shares, Token
+from hypocaust.wire.work import DEFAULT_PRIORITY, Label
+
+router = APIRouter(tags=["accounts"])
+
+Named = Annotated[AccountName, Path()]
+
+
+class Grants(Body):
+    role: Role = "customer"
+    parent: AccountName | None = None
+    shares: Shares = 1
+    max_priority: Priority = DEFAULT_PRIORITY
+    network: bool = False
+    heaters: Heaters = ()
+    closed: bool = False
+
+
+class NewAccount(Grants):
+    name: AccountName
+
+
+class NewToken(Body):
+    label: Label = ""
+
+
+@router.get("/me")
+async def get_me(backend: Services, caller: Caller) -> models.Me:
+    """Whose token this is, and whether this is a coordinator or a site."""
+    return models.Me(
+        caller.name, caller.role, "site" if backend.fleet.config.own else "coordinator"
+    )
+
+
+@router.get("/accounts")
+async def list_accounts(
+    backend: Services,
+    _: Observer,
+    cursor: Annotated[AccountName | None, Query()] = None,
+    limit: PageSize = 100,
+) -> models.Page[Account]:
+    later = [account for account in backend.accounts.all() if account.name > (cursor or "")]
+    return models.Page(later[:limit], later[limit - 1].name if len(later) > limit else None)
+
+
+@router.post("/accounts", status_code=201)
+async def create_account(backend: Services, _: Operator, body: NewAccount) -> Account:
+    account = Account(**dict(body))
+    await asyncio.to_thread(backend.accounts.add, account)
+    return account
+
+
+@router.get("/accounts/{name}")
+async def get_account(backend: Services, caller: Caller, name: Named) -> Account:
+    if not caller.sees_everything and name != caller.name:
+        raise HTTPException(403, "an account sees only itself")
+    return _find(backend, name)
+
+
+@router.patch("/accounts/{name}")
+async def change_account(backend: Services, _: Operator, name: Named, body: Grants) -> Account:
+    """Fields that are left out stay as they are. A closed account's tokens are refused."""
+    changes = {field: getattr(body, field) for field in body.model_fields_set}
+    account = replace(_find(backend, name), **changes)
+    await asyncio.to_thread(backend.accounts.save, account)
+    return account
+
+
+@router.get("/accounts/{name}/tokens")
+async def list_tokens(backend: Services, _: Operator, name: Named) -> models.Page[Token]:
+    return models.Page(backend.accounts.tokens_of(_find(backend, name).name), None)
+
+
+@router.post("/accounts/{name}/tokens", status_code=201)
+async def issue_token(backend: Services, _: Operator, name: Named, body: NewToken) -> models.Secret:
+    """The answer holds the only copy of the token."""
+    _find(backend, name)
+    token, secret = await asyncio.to_thread(backend.accounts.issue_token, name, body.label)
+    return models.Secret(token.id, name, secret)
+
+
+@router.delete("/accounts/{name}/tokens/{id}", status_code=204)
+async def revoke_token(
+    backend: Services, _: Operator, name: Named, id: Annotated[str, Path(pattern=r"^[0-9a-f]{12}$")]
+) -> None:
+    if not await asyncio.to_thread(backend.accounts.revoke_tokens, name, id):
+        raise HTTPException(404, f"{name} has no token {id}")
+    await asyncio.to_thread(backend.republish)
+
+
+def _find(backend: Backend, name: str) -> Account:
+    if (account := backend.accounts.get(name)) is None:
+        raise HTTPException(404, f"there is no account called {name}")
+    return account

@@ -1,0 +1,60 @@
+"""Listing, watching and cancelling jobs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from hypocaust.api import models
+from hypocaust.api.access import Services
+from hypocaust.api.requests import NumberCursor, PageSize, Wait
+from hypocaust.api.views import Person, find_job, long_poll, show_job
+from hypocaust.store import queries
+from hypocaust.store.accounts import AccountName
+
+router = APIRouter(tags=["jobs"])
+
+JobId = Annotated[int, Path(ge=0, le=2**53)]
+
+
+@router.get("/jobs")
+async def list_jobs(
+    backend: Services,
+    caller: Person,
+    account: Annotated[AccountName | None, Query()] = None,
+    unfinished: bool = False,
+    cursor: Annotated[NumberCursor | None, Query()] = None,
+    limit: PageSize = 100,
+) -> models.Page[models.Job]:
+    """Newest first."""
+    if not caller.sees_everything:
+        if account not in (None, caller.name):
+            return models.Page([], None)
+        account = caller.name
+    before = None if cursor is None else int(cursor)
+    found, more = await backend.store.read(
+        lambda connection: queries.newest_jobs(connection, account, unfinished, before, limit)
+    )
+    items = [show_job(backend, caller, job) for job in found]
+    return models.Page(items, str(items[-1].id) if more else None)
+
+
+@router.get("/jobs/{id}")
+async def get_job(backend: Services, caller: Person, id: JobId, wait_ms: Wait = 0) -> models.Job:
+    """With `wait_ms`, the answer is held back that long, or until the job ends."""
+    job = await long_poll(
+        lambda: find_job(backend, caller, id, data=False),
+        lambda job: job.progress.ended_ms is not None,
+        lambda: backend.fleet.endings.next(id),
+        wait_ms,
+    )
+    return show_job(backend, caller, job)
+
+
+@router.post("/jobs/{id}/cancel")
+async def cancel_job(
+    backend: Services, caller: Person, id: JobId, spare_running: bool = False
+) -> models.Job:
+    """Results already stored stay. With `spare_running`, running instances may finish."""
+    await find_job(backend, caller, id, data=True)
+    await backend.fleet.cancel(id, spare_running)
+    return show_job(backend, caller, await find_job(backend, caller, id, data=False))

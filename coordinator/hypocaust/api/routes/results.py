@@ -1,0 +1,136 @@
+"""What a job's instances printed and produced, as it comes."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Query
+from sqlalchemy import Connection
+
+from hypocaust.api import models
+from hypocaust.api.access import Services
+from hypocaust.api.requests import NumberCursor, PageSize, Wait, format_array
+from hypocaust.api.routes.jobs import JobId
+from hypocaust.api.views import Person, find_job, long_poll, permitted
+from hypocaust.fleet.records import AttemptEnded
+from hypocaust.store import queries
+from hypocaust.store.queries import StoredJob, StoredResult
+
+router = APIRouter(tags=["jobs"])
+
+_INDEX_MAX = 2**31 - 1
+
+
+@router.get("/jobs/{id}/results")
+async def list_results(
+    backend: Services,
+    caller: Person,
+    id: JobId,
+    index: Annotated[int | None, Query(ge=0, le=_INDEX_MAX)] = None,
+    live: bool = False,
+    cursor: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0",
+    limit: PageSize = 100,
+    wait_ms: Wait = 0,
+) -> models.Results:
+    """In the order they came. `live` adds recent output of attempts that still run.
+
+    With `wait_ms`, an empty answer is held back that long, or until there is news.
+    """
+    seq, place = map(int, cursor.split("-"))
+
+    def read(connection: Connection) -> tuple[list[StoredResult], bool, bool]:
+        job = permitted(caller, id, queries.job(connection, id), data=True)
+        _check_index(job, index)
+        found, more = queries.results_after(connection, id, seq, index, limit)
+        return found, more, job.progress.ended_ms is not None
+
+    async def look() -> models.Results:
+        found, more, ended = await backend.store.read(read)
+        chunks, reached = backend.fleet.live.since(id, place) if live else ([], place)
+        output = [
+            models.Output(each.id.instance, each.id.number, each.stream, each.offset, each.text)
+            for each in chunks
+            if index in (None, each.id.instance)
+        ]
+        return models.Results(
+            [_show_result(each, caller.role == "operator") for each in found],
+            output,
+            f"{found[-1].seq if found else seq}-{reached}",
+            more,
+            (ended and not more) or (index is not None and bool(found)),
+        )
+
+    return await long_poll(
+        look,
+        lambda page: bool(page.items or page.live or page.ended),
+        lambda: backend.fleet.changes.next(id),
+        wait_ms,
+    )
+
+
+@router.get("/jobs/{id}/instances/{index}/attempts")
+async def list_attempts(
+    backend: Services,
+    caller: Person,
+    id: JobId,
+    index: Annotated[int, Path(ge=0, le=_INDEX_MAX)],
+    cursor: Annotated[NumberCursor | None, Query()] = None,
+) -> models.Page[models.Attempt]:
+    """The attempts of one instance that have ended, 20 to a page."""
+    _check_index(await find_job(backend, caller, id, data=True), index)
+    after, size = -1 if cursor is None else int(cursor), 20
+    found = await backend.store.read(
+        lambda connection: queries.attempts_of(connection, id, index, after, size + 1)
+    )
+    items = [_show_attempt(each, caller.role == "operator") for each in found[:size]]
+    return models.Page(items, str(items[-1].number) if len(found) > size else None)
+
+
+def _check_index(job: StoredJob, index: int | None) -> None:
+    array = job.added.spec.array
+    if index is not None and index not in array.indices:
+        raise HTTPException(
+            404, f"job {job.added.job} has no index {index}; its array is {format_array(array)}"
+        )
+
+
+def _show_result(result: StoredResult, for_operator: bool) -> models.Result:
+    instance = result.instance
+    if result.attempt is None:
+        return models.Result(instance.index, instance.state, instance.at_ms)
+    ending = result.attempt.ending
+    return models.Result(
+        instance.index,
+        instance.state,
+        instance.at_ms,
+        ending.id.number,
+        ending.exit_status,
+        _reason(result.attempt, for_operator),
+        ending.stdout,
+        ending.stderr,
+        ending.files,
+        ending.cpu_ms,
+        ending.energy_j,
+        ending.heater if for_operator else None,
+    )
+
+
+def _show_attempt(attempt: AttemptEnded, for_operator: bool) -> models.Attempt:
+    ending = attempt.ending
+    return models.Attempt(
+        ending.id.number,
+        ending.outcome,
+        attempt.at_ms,
+        ending.exit_status,
+        _reason(attempt, for_operator),
+        ending.stdout,
+        ending.stderr,
+        ending.cpu_ms,
+        ending.energy_j,
+        attempt.charged,
+        ending.heater if for_operator else None,
+    )
+
+
+def _reason(attempt: AttemptEnded, for_operator: bool) -> str:
+    """Why a heater stopped an attempt is the household's business."""
+    theirs = attempt.ending.outcome in ("completed", "failed")
+    return attempt.ending.reason if theirs or for_operator else ""

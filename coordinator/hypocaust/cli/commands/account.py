@@ -1,0 +1,166 @@
+"""`hypocaust account`: accounts, their rights and their tokens."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from hypocaust.cli import units
+from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
+from hypocaust.errors import BadInput
+
+command = typer.Typer(no_args_is_help=True, help="Manage accounts, their rights and their tokens.")
+
+
+class Role(StrEnum):
+    operator = "operator"
+    customer = "customer"
+    household = "household"
+    read_only = "read-only"
+
+
+Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
+Parent = Annotated[str | None, Option(help="The account above it in the fair-share tree, or none.")]
+Shares = Annotated[int | None, Option(min=1, max=10**6, help="Its weight beside its siblings.")]
+MaxPriority = Annotated[str | None, Option(metavar="P", help="The highest it may submit at.")]
+Network = Annotated[bool | None, Option(help="Whether its jobs may reach a home's network.")]
+Heaters = Annotated[
+    list[str] | None, Option("--heater", help="A household's heater. Repeat it to name them all.")
+]
+
+
+@command.command()
+def create(
+    name: Name,
+    role: Role = Role.customer,
+    parent: Parent = None,
+    shares: Shares = None,
+    max_priority: MaxPriority = None,
+    network: Network = None,
+    heaters: Heaters = None,
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Create an account, and print its first token."""
+    body = {"name": name} | _grants(role, parent, shares, max_priority, network, heaters)
+    account = _call(local, "POST", body=body)
+    _issue(local, name, "", json, account)
+
+
+@command.command("set")
+def change(
+    name: Name,
+    role: Role | None = None,
+    parent: Parent = None,
+    shares: Shares = None,
+    max_priority: MaxPriority = None,
+    network: Network = None,
+    heaters: Heaters = None,
+    closed: Annotated[
+        bool | None, Option("--closed/--open", help="A closed account's tokens are refused.")
+    ] = None,
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Change an account. What you leave out stays as it is."""
+    body = _grants(role, parent, shares, max_priority, network, heaters)
+    body |= {} if closed is None else {"closed": closed}
+    account = _call(local, "PATCH", name, body=body)
+    print_json(account) if json else _print_accounts([account])
+
+
+@command.command("list")
+def list_accounts(local: Local = False, json: Json = False) -> None:
+    """List the accounts."""
+    from hypocaust.cli.remote import connect
+
+    with connect(local) as api:
+        accounts = list(api.pages("/v1/accounts", dict[str, Any]))
+    print_json(accounts) if json else _print_accounts(accounts)
+
+
+@command.command()
+def token(
+    name: Name,
+    label: Annotated[str, Option(help="What it is for.")] = "",
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Print a new token for an account. Its others keep working."""
+    _issue(local, name, label, json, {})
+
+
+@command.command()
+def tokens(name: Name, local: Local = False, json: Json = False) -> None:
+    """List an account's tokens, without their secrets."""
+    found = _call(local, "GET", name, "tokens")["items"]
+    rows = ((each["id"], when(each["created_ms"]), each["label"]) for each in found)
+    print_json(found) if json else print_table(["TOKEN", "CREATED", "LABEL"], rows)
+
+
+@command.command()
+def revoke(
+    name: Name,
+    id: Annotated[str | None, Argument(metavar="[TOKEN]", help="From `account tokens`.")] = None,
+    everything: Annotated[bool, Option("--all", help="Revoke every token it has.")] = False,
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Revoke a token."""
+    if (id is None) != everything:
+        raise BadInput("name one token from `hypocaust account tokens`, or give --all")
+    ids = [id] if id else [each["id"] for each in _call(local, "GET", name, "tokens")["items"]]
+    for each in ids:
+        _call(local, "DELETE", name, "tokens", each)
+    print_json({"revoked": ids}) if json else print(f"revoked {counted(len(ids), 'token')}")
+
+
+def _call(local: bool, method: str, *path: str, body: object = None) -> Any:
+    from hypocaust.cli.remote import connect, segment
+
+    with connect(local) as api:
+        return api.call(method, "/".join(["/v1/accounts", *map(segment, path)]), body=body)
+
+
+def _issue(local: bool, name: str, label: str, json: bool, account: dict[str, Any]) -> None:
+    secret = _call(local, "POST", name, "tokens", body={"label": label})
+    if json:
+        print_json(account | secret)
+    else:
+        note(f"This token for {name} is shown only once. Its holder sets HYPOCAUST_TOKEN to it.")
+        print(secret["token"])
+
+
+def _grants(
+    role: Role | None,
+    parent: str | None,
+    shares: int | None,
+    max_priority: str | None,
+    network: bool | None,
+    heaters: list[str] | None,
+) -> dict[str, object]:
+    given: dict[str, object] = {"role": role, "shares": shares, "network": network}
+    given = {name: value for name, value in given.items() if value is not None}
+    if parent is not None:
+        given["parent"] = None if parent in ("", "none") else parent
+    if max_priority is not None:
+        given["max_priority"] = units.priority("--max-priority", max_priority)
+    if heaters:
+        given["heaters"] = [heater for heater in units.words(heaters) if heater != "none"]
+    return given
+
+
+def _print_accounts(accounts: list[dict[str, Any]]) -> None:
+    rows = (
+        (
+            *(each["name"], each["role"], "closed" if each["closed"] else "open", each["parent"]),
+            each["shares"],
+            "any" if each["role"] == "operator" else each["max_priority"],
+            "yes" if each["network"] or each["role"] == "operator" else "no",
+            ",".join(each["heaters"]),
+        )
+        for each in accounts
+    )
+    headers = "ACCOUNT ROLE STATE PARENT SHARES MAX-PRIORITY NETWORK HEATERS"
+    print_table(headers.split(), rows)

@@ -1,0 +1,67 @@
+"""What lets a request follow a job: wake-ups for long polls, and the output of running attempts."""
+
+import asyncio
+import time
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from hypocaust.wire.work import Chunk
+
+JOB_CHARACTERS_MAX = 1_000_000
+ALL_CHARACTERS_MAX = 16_000_000
+_CHUNK_OVERHEAD = 300
+
+
+class Signals:
+    """One event a job. Take it before looking, so that a change in between is not missed."""
+
+    def __init__(self) -> None:
+        self._events: WeakValueDictionary[int, asyncio.Event] = WeakValueDictionary()
+
+    def next(self, job: int) -> asyncio.Event:
+        return self._events.setdefault(job, asyncio.Event())
+
+    def fire(self, job: int) -> None:
+        if event := self._events.pop(job, None):
+            event.set()
+
+
+@dataclass(slots=True)
+class _Recent:
+    chunks: deque[tuple[int, Chunk]] = field(default_factory=deque)
+    size: int = 0
+
+
+class LiveOutput:
+    """The latest chunks of each job. Losing one only delays it: the result has all the output."""
+
+    def __init__(self) -> None:
+        self._jobs: OrderedDict[int, _Recent] = OrderedDict()
+        self._size = 0
+        self._serial = time.time_ns() // 1000  # A reader's place stays good across a restart.
+
+    def add(self, chunk: Chunk) -> None:
+        recent = self._jobs.setdefault(chunk.id.job, _Recent())
+        self._jobs.move_to_end(chunk.id.job)
+        self._serial += 1
+        recent.chunks.append((self._serial, chunk))
+        self._count(recent, chunk, +1)
+        while recent.size > JOB_CHARACTERS_MAX:
+            self._count(recent, recent.chunks.popleft()[1], -1)
+        while self._size > ALL_CHARACTERS_MAX:
+            self.forget(next(iter(self._jobs)))
+
+    def since(self, job: int, place: int) -> tuple[list[Chunk], int]:
+        """The chunks after a place, and the place after them."""
+        chunks = self._jobs[job].chunks if job in self._jobs else ()
+        return [chunk for serial, chunk in chunks if serial > place], self._serial
+
+    def forget(self, job: int) -> None:
+        if recent := self._jobs.pop(job, None):
+            self._size -= recent.size
+
+    def _count(self, recent: _Recent, chunk: Chunk, sign: int) -> None:
+        size = sign * (len(chunk.text) + _CHUNK_OVERHEAD)
+        recent.size += size
+        self._size += size

@@ -1,0 +1,96 @@
+"""Clears out old logs, result files and datasets. Jobs, attempts and the ledger stay whole."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection, delete, exists, func, select, union, update
+
+from hypocaust.blobs.store import BlobStore
+from hypocaust.store import rows
+from hypocaust.store.journal import files_from
+from hypocaust.store.store import Store
+from hypocaust.store.tables import attempts, job_files, open_instances, progress, uploads
+
+_DAY_MS = 86_400_000
+# A result arrives before the ending that claims it, and an input before its job.
+UNCLAIMED_KEPT_MS = _DAY_MS
+_ROWS_PER_TRANSACTION = 2000  # so that the queue's own commits never wait long
+
+
+@dataclass(frozen=True, slots=True)
+class Retention:
+    """Days from the end of a job; for a dataset, from its upload or the end of its last job."""
+
+    logs_days: float = 30
+    results_days: float = 30
+    datasets_days: float = 7
+
+
+async def expire(store: Store, blobs: BlobStore, keep: Retention, now_ms: int) -> None:
+    def before(days: float) -> int:
+        return now_ms - round(min(days * _DAY_MS, now_ms))
+
+    await _blank(store, "logs_expired", ("stdout", "stderr"), before(keep.logs_days))
+    await _blank(store, "files_expired", ("files",), before(keep.results_days))
+    stale = await store.read(partial(_stale_claims, inputs_ms=before(keep.datasets_days)))
+    for start in range(0, len(stale), _ROWS_PER_TRANSACTION):
+        batch = stale[start : start + _ROWS_PER_TRANSACTION]
+        await store.write(partial(rows.remove, table=job_files, keys=batch))
+    claimed = exists().where(job_files.c.digest == uploads.c.digest)
+    unused = delete(uploads).where(uploads.c.used_ms < before(keep.datasets_days), ~claimed)
+    await store.write(lambda writer: writer.execute(unused).close())
+    wanted = await store.read(claimed_digests)
+    await asyncio.to_thread(_sweep, blobs, wanted, (now_ms - UNCLAIMED_KEPT_MS) / 1000)
+
+
+def claimed_digests(connection: Connection) -> set[str]:
+    return set(connection.scalars(union(select(job_files.c.digest), select(uploads.c.digest))))
+
+
+async def _blank(store: Store, flag: str, columns: tuple[str, ...], before_ms: int) -> None:
+    due = select(progress.c.job).where(progress.c.ended_ms < before_ms, ~progress.c[flag])
+
+    def blank_some(writer: Connection, job: int, first: int) -> int | None:
+        """Returns the index to go on from."""
+        rest = (attempts.c.job == job, attempts.c.instance >= first)
+        some = select(attempts.c.instance).where(*rest).order_by(attempts.c.instance)
+        window = some.limit(_ROWS_PER_TRANSACTION).subquery()
+        last, count = writer.execute(select(func.max(window.c.instance), func.count())).one()
+        if count:
+            blanked = update(attempts).where(*rest, attempts.c.instance <= last)
+            writer.execute(blanked.values(dict.fromkeys(columns)))
+        if count == _ROWS_PER_TRANSACTION:
+            return int(last) + 1
+        writer.execute(update(progress).where(progress.c.job == job).values({flag: True}))
+        return None
+
+    for job in await store.read(lambda reader: reader.scalars(due).all()):
+        first: int | None = 0
+        while first is not None:
+            first = await store.write(partial(blank_some, job=job, first=first))
+
+
+def _stale_claims(reader: Connection, inputs_ms: int) -> list[rows.Row]:
+    claims = select(job_files).where(job_files.c.job == progress.c.job)
+    old_inputs = claims.where(job_files.c.kind == "input", progress.c.ended_ms < inputs_ms)
+    old_results = claims.where(job_files.c.kind == "result", progress.c.files_expired)
+    saved = select(open_instances.c.job, open_instances.c.checkpoint)
+    current = {
+        (job, file.digest, "checkpoint")
+        for job, files in reader.execute(saved.where(open_instances.c.checkpoint.is_not(None)))
+        for file in files_from(files)
+    }
+    checkpoints = claims.where(job_files.c.kind == "checkpoint")
+    found = map(tuple, reader.execute(union(old_inputs, old_results, checkpoints)))
+    return [claim for claim in found if claim not in current]
+
+
+def _sweep(blobs: BlobStore, wanted: set[str], before_s: float) -> None:
+    blobs.sweep()
+    for entry in blobs.entries():
+        with suppress(FileNotFoundError):
+            # Looked at again, since a job submitted just now touches its inputs.
+            if entry.digest not in wanted and blobs.path(entry.digest).stat().st_mtime < before_s:
+                blobs.delete(entry.digest)
