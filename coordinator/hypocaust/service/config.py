@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hypocaust.errors import BadInput
+from hypocaust.textfile import read_toml
 
 SERVICES = ("serve", "site", "agent")
 _PREFIX = "HYPOCAUST_"
@@ -59,7 +60,6 @@ def _flag(name: str) -> str:
 
 
 def _table(file: Path, service: str, known: Iterable[str]) -> dict[str, Any]:
-    from hypocaust.textfile import read_toml
 
     document = read_toml(file)
     for name, table in document.items():

@@ -21,6 +21,7 @@ from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
 HEATERS_MAX = 200_000
 HISTORY_SAMPLES = 144
 PATCH_TIMEOUT_S = 5.0
+_ASK_EVERY_MS = 300_000
 _SAMPLE = struct.Struct("<IhhHH")  # seconds, two temperatures in 0.01 K, two powers in 2 W
 _NO_READING = -(2**15)
 
@@ -53,6 +54,7 @@ class Heater:
     gone: bool = False  # the broker has sent its will since that pull
     _samples: bytearray = field(default_factory=bytearray, repr=False)
     _sample_due_ms: int = 0
+    _ask_due_ms: int = 0
 
     def online(self, now_ms: int) -> bool:
         return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
@@ -63,6 +65,14 @@ class Heater:
             Sample(at * 1000, None if temp == _NO_READING else temp * 10, aim * 10, a * 2, b * 2)
             for at, temp, aim, a, b in _SAMPLE.iter_unpack(self._samples)
         ]
+
+    def settings_wanted(self, now_ms: int) -> bool:
+        """Whether to ask for its settings now, having missed them."""
+        if self.settings and self.pull and self.settings.revision >= self.pull.revision:
+            return False
+        if due := now_ms >= self._ask_due_ms:
+            self._ask_due_ms = now_ms + _ASK_EVERY_MS
+        return due
 
     def record(self, now_ms: int, pull: Pull, step_ms: int) -> None:
         self.pull, self.seen_ms, self.gone = pull, now_ms, False
@@ -163,6 +173,8 @@ class HeaterDirectory(Mapping[str, Heater]):
             if last and last.boot == pull.boot and pull.seq < last.seq and heater.online(now_ms):
                 return
             heater.record(now_ms, pull, self.history_step_ms)
+            if heater.settings_wanted(now_ms):
+                self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
             _tell(self._on_pull, heater)
 
     def settled(self, site: str, name: str, settings: Settings) -> None:
@@ -176,6 +188,8 @@ class HeaterDirectory(Mapping[str, Heater]):
 
     def heard(self, site: str, name: str, leaf: str, payload: bytes) -> None:
         heater = self._heaters.get(name)
+        if leaf == topics.UPDATE_STATUS:  # all that a controller in safe mode says
+            heater = self._claim(site, name, wall_ms())
         if heater and heater.site == site:
             if leaf == topics.ONLINE:
                 heater.gone = payload in (b"false", b"0")

@@ -7,11 +7,13 @@ messages are read, and TCP holds back the rest. The way out holds OUTBOX_MAX_BYT
 
 import asyncio
 import logging
+import math
 import random
 import secrets
 import select
 import socket
 import ssl
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +32,7 @@ _BURST_MAX = 512
 _KEEPALIVE_S = 15
 _ANSWER_WITHIN_S = 10
 _BACKOFF_S = (0.2, 10.0)
+_STEADY_S = 5  # a connection that has lasted this long earns a quick retry
 _EXAMPLE = "mqtt://user:password@host:1883, or mqtts:// for TLS"
 
 log = logging.getLogger(__name__)
@@ -155,6 +158,7 @@ class Link:
         self._on_connect: list[Callable[[], None]] = []
         self._connection: _Connection | None = None
         self._resubscribe = asyncio.Event()
+        self._up_since_s = math.inf
 
     @property
     def connected(self) -> bool:
@@ -180,14 +184,13 @@ class Link:
 
     async def run(self) -> None:
         backoff_s, told = _BACKOFF_S[0], ""
-        clock = asyncio.get_running_loop().time
         while True:
-            began_s = clock()
+            self._up_since_s = math.inf
             try:
                 await self._session()
             except* (aiomqtt.MqttError, OSError) as errors:
                 self.problem = str(errors.exceptions[0])
-            if clock() - began_s > 2 * _ANSWER_WITHIN_S:
+            if time.monotonic() - self._up_since_s > _STEADY_S:
                 backoff_s, told = _BACKOFF_S[0], ""
             if self.problem != told:
                 told = self.problem
@@ -239,7 +242,7 @@ class Link:
             if not self.connected:
                 log.info("connected to %s", self.broker)
                 self.up.set()
-                self.problem = ""
+                self.problem, self._up_since_s = "", time.monotonic()
                 for callback in self._on_connect:
                     callback()
             await self._resubscribe.wait()

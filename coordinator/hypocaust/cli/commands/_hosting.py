@@ -1,0 +1,38 @@
+"""The flags that `serve` and `site` share. None means "not given": see service/config.py."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def flag(help: str, metavar: str, panel: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, show_default=False, rich_help_panel=panel)
+
+
+NETWORK, HEAT, DISK = "Network", "Scheduling", "Disk"
+
+Config = Annotated[Path | None, flag("A TOML file with these options as keys.", "FILE")]
+BrokerUrl = Annotated[
+    str | None,
+    flag("The heaters' broker, as mqtt(s)://USER:PASSWORD@HOST. Default: embedded.", "URL"),
+]
+Ca = Annotated[Path | None, flag("Trust this CA for the broker.", "FILE", NETWORK)]
+Address = Annotated[str | None, flag("Listen here. Default: 127.0.0.1.", "ADDRESS", NETWORK)]
+Cert = Annotated[Path | None, flag("Serve HTTPS with this certificate.", "FILE", NETWORK)]
+Key = Annotated[Path | None, flag("The certificate's key.", "FILE", NETWORK)]
+Announced = Annotated[
+    int | None, flag("Heaters to announce to Home Assistant. Default: 2000.", "N", NETWORK)
+]
+Policy = Annotated[str | None, flag("Where instances go. Default: heat-aware.", "NAME", HEAT)]
+Cap = Annotated[int | None, flag("A cap on this site's heaters together.", "WATTS", HEAT)]
+ReportPeriod = Annotated[
+    float | None, flag("The period of sites' full reports. Default: 30.", "SECONDS", HEAT)
+]
+LocalDelay = Annotated[
+    float | None, flag("The most that local jobs delay an instance. Default: 900.", "SECONDS", HEAT)
+]
+Disk = Annotated[float | None, flag("The size of the dataset cache. Default: 10.", "GB", DISK)]
+KeepLogs = Annotated[float | None, flag("Keep jobs' output. Default: 30.", "DAYS", DISK)]
+KeepResults = Annotated[float | None, flag("Keep result files. Default: 30.", "DAYS", DISK)]
+KeepDatasets = Annotated[float | None, flag("Keep unused datasets. Default: 7.", "DAYS", DISK)]

@@ -1,0 +1,112 @@
+"""The coordinator: the fleet, its API, a built-in site, and the link to every other site."""
+
+import asyncio
+import contextlib
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable
+
+from hypocaust.errors import Failure
+from hypocaust.fleet.core import FleetConfig
+from hypocaust.home import Home
+from hypocaust.policies import load_order, load_policy
+from hypocaust.provision import service as provision
+from hypocaust.service.host import Host, Queue, devices_broker
+from hypocaust.service.http import Port, standby_app
+from hypocaust.service.lifetime import Work, background
+from hypocaust.service.mqtt import Broker
+from hypocaust.service.options import ServeOptions
+from hypocaust.service.relay import RemoteSites
+from hypocaust.service.tariffs import Tariffs
+from hypocaust.site.events import Report
+from hypocaust.store import Store
+from hypocaust.telemetry import live as telemetry
+from hypocaust.wire.site import Grant
+
+_PARTS = (provision.attach, telemetry.attach)
+
+log = logging.getLogger(__name__)
+
+
+class Coordinator(Host):
+    """Parts such as telemetry join it through a function `attach(coordinator)`."""
+
+    def __init__(
+        self,
+        options: ServeOptions,
+        home: Home,
+        port: Port,
+        broker: Broker,
+        store: Store,
+        spawn: Callable[[Work], None],
+    ) -> None:
+        config = FleetConfig(
+            home_site=options.site_name,
+            report_ms=round(options.report_s * 1000),
+            silence_ms=round(options.silence_s * 1000),
+        )
+        super().__init__(options, home, port, broker, Queue(store, config, options.order), spawn)
+        self.options = options
+        self.site.report = self._report
+        self.sites = RemoteSites(
+            self.link, options.site_name, self.heaters, self.fleet.heard, self.fleet.chunk
+        )
+        if options.prices:
+            spawn(Tariffs(options.prices, self.heaters).run())
+
+    def _report(self, report: Report) -> None:
+        if not report.own:  # the fleet's queue holds this site's local jobs too
+            self.fleet.heard(self.site.name, report.report)
+
+    def _grant(self, site: str, grant: Grant) -> None:
+        if site == self.site.name:
+            super()._grant(site, grant)
+        else:
+            self.sites.grant(site, grant)
+
+
+@contextlib.asynccontextmanager
+async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coordinator]:
+    """Runs for the length of the block. It enters once this coordinator leads and listens."""
+    load_policy(options.policy)
+    load_order(options.order)
+    given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
+    home.make()
+    database = options.database.get_secret_value() if options.database else home.database_url
+    async with contextlib.AsyncExitStack() as stack:
+        port = Port(options.host, options.port, options.tls_cert, options.tls_key)
+        stack.callback(port.close)
+        store = stack.enter_context(await _lead(database, port))
+        broker = await stack.enter_async_context(devices_broker(given, home, port.url))
+        spawn = await stack.enter_async_context(background())
+        coordinator = Coordinator(options, home, port, broker, store, spawn)
+        for attach in _PARTS:
+            attach(coordinator)
+        await stack.enter_async_context(coordinator.running())
+        yield coordinator
+
+
+async def _lead(database: str, port: Port) -> Store:
+    """Open the store. While another coordinator leads, answer the health routes and wait."""
+    loop = asyncio.get_running_loop()
+    must_wait, given_up = loop.create_future(), threading.Event()
+
+    def standing_by() -> None:
+        if given_up.is_set():
+            raise Failure("stopped while standing by")
+        loop.call_soon_threadsafe(lambda: must_wait.done() or must_wait.set_result(None))
+
+    opening = loop.run_in_executor(None, Store, database, standing_by)
+    try:
+        await asyncio.wait([opening, must_wait], return_when=asyncio.FIRST_COMPLETED)
+        if not opening.done():
+            log.info("another coordinator leads this database; standing by at %s", port.url)
+            async with port.serving(standby_app()):
+                await asyncio.wait([opening])
+            log.info("taking over")
+        return opening.result()
+    except asyncio.CancelledError:
+        given_up.set()
+        with contextlib.suppress(Exception):
+            (await opening).close()
+        raise

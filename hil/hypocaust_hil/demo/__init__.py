@@ -1,0 +1,1 @@
+"""`hypocaust demo`: the live services and real jobs, heating simulated homes."""

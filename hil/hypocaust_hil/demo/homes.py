@@ -1,0 +1,161 @@
+"""Simulated tanks and rooms whose controllers speak to a real broker.
+
+The plant and the controls run `clock_rate` times faster than the wall. The heat of a board is the
+power that its agent reports, which is where a real board's warmth would come from.
+"""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hypocaust.service.mqtt import Broker
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control import load_control
+from hypocaust_firmware.controller import Controller
+from hypocaust_firmware.net.link import Link
+from hypocaust_firmware.ports import Outputs, Readings
+from hypocaust_firmware.wire.topics import LOAD
+from hypocaust_hil.plant.draws import Draw
+from hypocaust_hil.plant.rooms import Rooms, RoomSpec
+from hypocaust_hil.plant.tanks import Tanks, TankSpec
+
+_TICK_S = 0.05
+_STEP_MAX_MS = 30_000
+_CATCH_UP_STEPS = 200  # after a longer stall, such as a closed laptop, the lost time is skipped
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Dwelling:
+    """One heater: its controller's configuration, and what it heats."""
+
+    installation: Record
+    plant: TankSpec | RoomSpec
+    draws: Iterable[Draw] = ()
+    settings: Record = field(default_factory=dict)
+
+
+class LiveHeater:
+    """A controller with its ports."""
+
+    def __init__(self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int]) -> None:
+        self.config = config = Config(dwelling.installation)
+        self.energy_j: Counter[str] = Counter()  # jobs, filler, idle and resistance
+        self.busy_core_ms = self.resistance_ms = 0
+        self.probes_mc = (0, 0)
+        self.outputs = Outputs()
+        self._clock = clock
+        self._loads: dict[int, tuple[Record, float]] = {}
+        self._flash: dict[str, Record] = {"settings": {"settings": dwelling.settings}}
+        login = {"user": broker.username, "password": broker.password}
+        self.link = Link(config.id, {"host": broker.host, "port": broker.port} | login, self._hear)
+        self.controller = Controller(config, load_control(config.control)(config), self, clock())
+        self.controller.set_clock(clock(), int(time.time()))
+
+    def sense(self, readings: Readings) -> None:
+        readings.linked = self.link.up
+        if self.config.tank:
+            readings.main_mc, readings.upper_mc = self.probes_mc
+        else:
+            readings.main_mc, readings.sink_mc = self.probes_mc
+
+    def drive(self, outputs: Outputs) -> None:
+        self.outputs = outputs
+
+    def send(self, leaf: str, message: Record) -> None:
+        self.link.send(leaf, message)
+
+    def load(self, name: str) -> Record | None:
+        return self._flash.get(name)
+
+    def save(self, name: str, record: Record) -> None:
+        self._flash[name] = record
+
+    def nonce(self) -> int:
+        return secrets.randbits(30)
+
+    @property
+    def resistance_w(self) -> int:
+        return self.config.resistance_w * (self.outputs.resistance and self.outputs.contactor)
+
+    def loads(self) -> list[Record]:
+        """Of the boards that have power and an agent."""
+        now_s = time.monotonic()
+        return [
+            load
+            for board, (load, until_s) in self._loads.items()
+            if self.outputs.boards >> board & 1 and now_s < until_s
+        ]
+
+    def heat_j(self, step_ms: int) -> float:
+        """Account for one step, and return the heat that it gives."""
+        watts = Counter({"resistance": self.resistance_w})
+        self.resistance_ms += step_ms * bool(self.resistance_w)
+        for load in self.loads():
+            busy, filling = load["busy"], load.get("filling", 0)
+            self.busy_core_ms += busy * step_ms
+            if busy + filling and load["power_w"] > self.config.idle_w:
+                watts["jobs"] += load["power_w"] * busy / (busy + filling)
+                watts["filler"] += load["power_w"] * filling / (busy + filling)
+            else:
+                watts["idle"] += load["power_w"]
+        self.energy_j.update({use: power_w * step_ms / 1000 for use, power_w in watts.items()})
+        return watts.total() * step_ms / 1000
+
+    def _hear(self, leaf: str, message: Record) -> None:
+        if leaf == LOAD:
+            lease_s = 3 * self.config.renew_ms / 1000
+            self._loads[message["board"]] = message, time.monotonic() + lease_s
+        self.controller.hear(self._clock(), leaf, message)
+
+
+class Homes:
+    """Build it on the event loop. `watchers` are called after each step, with its length."""
+
+    def __init__(self, dwellings: Sequence[Dwelling], broker: Broker, outdoor_c: float = 5) -> None:
+        self.now_ms = 0
+        self.watchers: list[Callable[[int], None]] = []
+        self._outdoor_c = outdoor_c
+        tanks = [(d, d.plant) for d in dwellings if isinstance(d.plant, TankSpec)]
+        rooms = [(d, d.plant) for d in dwellings if isinstance(d.plant, RoomSpec)]
+        self.tanks = Tanks([spec for _, spec in tanks], [each.draws for each, _ in tanks])
+        self.rooms = Rooms([spec for _, spec in rooms])
+        # Tanks first, then rooms, each in the order of its plant's arrays.
+        self.heaters = [LiveHeater(d, broker, lambda: self.now_ms) for d, _ in [*tanks, *rooms]]
+        self.clock_rate = self.heaters[0].config.clock_rate
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for heater in self.heaters:
+                tasks.create_task(heater.link.run())
+            before_s = time.monotonic()
+            while True:
+                await asyncio.sleep(_TICK_S)
+                now_s = time.monotonic()
+                owed_ms = round((now_s - before_s) * 1000 * self.clock_rate)
+                before_s = now_s
+                steps = -(-owed_ms // _STEP_MAX_MS)
+                for _ in range(min(steps, _CATCH_UP_STEPS)):
+                    self._step(owed_ms // steps)
+
+    def _step(self, step_ms: int) -> None:
+        heat_j, count = np.array([h.heat_j(step_ms) for h in self.heaters]), len(self.tanks.specs)
+        self.tanks.step(self.now_ms / 1000, step_ms / 1000, heat_j[:count])
+        self.rooms.step(step_ms / 1000, heat_j[count:], self._outdoor_c)
+        self.now_ms += step_ms
+        probes = [
+            *zip(*self.tanks.probes_mc(), strict=True),
+            *zip(*self.rooms.probes_mc(), strict=True),
+        ]
+        for heater, pair in zip(self.heaters, probes, strict=True):
+            heater.probes_mc = pair
+            heater.controller.tick(self.now_ms)
+        for watcher in self.watchers:
+            watcher(step_ms)
