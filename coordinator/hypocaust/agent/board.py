@@ -45,7 +45,7 @@ class Board:
         self._wattmeter = None
         if options.hardware:
             self._wattmeter = find_wattmeter(options.sysfs, options.hwmon, options.rapl_rest_w)
-        self._work = options.state / "work"
+        self._work = options.state / "running-attempts"  # emptied at every start
         self._numbers = itertools.count()
         self._slots: dict[AttemptId, _Slot] = {}
         self._fillers: dict[int, Filler] = {}
@@ -94,7 +94,6 @@ class Board:
             self._workspace(),
             self._terms,
             self._depot,
-            lambda moving: self._listener.handle(e.Moving(attempt.id, moving)),
         )
         self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
         self._spawn(self._see_through(execution))

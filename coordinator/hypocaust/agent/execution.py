@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,11 +45,10 @@ class Execution:
         space: Workspace,
         terms: Terms,
         depot: Depot,
-        moving: Callable[[bool], None],
     ) -> None:
         self.attempt, self.tree, self.space = attempt, tree, space
         self.stdout, self.stderr = Capture(), Capture()
-        self._terms, self._depot, self._moving = terms, depot, moving
+        self._terms, self._depot = terms, depot
         self._running = self._saving = self._halted = self._overfull = False
         self._transfer: asyncio.Task[None] | None = None
         self._deadline: asyncio.TimerHandle | None = None
@@ -151,12 +150,10 @@ class Execution:
         self._transfer = task = asyncio.create_task(transfer)
         if self._halted and not self._saving:
             task.cancel()
-        self._moving(True)
         try:
             await asyncio.wait([task])
         finally:
             task.cancel()
-            self._moving(False)
         if task.cancelled():
             raise _Halted
         task.result()
@@ -169,7 +166,8 @@ class Execution:
         folder, limit = self.space.results, self._terms.results_bytes
         harvest = await asyncio.to_thread(self.space.harvest, folder, limit)
         if skipped := harvest.skipped:
-            self.stderr.note(f"results that are not plain files were left out: {skipped[:5]!a}")
+            names = ", ".join(map(ascii, skipped[:5]))
+            self.stderr.note(f"results that are not plain files were left out: {names}")
         await self._depot.deliver(harvest.files, folder)
         self._files = harvest.files
 

@@ -92,7 +92,7 @@ class ProcessTree:
             *self._limits,
             str(sandbox.DEPTH if invocation.sandboxed else 0),
             *command,
-            stdin=line,
+            stdin=line.fileno(),
             stdout=PIPE,
             stderr=PIPE,
             pass_fds=[status] if invocation.sandboxed else [],

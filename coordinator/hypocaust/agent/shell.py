@@ -96,7 +96,7 @@ class AgentShell:
         if message.retained:  # a lease from who knows when
             return
         try:
-            event: Assignment | Throttle = decode(kind, message.payload)  # type: ignore[assignment]
+            event: Assignment | Throttle = decode(kind, message.payload)
         except Malformed as error:
             self.malformed += 1
             if self.malformed.bit_count() == 1:

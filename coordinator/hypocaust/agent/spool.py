@@ -1,6 +1,6 @@
 """What an agent must not lose: endings not yet stored, energy totals and its count of starts.
 
-SQLite gives atomic, checksummed commits. Changes gather in memory and `flush` writes them all with
+SQLite's commits survive a torn write. Changes gather in memory and `flush` writes them all with
 one fsync, off the event loop, so a busy agent pays for each group and not for each ending.
 """
 
@@ -47,6 +47,7 @@ class DiskSpool:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._changes: dict[AttemptId, Ending | None] = {}
+        self._saved: Totals | None = None
         self._failing = False
         try:
             try:

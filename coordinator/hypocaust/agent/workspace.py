@@ -88,9 +88,7 @@ def remove(folder: Path) -> None:
     except (OSError, RecursionError):
         # Locked, or nested past Python's limits. Neither tool follows a link that it meets.
         if folder.exists():
-            subprocess.run(["chmod", "-R", "u+rX", folder], capture_output=True)
-            unlock = ["find", str(folder), "-type", "d", "-execdir", "chmod", "u+w", "{}", "+"]
-            subprocess.run(unlock, capture_output=True, env={"PATH": os.defpath})
+            subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
             subprocess.run(["rm", "-rf", folder], capture_output=True)
 
 
