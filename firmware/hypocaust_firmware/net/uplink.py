@@ -53,6 +53,7 @@ class Uplink:
             wlan = self._wlan = self._wlan or self._chip.radio()
             if wlan.isconnected():
                 return
+            wlan.disconnect()  # a radio that is still trying refuses to connect
             wlan.connect(self._wifi["ssid"], self._wifi.get("key", ""))
             for _ in range(4 * _JOIN_S):
                 if wlan.isconnected():
@@ -61,7 +62,6 @@ class Uplink:
                 if status in self._chip.WRONG_KEY:
                     break
                 await asyncio.sleep(0.25)
-            wlan.disconnect()  # a radio that is still trying refuses the next connect()
         if status in self._chip.WRONG_KEY:
             raise LinkError("wifi-key")
         raise LinkError("no-access-point" if status in self._chip.NO_ACCESS_POINT else "wifi")

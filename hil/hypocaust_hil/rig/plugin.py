@@ -1,0 +1,68 @@
+"""The pytest plug-in: the `make_heater` fixture, on whichever rig --rig names."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from hypocaust_hil.rig.heater import Heater
+
+MONDAY_S = 1_767_571_200  # 5 January 2026, 00:00 UTC
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("hypocaust")
+    group.addoption(
+        "--rig",
+        default="lockstep",
+        metavar="lockstep|live|PORT",
+        help="where make_heater runs the firmware; PORT is a flashed board's serial port",
+    )
+    group.addoption(
+        "--rig-speed", type=int, default=100, help="a live rig's clock, against the wall's"
+    )
+
+
+@pytest.fixture
+def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heater"]]:
+    """Make a heater that runs the real firmware. Other keywords are keys of its config.json."""
+    from hypocaust_hil.rig.bench import wired
+    from hypocaust_hil.rig.heater import Heater
+    from hypocaust_hil.rig.live import Live
+    from hypocaust_hil.rig.lockstep import Lockstep
+    from hypocaust_hil.rig.mosquitto import own_broker
+    from hypocaust_hil.rig.rig import Rig
+    from hypocaust_hil.rig.targets import Device, Interpreter
+
+    def make(
+        kind: str = "tank",
+        *,
+        start_c: float | None = None,
+        settings: dict[str, Any] | None = None,
+        unix_s: int | None = MONDAY_S,
+        power: bool = True,
+        target: Interpreter | None = None,
+        rig: str = request.config.getoption("--rig"),
+        **config: Any,
+    ) -> Heater:
+        values = wired({"id": kind, "kind": kind} | config)
+        records = {"settings": {"revision": 1, "settings": settings}} if settings else {}
+        made: Rig
+        if rig == "live":
+            broker, speed = (
+                stack.enter_context(own_broker()),
+                request.config.getoption("--rig-speed"),
+            )
+            made = Live(values, target or Interpreter(), broker, speed, records, unix_s)
+        else:
+            chosen = (target or Interpreter()) if rig == "lockstep" else Device(rig)
+            made = Lockstep(values, chosen, records, unix_s)
+        stack.callback(made.close)
+        heater = Heater(made, start_c)
+        made.power(power)
+        return heater
+
+    with contextlib.ExitStack() as stack:
+        yield make
