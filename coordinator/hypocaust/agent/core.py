@@ -11,7 +11,7 @@ from hypocaust.agent.meter import Meter, PowerModel
 from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.board import ENDINGS_PER_REPORT, Assignment, BoardReport, Running, Start
 from hypocaust.wire.heater import Load, Throttle
-from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals
+from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals, one_message
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 KEPT_MAX = 1000
@@ -44,6 +44,7 @@ class _Run:
     ran_us: int = 0  # time at full speed
     halt: tuple[Outcome, str] | None = None
     graceful: bool = False
+    moving: bool = False  # its files are in transit, so it makes no heat
 
 
 class Agent:
@@ -59,7 +60,7 @@ class Agent:
         self._fill = _NO_FILL
         self._load: tuple[int, ...] | None = None
         self._now_ms: int | None = None
-        self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
+        self._seq = self._busy = self._lease_ms = self._reported_ms = self._wake_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._report_now = self._load_now = True
 
@@ -81,6 +82,8 @@ class Agent:
                 self._end(now_ms, event, out)
             case e.Measured():
                 self._meter.measure(event)
+            case e.Moving() if event.id in self._runs:
+                self._runs[event.id].moving, self._repace = event.moving, True
             case e.Line():
                 self._line, self._repace = event.high, True
             case e.Connected():
@@ -106,7 +109,7 @@ class Agent:
             step_ms = now_ms - self._now_ms
             self._meter.advance(step_ms)
             for run in self._runs.values():
-                run.ran_us += step_ms * run.speed_pm
+                run.ran_us += 0 if run.moving else step_ms * run.speed_pm
         self._now_ms = now_ms
 
     def _renew(self, now_ms: int, throttle: Throttle) -> None:
@@ -219,7 +222,9 @@ class Agent:
             if speed_pm != run.speed_pm:
                 run.speed_pm, run.paced_ms = speed_pm, now_ms
                 out.append(e.Pace(id, speed_pm))
-            speeds[id] = speed_pm
+            if not run.moving:
+                speeds[id] = speed_pm
+        self._busy = len(speeds)
         fill = _NO_FILL
         if self._leaving:
             pass
@@ -258,18 +263,14 @@ class Agent:
     def _tell(self, now_ms: int, out: list[e.Instruction]) -> int:
         """Send the load and the report if they are due, and return when the next report is."""
         config = self.config
-        load = (
-            len(self._runs),
-            round(self._meter.power_w),
-            self._fill.cores,
-            int(bool(self._kept)),
-        )
+        held = len(self._kept) + len(self._runs) - self._busy
+        load = (self._busy, round(self._meter.power_w), self._fill.cores, min(1, held))
         if self._load_now or load != self._load:
             self._load, self._load_now = load, False
             queued_ms = sum(
                 max(0, run.attempt.work_ms - self._done_ms(run)) for run in self._runs.values()
             )
-            out.append(Load(config.board, load[0], load[1], load[2], len(self._kept), queued_ms))
+            out.append(Load(config.board, load[0], load[1], load[2], held, queued_ms))
         quiet = not (self._runs or self._kept or self._fill.cores)
         period_ms = config.report_ms * (_IDLE_REPORTS if quiet else 1)
         if self._report_now or now_ms >= self._reported_ms + period_ms:
@@ -277,9 +278,9 @@ class Agent:
         return now_ms if self._report_now else self._reported_ms + period_ms
 
     def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
-        ids = list(self._unsent)[:ENDINGS_PER_REPORT]
-        for id in ids:
-            del self._unsent[id]
+        unsent = [self._kept[id] for id in self._unsent if id in self._kept]
+        endings = one_message(unsent[:ENDINGS_PER_REPORT])
+        self._unsent = {ending.id: None for ending in unsent[len(endings) :]}
         self._report_now = bool(self._unsent)
         self._reported_ms = now_ms
         self._seq += 1
@@ -302,7 +303,7 @@ class Agent:
                 self._seq,
                 4 * self.config.report_ms,
                 running,
-                [self._kept[id] for id in ids if id in self._kept],
+                endings,
                 list(self._kept),
                 totals,
                 self.config.memory_mb,

@@ -35,6 +35,14 @@ class Measured:
 
 
 @dataclass(slots=True)
+class Moving:
+    """An attempt's files are in transit, or no longer are. That time is neither work nor heat."""
+
+    id: AttemptId
+    moving: bool
+
+
+@dataclass(slots=True)
 class Exited:
     """An attempt's whole process tree is gone, and its files have reached the site.
 
@@ -52,7 +60,7 @@ class Exited:
     checkpoint: Files = ()
 
 
-Event = Assignment | Throttle | Connected | Leaving | Line | Measured | Exited | Tick
+Event = Assignment | Throttle | Connected | Leaving | Line | Measured | Moving | Exited | Tick
 
 
 @dataclass(slots=True)

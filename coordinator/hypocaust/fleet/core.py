@@ -157,7 +157,7 @@ class Fleet:
         restarted = report.boot != site.reported[0]
         site.reported, site.heard_ms = (report.boot, report.seq), now_ms
         site.disk_bytes, site.free_bytes = report.disk_bytes, report.free_bytes
-        site.draining = report.draining
+        site.draining, site.moved_bytes = report.draining, report.moved_bytes
         if report.datasets is not None:
             site.datasets = frozenset(report.datasets)
         answered = (report.epoch, report.seen) == (self._epoch, site.seq)

@@ -35,6 +35,7 @@ class SiteView:
     datasets: frozenset[str] = frozenset()
     disk_bytes: int = 0
     free_bytes: int = 0
+    moved_bytes: int = 0  # fetched since the site started
     power_w: int = 0  # the boards' and resistances' draw, with what has just been granted
     draining: bool = False
     reported: tuple[int, int] = (0, 0)  # boot and sequence number

@@ -15,6 +15,7 @@ class Cache:
         self._coming: dict[str, int] = {}
         self._pins: Counter[str] = Counter()
         self._used_bytes = sum(self._held.values())
+        self.moved_bytes = 0
         self.changed = True
         self._make_room(0)
 
@@ -50,6 +51,7 @@ class Cache:
     def arrived(self, digest: str) -> None:
         if digest in self._coming:
             self._held[digest] = self._coming.pop(digest)
+            self.moved_bytes += self._held[digest]
             self.changed = True
 
     def failed(self, digest: str) -> None:

@@ -204,7 +204,7 @@ class Floor:
     def _shed_surplus(self, heater: Heater, now_ms: int) -> None:
         staying = [task for task in heater.running.values() if task.stop is None]
         surplus = len(staying) + len(heater.waiting) - heater.capacity * (1 + self._policy.backlog)
-        for task in sorted(heater.waiting[::-1], key=lambda task: task.attempt.priority_class):
+        for task in sorted(heater.waiting, key=lambda task: -task.attempt.priority_class)[::-1]:
             if surplus <= 0:
                 break
             surplus -= 1

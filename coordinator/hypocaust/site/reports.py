@@ -79,7 +79,7 @@ class Reports:
     def _describe(self, now_ms: int, report: SiteReport, periodic: bool) -> None:
         report.slots, report.offers = self._offers.slots, self._offers.best()
         report.free_bytes, report.power_w = self._cache.free_bytes, self.power_w
-        report.draining = self.draining
+        report.draining, report.moved_bytes = self.draining, self._cache.moved_bytes
         if periodic or self._cache.changed:
             report.datasets = self._cache.digests
         self._offers.changed = self._cache.changed = False

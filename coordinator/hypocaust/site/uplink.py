@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from hypocaust.wire.site import ENDINGS_PER_REPORT, Grant, Started
-from hypocaust.wire.work import AttemptId, Ending
+from hypocaust.wire.work import AttemptId, Ending, one_message
 
 _REMEMBERED_MAX = 16_384
-_REPORT_MAX_CHARACTERS = 1_000_000
 
 
 @dataclass(slots=True)
@@ -63,13 +62,10 @@ class Uplink:
             self.release(owed)
 
     def take_endings(self) -> list[Ending]:
-        endings: list[Ending] = []
-        characters = 0
-        for id in list(islice(self._unsent, ENDINGS_PER_REPORT)):
-            if characters > _REPORT_MAX_CHARACTERS:
-                break
-            del self._unsent[id]
-            endings.append(ending := self.owed[id].ending)
-            characters += len(ending.stdout) + len(ending.stderr) + 300 * len(ending.files)
+        endings = one_message(
+            self.owed[id].ending for id in islice(self._unsent, ENDINGS_PER_REPORT)
+        )
+        for ending in endings:
+            del self._unsent[ending.id]
         self.due = bool(self._unsent)
         return endings

@@ -92,6 +92,7 @@ class SiteReport:
     disk_bytes: Counter = 0
     free_bytes: Counter = 0  # not holding any dataset
     datasets: list[Digest] | None = None  # None: as before
+    moved_bytes: Counter = 0  # fetched since this boot
     pressure: Counter = 0  # cores that local jobs are expected to need
     power_w: Counter = 0
     draining: bool = False

@@ -1,5 +1,6 @@
 """Jobs and attempts, as every role speaks of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ OUTPUT_MAX_CHARACTERS = 65_536
 FILES_MAX = 256
 DEFAULT_PRIORITY = -1
 DEFAULT_WORK_MS = 60_000
+_REPORT_MAX_CHARACTERS = 256_000
 _YEAR_MS = 366 * 86_400_000
 
 
@@ -132,6 +134,19 @@ class Ending:
     checkpoint: Files = ()
     heater: Word = ""  # filled in by the site, from the topic
     delayed_ms: Counter = 0
+
+
+def one_message(endings: Iterable[Ending]) -> list[Ending]:
+    """As many of these as one report may carry, and at least one."""
+    taken: list[Ending] = []
+    characters = 0
+    for ending in endings:
+        files = len(ending.files) + len(ending.checkpoint)
+        characters += len(ending.stdout) + len(ending.stderr) + 300 * files
+        if taken and characters > _REPORT_MAX_CHARACTERS:
+            break
+        taken.append(ending)
+    return taken
 
 
 @dataclass(slots=True)

@@ -1,0 +1,212 @@
+"""A compute board: the real agent core, over a runner that only counts time and joules."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hypocaust.agent import events as e
+from hypocaust.agent.core import Agent, BoardConfig
+from hypocaust.timers import Tick, WakeAt
+from hypocaust.wire.board import BoardReport
+from hypocaust.wire.heater import Load
+from hypocaust.wire.work import Attempt, AttemptId, Ending, File, Totals
+from hypocaust_hil.sim.clock import Alarm
+from hypocaust_hil.sim.program import Behaviour
+
+if TYPE_CHECKING:
+    from hypocaust_hil.sim.heater import SimHeater
+
+_CHECKPOINT_MS = 2000
+_TICK = Tick()
+_NO_FILL = e.Fill(0, 0, False)
+
+
+@dataclass(slots=True)
+class _Process:
+    attempt: Attempt
+    behaviour: Behaviour
+    core: int
+    left_ms: float
+    speed_pm: int
+    weight_w: float = 0
+    energy_j: float = 0
+    cpu_ms: float = 0
+    saving_until_ms: int = 0
+
+
+class SimBoard:
+    def __init__(self, heater: "SimHeater", config: BoardConfig, off_w: float) -> None:
+        self.config = config
+        self.agent: Agent | None = None
+        self.power_w = self._off_w = off_w
+        self.busy_ms = 0.0  # core time spent on customers' attempts
+        self._heater = heater
+        self._stage = stage = heater.stage
+        self._clock = stage.clock
+        self._alarm = Alarm(stage.clock, self._tick)
+        self._exit_alarm = Alarm(stage.clock, self._reap)
+        self._processes: dict[AttemptId, _Process] = {}
+        self._fill = _NO_FILL
+        self._fill_w = self._busy_w = 0.0
+        self._powered = False
+        self._boots = 0
+        self._since_ms = stage.clock.now_ms
+        # Its disk.
+        self._totals = Totals(meter=1)
+        self._kept: dict[AttemptId, Ending] = {}
+
+    def switch(self, on: bool, mains: bool = True) -> None:
+        self._kill()
+        self._powered = on
+        self._repower(self.config.power.idle_w if on else self._off_w if mains else 0)
+        if on:
+            self._clock.at(self._clock.now_ms + self._stage.boot_ms, self._boot, self._boots)
+
+    def crash(self) -> None:
+        """The agent dies and its processes with it. The board stays on."""
+        if self._powered:
+            self._kill()
+            self._repower(self.config.power.idle_w)
+
+    def restart(self) -> None:
+        if self._powered and self.agent is None:
+            self._boot(self._boots)
+
+    def hear(self, event: e.Event) -> None:
+        agent = self.agent
+        if agent is None:
+            return
+        now_ms, changed = self._clock.now_ms, False
+        for order in agent.handle(now_ms, event):
+            match order:
+                case Load():
+                    self._heater.from_board(order)
+                case WakeAt():
+                    self._alarm.set(order.at_ms)
+                case Totals():
+                    self._totals = order
+                case BoardReport():
+                    self._heater.report(self.config.board, order)
+                case e.Keep():
+                    self._kept[order.ending.id] = order.ending
+                case e.Forget():
+                    for id in order.ids:
+                        del self._kept[id]
+                case _:
+                    self.advance()
+                    self._run(order)
+                    changed = True
+        if changed or type(event) is e.Exited:
+            self._replan()
+
+    def advance(self) -> None:
+        """Book the energy and the progress since the last change."""
+        step_ms = self._clock.now_ms - self._since_ms
+        if not step_ms:
+            return
+        self._since_ms += step_ms
+        energy, energy_j = self._stage.energy, self.power_w * step_ms / 1000
+        if not self._busy_w:
+            energy.idle_j += energy_j
+            return
+        energy.filler_j += energy_j * self._fill_w / self._busy_w
+        for process in self._processes.values():
+            if process.speed_pm:
+                share_j = energy_j * process.weight_w / self._busy_w
+                energy.work_j += share_j
+                process.energy_j += share_j
+                process.cpu_ms += step_ms
+                process.left_ms -= step_ms * process.speed_pm * self.config.core_pm / 1e6
+                self.busy_ms += step_ms
+
+    def _tick(self) -> None:
+        self.hear(_TICK)
+
+    def _boot(self, boots: int) -> None:
+        if boots == self._boots:
+            self._boots += 1
+            self.agent = Agent(self.config, self._boots, self._totals, list(self._kept.values()))
+            self.hear(e.Line(self._heater.line))
+            self._heater.nudge()
+
+    def _kill(self) -> None:
+        self.advance()
+        for id, process in self._processes.items():
+            self._stage.energy.exited((self._heater.site.name, id), process.energy_j, False)
+        self._processes.clear()
+        self._fill, self._fill_w, self._busy_w = _NO_FILL, 0, 0
+        self.agent = None
+        self._boots += 1
+        self._alarm.cancel()
+
+    def _run(self, order: e.Launch | e.Pace | e.Halt | e.Fill) -> None:
+        if isinstance(order, e.Fill):
+            self._fill = order
+        elif isinstance(order, e.Launch):
+            attempt, behaviour = order.attempt, Behaviour.of(order.attempt)
+            taken = [process.core for process in self._processes.values()]
+            self._stage.checks.launched(self._heater.id, self.config.board, order.core, taken)
+            left_ms = behaviour.work_of(attempt.id.instance) - attempt.done_ms
+            self._processes[attempt.id] = _Process(
+                attempt, behaviour, order.core, left_ms, order.speed_pm
+            )
+        elif process := self._processes.get(order.id):
+            if isinstance(order, e.Pace):
+                process.speed_pm = order.speed_pm
+            elif order.grace_ms:
+                process.saving_until_ms = self._clock.now_ms + min(order.grace_ms, _CHECKPOINT_MS)
+            else:
+                self._exit(process, e.Exited(order.id, -9))
+
+    def _exit(self, process: _Process, exited: e.Exited) -> None:
+        del self._processes[exited.id]
+        exited.cpu_ms = round(process.cpu_ms)
+        has_result = exited.exit_status != -9
+        self._stage.energy.exited((self._heater.site.name, exited.id), process.energy_j, has_result)
+        self._clock.at(self._clock.now_ms, self._tell, self._boots, exited)
+
+    def _tell(self, boots: int, exited: e.Exited) -> None:
+        if boots == self._boots:
+            self.hear(exited)
+        else:
+            self._stage.energy.exited((self._heater.site.name, exited.id), 0, True)
+
+    def _reap(self) -> None:
+        self.advance()
+        for id, process in list(self._processes.items()):
+            if process.saving_until_ms:
+                if self._clock.now_ms >= process.saving_until_ms:
+                    digest = hashlib.sha256(f"{self._heater.id}{id}".encode()).hexdigest()
+                    saved = File("state", digest, round(process.behaviour.checkpoint_bytes))
+                    self._exit(process, e.Exited(id, -15, checkpoint=(saved,)))
+            elif process.left_ms <= 1e-6:
+                self._exit(process, e.Exited(id, process.behaviour.exit_status(process.attempt)))
+        if self.agent is not None:
+            self._replan()
+
+    def _replan(self) -> None:
+        self.advance()
+        model, now_ms = self.config.power, self._clock.now_ms
+        self._busy_w = self._fill_w = self._fill.cores * model.busy_w(self._fill.speed_pm)
+        next_ms, unusual = math.inf, False
+        for process in self._processes.values():
+            process.weight_w = process.behaviour.draw * model.busy_w(process.speed_pm)
+            self._busy_w += process.weight_w
+            unusual |= process.behaviour.draw != 1
+            if process.saving_until_ms:
+                next_ms = min(next_ms, process.saving_until_ms - now_ms)
+            elif process.speed_pm:
+                rate = process.speed_pm * self.config.core_pm / 1e6
+                next_ms = min(next_ms, process.left_ms / rate)
+        if next_ms < math.inf:
+            self._exit_alarm.set(now_ms + max(1, math.ceil(next_ms)))
+        self._repower(model.idle_w + self._busy_w)
+        if unusual:  # the agent's model would be wrong, so this board has a meter
+            weights = {id: process.weight_w for id, process in self._processes.items()}
+            self.hear(e.Measured(self.power_w, "rapl", weights))
+
+    def _repower(self, power_w: float) -> None:
+        if power_w != self.power_w:
+            self._heater.add_power(power_w - self.power_w)
+            self.power_w = power_w

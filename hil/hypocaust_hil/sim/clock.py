@@ -1,0 +1,59 @@
+"""Virtual time: one heap of calls, made in order of time and then of request."""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from typing import Any
+
+
+class Clock:
+    def __init__(self, start_ms: int) -> None:
+        self.start_ms = self.now_ms = start_ms  # Unix time
+        self._heap: list[tuple[int, int, Callable[..., None], tuple[Any, ...]]] = []
+        self._count = 0
+
+    @property
+    def elapsed_s(self) -> float:
+        return (self.now_ms - self.start_ms) / 1000
+
+    def ms_at(self, elapsed_s: float) -> int:
+        return self.start_ms + round(elapsed_s * 1000)
+
+    def at(self, at_ms: int, call: Callable[..., None], *arguments: Any) -> None:
+        self._count += 1
+        heappush(self._heap, (at_ms, self._count, call, arguments))
+
+    def run_until(self, until_ms: int) -> None:
+        heap = self._heap
+        while heap and heap[0][0] <= until_ms:
+            at_ms, _, call, arguments = heappop(heap)
+            if at_ms > self.now_ms:
+                self.now_ms = at_ms
+            call(*arguments)
+        self.now_ms = until_ms
+
+
+class Alarm:
+    """A core's one timer. Setting it later leaves the heap alone until the earlier time comes."""
+
+    def __init__(self, clock: Clock, ring: Callable[[], None]) -> None:
+        self._clock = clock
+        self._ring = ring
+        self._due_ms = self._queued_ms = 0
+
+    def set(self, at_ms: int) -> None:
+        self._due_ms = at_ms
+        if not self._queued_ms or at_ms < self._queued_ms:
+            self._queued_ms = at_ms
+            self._clock.at(at_ms, self._wake, at_ms)
+
+    def cancel(self) -> None:
+        self._due_ms = 0
+
+    def _wake(self, at_ms: int) -> None:
+        if at_ms == self._queued_ms:
+            self._queued_ms = 0
+            if self._due_ms > at_ms:
+                self.set(self._due_ms)
+            elif self._due_ms:
+                self._due_ms = 0
+                self._ring()

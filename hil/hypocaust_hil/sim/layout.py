@@ -1,0 +1,85 @@
+"""Turns a scenario's groups into named heaters, each with a site, hardware and settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hypocaust.errors import BadInput
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.wire import settings as rules
+from hypocaust_hil.sim.scenario import RoomGroup, Scenario, TankGroup
+
+_EVERY_DAY = 127
+
+
+@dataclass(frozen=True)
+class HeaterPlan:
+    id: str
+    site: str
+    group: TankGroup | RoomGroup
+    number: int  # within its group
+    hardware: Config  # what is really there
+    config: dict[str, Any]  # what its controller is told
+    settings: dict[str, Any]
+
+    @property
+    def memory_mb(self) -> int:
+        return self.group.memory_mb
+
+
+def lay_out(scenario: Scenario) -> list[HeaterPlan]:
+    """Tanks first, then rooms."""
+    plans: list[HeaterPlan] = []
+    for kind, groups in (("tank", scenario.tanks), ("room", scenario.rooms)):
+        sites, first = _sites_in_turn(scenario), len(plans)
+        for position, group in enumerate(groups):
+            try:
+                for number in range(group.count):
+                    id = f"{kind}-{len(plans) - first + 1}"
+                    plans.append(
+                        _plan(scenario, id, kind, group, number, group.site or next(sites))
+                    )
+            except ValueError as error:
+                raise BadInput(f"{scenario.name}: {kind}s.{position}: {error}") from None
+    return plans
+
+
+def _sites_in_turn(scenario: Scenario) -> Iterator[str]:
+    """Every site gets one heater, then more in proportion to its weight."""
+    given = [0] * len(scenario.sites)
+    while True:
+        turn = min(range(len(given)), key=lambda k: given[k] / scenario.sites[k].weight)
+        given[turn] += 1
+        yield scenario.sites[turn].name
+
+
+def _plan(
+    scenario: Scenario, id: str, kind: str, group: TankGroup | RoomGroup, number: int, site: str
+) -> HeaterPlan:
+    timing = scenario.timing
+    values: dict[str, Any] = {
+        "id": id,
+        "kind": kind,
+        "control": scenario.control,
+        "tick_ms": timing.step_s * 1000,
+        "renew_ms": timing.renew_s * 1000,
+        "report_ms": timing.report_s * 1000,
+    }
+    settings: dict[str, Any] = {}
+    if isinstance(group, TankGroup):
+        values |= {"volume_l": group.volume_l, "ceiling_mc": round(group.ceiling_c * 1000)}
+    else:
+        settings["target_mc"] = round(group.day_c * 1000)
+        settings["schedule"] = [
+            [_EVERY_DAY, round(group.from_h * 60) % 1440, round(group.day_c * 1000)],
+            [_EVERY_DAY, round(group.until_h * 60) % 1440, round(group.night_c * 1000)],
+        ]
+    hardware = Config(values | group.config)
+    told = values | group.config | group.believes
+    for name in group.config | group.believes:
+        if not hasattr(hardware, name):
+            raise ValueError(f"{name} is not part of a controller's configuration")
+    settings = rules.patched(
+        rules.defaults(kind), settings | group.settings, kind, Config(told).ceiling_mc
+    )
+    return HeaterPlan(id, site, group, number, hardware, told, settings)

@@ -1,0 +1,81 @@
+"""The figures that `sim`, `hil` and `demo` print. Energy and comfort are read from the plant."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from hypocaust_hil.sim.checks import Violation
+from hypocaust_hil.sim.tally import Tally
+
+Summary = dict[str, Any]  # the JSON document; docs/simulator.md lists its keys
+
+
+@dataclass(frozen=True)
+class Energy:
+    jobs_j: float
+    wasted_j: float
+    filler_j: float
+    idle_j: float
+    resistance_j: float
+
+
+@dataclass(frozen=True)
+class Comfort:
+    cold_litres_share: float | None
+    missed_peaks: int | None
+    room_error_k: float | None
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def makespan_s(tally: Tally) -> float | None:
+    first_ms, last_ms = tally.first_submitted_ms, tally.last_completed_ms
+    return None if first_ms is None or last_ms is None else (last_ms - first_ms) / 1000
+
+
+def summarise(
+    seed: int,
+    simulated_s: float,
+    violations: Sequence[Violation],
+    tally: Tally,
+    pending: int,
+    energy: Energy,
+    moved_bytes: float,
+    comfort: Comfort,
+    heaters: list[dict[str, Any]],
+) -> Summary:
+    kwh = {name.removesuffix("_j"): joules / 3.6e6 for name, joules in asdict(energy).items()}
+    kwh["total"] = sum(kwh.values())
+    completed = tally.ended["completed"]
+    return {
+        "seed": seed,
+        "simulated_s": simulated_s,
+        "violations": [asdict(violation) for violation in violations],
+        "jobs": {
+            "submitted": tally.submitted,
+            "completed": completed,
+            "failed": tally.ended["failed"],
+            "cancelled": tally.ended["cancelled"],
+            "pending": pending,
+            "killed": tally.killed,
+            "makespan_s": makespan_s(tally),
+            "mean_wait_s": ratio(tally.wait_s, completed),
+            "mean_bounded_slowdown": ratio(tally.slowdown, completed),
+        },
+        "energy_kwh": kwh,
+        "useful_share": ratio(kwh["jobs"], kwh["total"]),
+        "data_moved_gb": moved_bytes / 1e9,
+        "comfort": asdict(comfort),
+        "heaters": heaters,
+    }
+
+
+def rounded(value: Any) -> Any:
+    """Nine significant digits: more would only show the order of additions."""
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [rounded(item) for item in value]
+    return float(f"{value:.9g}") if isinstance(value, float) else value

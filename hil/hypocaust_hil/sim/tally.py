@@ -1,0 +1,126 @@
+"""Counts what became of every instance, from a queue's durable records alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from hypocaust.fleet.records import (
+    AttemptEnded,
+    Instance,
+    InstanceEnded,
+    JobAdded,
+    Progress,
+    Record,
+)
+from hypocaust.wire.work import Ending
+from hypocaust_hil.sim.checks import Checks
+
+_SLOWDOWN_BOUND_MS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """An instance that ran to a result."""
+
+    job: JobAdded
+    index: int
+    state: str
+    started_ms: int
+    ended_ms: int
+    ending: Ending
+
+    @property
+    def wait_s(self) -> float:
+        return (self.started_ms - self.job.at_ms) / 1000
+
+    @property
+    def bounded_slowdown(self) -> float:
+        run_ms = max(_SLOWDOWN_BOUND_MS, self.ended_ms - self.started_ms)
+        return max(1.0, (self.ended_ms - self.job.at_ms) / run_ms)
+
+
+@dataclass(slots=True)
+class _OpenJob:
+    added: JobAdded
+    ended: set[int] = field(default_factory=set)
+    started_ms: dict[int, int] = field(default_factory=dict)
+    never_granted: int = 0  # and cancelled
+
+
+class Tally:
+    def __init__(self, checks: Checks, on_finished: Callable[[Finished], None] | None = None):
+        self.submitted = self.killed = 0
+        self.ended: Counter[str] = Counter()
+        self.completed_by_heater: Counter[str] = Counter()
+        self.first_submitted_ms: int | None = None
+        self.last_completed_ms: int | None = None
+        self.wait_s = self.slowdown = 0.0  # summed over completed instances
+        self._checks = checks
+        self._on_finished = on_finished
+        self._jobs: dict[tuple[str, int], _OpenJob] = {}
+        self._result: Ending | None = None
+
+    def count(self, queue: str, records: Iterable[Record]) -> None:
+        for record in records:
+            match record:
+                case Instance():
+                    job = self._jobs.get((queue, record.job))
+                    if job is None or record.index in job.ended:
+                        self._twice(record.job, record.index, "was granted after it had ended")
+                    elif record.started_ms is not None:
+                        job.started_ms[record.index] = record.started_ms
+                    elif job.started_ms.pop(record.index, None) is not None:
+                        self.killed += 1
+                case AttemptEnded() if record.charged:
+                    self._result = record.ending
+                    job = self._jobs.get((queue, record.id.job))
+                    if job and record.ending.outcome == "failed":
+                        job.started_ms.pop(record.id.instance, None)  # a retry is no kill
+                case InstanceEnded():
+                    self._end(self._jobs.get((queue, record.job)), record)
+                case JobAdded():
+                    self._jobs[queue, record.job] = _OpenJob(record)
+                    self.submitted += len(record.spec.array.indices)
+                    self.first_submitted_ms = self.first_submitted_ms or record.at_ms
+                case Progress():
+                    self._progress(queue, record)
+
+    def _twice(self, job: int, index: int, what: str) -> None:
+        self._checks.fail("accepted-twice", f"instance {index} of job {job} {what}")
+
+    def _end(self, job: _OpenJob | None, record: InstanceEnded) -> None:
+        if job is None or record.index in job.ended:
+            self._twice(record.job, record.index, "ended twice")
+            return
+        job.ended.add(record.index)
+        self.ended[record.state] += 1
+        started_ms, result = job.started_ms.pop(record.index, None), self._result
+        if record.number is None:
+            return
+        if result is None or result.id[:3] != (record.job, record.index, record.number):
+            detail = f"instance {record.index} of job {record.job} ended with no stored result"
+            self._checks.fail("lost-instance", detail)
+            return
+        started_ms = started_ms or max(job.added.at_ms, record.at_ms - result.elapsed_ms)
+        finished = Finished(job.added, record.index, record.state, started_ms, record.at_ms, result)
+        if record.state == "completed":
+            self.completed_by_heater[result.heater] += 1
+            self.last_completed_ms = record.at_ms
+            self.wait_s += finished.wait_s
+            self.slowdown += finished.bounded_slowdown
+        if self._on_finished:
+            self._on_finished(finished)
+
+    def _progress(self, queue: str, progress: Progress) -> None:
+        job = self._jobs.get((queue, progress.job))
+        if job is None:
+            return
+        size = len(job.added.spec.array.indices)
+        if progress.closed:
+            self.ended["cancelled"] += size - progress.cursor - job.never_granted
+            job.never_granted = size - progress.cursor
+        if progress.ended_ms is not None:
+            del self._jobs[queue, progress.job]
+            if (ended := len(job.ended) + job.never_granted) != size:
+                detail = f"job {progress.job} ended with {ended} of its {size} instances"
+                self._checks.fail("lost-instance", detail)
