@@ -43,6 +43,9 @@ class Regulator:
             demand.speed_pm = [0] * self.config.boards
             demand.accepts = NO_CLASS
 
+    def boost(self, now_ms: int) -> None:
+        """The button, with no clock."""
+
     def hear(self, now_ms: int, leaf: str, message: "dict[str, Any]") -> None:
         """Take a tariff or a remote probe's reading."""
 
