@@ -21,7 +21,8 @@ from hypocaust.wire.heater import Load, Throttle
 from hypocaust.wire.work import Attempt, AttemptId, Chunk, Program
 from hypocaust_firmware.wire.topics import board_topic, heater_topic
 from tests.support import program
-from tests.support.files import eventually, file_of, serving
+from tests.support.files import file_of, serving
+from tests.support.links import eventually
 
 HEATER = "tank"
 

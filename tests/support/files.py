@@ -1,6 +1,5 @@
 """Real file servers on loopback: a site's routes for agents, and a plain store."""
 
-import asyncio
 import contextlib
 import hashlib
 
@@ -40,12 +39,3 @@ def store_app(store, limit_bytes=1 << 40):
         return http.serve(store, digest, request)
 
     return app
-
-
-async def eventually(condition, what, timeout_s=60):
-    """`tests.support.until` for a test that is itself the event loop."""
-    deadline = asyncio.get_running_loop().time() + timeout_s
-    while not (value := condition()):
-        assert asyncio.get_running_loop().time() < deadline, f"gave up waiting for {what}"
-        await asyncio.sleep(0.01)
-    return value

@@ -94,6 +94,7 @@ class Board:
             self._workspace(),
             self._terms,
             self._depot,
+            lambda moving: self._listener.handle(e.Moving(attempt.id, moving)),
         )
         self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
         self._spawn(self._see_through(execution))

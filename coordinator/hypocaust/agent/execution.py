@@ -3,7 +3,7 @@
 import asyncio
 import errno
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,10 +45,11 @@ class Execution:
         space: Workspace,
         terms: Terms,
         depot: Depot,
+        moving: Callable[[bool], None],
     ) -> None:
         self.attempt, self.tree, self.space = attempt, tree, space
         self.stdout, self.stderr = Capture(), Capture()
-        self._terms, self._depot = terms, depot
+        self._terms, self._depot, self._moving = terms, depot, moving
         self._running = self._saving = self._halted = self._overfull = False
         self._transfer: asyncio.Task[None] | None = None
         self._deadline: asyncio.TimerHandle | None = None
@@ -150,10 +151,12 @@ class Execution:
         self._transfer = task = asyncio.create_task(transfer)
         if self._halted and not self._saving:
             task.cancel()
+        self._moving(True)
         try:
             await asyncio.wait([task])
         finally:
             task.cancel()
+            self._moving(False)
         if task.cancelled():
             raise _Halted
         task.result()

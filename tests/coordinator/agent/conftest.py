@@ -12,7 +12,7 @@ from hypocaust.service.mqtt import Broker, Link
 from hypocaust.wire.work import Attempt, AttemptId, Program
 from tests.support import program
 from tests.support.agent import bench_in
-from tests.support.files import eventually
+from tests.support.links import eventually
 
 
 @pytest.fixture

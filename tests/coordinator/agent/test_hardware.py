@@ -9,7 +9,7 @@ from hypocaust.agent.events import Measured
 from hypocaust.agent.instruments import find_wattmeter, line_is_high
 from hypocaust.agent.options import usable_cpus
 from hypocaust.errors import BadInput
-from tests.support.files import eventually
+from tests.support.links import eventually
 
 
 def lay(folder, **files):

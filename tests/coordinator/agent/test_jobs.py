@@ -10,7 +10,7 @@ import pytest
 from hypocaust.agent.events import Fill, Halt, Pace
 from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS
 from tests.support.agent import alive
-from tests.support.files import eventually
+from tests.support.links import eventually
 
 SPIN = "while :; do :; done"
 

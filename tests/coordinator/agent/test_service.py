@@ -6,7 +6,8 @@ import psutil
 
 from hypocaust_firmware.wire.topics import board_topic, heater_topic
 from tests.support.agent import HEATER, alive
-from tests.support.files import eventually, file_of
+from tests.support.files import file_of
+from tests.support.links import eventually
 
 COUNTER = """
 count=$(cat $HYPOCAUST_CHECKPOINT/count 2>/dev/null || echo 0)

@@ -13,7 +13,7 @@ from hypocaust.agent.spool import DiskSpool
 from hypocaust.errors import Failure
 from hypocaust.wire.work import AttemptId, Ending, Totals
 from tests.support.agent import HEATER
-from tests.support.files import eventually
+from tests.support.links import eventually
 
 WRITER = """if True:
     import asyncio, itertools, pathlib, sys

@@ -16,7 +16,8 @@ from hypocaust.blobs.store import BlobStore, measure
 from hypocaust.site.events import Drop, Fetch, Fetched, Spoiled, Upload, Uploaded
 from hypocaust.wire.work import File
 from tests.support.agent import bench_in
-from tests.support.files import eventually, file_of, serving, store_app
+from tests.support.files import file_of, serving, store_app
+from tests.support.links import eventually
 
 DATASET_MB = int(os.environ.get("DATASET_MB", "160"))
 WATER = file_of(b"water")
