@@ -85,12 +85,11 @@ class SiteView:
         """For each class, the largest instance that some offer would take."""
         if self._largest_ms is None:
             largest = list(_NOTHING)
-            for klass, slots in enumerate(self.slots):
-                for offer in self.offers.values() if slots else ():
-                    if offer.slots[klass]:
-                        if not offer.bounded:
-                            largest[klass] = math.inf
-                            break
-                        largest[klass] = max(largest[klass], offer.room_ms)
+            for offer in self.offers.values():
+                room_ms = offer.room_ms if offer.bounded else math.inf
+                if room_ms > largest[offer.accepts]:
+                    for klass in range(offer.accepts, NO_CLASS):
+                        if offer.slots[klass] and self.slots[klass] and room_ms > largest[klass]:
+                            largest[klass] = room_ms
             self._largest_ms = tuple(largest)
         return self._largest_ms

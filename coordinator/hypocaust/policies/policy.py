@@ -65,7 +65,7 @@ class SitePolicy:
         return heaters[0], None
 
     def order(self, task: Task) -> Rank:
-        """Among a heater's waiting tasks of one class, the lowest starts first."""
+        """Among a heater's waiting tasks of one class, the lowest starts first. Asked once."""
         return (task.arrived_ms,)
 
     def evictions(self, task: Task, heater: Heater, now_ms: int) -> Iterable[Task]:

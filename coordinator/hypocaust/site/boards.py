@@ -24,10 +24,19 @@ class Boards:
         same_agent = board.meter == report.totals.meter and now_ms < board.expires_ms
         if same_agent and board.reported and (report.boot, report.seq) <= board.reported:
             return False
+        # Most reports only say that all is as it was, which leaves the heater's offer alone.
+        routine = (
+            same_agent
+            and board.reported is not None
+            and not (board.failures or board.full or report.full)
+            and board.memory_mb == report.memory_mb
+        )
         board.reported, board.meter = (report.boot, report.seq), report.totals.meter
         board.expires_ms, board.memory_mb = now_ms + report.ttl_ms, report.memory_mb
         board.full, board.shunned_until_ms, board.failures = report.full, 0, 0
-        floor.touched[heater.id] = heater
+        heater.counts_memory |= report.memory_mb > 0
+        if not routine:
+            floor.touched[heater.id] = heater
 
         for ending in report.endings:
             self._end(now_ms, heater, number, ending)
@@ -133,6 +142,7 @@ class Boards:
         task = Task(attempt, now_ms, heater, core, "starting", now_ms - running.done_ms)
         floor.tasks[running.id] = heater.running[core] = task
         heater.queued_ms += max(0, running.work_ms - running.done_ms)
+        floor.touched[heater.id] = heater
         return task
 
     def _chase(

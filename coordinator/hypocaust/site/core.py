@@ -93,11 +93,9 @@ class Site:
         old = heater.pull
         if heater.accepts == NO_CLASS:
             heater.asked_ms = now_ms
-        heater.queued_ms = 0
+        heater.queued_ms = heater.waiting_ms
         for task in heater.running.values():
             heater.queued_ms += task.left_ms(now_ms)
-        for task in heater.waiting:
-            heater.queued_ms += task.attempt.work_ms
         heater.pull, heater.expires_ms = pull, now_ms + pull.ttl_ms
         heater.open = not self._drains or not self._drained(id)
         self._reports.power_w += pull.boards_w + pull.resistance_w - old.boards_w - old.resistance_w

@@ -3,6 +3,9 @@
 Only this module gives a core to a task, and only while `heater.running` shows it free.
 """
 
+from bisect import insort
+from operator import attrgetter
+
 from hypocaust.policies.policy import SitePolicy
 from hypocaust.site.cache import Cache
 from hypocaust.site.config import SiteConfig
@@ -48,8 +51,11 @@ class Floor:
     def bind(self, task: Task, heater: Heater, core: int | None) -> None:
         self.unbound.pop(task.attempt.id, None)
         task.heater, task.core = heater, core
-        heater.waiting.append(task)
-        heater.queued_ms += task.attempt.work_ms
+        attempt = task.attempt
+        task.turn = (-attempt.priority_class, not attempt.local, *self._policy.order(task))
+        insort(heater.waiting, task, key=attrgetter("turn"))
+        heater.waiting_ms += attempt.work_ms
+        heater.queued_ms += attempt.work_ms
         self.touched[heater.id] = heater
 
     def stop(self, task: Task, reason: str, checkpoint: bool, now_ms: int) -> None:
@@ -91,7 +97,7 @@ class Floor:
             unspent_ms = max(0, attempt.work_ms - task.done_ms)
             heater.queued_ms = max(0, heater.queued_ms - min(unspent_ms, task.left_ms(now_ms)))
             if task.state == "waiting" or task.core is None:
-                heater.waiting.remove(task)
+                heater.unwait(task)
             else:
                 del heater.running[task.core]
             self.touched[heater.id] = heater
@@ -116,14 +122,17 @@ class Floor:
         heater.wake = wake
 
     def _shed_unwanted(self, heater: Heater, now_ms: int) -> None:
-        for task in heater.waiting[::-1]:
-            # Half a task of slack, or the probe's last digit would send work to and fro.
-            overfull = heater.pull.bounded and 2 * heater.room_ms < -task.attempt.work_ms
-            stranded = task.core is not None and not (
-                heater.usable >> task.core // heater.pull.cores & 1
-            )
-            if overfull or stranded or task.attempt.priority_class < heater.accepts:
-                self.give_up(task, "returned", "the heater no longer wants it", now_ms)
+        waiting, pull = heater.waiting, heater.pull
+        # Half a task of slack, or the probe's last digit would send work to and fro.
+        while waiting and (
+            waiting[-1].attempt.priority_class < heater.accepts
+            or (pull.bounded and 2 * heater.room_ms < -waiting[-1].attempt.work_ms)
+        ):
+            self.give_up(waiting[-1], "returned", "the heater no longer wants it", now_ms)
+        if heater.usable.bit_count() < pull.boards:
+            for task in list(waiting):
+                if task.core is not None and not heater.usable >> task.core // pull.cores & 1:
+                    self.give_up(task, "returned", "its board is out of use", now_ms)
 
     def _start_waiting(self, heater: Heater, now_ms: int) -> int:
         """Returns the boards that should be woken."""
@@ -135,7 +144,9 @@ class Floor:
         spare = pull.slots - len(running)
         freeing = sum(task.stop is not None for task in running.values())
         wake = 0
-        for task in self._in_turn(heater):
+        for task in heater.waiting.copy():
+            if task.missing:
+                continue
             core = self._pick_core(task, heater, free) if spare > 0 else None
             if core is not None:
                 free.remove(core)
@@ -152,16 +163,9 @@ class Floor:
                 if task.attempt.local and not victim.attempt.local:
                     victim.delayed_ms += now_ms - victim.started_ms + task.attempt.work_ms
                 self.stop(victim, "pre-empted by a higher priority", True, now_ms)
-            elif not free and not self._policy.backlog:
+            elif spare <= 0 or not free:
                 break
         return wake
-
-    def _in_turn(self, heater: Heater) -> list[Task]:
-        order = self._policy.order
-        return sorted(
-            (task for task in heater.waiting if not task.missing),
-            key=lambda task: (-task.attempt.priority_class, not task.attempt.local, order(task)),
-        )
 
     def _pick_core(self, task: Task, heater: Heater, free: list[int]) -> int | None:
         memory_mb = task.attempt.program.memory_mb
@@ -196,17 +200,14 @@ class Floor:
     def _start(self, task: Task, heater: Heater, core: int, now_ms: int) -> None:
         task.core = core
         task.speed_pm = self._policy.speed_pm(task, heater)
-        heater.waiting.remove(task)
+        heater.unwait(task)
         heater.running[core] = task
         task.state, task.started_ms = "starting", now_ms
         self.send(task, now_ms)
 
     def _shed_surplus(self, heater: Heater, now_ms: int) -> None:
-        staying = [task for task in heater.running.values() if task.stop is None]
-        surplus = len(staying) + len(heater.waiting) - heater.capacity * (1 + self._policy.backlog)
-        for task in sorted(heater.waiting, key=lambda task: -task.attempt.priority_class)[::-1]:
-            if surplus <= 0:
-                break
-            surplus -= 1
+        surplus = len(heater.waiting) - heater.capacity * (1 + self._policy.backlog)
+        surplus += sum(task.stop is None for task in heater.running.values())
+        for task in heater.waiting[-surplus:] if surplus > 0 else ():
             if not (task.missing and self.victim(task, heater, now_ms)):
                 self.give_up(task, "returned", "the heater has no core for it", now_ms)

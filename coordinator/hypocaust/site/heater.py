@@ -18,6 +18,7 @@ class Task:
     heater: "Heater | None" = None
     core: int | None = None  # counted across the heater's boards
     state: Literal["waiting", "starting", "running"] = "waiting"
+    turn: tuple[float, ...] = ()  # its place among the heater's waiting tasks
     started_ms: int = 0  # when the start was first sent
     sent_ms: int = 0  # when the start, or the stop, was last sent
     speed_pm: int = 1000  # the policy's limit
@@ -63,12 +64,14 @@ class Heater:
     expires_ms: int
     asked_ms: int
     running: dict[int, Task] = field(default_factory=dict)  # by core; "starting" ones too
-    waiting: list[Task] = field(default_factory=list)
+    waiting: list[Task] = field(default_factory=list)  # in turn
+    waiting_ms: int = 0
     offer: Offer | None = None
     boards: dict[int, Board] = field(default_factory=dict)
     queued_ms: int = 0  # the work left of its tasks at the last pull, and all bound since
     usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
     open: bool = True  # its pull is fresh, and it is not being drained
+    counts_memory: bool = False  # one of its boards has said how much it has
     wake: int = 0
     advised_ms: int = 0
 
@@ -80,6 +83,10 @@ class Heater:
         each = self.pull.cores
         boards = (board for board in range(self.pull.boards) if self.usable >> board & 1)
         return [board * each + core for board in boards for core in range(each)]
+
+    def unwait(self, task: Task) -> None:
+        self.waiting.remove(task)
+        self.waiting_ms -= task.attempt.work_ms
 
     def tasks(self) -> list[Task]:
         return [*self.running.values(), *self.waiting]
@@ -124,44 +131,43 @@ class Heater:
         return max(0, board.memory_mb - used_mb)
 
     def make_offer(self, backlog: int) -> Offer | None:
-        pull, accepts = self.pull, self.accepts
-        if accepts == NO_CLASS or pull.temp_mc is None:
+        pull, queued_ms = self.pull, self.queued_ms
+        if not self.open or pull.accepts == NO_CLASS or pull.temp_mc is None:
             return None
-        free = self.capacity * (1 + backlog) - len(self.running) - len(self.waiting)
-        slots = [0] * NO_CLASS
-        lower = [0] * NO_CLASS
-        if not pull.bounded and self.capacity:  # a heater that counts its joules pre-empts nothing
+        capacity = self.capacity
+        free = capacity * (1 + backlog) - len(self.running) - len(self.waiting)
+        takes = [free] * NO_CLASS
+        if capacity and not pull.bounded:  # a heater that counts its joules pre-empts nothing
             for task in self.running.values():
-                lower[task.attempt.priority_class] += 1
-        available = free
-        for klass in range(NO_CLASS):
-            if klass >= accepts and available > 0:
-                slots[klass] = available
-            available += lower[klass]
-        if not slots[-1]:
+                for klass in range(task.attempt.priority_class + 1, NO_CLASS):
+                    takes[klass] += 1
+        if takes[-1] <= 0:
             return None
-        memory_mb = None
-        if any(board.memory_mb for board in self.boards.values()):
-            each = [self.free_memory_mb(n) for n in range(pull.boards) if self.usable >> n & 1]
-            memory_mb = None if None in each else max((mb or 0 for mb in each), default=0)
+        a, b, c, d = (n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(takes))
         heat = pull.heat_j_per_s
         return Offer(
             self.id,
-            accepts,
-            (slots[0], slots[1], slots[2], slots[3]),
-            max(0, free),
-            max(0, min(_COUNTER_MAX, self.room_ms)),
+            pull.accepts,
+            (a, b, c, d),
+            free if free > 0 else 0,
+            _counter(pull.energy_j * 1000 // heat - queued_ms),
             pull.bounded,
-            pull.temp_mc + self.queued_ms * heat // pull.capacity_j_per_k,
+            pull.temp_mc + queued_ms * heat // pull.capacity_j_per_k,
             pull.target_mc,
             heat * 3_600_000 // pull.capacity_j_per_k,
             heat * pull.core_pm // 1000,
             self.asked_ms,
-            memory_mb,
-            max(0, min(_COUNTER_MAX, pull.backup_j * 1000 // heat) - self.queued_ms),
-            max(0, min(_COUNTER_MAX, sum(pull.forecast_j) * 1000 // heat) - self.queued_ms),
-            self.queued_ms,
+            self._most_memory_mb() if self.counts_memory else None,
+            _counter(pull.backup_j * 1000 // heat - queued_ms),
+            _counter(sum(pull.forecast_j) * 1000 // heat - queued_ms),
+            queued_ms,
         )
 
+    def _most_memory_mb(self) -> int | None:
+        each = [self.free_memory_mb(n) for n in range(self.pull.boards) if self.usable >> n & 1]
+        return None if None in each else max((mb or 0 for mb in each), default=0)
 
-_COUNTER_MAX = 2**53
+
+def _counter(value: int) -> int:
+    """Within the wire's bounds, whatever one controller has claimed."""
+    return 0 if value < 0 else value if value < 2**53 else 2**53

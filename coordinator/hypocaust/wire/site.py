@@ -8,6 +8,7 @@ from pydantic import Field
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Counter, Name, PriorityClass
 from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Totals
+from hypocaust_firmware.wire.fields import NO_CLASS
 
 OFFERS_MAX = 64
 ENDINGS_PER_REPORT = 256
@@ -19,7 +20,7 @@ class Offer:
     """An open pull, less the work that the site has already bound to that heater."""
 
     heater: Name
-    accepts: PriorityClass
+    accepts: Annotated[PriorityClass, Field(lt=NO_CLASS)]
     slots: PerClass  # instances of each class it would take, pre-emption included
     free: Counter  # of those, the ones that pre-empt nothing
     room_ms: Counter  # work that reaches its target
