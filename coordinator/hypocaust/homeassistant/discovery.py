@@ -126,8 +126,8 @@ def _thermostat(heater: str, kind: str) -> Config:
         "current_temperature_template": _shown(
             "none if value_json.get('temp_mc') is none else value_json.temp_mc / 1000"
         ),
-        "temperature_state_topic": settings,
-        "temperature_state_template": _shown("value_json.settings.target_mc / 1000"),
+        "temperature_state_topic": pull,  # the target in force, after the schedule and the mode
+        "temperature_state_template": _shown("value_json.target_mc / 1000"),
         "temperature_command_topic": command,
         "temperature_command_template": _patch(
             "{'target_mc': (value | float * 10) | round | int * 100}"

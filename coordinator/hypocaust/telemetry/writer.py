@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hypocaust.telemetry import points
 from hypocaust.telemetry.influx import Answer, Connection, Database
 
 BUFFER_POINTS = 200_000
@@ -27,6 +28,9 @@ class Counts(NamedTuple):
     buffered: int
     dropped: int  # pushed out of a full buffer, oldest first
     rejected: int  # refused for good by the server
+
+    def line(self, at_ms: int) -> str:
+        return points.line("telemetry", self._asdict(), at_ms)
 
 
 class Writer:

@@ -1,0 +1,122 @@
+"""Telemetry's shell in `serve` and `demo`: its clock, its files, and the way to the writer."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hypocaust.errors import BadInput
+from hypocaust.home import write_private
+from hypocaust.provision import registry
+from hypocaust.service.fleet import FleetService
+from hypocaust.service.heaters import Heater, wall_ms
+from hypocaust.telemetry.core import LIVE, Telemetry
+from hypocaust.telemetry.watch import Memory, Watch
+from hypocaust.wire.codec import Malformed, decode, encode
+
+if TYPE_CHECKING:
+    from hypocaust.service.coordinator import Coordinator
+    from hypocaust.telemetry.writer import Writer
+
+_FAREWELL_S = 2
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Alarms are watched with or without a database, because the status page shows them."""
+
+    def __init__(self, home: Path, fleet: FleetService, writer: "Writer | None") -> None:
+        self.writer = writer
+        self._home, self._fleet = home, fleet
+        self._file = home / "alarms.json"
+        self.watch = Watch(self._recall())
+        self.telemetry = Telemetry(self.watch, LIVE)
+        self._registry_stamp: tuple[int, int] | None = None
+        self._saved = self._standing()
+
+    def pulled(self, heater: Heater) -> None:
+        if heater.pull:
+            self.watch.pulled(heater.seen_ms, heater.site, heater.name, heater.pull)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                began_s = time.monotonic()
+                try:
+                    await self.sample()
+                except Exception:
+                    log.exception("a telemetry sample failed; dispatch carries on")
+                await asyncio.sleep(self.telemetry.period_ms / 1000 - (time.monotonic() - began_s))
+        finally:
+            if self.writer:
+                await self._farewell(self.writer)
+
+    async def sample(self) -> None:
+        await self._follow_enrolment()
+        await self._export()
+        if (standing := self._standing()) != self._saved:
+            await asyncio.to_thread(write_private, self._file, encode(self.watch.remember()))
+            self._saved = standing
+
+    async def _export(self) -> None:
+        now_ms, telemetry, writer = wall_ms(), self.telemetry, self.writer
+        slices = telemetry.sample(now_ms, self._fleet.core) if writer else telemetry.review(now_ms)
+        for lines in slices:
+            if writer and lines:
+                writer.put(lines)
+            await asyncio.sleep(0)
+        if writer:
+            writer.put([writer.counts().line(now_ms)])
+
+    async def _farewell(self, writer: "Writer") -> None:
+        """Send what was counted since the last sample, unless the database is in trouble."""
+        try:
+            await self._export()
+            if not await asyncio.to_thread(writer.drain, _FAREWELL_S):
+                log.warning("%d points never reached InfluxDB", writer.counts().buffered)
+        finally:
+            writer.close()
+
+    async def _follow_enrolment(self) -> None:
+        try:
+            found = registry.file_of(self._home).stat()
+            if (found.st_mtime_ns, found.st_size) != self._registry_stamp:
+                self._registry_stamp = found.st_mtime_ns, found.st_size
+                sites = await asyncio.to_thread(registry.enrolled_heaters, self._home)
+                self.watch.enrol(wall_ms(), sites)
+        except FileNotFoundError:
+            pass
+        except BadInput as error:
+            log.warning("keeping the earlier list of enrolled heaters: %s", error)
+
+    def _standing(self) -> dict[str, object]:
+        heaters = self.watch.heaters.items()
+        return {name: (each.raised, each.faults) for name, each in heaters if each.raised}
+
+    def _recall(self) -> Memory | None:
+        try:
+            return decode(Memory, self._file.read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, Malformed) as error:
+            log.warning("earlier alarms are forgotten: cannot read %s (%s)", self._file, error)
+            return None
+
+
+def attach(coordinator: "Coordinator") -> None:
+    writer = None
+    if url := coordinator.options.influx:
+        # influxdb-client takes a second to import.
+        from hypocaust.telemetry.influx import Database
+        from hypocaust.telemetry.writer import Writer
+
+        writer = Writer(Database.parse(url.get_secret_value()))
+    monitor = Monitor(coordinator.home, coordinator.fleet, writer)
+    coordinator.heaters.on_pull(monitor.pulled)
+    coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))
+    if writer:
+        coordinator.fleet.on_records.append(monitor.telemetry.recorded)
+    coordinator.backend.provide(monitor)
+    coordinator.spawn(monitor.run())

@@ -1,0 +1,1 @@
+"""The files that set up Grafana and the containers around it."""
