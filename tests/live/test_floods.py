@@ -43,7 +43,7 @@ def test_garbage_and_floods_from_one_device_do_not_disturb_another(tmp_path, mos
         device.disconnect()
 
     with Services(tmp_path) as services:
-        serve = services.serve(broker=mosquitto.url, policy="rla")
+        serve = services.serve(broker=mosquitto.url, policy="standard")
         services.tanks("good", broker=mosquitto.url)
         services.agent("good", broker=mosquitto.url, site=serve.url)
         flooder = threading.Thread(target=flood)

@@ -62,14 +62,14 @@ def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
     rng = random.Random(SEED)
     with Services(tmp_path) as services:
         brokers = main, north = services.mosquitto("main"), services.mosquitto("north")
-        serve = services.serve(broker=main.url, policy="rla")
+        serve = services.serve(broker=main.url, policy="standard")
         site = services.site(
             "north",
             broker=north.url,
             fleet_broker=main.url,
             fleet_url=serve.url,
             fleet_token=serve.site_token("north"),
-            policy="rla",
+            policy="standard",
         )
         agents, tanks = [], []
         for name, broker, host in (("t1", main, serve), ("t2", north, site)):

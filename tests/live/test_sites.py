@@ -24,9 +24,9 @@ class Building:
             fleet_broker=fleet_broker.url.replace(f":{fleet_broker.port}", f":{self.mqtt.port}"),
             fleet_url=f"http://127.0.0.1:{self.http.port}",
             fleet_token=serve.site_token(name),
-            policy="rla",
+            policy="standard",
         )
-        services.agent(self.heater, broker=self.broker.url, site=self.site.url)
+        services.agent(self.heater, broker=self.broker.url, site=self.site.url, home=self.site.home)
         self.tank = services.tanks(self.heater, broker=self.broker.url).heaters[0]
 
 
@@ -35,7 +35,7 @@ def test_a_cut_off_site_carries_on_and_every_instance_has_one_result(tmp_path, m
     (tmp_path / "data").write_bytes(data)
     (tmp_path / "readings").write_text("private\n")
     with Services(tmp_path) as services:
-        serve = services.serve(broker=mosquitto.url, policy="rla", silence_s=5)
+        serve = services.serve(broker=mosquitto.url, policy="standard", silence_s=5)
         north, south = (Building(services, name, mosquitto, serve) for name in ("north", "south"))
         fleet = serve.client()
         for building in (north, south):

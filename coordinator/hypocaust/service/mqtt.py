@@ -138,6 +138,15 @@ class _Connection(aiomqtt.Client):
     def abandon(self) -> None:
         """Close a socket that aiomqtt leaves open when the broker never answers."""
         self._client._sock_close()
+        for future in (self._connected, self._disconnected):
+            if future.done() and not future.cancelled():
+                future.exception()  # or asyncio would log it
+
+    def _on_disconnect(self, *arguments: Any, **keywords: Any) -> None:
+        if self._connected.done():
+            super()._on_disconnect(*arguments, **keywords)
+        else:  # aiomqtt would wait out its time-out
+            self._connected.set_exception(aiomqtt.MqttError("the connection was closed unanswered"))
 
     def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
         self.deliver(Message(message.topic, message.payload, message.retain))

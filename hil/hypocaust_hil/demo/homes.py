@@ -24,7 +24,9 @@ from hypocaust_firmware.wire.topics import LOAD
 from hypocaust_hil.plant.draws import Draw
 from hypocaust_hil.plant.rooms import Rooms, RoomSpec
 from hypocaust_hil.plant.tanks import Tanks, TankSpec
+from hypocaust_hil.plant.weather import daily_swing
 
+START_H = 6  # of a winter's day
 _TICK_S = 0.05
 _STEP_MAX_MS = 30_000
 _CATCH_UP_STEPS = 200  # after a longer stall, such as a closed laptop, the lost time is skipped
@@ -119,10 +121,10 @@ class LiveHeater:
 class Homes:
     """Build it on the event loop. `watchers` are called after each step, with its length."""
 
-    def __init__(self, dwellings: Sequence[Dwelling], broker: Broker, outdoor_c: float = 5) -> None:
+    def __init__(self, dwellings: Sequence[Dwelling], broker: Broker) -> None:
         self.now_ms = 0
         self.watchers: list[Callable[[int], None]] = []
-        self._outdoor_c = outdoor_c
+        self._weather = daily_swing(mean_c=5, swing_k=4, warmest_h=15 - START_H)
         tanks = [(d, d.plant) for d in dwellings if isinstance(d.plant, TankSpec)]
         rooms = [(d, d.plant) for d in dwellings if isinstance(d.plant, RoomSpec)]
         self.tanks = Tanks([spec for _, spec in tanks], [each.draws for each, _ in tanks])
@@ -148,7 +150,8 @@ class Homes:
     def _step(self, step_ms: int) -> None:
         heat_j, count = np.array([h.heat_j(step_ms) for h in self.heaters]), len(self.tanks.specs)
         self.tanks.step(self.now_ms / 1000, step_ms / 1000, heat_j[:count])
-        self.rooms.step(step_ms / 1000, heat_j[count:], self._outdoor_c)
+        outdoor_c = self._weather.temperature_c(self.now_ms / 1000)
+        self.rooms.step(step_ms / 1000, heat_j[count:], outdoor_c)
         self.now_ms += step_ms
         probes = [
             *zip(*self.tanks.probes_mc(), strict=True),

@@ -1,0 +1,91 @@
+"""Watches the demo with the simulator's checkers, and gives the simulator's summary."""
+
+from collections import Counter
+
+import numpy as np
+
+from hypocaust.fleet.records import AttemptEnded, Record
+from hypocaust_hil.demo.homes import Homes, LiveHeater
+from hypocaust_hil.demo.samples import Samples
+from hypocaust_hil.sim.checks import Checks
+from hypocaust_hil.sim.summary import Comfort, Energy, Summary, ratio, rounded, summarise
+from hypocaust_hil.sim.tally import Tally
+
+
+class Recorder:
+    """Energy and comfort are in the plant's time. Jobs' times are the wall's."""
+
+    def __init__(self, homes: Homes) -> None:
+        self.homes = homes
+        self.checks = Checks(lambda: homes.now_ms / 1000)
+        self.samples = Samples(self.checks, sum(h.config.all_cores for h in homes.heaters))
+        self.tally = Tally(self.checks, self.samples.check)
+        self._stored_at_start_j = self._stored_j()
+        self._wasted_j = self._error_k_ms = 0.0
+        count = len(homes.tanks.specs)
+        self._tanks, self._rooms = homes.heaters[:count], homes.heaters[count:]
+        homes.watchers.append(self._stepped)
+
+    @property
+    def unfinished(self) -> int:
+        return self.tally.submitted - self.tally.ended.total()
+
+    def stored(self, records: list[Record]) -> None:
+        self.tally.count("fleet", records)
+        for record in records:
+            if isinstance(record, AttemptEnded) and not record.charged:
+                self._wasted_j += record.ending.energy_j * self.homes.clock_rate
+
+    def energy(self) -> Energy:
+        spent_j: Counter[str] = sum((heater.energy_j for heater in self.homes.heaters), Counter())
+        wasted_j = min(self._wasted_j, spent_j["jobs"])
+        others = (spent_j[use] for use in ("filler", "idle", "resistance"))
+        return Energy(spent_j["jobs"] - wasted_j, wasted_j, *others)
+
+    def summary(self, pending: int, moved_bytes: int) -> Summary:
+        homes, tanks, checks = self.homes, self.homes.tanks, self.checks
+        gone_j = float(tanks.lost_j.sum() + tanks.drawn_j.sum() + homes.rooms.lost_j.sum())
+        spent_j = sum(heater.energy_j.total() for heater in homes.heaters)
+        checks.energy(spent_j, self._stored_j() - self._stored_at_start_j + gone_j)
+        checks.instances(self.tally.submitted, self.tally.ended.total(), pending)
+        comfort = Comfort(
+            ratio(tanks.cold_l.sum(), tanks.drawn_l.sum()),
+            sum(tanks.missed_peaks),
+            ratio(self._error_k_ms, homes.now_ms * len(self._rooms)),
+        )
+        heaters = [
+            {
+                "id": heater.config.id,
+                "kind": heater.config.kind,
+                "completed": self.tally.completed_by_heater[heater.config.id],
+                "cpu_usage": ratio(heater.busy_core_ms, homes.now_ms * heater.config.all_cores),
+                "resistance_time": ratio(heater.resistance_ms, homes.now_ms),
+            }
+            for heater in homes.heaters
+        ]
+        elapsed_s, violations, energy = homes.now_ms / 1000, checks.violations, self.energy()
+        summary: Summary = rounded(
+            summarise(
+                0, elapsed_s, violations, self.tally, pending, energy, moved_bytes, comfort, heaters
+            )
+        )
+        return summary
+
+    def _stored_j(self) -> float:
+        return float(self.homes.tanks.stored_j().sum() + self.homes.rooms.stored_j().sum())
+
+    def _stepped(self, step_ms: int) -> None:
+        tanks, rooms = self.homes.tanks, self.homes.rooms
+        for part, heaters, now_c in (
+            ("water", self._tanks, tanks.hottest_c()),
+            ("air", self._rooms, rooms.air_c),
+            ("heat sink", self._rooms, rooms.sink_c),
+        ):
+            limit_c = np.array([_trip_mc(heater, part) for heater in heaters]) / 1000
+            self.checks.temperatures(part, [h.config.id for h in heaters], now_c, limit_c)
+        target_c = np.array([room.controller.view.target_mc for room in self._rooms]) / 1000
+        self._error_k_ms += float(np.abs(rooms.air_c - target_c).sum()) * step_ms
+
+
+def _trip_mc(heater: LiveHeater, part: str) -> int:
+    return heater.config.sink_trip_mc if part == "heat sink" else heater.config.trip_mc
