@@ -33,7 +33,7 @@ async def _expire(backend: Backend, keep: retention.Retention) -> None:
 
 
 class _SettingsCopies:
-    """The copy from which a spare is restored. A controller fresh from the box never replaces it."""
+    """The copy from which a spare is restored. Factory settings never replace it."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
 from hypocaust.blobs.errors import BlobError
@@ -29,6 +29,7 @@ from hypocaust.errors import BadInput, Failure
 from hypocaust.home import Home
 from hypocaust.store import backup, database, retention, schema, tables
 from hypocaust.store.accounts import OPERATOR
+from hypocaust.store.database import Unavailable
 from hypocaust.store.store import now_ms
 
 _FORMAT, _VERSION = "hypocaust-backup", 1
@@ -57,7 +58,7 @@ def create(home: Home, url: str, target: Path) -> Contents:
     """The target appears only once it is whole, and only its owner may read it."""
     with _scratch(target.parent) as folder:
         copy = folder / _DATABASE
-        with _reading(url) as source:
+        with database.looking_at(url) as source:
             if schema.revision_of(source, name := database.shown(source.engine.url)) is None:
                 raise BadInput(f"{name} is empty; there is nothing to back up")
             backup.save(source, copy)
@@ -97,7 +98,7 @@ def unpacked(source: Path, home: Home) -> Iterator[Unpacked]:
             with tarfile.open(fileobj=file, mode="r|*") as tar:
                 found = _unpack(tar, folder, source)
             _check_database(found.database, source)
-        except (tarfile.TarError, EOFError, BlobError, DBAPIError) as error:
+        except (tarfile.TarError, EOFError, BlobError, DBAPIError, Unavailable) as error:
             if isinstance(error, BlobError) and error.status >= 500:
                 raise
             raise BadInput(f"{source} is not a whole Hypocaust backup; copy it again") from None
@@ -107,7 +108,7 @@ def unpacked(source: Path, home: Home) -> Iterator[Unpacked]:
 def holds_anything(url: str) -> bool:
     """More than a coordinator makes for itself when it first starts."""
     others = select(tables.accounts.c.name).where(tables.accounts.c.name != OPERATOR)
-    with _reading(url) as reader:
+    with database.looking_at(url) as reader:
         return bool(
             reader.scalar(others.limit(1)) or reader.scalar(select(tables.jobs.c.id).limit(1))
         )
@@ -157,7 +158,7 @@ def _counts(contents: Contents) -> dict[str, int]:
 
 
 def _check_database(file: Path, source: Path) -> None:
-    with _reading(f"sqlite:///{file}") as reader:
+    with database.looking_at(f"sqlite:///{file}") as reader:
         if reader.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
             raise tarfile.ReadError
     backup.upgrade_file(file, str(source))
@@ -191,16 +192,6 @@ def _add(tar: tarfile.TarFile, name: str, content: BinaryIO) -> None:
         member.size, member.mode, member.mtime = content.seek(0, 2), 0o600, now_ms() // 1000
         content.seek(0)
         tar.addfile(member, content)
-
-
-@contextmanager
-def _reading(url: str) -> Iterator[Connection]:
-    engine = database.reader(database.parse_url(url))
-    try:
-        with engine.connect() as connection:
-            yield connection
-    finally:
-        engine.dispose()
 
 
 @contextmanager

@@ -9,7 +9,8 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,19 @@ def reader(url: URL) -> Engine:
         return _sqlite(url, "BEGIN", "query_only = ON", max_overflow=-1)
     options = "-c default_transaction_read_only=on"
     return _postgres(url, options, isolation_level="REPEATABLE READ", pool_pre_ping=True)
+
+
+@contextmanager
+def looking_at(url: str) -> Iterator[Connection]:
+    """One moment of a database, without claiming it from the coordinator that may be running."""
+    engine = reader(parse_url(url))
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except DBAPIError as error:
+        raise explain(error) from None
+    finally:
+        engine.dispose()
 
 
 def writer(url: URL, silence_s: float = SILENCE_S) -> Engine:

@@ -95,7 +95,7 @@ def _jobs(connection: Connection, query: Select[Any]) -> list[StoredJob]:
 
 def owners(connection: Connection, ids: Collection[int]) -> dict[int, str]:
     query = select(jobs.c.id, jobs.c.account).where(jobs.c.id.in_(ids))
-    return {id: account for id, account in connection.execute(query)}
+    return {row.id: row.account for row in connection.execute(query)}
 
 
 def outcomes(connection: Connection, ids: Collection[int]) -> dict[int, bool]:

@@ -67,5 +67,5 @@ def load(connection: Connection) -> Snapshot:
         jobs=[job_from(row) for row in connection.execute(unfinished)],
         instances=[instance_from(row) for row in connection.execute(instances)],
         drains=load_drains(connection),
-        order_states={name: state for name, state in connection.execute(select(order_states))},
+        order_states={row.name: row.state for row in connection.execute(select(order_states))},
     )

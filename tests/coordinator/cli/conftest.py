@@ -1,0 +1,3 @@
+from tests.support.commands import api, run
+
+__all__ = ["api", "run"]
