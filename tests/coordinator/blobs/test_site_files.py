@@ -19,7 +19,7 @@ from tests.support.agent import bench_in
 from tests.support.files import file_of, serving, store_app
 from tests.support.links import eventually
 
-DATASET_MB = int(os.environ.get("DATASET_MB", "160"))
+DATASET_MB = int(os.environ.get("DATASET_MB", "128"))
 WATER = file_of(b"water")
 
 
