@@ -5,7 +5,7 @@ import time
 import machine
 
 # A clock that has never been set starts in 2000 or 2021.
-_SET_SINCE_S = 1_735_689_600
+_SET_SINCE_S = 1_672_531_200  # 2023
 _EPOCH_S = 946_684_800 if time.gmtime(0)[0] == 2000 else 0
 
 

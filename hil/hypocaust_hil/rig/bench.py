@@ -4,6 +4,7 @@ counts, and pin levels become outputs. Faults are injected by changing its attri
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from hypocaust_firmware.wire import installation
@@ -33,6 +34,7 @@ def crc8(data: bytes) -> int:
     return crc
 
 
+@lru_cache(4096)
 def frame_of(mc: int) -> bytes:
     """A DS18B20's scratchpad after it has measured this temperature."""
     raw = min(max(round(mc / 62.5), -(2**15)), 2**15 - 1) & 0xFFFF
@@ -97,7 +99,8 @@ class Bench:
                 read = self.raw.get(role, None if mc is None else counts_of(mc, probe))
                 counts[str(probe["ntc"])] = ADC_TOP if read is None else read
         grounded = [str(self.pins["button"])] if self.button else []
-        return {"frames": frames, "counts": counts, "grounded": grounded, "wifi": self.wifi}
+        wifi = self.wifi and dict(self.wifi)
+        return {"frames": frames, "counts": counts, "grounded": grounded, "wifi": wifi}
 
     def pulses(self, from_ms: int, to_ms: int) -> list[tuple[str, int]]:
         """The meter's pulses between two moments."""

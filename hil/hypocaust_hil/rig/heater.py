@@ -1,4 +1,4 @@
-"""One heater under test: a rig, with a tank or a room behind it. Tests use the same calls on any."""
+"""One heater under test: any rig, with a tank or a room behind it."""
 
 import itertools
 import json

@@ -169,7 +169,7 @@ class Live(Rig):
         if self.target.process and self.target.process.poll() is not None:
             if not self.line.resets:
                 raise Failure(f"the firmware of {self.values['id']} ended without a reset")
-            self.power(True)
+            self._crashed()
 
     def publish(self, path: str, payload: bytes, retain: bool = False) -> None:
         self._client.publish(self._root + path, payload, retain=retain)

@@ -94,7 +94,7 @@ class Lockstep(Rig):
         for piece in report.get("sent", ()) if self._connected else ():
             broker.receive(base64.b64decode(piece))
         if "reset" in report:
-            self.power(True)
+            self._crashed(self.console[-1] if self.console else "")
         elif broker.urgent:
             self._exchange({}, tick=False)
         return report

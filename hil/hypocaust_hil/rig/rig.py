@@ -51,7 +51,7 @@ class Line:
     def answer(self, more_state: dict[str, Any], **orders: Any) -> bytes:
         state = self.bench.state() | more_state
         news = {name: now for name, now in state.items() if self._told.get(name, ...) != now}
-        self._told |= json.loads(json.dumps(news))
+        self._told |= news
         return json.dumps({"state": news} | orders).encode() + b"\n"
 
 
@@ -63,6 +63,7 @@ class Rig(ABC):
         self.bench = Bench(values)
         self.line = Line(self.bench)
         self.now_ms = 0
+        self.crashes: list[tuple[int, str]] = []  # when the firmware reset itself, and why
         self.unix_s = unix_s  # at time 0. None leaves the board's calendar unset at each boot.
         self._root = topics.heater_topic(values["id"], "")
 
@@ -71,8 +72,13 @@ class Rig(ABC):
             "speed": speed,
             "clock_rate": self.values.get("clock_rate", 1),
             "ticks_at_boot": TICKS_AT_BOOT,
-            "unix_s_at_boot": self.unix_s and self.unix_s + self.now_ms // 1000,
+            "unix_s_at_boot": None if self.unix_s is None else self.unix_s + self.now_ms // 1000,
         }
+
+    def _crashed(self, last_words: str = "") -> None:
+        cause = f"{self.values['id']} had a {self.line.resets[-1]} reset"
+        self.crashes.append((self.now_ms, f"{cause}: {last_words}" if last_words else cause))
+        self.power(True)
 
     @abstractmethod
     def power(self, on: bool) -> None: ...

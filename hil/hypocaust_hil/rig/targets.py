@@ -82,7 +82,7 @@ class Interpreter:
     `files` go into flash too, by path: a CA, or a control that is not installed.
     """
 
-    def __init__(self, heap_kb: int = 2048, files: dict[str, bytes] | None = None) -> None:
+    def __init__(self, heap_kb: int = 512, files: dict[str, bytes] | None = None) -> None:
         self._command = [program("micropython", "conda-forge"), "-X", f"heapsize={heap_kb}k"]
         self._folder = tempfile.TemporaryDirectory(prefix="hypocaust-rig-")
         self.flash = Path(self._folder.name)
