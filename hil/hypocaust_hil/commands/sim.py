@@ -1,5 +1,9 @@
 """`hypocaust sim`: a scenario in virtual time."""
 
+from typing import Annotated
+
+import typer
+
 from hypocaust_hil.sim import options as o
 
 
@@ -14,6 +18,7 @@ def command(
     draws: o.DrawsFile = None,
     weather: o.WeatherFile = None,
     prices: o.PricesFile = None,
+    influx: Annotated[str | None, typer.Option(help="Write telemetry to this InfluxDB.")] = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Simulate a fleet in virtual time, with the production controller and schedulers."""
@@ -22,4 +27,9 @@ def command(
 
     changes = o.given(policy=policy, order=order, control=control, seed=seed, days=days)
     changes |= o.given(workload=workload, draws=draws, weather=weather, prices=prices)
-    o.show(Simulation(load_scenario(name, changes)).run(), as_json)
+    observers = []
+    if influx:
+        from hypocaust_hil.sim.influx import InfluxExport
+
+        observers.append(InfluxExport(influx))
+    o.show(Simulation(load_scenario(name, changes), observers).run(), as_json)

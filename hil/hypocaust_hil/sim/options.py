@@ -71,6 +71,11 @@ def _in_words(summary: dict[str, Any]) -> str:
         "Cost": _parts(("{:,.2f}", summary.get("cost"))),
         "Violations": str(len(summary["violations"]) or "none"),
     }
+    if sent := summary.get("telemetry"):
+        rows["Telemetry"] = (
+            f"{sent['points']:,} points in {sent['database']}; in Grafana open"
+            f" /d/hypocaust-fleet?from={sent['from_ms']}&to={sent['to_ms']}"
+        )
     lines = [f"{name:<14}{text}" for name, text in rows.items() if text]
     lines += [
         f"  {violation['check']} at {violation['at_s']:,.0f} s: {violation['detail']}"
