@@ -11,6 +11,7 @@ from hypocaust.policies.policy import SitePolicy
 from hypocaust.site import events as e
 from hypocaust.site.boards import Boards
 from hypocaust.site.cache import Cache
+from hypocaust.site.cap import Cap
 from hypocaust.site.config import SiteConfig
 from hypocaust.site.floor import Floor
 from hypocaust.site.heater import Heater, Task
@@ -18,7 +19,7 @@ from hypocaust.site.local import LocalJobs
 from hypocaust.site.offers import Offers, fits
 from hypocaust.site.reports import Reports
 from hypocaust.timers import Tick, WakeAt
-from hypocaust.wire.heater import Advice, Pull
+from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Drain, Grant
 from hypocaust.wire.work import REJECTED, Attempt, File
 from hypocaust_firmware.wire.fields import NO_CLASS
@@ -42,6 +43,7 @@ class Site:
         self._boards = Boards(config, floor)
         self._local = LocalJobs(config, floor, self.heaters)
         self._reports = Reports(config, boot, floor, self._offers, self._cache, self._local)
+        self._cap = Cap(config)
         self._waking: dict[str, Heater] = {}
         self._drains: dict[str | None, int] = {}
         self._wake_ms = self._sweep_ms = self._retry_ms = 0
@@ -67,6 +69,8 @@ class Site:
                 self._spoiled(event.digest)
             case e.Uploaded():
                 self._reports.uploaded(event.digest, event.error)
+            case e.Linked():
+                self._reports.relinked = True
             case e.Removed() if event.heater in self.heaters:
                 self._remove(now_ms, self.heaters[event.heater], "its heater was removed")
         if not self._wake_ms or wake_ms < self._wake_ms:
@@ -217,13 +221,15 @@ class Site:
         for heater in self._waking.values():
             if now_ms - heater.advised_ms >= config.retry_ms:
                 heater.advised_ms = now_ms
-                self._out.append(e.Advise(heater.id, Advice(config.boot_ms, heater.wake)))
+                self._out.append(e.Advise(heater.id, self._cap.advice(heater)))
+        self._out += self._cap.due(now_ms, self.heaters)
         self._out += [e.Assign(*key, assignment) for key, assignment in floor.assignments.items()]
         floor.assignments.clear()
         self._out += self._reports.due(now_ms, periodic)
         if any(uplink.due for uplink in floor.uplinks.values()):
             return now_ms
         anxious = floor.unanswered or self._waking or floor.unbound or self._drains
+        anxious = anxious or self._cap.unsettled
         return min(self._sweep_ms, self._retry_ms) if anxious else self._sweep_ms
 
     def _serve(self, now_ms: int) -> None:

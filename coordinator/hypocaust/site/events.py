@@ -56,7 +56,12 @@ class Removed:
     heater: str
 
 
-Event = Pulled | Reported | Granted | Fetched | Spoiled | Uploaded | Removed | Tick
+@dataclass(slots=True)
+class Linked:
+    """The link to the fleet is up again, so it should hear everything now."""
+
+
+Event = Pulled | Reported | Granted | Fetched | Spoiled | Uploaded | Removed | Linked | Tick
 
 
 @dataclass(slots=True)

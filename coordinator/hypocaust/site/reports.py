@@ -27,7 +27,7 @@ class Reports:
         local: LocalJobs,
     ) -> None:
         self.power_w = 0
-        self.draining = False
+        self.draining = self.relinked = False
         self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
         self._config, self._boot = config, boot
         self._floor, self._offers, self._cache, self._local = floor, offers, cache, local
@@ -52,6 +52,7 @@ class Reports:
 
     def due(self, now_ms: int, periodic: bool) -> Iterator[Report]:
         self._periods += periodic
+        periodic, self.relinked = periodic or self.relinked, False
         pressure = self._local.pressure(now_ms)
         for own, uplink in self._floor.uplinks.items():
             news = not own and (

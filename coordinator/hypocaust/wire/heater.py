@@ -67,6 +67,8 @@ class Pull:
     forecast_j: Annotated[tuple[Counter, ...], Field(max_length=FORECAST_HOURS)] = ()
     backup_j: Counter = 0
     wanted_w: Watts = 0
+    needed_w: Watts = 0  # of wanted_w, what comfort needs now
+    cap_w: Watts | None = None  # the share of the site's cap that it keeps to
     usable_l: Annotated[int, bound("usable_l")] | None = None
     drawn_l: Counter | None = None
     hygiene_age_s: Counter | None = None

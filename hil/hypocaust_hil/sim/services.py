@@ -111,6 +111,8 @@ class SimSite:
     def strike(self, kind: str, begins: bool) -> None:
         self._faults[kind] += 1 if begins else -1
         self._stage.transfers.set_up(self._link, not self._faults["site-link"])
+        if kind == "site-link" and self._link.up:
+            self.hear(e.Linked())
         self.broker_up = not self._faults["broker-down"]
         for heater in self.heaters.values():
             heater.relink()

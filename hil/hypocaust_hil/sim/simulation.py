@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hypocaust.fleet.records import AttemptEnded, Record
-from hypocaust.service.tariffs import tariff_at
+from hypocaust.tariff import tariff_at
 from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.inputs.workload import read_workload
