@@ -119,6 +119,7 @@ class Api:
             self.url, self.token = port.url, self.backend.publish(port.url).token
             ready.set_result(None)
             await self._stop.wait()
+            self.fleet.end_long_polls()
         port.close()
         work.cancel()
         await asyncio.gather(work, return_exceptions=True)

@@ -53,9 +53,8 @@ class Postgres:
 
     def end_sessions(self, url):
         name = url.rpartition("/")[2]
-        self.run(
-            f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '{name}'"
-        )
+        sessions = f"pg_stat_activity WHERE datname = '{name}'"
+        self.run(f"SELECT pg_terminate_backend(pid, 30000) FROM {sessions}")
 
     def stop(self):
         self._process.send_signal(signal.SIGQUIT)

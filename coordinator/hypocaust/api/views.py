@@ -11,6 +11,7 @@ from hypocaust.api import models
 from hypocaust.api.access import role
 from hypocaust.api.backend import Backend
 from hypocaust.api.requests import format_array
+from hypocaust.service.following import Signals
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
 from hypocaust.store.queries import StoredJob
@@ -42,15 +43,16 @@ async def find_job(backend: Backend, caller: Account, id: int, *, data: bool) ->
 async def long_poll(
     look: Callable[[], Awaitable[T]],
     enough: Callable[[T], bool],
-    signal: Callable[[], asyncio.Event],
+    signals: Signals,
+    job: int,
     wait_ms: int,
 ) -> T:
     loop = asyncio.get_running_loop()
     deadline = loop.time() + wait_ms / 1000
     while True:
-        changed = signal()
+        changed = signals.next(job)
         found = await look()
-        if enough(found) or loop.time() >= deadline:
+        if enough(found) or signals.closed or loop.time() >= deadline:
             return found
         with suppress(TimeoutError):
             await asyncio.wait_for(changed.wait(), deadline - loop.time())

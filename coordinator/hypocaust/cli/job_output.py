@@ -38,7 +38,10 @@ class Printer:
         self._flush(result.index)
         self._failures += result.state == "failed"
         if result.state == "failed" and self._failures <= _FAILURES_NAMED:
-            why = result.reason or f"exit status {result.exit_status}"
+            said = result.reason in result.stderr[-300:] and result.exit_status is not None
+            why = (
+                f"exit status {result.exit_status}" if said else result.reason or "no reason given"
+            )
             note(f"hypocaust: instance {result.index} failed: {why}")
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -56,6 +57,8 @@ class FleetService:
         config: FleetConfig,
         policy: str,
         order: str,
+        policy_options: dict[str, Any] | None = None,
+        order_options: dict[str, Any] | None = None,
     ) -> None:
         self.config = config
         self.core: Fleet | None = None  # to read; None while it is being built
@@ -68,8 +71,9 @@ class FleetService:
         self.commits = 0
         self.on_records: list[Callable[[list[Record]], None]] = []  # each group, once durable
         self._store, self._accounts, self._send = store, accounts, send
-        self._parts = lambda: (load_policy(policy).fleet, load_order(order))
-        self._parts()  # A wrong name fails here, before anything listens.
+        self._policy = partial(load_policy, policy, policy_options)
+        self._order = partial(load_order, order, order_options)
+        self._policy(), self._order()  # A wrong name fails here, before anything listens.
         self._owners: dict[int, str] = {}
         self._open = _Group()
         self._writing: _Group | None = None
@@ -105,6 +109,11 @@ class FleetService:
         if chunk.id.job in self._owners:
             self.live.add(chunk)
             self.changes.fire(chunk.id.job)
+
+    def end_long_polls(self) -> None:
+        """Answer whoever waits for news, so that the API can close without cutting them off."""
+        self.changes.close()
+        self.endings.close()
 
     async def submit(self, account: str, spec: JobSpec, key: str | None = None) -> JobAdded:
         """Returns once the job is on disk. The caller has checked rights, `after` and the key."""
@@ -165,7 +174,7 @@ class FleetService:
             snapshot = await self._store.write(self._store.begin_epoch)
             self._owners = {added.job: added.account for added, _ in snapshot.jobs}
             self.jobs_of = Counter(self._owners.values())
-            self.core = Fleet(self.config, *self._parts(), snapshot)
+            self.core = Fleet(self.config, self._policy().fleet, self._order(), snapshot)
         self._tell_accounts()
         self._drive(Tick())
         self.problem = None

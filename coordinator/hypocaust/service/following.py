@@ -18,6 +18,7 @@ class Signals:
 
     def __init__(self) -> None:
         self._events: WeakValueDictionary[int, asyncio.Event] = WeakValueDictionary()
+        self.closed = False
 
     def next(self, job: int) -> asyncio.Event:
         return self._events.setdefault(job, asyncio.Event())
@@ -25,6 +26,11 @@ class Signals:
     def fire(self, job: int) -> None:
         if event := self._events.pop(job, None):
             event.set()
+
+    def close(self) -> None:
+        self.closed = True
+        for job in list(self._events):
+            self.fire(job)
 
 
 @dataclass(slots=True)

@@ -115,7 +115,8 @@ def holds_anything(url: str) -> bool:
 
 
 def _unpack(tar: tarfile.TarFile, folder: Path, source: Path) -> Unpacked:
-    blobs, home_files, contents = BlobStore(folder / "blobs"), {}, None
+    blobs, contents = BlobStore(folder / "blobs"), None
+    home_files: dict[Path, Path] = {}
     for member in tar:
         content = tar.extractfile(member) if member.isfile() else None
         kind, _, name = member.name.partition("/")

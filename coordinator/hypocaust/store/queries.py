@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, and_, func, select
+from sqlalchemy import Connection, Select, and_, func, select
 
 from hypocaust.fleet.records import AttemptEnded, InstanceEnded, JobAdded, Progress
 from hypocaust.store.journal import attempt_from
@@ -71,7 +71,7 @@ def newest_jobs(
     return _jobs(connection, query.where(jobs.c.id.in_(ids))), len(found) > len(ids)
 
 
-def _within_a_page(sized: Sequence[Row[Any]]) -> list[int]:
+def _within_a_page(sized: Sequence[Sequence[int]]) -> list[int]:
     keys, total = [], 0
     for key, size in sized:
         keys.append(key)
@@ -130,7 +130,8 @@ def results_after(
     if index is not None:
         query = query.where(results.c.instance == index)
     texts = (attempts.c.stdout, attempts.c.stderr, attempts.c.files)
-    size = sum(func.coalesce(func.length(column), 0) for column in texts)
+    out, err, files = (func.coalesce(func.length(column), 0) for column in texts)
+    size = out + err + files
     found = connection.execute(query.with_only_columns(results.c.seq, size).limit(limit + 1)).all()
     count = len(_within_a_page(found[:limit]))
     if not count:

@@ -12,7 +12,7 @@ from typing import Literal
 from sqlalchemy import Connection, Table
 
 Row = tuple[object, ...]
-Conflict = Literal["fail", "keep", "replace"]
+Conflict = Literal["fail", "keep", "replace", "add"]
 
 _ROWS_PER_STATEMENT = 500
 
@@ -20,7 +20,7 @@ _ROWS_PER_STATEMENT = 500
 def put(connection: Connection, table: Table, rows: Sequence[Row], taken: Conflict = "fail") -> int:
     """Insert tuples in the table's column order, with distinct keys, and count those written.
 
-    `taken` says what becomes of a stored row that has the same primary key.
+    `taken` says what becomes of a stored row that has the same primary key; "add" sums the two.
     """
     head, row, tail = _insert(table, taken, connection.dialect.name)
     return _in_batches(connection, head, row, tail, rows)
@@ -51,11 +51,9 @@ def _placeholders(count: int, dialect: str) -> str:
 def _insert(table: Table, taken: Conflict, dialect: str) -> tuple[str, str, str]:
     names = [f'"{column.name}"' for column in table.columns]
     key = [f'"{column.name}"' for column in table.primary_key]
-    changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
-    tail = {
-        "fail": "",
-        "keep": " ON CONFLICT DO NOTHING",
-        "replace": f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}",
-    }[taken]
+    change = "{0} = {1}.{0} + excluded.{0}" if taken == "add" else "{0} = excluded.{0}"
+    changes = ", ".join(change.format(name, table.name) for name in names if name not in key)
+    update = f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+    tail = {"fail": "", "keep": " ON CONFLICT DO NOTHING"}.get(taken, update)
     head = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES "
     return head, _placeholders(len(names), dialect), tail

@@ -1,5 +1,6 @@
 """Reads back what the fleet core starts from."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
@@ -46,7 +47,7 @@ def job_from(row: Row[Any]) -> tuple[JobAdded, Progress]:
     )
 
 
-def instance_from(row: Row[Any]) -> Instance:
+def _instance_from(row: Sequence[Any]) -> Instance:
     *before, checkpoint, done_ms = row
     instance = Instance(*before)
     instance.checkpoint, instance.done_ms = files_from(checkpoint), done_ms
@@ -65,7 +66,7 @@ def load(connection: Connection) -> Snapshot:
         epoch=counter(connection, "epoch"),
         next_job=next_job(connection),
         jobs=[job_from(row) for row in connection.execute(unfinished)],
-        instances=[instance_from(row) for row in connection.execute(instances)],
+        instances=[_instance_from(row) for row in connection.execute(instances)],
         drains=load_drains(connection),
         order_states={row.name: row.state for row in connection.execute(select(order_states))},
     )

@@ -95,10 +95,9 @@ def test_jobs_says_why_each_waits_and_obeys_no_escape_code(home, run):
         run("submit", "--after", 1, "true")
         _, second, first = run("jobs").out.splitlines()
         assert "waiting for job 1" in second and r"\x1b[2J[bold]" in first
-        factors = json.loads(run("jobs", 1, "--json").out)[0]["factors"]
-        assert factors and run("jobs", "--priority").out.splitlines()[0].split()[3:] == [
-            name.upper() for name in factors
-        ]
+        api.fleet.core.order.explain = lambda job, now_ms: {"age": job.id / 4}
+        last_column = [line.split()[-1] for line in run("jobs", "--priority").out.splitlines()]
+        assert last_column == ["age", "0.5", "0.25"]
         assert "no job 9" in run("cancel", 1, 9, status=2).err
         assert "2 cancelled, 4 running" in run("cancel", 1, "--spare-running").out
         assert "6 cancelled" in run("cancel", 1).out

@@ -44,7 +44,8 @@ async def get_job(backend: Services, caller: Person, id: JobId, wait_ms: Wait = 
     job = await long_poll(
         lambda: find_job(backend, caller, id, data=False),
         lambda job: job.progress.ended_ms is not None,
-        lambda: backend.fleet.endings.next(id),
+        backend.fleet.endings,
+        id,
         wait_ms,
     )
     return show_job(backend, caller, job)

@@ -61,7 +61,8 @@ async def list_results(
     return await long_poll(
         look,
         lambda page: bool(page.items or page.live or page.ended),
-        lambda: backend.fleet.changes.next(id),
+        backend.fleet.changes,
+        id,
         wait_ms,
     )
 

@@ -62,11 +62,9 @@ async def _add(backend: Backend, caller: Account, spec: JobSpec, key: str | None
     if is_limited(caller) and backend.fleet.jobs_of[caller.name] >= most:
         raise QueueFull(f"an account may have {most:,} unfinished jobs; wait, or use an array")
     added = await backend.fleet.submit(caller.name, spec, key)
-    if spec.after:  # It may have been cancelled at once.
-        return await backend.store.read(partial(queries.job, id=added.job)) or StoredJob(
-            added, Progress(added.job)
-        )
-    return StoredJob(added, Progress(added.job))
+    # One that waits for another may have been cancelled at once.
+    stored = await backend.store.read(partial(queries.job, id=added.job)) if spec.after else None
+    return stored or StoredJob(added, Progress(added.job))
 
 
 def _check_place(caller: Account, spec: JobSpec, at_site: bool) -> None:

@@ -102,7 +102,7 @@ def tokens(name: Name, local: Local = False, json: Json = False) -> None:
 @command.command()
 def revoke(
     name: Name,
-    id: Annotated[str | None, Argument(metavar="[TOKEN]", help="From `account tokens`.")] = None,
+    id: Annotated[str | None, Argument(metavar="TOKEN", help="From `account tokens`.")] = None,
     everything: Annotated[bool, Option("--all", help="Revoke every token it has.")] = False,
     local: Local = False,
     json: Json = False,

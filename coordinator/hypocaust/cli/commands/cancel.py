@@ -8,7 +8,7 @@ from hypocaust.cli.output import Json, Local, plain, print_json
 
 
 def command(
-    ids: Annotated[list[int], Argument(metavar="JOB...", min=0, max=2**53, show_default=False)],
+    ids: Annotated[list[int], Argument(metavar="JOB", min=0, max=2**53, show_default=False)],
     spare_running: Annotated[
         bool, Option("--spare-running", help="Let running instances finish.")
     ] = False,

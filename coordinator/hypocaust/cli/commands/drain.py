@@ -13,7 +13,7 @@ _POLL_S = 0.5
 
 
 def command(
-    heater: Annotated[str | None, Argument(metavar="[HEATER]", show_default=False)] = None,
+    heater: Annotated[str | None, Argument(metavar="HEATER", show_default=False)] = None,
     site: Annotated[str | None, Option(help="Drain this whole site instead.")] = None,
     deadline: Annotated[
         str, Option(metavar="TIME", help="What still runs after this long moves elsewhere.")

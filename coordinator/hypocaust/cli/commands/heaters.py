@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    names: Annotated[list[str] | None, Argument(metavar="[HEATER]...", show_default=False)] = None,
+    names: Annotated[list[str] | None, Argument(metavar="HEATER", show_default=False)] = None,
     site: Annotated[str | None, Option(help="Only those at this site.")] = None,
     local: Local = False,
     json: Json = False,

@@ -17,7 +17,7 @@ _NAME_WIDTH = 40
 
 def command(
     ids: Annotated[
-        list[int] | None, typer.Argument(metavar="[JOB]...", min=0, max=2**53, show_default=False)
+        list[int] | None, typer.Argument(metavar="JOB", min=0, max=2**53, show_default=False)
     ] = None,
     unfinished: Annotated[bool, Option("--unfinished", help="Leave out ended jobs.")] = False,
     account: Annotated[str | None, Option(help="Only this account's.")] = None,
@@ -70,8 +70,8 @@ def _print_jobs(jobs: "list[Job]") -> None:
 def _print_factors(jobs: "list[Job]") -> None:
     factors = list(dict.fromkeys(factor for job in jobs for factor in job.factors))
     rows = (
-        [job.id, job.account, job.waiting]
+        [job.id, job.account, job.waiting, job.priority, when(job.submitted_ms)]
         + [f"{job.factors[each]:.6g}" if each in job.factors else None for each in factors]
         for job in jobs
     )
-    print_table(["JOB", "ACCOUNT", "WAITING", *map(str.upper, factors)], rows)
+    print_table(["JOB", "ACCOUNT", "WAITING", "PRIORITY", "SUBMITTED", *factors], rows)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hypocaust.cli import units
-from hypocaust.cli.output import Json, Local, plain, print_json, print_table
+from hypocaust.cli.output import Json, Local, note, plain, print_json, print_table
 from hypocaust.errors import BadInput, Failure
 from hypocaust_firmware.wire.settings import MODES
 
@@ -22,7 +22,7 @@ def _text(metavar: str, help: str) -> Any:
 def command(
     heater: Annotated[str, Argument(metavar="HEATER", show_default=False)],
     target: Annotated[str | None, _text("TEMP", "In Celsius, or such as 68F.")] = None,
-    mode: Annotated[str | None, _text("|".join(MODES), "")] = None,
+    mode: Annotated[str | None, _text("MODE", "heat, away or off.")] = None,
     away_target: Annotated[str | None, _text("TEMP", "The target while away.")] = None,
     boost: Annotated[str | None, _text("TIME", "Heat at once for this long, or off.")] = None,
     schedule: Annotated[
@@ -91,6 +91,9 @@ def command(
     if not json:
         print("applied")
         _show({k: v for k, v in (answer.settings or {}).items() if k in changes}, json)
+    timed = changes.get("schedule") or changes.get("cheap_hours")
+    if timed and time_zone is None and (answer.settings or {}).get("time_zone") == "UTC0":
+        note("These times are UTC. For local time, set --time-zone too.")
 
 
 def _show(settings: dict[str, Any], json: bool) -> None:

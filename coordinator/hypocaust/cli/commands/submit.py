@@ -20,7 +20,9 @@ _EXPLAIN_AFTER_S = 5
 
 
 def command(
-    words: Annotated[list[str], typer.Argument(metavar="-- CMD...", show_default=False)],
+    words: Annotated[
+        list[str], typer.Argument(metavar="CMD", help="What to run, after --.", show_default=False)
+    ],
     array: Annotated[
         str,
         Option(
