@@ -27,6 +27,7 @@ class Meter:
         self._work_j = float(totals.work_j)
         self._filler_j = float(totals.filler_j)
         self._idle_j = float(totals.idle_j)
+        self._lost_j = totals.lost_j + totals.open_j
         self._weights: dict[AttemptId, float] = {}
         self._filler_weight = 0.0
         self._energy_j: dict[AttemptId, float] = {}
@@ -85,4 +86,7 @@ class Meter:
             round(self._work_j),
             round(self._filler_j),
             round(self._idle_j),
+            0,
+            round(sum(self._energy_j.values())),
+            self._lost_j,
         )

@@ -39,7 +39,12 @@ def _root(
 
 
 def build(wanted: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
     app.callback()(_root)
     modules = _command_modules()
     for name in [wanted] if wanted in modules else sorted(modules):

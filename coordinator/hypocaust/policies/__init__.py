@@ -22,6 +22,9 @@ def load_policy(name: str, options: dict[str, Any] | None = None) -> "Policy":
 
 
 def load_order(name: str, options: dict[str, Any] | None = None) -> "Order":
+    from hypocaust.policies.order_file import resolve_order
+
+    name, options = resolve_order(name, options)
     order: Order = _create("order", "orders", "hypocaust.orders", name, options)
     order.name = name
     return order

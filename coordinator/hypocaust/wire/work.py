@@ -159,6 +159,8 @@ class Totals:
     filler_j: Counter = 0
     idle_j: Counter = 0
     resistance_j: Counter = 0
+    open_j: Counter = 0  # of work_j: on attempts that still run
+    lost_j: Counter = 0  # of work_j: on attempts that died with the agent, and have no ending
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from hypocaust.errors import BadInput
+from hypocaust.ledger.rates import Rates
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 from hypocaust.textfile import read_toml
 from hypocaust.wire.codec import first_problem
@@ -187,6 +188,7 @@ class Scenario(Section):
     weather: str | None = None
     prices: str | None = None
     uplink_mbit: Positive = 10_000  # the fleet's link, which all sites share
+    rates: Rates = Rates()
     timing: Timing = Timing()
     outdoors: Outdoors = Outdoors()
     log: Log = Log()

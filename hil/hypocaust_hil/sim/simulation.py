@@ -14,6 +14,7 @@ from hypocaust_hil.inputs.workload import read_workload
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.sim import work
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
+from hypocaust_hil.sim.energy import energy_observers
 from hypocaust_hil.sim.faults import HEATER_FAULTS, SITE_FAULTS, plan_faults
 from hypocaust_hil.sim.heater import SimHeater
 from hypocaust_hil.sim.layout import lay_out
@@ -44,7 +45,7 @@ class Simulation:
         observers: Sequence[Observer] = (),
         drivers: DriverFactory = CoreDriver,
     ) -> None:
-        self.scenario, self.observers = scenario, list(observers)
+        self.scenario, self.observers = scenario, [*energy_observers(), *observers]
         self.duration_s = scenario.days * DAY_S
         plans = lay_out(scenario)
         self.faults = plan_faults(scenario, plans, stream(scenario, "faults"))
@@ -52,6 +53,7 @@ class Simulation:
         self._workload = read_workload(scenario.workload) if scenario.workload else None
         self.stage = stage = Stage(scenario, self.world.start_ms, len(plans))
         self.clock = stage.clock
+        self.heat_j = stage.take_heat_j()  # of each heater, in the last step
         self.tally = Tally(stage.checks, self._finished)
         self.sites: dict[str, SimSite] = {}
         self.fleet = SimFleet(stage, scenario, self.sites, self._stored)
@@ -104,7 +106,8 @@ class Simulation:
             for ample in self._ample:
                 ample.step(now_s)
             clock.run_until(min(now_ms + step_ms, end_ms))
-            world.step(now_s, clock.elapsed_s - now_s, stage.take_heat_j())
+            self.heat_j = stage.take_heat_j()
+            world.step(now_s, clock.elapsed_s - now_s, self.heat_j)
             self._check_temperatures()
             for observer in self.observers:
                 observer.step(self)
