@@ -13,7 +13,7 @@ from hypocaust.service.lifetime import Work, background
 from hypocaust.service.mqtt import Broker, Link
 from hypocaust.service.options import SiteOptions
 from hypocaust.service.relay import RemoteFleet
-from hypocaust.site.events import Granted, Report
+from hypocaust.site.events import Granted, Linked, Report
 from hypocaust.store import Store
 
 
@@ -45,6 +45,7 @@ class Building(Host):
             self.site.publish,
         )
         self.site.report, self.site.relay = self._report, self._remote.relay
+        self.uplink.on_connect(lambda: self.site.tell(Linked()))
         spawn(self.uplink.run())
 
     def _report(self, report: Report) -> None:

@@ -6,6 +6,7 @@ The file has one table for each service. Key `power_cap_w` is flag `--power-cap-
 
 import difflib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from hypocaust.textfile import read_toml
 
 SERVICES = ("serve", "site", "agent")
 _PREFIX = "HYPOCAUST_"
+_SECRETS = re.compile(r"(?<=://)[^\s']+|hyp_[\w-]+")
 
 
 class Options(BaseModel):
@@ -35,6 +37,9 @@ def load(kind: type[T], service: str, flags: Mapping[str, object], file: Path | 
     values = _table(file, service, kind.model_fields) if file else {}
     origins = {name: f"{file}: [{service}] {name}" for name in values}
     from_file = set(values)
+    for name, value in values.items():
+        if isinstance(value, bool) and kind.model_fields[name].annotation is not bool:
+            raise BadInput(f"{origins[name]}: this is not true or false; give it a value")
     for name in kind.model_fields:
         if (flag := flags.get(name)) is not None:
             values[name], origins[name] = flag, _flag(name)
@@ -46,7 +51,7 @@ def load(kind: type[T], service: str, flags: Mapping[str, object], file: Path | 
     try:
         options = kind.model_validate(values)
     except ValidationError as error:
-        raise BadInput(_explain(error, service, origins)) from None
+        raise BadInput(_explain(error, kind, service, origins)) from None
     paths = {
         name: (file.parent if file and name in from_file else Path()) / value.expanduser()
         for name, value in options
@@ -61,7 +66,10 @@ def _flag(name: str) -> str:
 
 def _table(file: Path, service: str, known: Iterable[str]) -> dict[str, Any]:
 
-    document = read_toml(file)
+    try:
+        document = read_toml(file)
+    except BadInput as error:  # it quotes the line, which may hold a secret
+        raise BadInput(_SECRETS.sub("***", str(error))) from None
     for name, table in document.items():
         if name not in SERVICES or not isinstance(table, dict):
             tables = ", ".join(f"[{each}]" for each in SERVICES)
@@ -74,7 +82,9 @@ def _table(file: Path, service: str, known: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _explain(error: ValidationError, service: str, origins: Mapping[str, str]) -> str:
+def _explain(
+    error: ValidationError, kind: type[Options], service: str, origins: Mapping[str, str]
+) -> str:
     """Name the setting's source, never its value: it may be a secret."""
     problem = error.errors(include_url=False)[0]
     text = problem["msg"].removeprefix("Value error, ")
@@ -86,4 +96,6 @@ def _explain(error: ValidationError, service: str, origins: Mapping[str, str]) -
             f"{_flag(name)} is needed; give the flag, set {_PREFIX}{name.upper()}, "
             f"or put {name} under [{service}] in the file named by --config"
         )
+    if problem["type"] == "string_pattern_mismatch":
+        text = kind.model_fields[name].description or text
     return f"{origins.get(name, _flag(name))}: {text}"

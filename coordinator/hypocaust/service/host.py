@@ -107,7 +107,10 @@ class Host:
             async with self._port.serving(self.app):
                 trusted = options.tls_cert and str(options.tls_cert.absolute())
                 self.access = await asyncio.to_thread(self.backend.publish, self.url, trusted)
-                yield
+                try:
+                    yield
+                finally:
+                    self.fleet.end_long_polls()
         finally:
             await self.site.files.close()
 

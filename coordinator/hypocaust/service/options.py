@@ -9,6 +9,7 @@ from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 from hypocaust.service.config import Options
 from hypocaust.wire.heater import Name
 
+SiteName = Annotated[Name, Field(description="a name is 1 to 32 letters, digits, - and _")]
 PortNumber = Annotated[int, Field(ge=0, le=65_535)]
 Days = Annotated[float, Field(gt=0, le=36_500)]
 
@@ -16,7 +17,10 @@ Days = Annotated[float, Field(gt=0, le=36_500)]
 class HostOptions(Options):
     broker: SecretStr | None = None
     ca: Path | None = None
-    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:_%-]{1,253}$")] = "127.0.0.1"
+    host: Annotated[
+        str,
+        Field(pattern=r"^[A-Za-z0-9.:_%-]{1,253}$", description="give an address, such as 0.0.0.0"),
+    ] = "127.0.0.1"
     port: PortNumber
     tls_cert: Path | None = None
     tls_key: Path | None = None
@@ -43,16 +47,19 @@ class ServeOptions(HostOptions):
     port: PortNumber = 8470
     database: SecretStr | None = None
     order: str = DEFAULT_ORDER
-    site_name: Name = "main"
+    site_name: SiteName = "main"
     silence_s: Annotated[float, Field(ge=1, le=604_800)] = 600
     influx: SecretStr | None = None
     prices: Path | None = None
 
 
 class SiteOptions(HostOptions):
-    name: Name
+    name: SiteName
     port: PortNumber = 8471
     fleet_broker: SecretStr
-    fleet_url: Annotated[str, Field(pattern=r"^https?://[^\s/@]+(/\S*)?$")]
+    fleet_url: Annotated[
+        str,
+        Field(pattern=r"^https?://[^\s/@]+(/\S*)?$", description="write it as https://host:port"),
+    ]
     fleet_token: SecretStr
     fleet_ca: Path | None = None

@@ -1,10 +1,11 @@
 """Watches the demo with the simulator's checkers, and gives the simulator's summary."""
 
-from collections import Counter
+from collections import Counter, deque
 
 import numpy as np
 
 from hypocaust.fleet.records import AttemptEnded, Record
+from hypocaust.wire.work import AttemptId
 from hypocaust_hil.demo.homes import Homes, LiveHeater
 from hypocaust_hil.demo.samples import Samples
 from hypocaust_hil.sim.checks import Checks
@@ -22,6 +23,7 @@ class Recorder:
         self.tally = Tally(self.checks, self.samples.check)
         self._stored_at_start_j = self._stored_j()
         self._wasted_j = self._error_k_ms = 0.0
+        self._judged = deque[AttemptId](maxlen=1000)
         count = len(homes.tanks.specs)
         self._tanks, self._rooms = homes.heaters[:count], homes.heaters[count:]
         homes.watchers.append(self._stepped)
@@ -33,8 +35,10 @@ class Recorder:
     def stored(self, records: list[Record]) -> None:
         self.tally.count("fleet", records)
         for record in records:
-            if isinstance(record, AttemptEnded) and not record.charged:
-                self._wasted_j += record.ending.energy_j * self.homes.clock_rate
+            if isinstance(record, AttemptEnded) and record.id not in self._judged:
+                self._judged.append(record.id)  # a site may repeat an ending
+                if not record.charged:
+                    self._wasted_j += record.ending.energy_j * self.homes.clock_rate
 
     def energy(self) -> Energy:
         spent_j: Counter[str] = sum((heater.energy_j for heater in self.homes.heaters), Counter())

@@ -55,8 +55,10 @@ class Samples:
         self._numbers = round(cpu_s * _NUMBERS_PER_CPU_S)
         self._throws = round(cpu_s * _DARTS_PER_CPU_S)
         python = (str(PYTHON), "-I", "-S", "-c")
-        self._count = (*python, _COUNT_PRIMES, str(_PRIMES_FROM), str(self._numbers))
-        self._throw = (*python, _THROW_DARTS, str(self._throws))
+        self.commands: dict[str, tuple[str, ...]] = {
+            "primes": (*python, _COUNT_PRIMES, str(_PRIMES_FROM), str(self._numbers)),
+            "pi": (*python, _THROW_DARTS, str(self._throws)),
+        }
 
     @property
     def pi(self) -> float | None:
@@ -64,7 +66,7 @@ class Samples:
 
     async def supply(self, client: Client, pending: Callable[[], int]) -> None:
         """Keep a short queue, until cancelled."""
-        kinds = itertools.cycle([("primes", self._count), ("pi", self._throw)])
+        kinds = itertools.cycle(self.commands.items())
         size = self._cores // 2
         for first, (name, command) in zip(itertools.count(0, size), kinds):
             while pending() > self._cores + size:
@@ -77,11 +79,11 @@ class Samples:
 
     def check(self, finished: Finished) -> None:
         command, answer = finished.job.spec.program.command, finished.ending.stdout.strip()
-        if command not in (self._count, self._throw):
+        if command not in self.commands.values():
             return
         if finished.state != "completed" or not answer.isdecimal():
             right, answer = False, finished.ending.reason or finished.ending.stderr[-200:]
-        elif command == self._count:
+        elif command == self.commands["primes"]:
             low = _PRIMES_FROM + self._numbers * finished.index
             right = int(answer) == primes_between(low, low + self._numbers)
             self.primes += int(answer)

@@ -1,0 +1,83 @@
+"""`hypocaust bench`: measure this machine."""
+
+import signal
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from hypocaust.cli.output import Json, note, print_json, print_table
+
+command = typer.Typer(
+    no_args_is_help=True, help="Measure dispatch, a large fleet or the simulator."
+)
+
+
+@command.command()
+def dispatch(
+    instances: Annotated[int, typer.Option(min=1, max=10**6, help="In each round.")] = 10_000,
+    rounds: Annotated[int, typer.Option(min=1, help="The median round counts.")] = 3,
+    samples: Annotated[int, typer.Option(min=1, help="Of the delay to start.")] = 100,
+    as_json: Json = False,
+) -> None:
+    """No-op instances through the real services, beside Dask's no-op tasks."""
+    from hypocaust_hil.bench.dispatch import run
+
+    _tidy_up_on_sigterm()
+    _show(run(instances, rounds, samples), as_json)
+
+
+@command.command()
+def fleet(
+    heaters: Annotated[
+        list[int] | None,
+        typer.Option(min=1, max=200_000, help="Repeat for several. Default: 669, 6690, 66900."),
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="To measure each.")] = 30,
+    connections: Annotated[
+        int, typer.Option(min=0, max=25_000, help="To reconnect at once; 0 skips it.")
+    ] = 10_000,
+    queued: Annotated[
+        int, typer.Option(min=0, max=1_900_000, help="The long queue's instances; 0 skips it.")
+    ] = 1_000_000,
+    as_json: Json = False,
+) -> None:
+    """One coordinator's CPU, memory and delay under many heaters, and after a broker restart."""
+    from hypocaust_hil.bench.fleet import run
+
+    _tidy_up_on_sigterm()
+    _show(run(heaters or (669, 6690, 66_900), seconds, connections, queued, note), as_json)
+
+
+@command.command()
+def sim(
+    rooms: Annotated[int, typer.Option(min=1, max=100_000, help="Rooms to simulate.")] = 669,
+    days: Annotated[float, typer.Option(min=0.001, max=3650, help="How long to simulate.")] = 1,
+    as_json: Json = False,
+) -> None:
+    """The simulator's speed."""
+    from hypocaust_hil.bench.sim import run
+
+    _show(run(rooms, days), as_json)
+
+
+def _tidy_up_on_sigterm() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _show(figures: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(figures)
+    else:
+        print_table((), _rows("", figures))
+
+
+def _rows(name: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _rows(f"{name}.{key}" if name else key, item)
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for place, item in enumerate(value):
+            yield from _rows(f"{name}[{place}]", item)
+    else:
+        yield name, ", ".join(map(str, value)) if isinstance(value, list) else value
