@@ -23,11 +23,11 @@ _PEM = serialization.Encoding.PEM
 
 
 class Authority:
-    """Made on first use, in `folder`."""
+    """Made on first use, in `folder`. A lost one is never replaced unasked: boards trust it."""
 
     def __init__(self, folder: Path) -> None:
         self.ca_file, key_file = folder / "ca.pem", folder / "ca.key"
-        if not self.ca_file.exists():
+        if not self.ca_file.exists() and not (folder / "mosquitto").exists():
             key = ec.generate_private_key(ec.SECP256R1())
             name = _name("Hypocaust private authority")
             root = _draft(name, name, key, key, _AUTHORITY_LIFE, authority=True)

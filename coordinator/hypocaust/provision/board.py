@@ -177,9 +177,15 @@ class Board:
             f"sys.path.insert(0, {slot!r})"
         )
 
-    def restart(self) -> None:
+    def start(self, code: str) -> serial.Serial:
+        """Start code without waiting for it, and return the port on which it talks."""
         with self._talking():
-            self._link.exec_raw_no_follow("import machine,time;time.sleep(0.1);machine.reset()")
+            self._link.exec_raw_no_follow(code)
+        port: serial.Serial = self._link.serial
+        return port
+
+    def restart(self) -> None:
+        self.start("import machine,time;time.sleep(0.1);machine.reset()")
         self.close()
 
     def close(self) -> None:

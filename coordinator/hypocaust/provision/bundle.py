@@ -23,7 +23,8 @@ from hypocaust_firmware.wire import update
 PACKAGE = "hypocaust_firmware"
 INSTALLED = Path(update.__file__).parents[1]
 _MAIN = "boot/main.py"  # MicroPython runs it by name, so it stays source, outside the slots
-_RESCUE_ROOTS = ("boot/loader.py", "boot/safe_mode.py")
+_RESCUE_ROOTS = ("boot/loader.py", "boards/*.py")  # a chip's module is imported by name
+_SLOT_ENTRY = Path("boot/start.py")  # the loader imports it from a slot
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,14 @@ class Firmware:
     def rescue(self) -> dict[str, bytes]:
         """The loader and safe mode, with just the modules that they import."""
         found: set[Path] = set()
-        waiting = [Path(root) for root in _RESCUE_ROOTS]
+        waiting = [
+            path.relative_to(self._folder)
+            for pattern in _RESCUE_ROOTS
+            for path in self._folder.glob(pattern)
+        ]
         while waiting:
             source = waiting.pop()
-            if source not in found and (self._folder / source).is_file():
+            if source not in (*found, _SLOT_ENTRY) and (self._folder / source).is_file():
                 found.add(source)
                 waiting += [parent / "__init__.py" for parent in source.parents]
                 waiting += _imports(ast.parse((self._folder / source).read_bytes()))

@@ -116,7 +116,7 @@ TEXTS = {
     "control": Text(("control",)),
     "wifi_ssid": Text(("wifi", "ssid"), names=("ssid", "wifi", "wifi name", "wifi network")),
     "wifi_key": Text(("wifi", "key"), _wifi_key, ("wifi password", "wifi passphrase")),
-    "ntp": Text(("ntp",), names=("time server",)),
+    "ntp": Text(("ntp",), lambda cell: "" if cell.casefold() == "none" else cell, ("time server",)),
     **{f"pin_{role}": Text(("pins", role), _pin, (f"{role} pin",)) for role in _PINS},
     "pin_boards": Text(("pins", "boards"), _pins, ("board pins", "boards pin", "board pin")),
     "active_low": Text(("pins", "active_low"), lambda cell: list(map(_word, _list(cell)))),

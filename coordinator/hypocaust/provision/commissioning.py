@@ -1,5 +1,6 @@
 """The checks of a newly wired heater, and what each outcome means. It knows no serial port."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, Protocol
@@ -12,6 +13,8 @@ _RISE_MK = 180  # three steps of a DS18B20
 _APART_MK = 2000  # well beyond two probes' errors
 _PROBE_LAG_S = 45
 _DRY_RATIO = 12  # heat that stays under a layer of warm water gives up to five times the mean rise
+_BELOW_PROBE = 0.2  # of a tank's volume
+_PULSE_MAX_S = 5400
 _HEADROOM_MK = 3000
 _WAIT_S = 300
 _LINK_S = 60
@@ -158,10 +161,16 @@ class Commissioning:
 
     def _resistance(self) -> None:
         mean_mk_per_s = 1000 * self._sizes["resistance_w"] / self._sizes["capacity_j_per_k"]
-        seconds = min(1800, round(2 * _RISE_MK / mean_mk_per_s) + _PROBE_LAG_S)
+        brief_s = min(1800, round(2 * _RISE_MK / mean_mk_per_s) + _PROBE_LAG_S)
+        # After a draw, cold water lies below the lower probe, which sees no heat until that is warm.
+        hidden_mk = min(self._valid(self._bench.read()).values()) - self._sizes["mains_mc"]
+        hidden_s = _BELOW_PROBE * max(0, hidden_mk) / mean_mk_per_s if self._tank else 0
+        seconds = min(_PULSE_MAX_S, brief_s + round(hidden_s))
 
         def heats(*on: str) -> bool:
-            self._say(f"Switching on {' and '.join(on) or 'nothing'} for up to {seconds} s")
+            nonlocal seconds
+            names = " and ".join(on) or "nothing"
+            self._say(f"Switching on {names} for up to {math.ceil(seconds / 60)} min")
             rise_mk, lasted_ms = self._pulse(dict.fromkeys(on, 1), seconds, _RISE_MK)
             if rise_mk < _RISE_MK:
                 return False
@@ -175,9 +184,11 @@ class Commissioning:
             rises_mk = (self._pulse({}, _PROBE_LAG_S, _APART_MK)[0] for _ in range(10))
             if all(rise_mk >= _RISE_MK // 2 for rise_mk in rises_mk):
                 self._fail("resistance", _UNSWITCHED)
+            seconds = brief_s
             return True
 
-        pattern = heats("resistance"), heats("contactor"), heats("resistance", "contactor")
+        both = heats("resistance", "contactor")
+        pattern = heats("resistance"), heats("contactor"), both
         if not any(pattern) and heats():
             self._fail("resistance", _UNSWITCHED)
         if pattern != (False, False, True):

@@ -24,6 +24,7 @@ from hypocaust_firmware.wire import installation
 
 LAYOUT = Layout(headings(), required=("id", "kind"))
 _PROBLEMS_SHOWN = 20
+_ELEMENT_MIN_W = 20
 _DEFAULT = object()
 _UNIT = re.compile(r"(.*\d)\s*[°º]?\s*([a-df-z][a-z]*3?)\.?")
 _FOREIGN_UNITS = {"gal", "gallon", "gallons", "btu", "hp", "ohm", "ohms", "kwh", "kelvin"}
@@ -223,6 +224,8 @@ def _convert(quantity: Quantity, number: float, unit: str) -> int:
         scale = to_firmware(1)
         span = f"{low / scale:g} to {high / scale:g} {own.upper()}".strip()
         raise ValueError(f"is outside {span}; check the value and its unit")
+    if quantity.key == "resistance_w" and 0 < amount < _ELEMENT_MIN_W:
+        raise ValueError(f"is too weak for an element; for kilowatts, write {number:g} kW")
     if abs(amount - round(amount)) > 1e-6:
         raise ValueError(f"is not a whole number{f' of {own.upper()}' * bool(own)}; check its unit")
     return round(amount)

@@ -115,7 +115,7 @@ class Kits:
             table = {
                 "heater": name,
                 "board": board,
-                "cores": numbers(heater.config)["cores"],
+                **{key: numbers(heater.config)[key] for key in ("cores", "core_w", "idle_w")},
                 "broker": _broker_url(server, heater.boards[board]),
                 "site": _api_url(server),
                 "ca": "ca.pem",

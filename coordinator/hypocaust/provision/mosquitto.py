@@ -74,10 +74,11 @@ listener {server.local_port} 127.0.0.1
         try:
             process = psutil.Process(int((self.folder / "pid").read_text()))
             arguments = process.cmdline()
-            start = Path(process.cwd())
+            named = [Path(each) for each in arguments if each.endswith(self.config.name)]
+            files = [each if each.is_absolute() else process.cwd() / each for each in named]
         except (OSError, ValueError, psutil.Error):
             return None
-        ours = any((start / each).resolve() == self.config.resolve() for each in arguments[1:])
+        ours = any(each.resolve() == self.config.resolve() for each in files)
         return process if ours and "mosquitto" in Path(arguments[0]).name else None
 
     def reload(self) -> bool:

@@ -64,6 +64,15 @@ class Heater(_Record):
     household: Login
     update_key: str = Field(default_factory=lambda: secrets.token_hex(32), repr=False)
 
+    def adopt_probes(self, on_board: dict[str, Any]) -> None:
+        """Keep what was bound by commissioning on a machine without this registry."""
+        named = self.config.get("probes", {}).keys() | self.probes.keys()
+        self.probes |= {
+            role: probe["rom"]
+            for role, probe in on_board.items()
+            if "rom" in probe and role not in named
+        }
+
     @property
     def logins(self) -> list[Login]:
         return [self.controller, *self.boards, self.household]
@@ -139,7 +148,8 @@ def keep(path: Path, content: str | bytes) -> bool:
     wanted = content.encode() if isinstance(content, str) else content
     if path.is_file() and path.read_bytes() == wanted:
         return False
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in reversed([each for each in path.parents if not each.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
     write_private(path, wanted)
     return True
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from hypocaust.errors import BadInput
 from hypocaust.provision import registry as registries
@@ -20,7 +21,6 @@ _SLACK_S = 60
 @dataclass(frozen=True, slots=True)
 class Sheet:
     heater: str
-    site: str
     version: str
     at: str
     passed: bool
@@ -31,7 +31,7 @@ class Sheet:
     def text(self) -> str:
         lines = [
             "Hypocaust commissioning sheet, format 1",
-            f"Heater:   {self.heater}, at site {self.site}",
+            f"Heater:   {self.heater}",
             f"Firmware: {self.version}",
             f"Date:     {self.at}",
             f"Result:   {'PASS' if self.passed else 'FAIL'}",
@@ -74,13 +74,10 @@ def commission(
     name = flasher.identity()
     if name is None or not flasher.holds(MAIN):
         raise BadInput(f"the board on {board.port} has no firmware; run `hypocaust flash` first")
-    registry = registries.read(home)
-    heater, config = registry.heater(name), flasher.stored(update.CONFIG)
-    wanted = config_of(registry, heater)
-    # A stale login or probe is for the checks to find; stale pins or limits would mislead them.
-    fixed = {"broker", "update_key", "probes"}
-    if stale := [k for k in sorted({*config, *wanted} - fixed) if config.get(k) != wanted.get(k)]:
-        raise BadInput(f"{name}'s {stale[0]} changed since this board was flashed; flash it again")
+    registry, config = registries.read(home), flasher.stored(update.CONFIG)
+    enrolled = name in registry.heaters  # on an installer's laptop, nothing is
+    if enrolled:
+        _check_fresh(name, config, config_of(registry, registry.heater(name)))
     slot = flasher.stored(update.BOOT_RECORD).get("active", update.SLOTS[0])
     header = board.read(f"{slot}/{update.MANIFEST}").decode().partition("\n")[0]
 
@@ -89,14 +86,14 @@ def commission(
     board.keep_held = True
     run.run()
     if run.safe:
-        with registries.editing(home) as registry:
-            registry.heater(name).probes = run.bound
+        if enrolled:
+            with registries.editing(home) as registry:
+                registry.heater(name).probes = run.bound
         config["probes"] |= {role: {"rom": rom} for role, rom in run.bound.items()}
         board.write(update.CONFIG, json.dumps(config).encode())
         board.restart()
     return Sheet(
         heater=name,
-        site=heater.site,
         version=header.removeprefix(update.MANIFEST_HEADER),
         at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         passed=all(check.result != "fail" for check in run.checks),
@@ -104,3 +101,10 @@ def commission(
         checks=run.checks,
         probes=run.bound,
     )
+
+
+def _check_fresh(name: str, flashed: dict[str, Any], enrolled: dict[str, Any]) -> None:
+    """A stale login or probe is for the checks to find; stale pins or limits would mislead them."""
+    for key in sorted({*flashed, *enrolled} - {"broker", "update_key", "probes"}):
+        if flashed.get(key) != enrolled.get(key):
+            raise BadInput(f"{name}'s {key} changed since this board was flashed; flash it again")

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from hypocaust_firmware.net.link import Link
     from hypocaust_firmware.update.updater import Host
 
+_STEP_S = 0.01
+_IDLE_S = 1
+
 
 class Driver:
     def __init__(self, values: "dict[str, Any]", link: "Link", host: "Host") -> None:
         self._link = link
-        self._wake = asyncio.Event()
         self._ticks = time.ticks_ms()
         self.now_ms = 0
         self.updater = Updater(values["id"], values.get("update_key", ""), host, 0)
@@ -26,18 +28,11 @@ class Driver:
     async def run(self) -> None:
         connections = 0
         while True:
-            self._wake.clear()
             self.updater.tick(self._read_clock())
             if self._link.up and connections != self._link.connections:
                 connections = self._link.connections
                 self.updater.tell()
-            if self.updater.working:
-                await asyncio.sleep(0)
-                continue
-            try:
-                await asyncio.wait_for(self._wake.wait(), 1)
-            except asyncio.TimeoutError:
-                pass
+            await asyncio.sleep(_STEP_S if self.updater.busy else _IDLE_S)
 
     def _read_clock(self) -> int:
         ticks = time.ticks_ms()
@@ -51,4 +46,3 @@ class Driver:
             if not isinstance(message, dict):
                 raise ValueError("not an object")
             self.updater.hear(self._read_clock(), message)
-            self._wake.set()

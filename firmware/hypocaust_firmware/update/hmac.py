@@ -10,7 +10,8 @@ def hmac_sha256(key: bytes, message: bytes) -> bytes:
         key = sha256(key).digest()
     key += bytes(_BLOCK_BYTES - len(key))
     inner = sha256(bytes(byte ^ 0x36 for byte in key) + message).digest()
-    return sha256(bytes(byte ^ 0x5C for byte in key) + inner).digest()
+    mac: bytes = sha256(bytes(byte ^ 0x5C for byte in key) + inner).digest()
+    return mac
 
 
 def same(left: bytes, right: bytes) -> bool:

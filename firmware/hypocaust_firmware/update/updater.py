@@ -186,6 +186,6 @@ class Updater:
 def _version_in(manifest: str) -> str:
     try:
         with open(manifest) as file:
-            return file.readline()[len(wire.MANIFEST_HEADER) :].strip()
+            return str(file.readline()[len(wire.MANIFEST_HEADER) :].strip())
     except (OSError, ValueError):
         return ""

@@ -59,23 +59,17 @@ def command(
     print_json(summary) if as_json else print(text)
 
 
-def _files(home: Path, name: str, firmware: "Firmware", spent: int = 0) -> dict[str, bytes]:
-    from hypocaust.provision import registry
-    from hypocaust.provision.contents import files_of
-
-    with registry.editing(home) as fleet:
-        fleet.serial = max(fleet.serial, spent)
-        return files_of(home, fleet, fleet.heater(name), firmware, fleet.serial)
-
-
 def _to_image(
     home: Path, name: str, firmware: "Firmware", chip: str, file: Path
 ) -> tuple[dict[str, Any], str]:
     from hypocaust.home import write_private
+    from hypocaust.provision import registry
     from hypocaust.provision.bundle import sha256
-    from hypocaust.provision.contents import FLASH, image_of
+    from hypocaust.provision.contents import FLASH, files_of, image_of
 
-    content, address = image_of(_files(home, name, firmware), chip), hex(FLASH[chip].address)
+    fleet = registry.read(home)
+    files = files_of(home, fleet, fleet.heater(name), firmware, fleet.serial)
+    content, address = image_of(files, chip), hex(FLASH[chip].address)
     try:
         write_private(file, content)
     except OSError as error:
@@ -122,9 +116,9 @@ def _to_board(
 
     from hypocaust.cli.remote import stored_settings
     from hypocaust.provision import registry
-    from hypocaust.provision.contents import chip_of
+    from hypocaust.provision.contents import chip_of, files_of
     from hypocaust.provision.flashing import Flasher
-    from hypocaust_firmware.wire.update import BOOT_RECORD
+    from hypocaust_firmware.wire.update import BOOT_RECORD, CONFIG
 
     flasher = Flasher(board)
     was = flasher.identity()
@@ -133,8 +127,12 @@ def _to_board(
         raise BadInput("this board is new, so name its heater, as in `hypocaust flash tank-1`")
     if was not in (None, name) and not erase:
         raise BadInput(f"the board on {board.port} is {was}; to make it {name}, give --erase")
-    files = _files(home, name, firmware, flasher.stored(BOOT_RECORD).get("serial", 0))
-    heater = registry.read(home).heater(name)
+    with registry.editing(home) as fleet:
+        heater = fleet.heater(name)
+        fleet.serial = max(fleet.serial, flasher.stored(BOOT_RECORD).get("serial", 0))
+        if not erase:
+            heater.adopt_probes(flasher.stored(CONFIG).get("probes", {}))
+        files = files_of(home, fleet, heater, firmware, fleet.serial)
     flasher.check(name, chip_of(heater), files)
     settings = stored_settings(name) if erase or not flasher.has_settings() else None
     if erase:
@@ -155,7 +153,7 @@ def _to_board(
         text += "\nThe household's settings are restored."
     if "wifi" not in heater.config:
         note(f"{name} has no Wi-Fi; enrol it with --wifi-ssid to reach the fleet.")
-    if not heater.probes:
+    if not heater.probes and "main" not in heater.config.get("probes", {}):
         text += "\nOnce it is wired: hypocaust commission"
     summary = {"heater": name, "version": firmware.version, "device": board.port}
     return summary | {

@@ -1,0 +1,152 @@
+from pathlib import Path
+
+import pytest
+
+from hypocaust.provision import registry
+from hypocaust.provision.inventory import read_inventory
+
+SAMPLE = Path(__file__).with_name("heaters.csv")
+
+
+def snapshot(home):
+    return {
+        path: (path.read_bytes(), path.stat().st_mtime_ns)
+        for path in home.rglob("*")
+        if path.is_file() and path.name != "lock"
+    }
+
+
+def test_a_second_run_changes_nothing_and_every_secret_is_private_and_distinct(run, home):
+    printed = run("enrol", SAMPLE)
+    before = snapshot(home)
+    assert "3 unchanged" in run("enrol", SAMPLE)
+    assert snapshot(home) == before
+    assert not [path for path in before if path.stat().st_mode & 0o077]
+
+    heaters = registry.read(home).heaters.values()
+    secrets = [login.password for each in heaters for login in each.logins]
+    secrets += [each.update_key for each in heaters]
+    assert len(set(secrets)) == 3 + 6 + 3 + 3
+    assert not [secret for secret in secrets if secret in printed + repr(heaters)]
+    kit = (home / "provision/kits/lounge/board-1/agent.toml").read_text()
+    assert len([secret for secret in secrets if secret in kit]) == 1
+
+
+def test_a_spreadsheets_own_headings_units_and_marks_are_understood(tmp_path):
+    file = tmp_path / "parc.csv"
+    file.write_bytes(
+        "Rue du Port;;;;;;\r\n\r\n"
+        "Name;Type;Chip;Volume (litres);Resistance (kW);Ceiling;Board pins;SSID;Address\r\n"
+        "t1;Tank;Pico W;1 500;2,5;149 °F;GP6;Café;3 rue Haute\r\n"
+        "t2;tank;;150 L;1800 W;62,5;;Café;\r\n".encode("cp1252")
+    )
+    first, second = (entry.config for entry in read_inventory(file))
+    assert first == {
+        "id": "t1",
+        "kind": "tank",
+        "chip": "pico_w",
+        "volume_l": 1500,
+        "resistance_w": 2500,
+        "ceiling_mc": 65_000,
+        "pins": {"boards": [6]},
+        "wifi": {"ssid": "Café"},
+    }
+    assert (second["volume_l"], second["resistance_w"], second["ceiling_mc"]) == (150, 1800, 62_500)
+
+
+def test_every_bad_row_is_named_and_none_is_enrolled(run, home, tmp_path):
+    file = tmp_path / "heaters.csv"
+    file.write_text(
+        "id,kind,resistance_w,ceiling_c,pin_resistance,probe_main,wifi_ssid,wifi_key\n"
+        "good,tank,,,,2801000000000029,,\n"
+        "GOOD,tank,,,,,,\n"
+        "kilowatts,tank,2,,,,,\n"
+        "fahrenheit,tank,,140,,,,\n"
+        "flash-pin,tank,,,6,,,\n"
+        "shared-pin,tank,,,27,,,\n"
+        "same-probe,tank,,,,28-01000000000029,,\n"
+        "rounded,tank,,,,,Home,1.23457E+15\n"
+        "a/b,tank,,,,,,\n"
+        "boiler,boiler,,,,,,\n"
+    )
+    lines = run("enrol", file, status=2).splitlines()
+    said = {int(line.split("line ")[1].split(":")[0].split(",")[0]): line for line in lines[1:]}
+    expected = {
+        3: "also that of line 2",
+        4: "write 2 kW",
+        5: "outside 0 to 75 C",
+        6: "pin_resistance must be one of",
+        7: "pin_resistance and pin_contactor are both 27",
+        8: "also that of line 2",
+        9: "format the cell as text",
+        10: "id must be",
+        11: "tank or room",
+    }
+    assert said.keys() == expected.keys()
+    assert all(text in said[line] for line, text in expected.items())
+    assert "23457" not in said[9]
+    assert registry.enrolled_heaters(home) == {}
+
+
+def test_an_unknown_site_in_the_last_row_keeps_the_first_out_too(run, home, tmp_path):
+    file = tmp_path / "heaters.csv"
+    file.write_text("id,kind,site\na,tank,\nb,tank,nroth\n")
+    assert "line 3: site 'nroth' is not enrolled" in run("enrol", file, status=2)
+    assert registry.enrolled_heaters(home) == {}
+
+
+def test_a_misspelt_column_is_not_passed_over(run, tmp_path):
+    file = tmp_path / "heaters.csv"
+    file.write_text("id,kind,resistence_w\na,tank,3000\n")
+    assert "did you mean resistance_w" in run("enrol", file, status=2)
+
+
+def test_changing_one_thing_keeps_the_rest_and_the_logins(run, home):
+    run("enrol", SAMPLE)
+    before = registry.read(home).heaters["tank-2"]
+    run("enrol", "tank-2", "--set", "volume_l=300", "--set", "ceiling_c=")
+    after = registry.read(home).heaters["tank-2"]
+    del before.config["ceiling_mc"]
+    assert after.config == before.config | {"volume_l": 300}
+    assert after.logins == before.logins
+
+
+def test_flags_fill_only_the_empty_cells(run, home, tmp_path, monkeypatch):
+    file = tmp_path / "heaters.csv"
+    file.write_text("id,kind,wifi_ssid\na,tank,Own\nb,room,\n")
+    monkeypatch.setenv("HYPOCAUST_WIFI_KEY", "from the environment")
+    run("enrol", file, "--wifi-ssid", "Common")
+    assert [each.config["wifi"] for each in registry.read(home).heaters.values()] == [
+        {"ssid": name, "key": "from the environment"} for name in ("Own", "Common")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["enrol", "x"], "kind must be"),
+        (["enrol", "x", "--kind", "tank", "--set", "volum=3"], "did you mean volume_l"),
+        (["enrol", "x", "--kind", "tank", "--set", "volume_l=40 gal"], "convert it to L"),
+        (["enrol", "x", "--kind", "tank", "--set", "volume_l=big"], "not a number"),
+        (["enrol", "x", "--kind", "tank", "--control", "nonesuch"], "neither built in"),
+        (["enrol", "x", "--kind", "tank", "--control", "gone.py"], "no file"),
+        (["enrol", "x", "--kind", "site"], "--host"),
+        (["enrol", "main", "--kind", "tank"], "has that name"),
+        (["enrol", "gone.csv"], "gone.csv"),
+        (["revoke", "x"], "not an enrolled"),
+        (["flash", "x"], "no heater 'x' is enrolled"),
+        (["rollout"], "no enrolled heater"),
+        (["rollout", "--waves", "0"], "--waves"),
+        (["rollout", "--max-failures", "5"], "such as 10%"),
+    ],
+)
+def test_bad_input_is_named(run, arguments, named):
+    assert named in run(*arguments, status=2)
+
+
+def test_a_damaged_registry_is_reported_and_left_alone(run, home):
+    run("enrol", SAMPLE)
+    file = registry.file_of(home)
+    file.write_text(damaged := file.read_text().replace('"format": 1', '"format": 2'))
+    assert "later release" in run("enrol", SAMPLE, status=2)
+    assert file.read_text() == damaged
