@@ -47,9 +47,8 @@ def write_folder(out: Path, home: Path) -> Written:
         if not (out / ".env").exists():
             write_private(out / ".env", stack.new_secrets())
     except OSError as error:
-        raise BadInput(
-            f"cannot write {error.filename or out}: {error.strerror}; give --out a folder of your own"
-        ) from None
+        where = error.filename or out
+        raise BadInput(f"cannot write {where}: {error.strerror}; choose another --out") from None
     return Written([out.absolute() / name for name in (*texts, ".env")], kits.serve_file)
 
 

@@ -48,7 +48,7 @@ RULES = [
         "critical",
         "is too hot, and has cut its own power",
         "Call the household: the water may scald. If the heater is silent or still warming, have "
-        "it switched off at its breaker. Find the cause before you clear the fault with its button.",
+        "it switched off at its breaker. Find the cause, then clear the fault with its button.",
     ),
     _alarm(
         Alarm.STUCK_RELAY,
@@ -62,7 +62,7 @@ RULES = [
         "warning",
         "does not trust a probe",
         "`hypocaust heaters` names the fault. Check the probe's wiring and that it sits in its "
-        "pocket; for heat-without-rise, check the resistance too. With no reading it gives no heat.",
+        "pocket; for heat-without-rise, check the resistance too. With no reading, heat stops.",
         pending="2m",
     ),
     _alarm(

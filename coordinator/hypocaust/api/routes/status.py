@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 
 from hypocaust.api.access import Services, role
 from hypocaust.fleet.core import Fleet
-from hypocaust.service.heaters import HeaterDirectory, wall_ms
+from hypocaust.service.heaters import HeaterDirectory, Sample, wall_ms
 from hypocaust.store.accounts import Account
 from hypocaust.telemetry.alarms import Alarm
 from hypocaust.telemetry.live import Monitor
@@ -79,7 +79,6 @@ async def status_data(
         notices.append(f"InfluxDB: {monitor.writer.problem}.")
     status = {
         "now_ms": now_ms,
-        "step_ms": backend.heaters.history_step_ms,
         "notices": notices,
         "totals": totals,
         "matches": len(matches),
@@ -129,6 +128,9 @@ async def _survey(
 
 def _card(name: str, heater: Watched, directory: HeaterDirectory, now_ms: int) -> dict[str, Any]:
     history = directory[name].history() if name in directory else []
+    if (pull := heater.pull) and history:
+        powers = pull.boards_w, pull.resistance_w
+        history.append(Sample(heater.seen_ms, pull.temp_mc, pull.target_mc, *powers))
     return {
         "name": name,
         "site": heater.site,
@@ -136,7 +138,8 @@ def _card(name: str, heater: Watched, directory: HeaterDirectory, now_ms: int) -
         "seen_ms": heater.seen_ms,
         "alarms": heater.alarms(now_ms),
         "faults": heater.faults,
-        "latest": heater.pull and {field: getattr(heater.pull, field) for field in _SHOWN},
+        "latest": pull and {field: getattr(pull, field) for field in _SHOWN},
+        "silence_ms": directory.history_step_ms + (pull.ttl_ms if pull else 0),
         "history": [sample._asdict() for sample in history],
     }
 

@@ -28,7 +28,7 @@ function duration(ms) {
 }
 
 // Temperature in the upper part, stacked power below. A silence leaves a gap in both.
-function chart(samples, stepMs) {
+function chart(samples, silenceMs) {
   const draw = (tag, attributes) => {
     const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
     for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -40,7 +40,7 @@ function chart(samples, stepMs) {
   const [low, high] = [Math.min(...temps) - 500, Math.max(...temps) + 500];
   const mostW = Math.max(100, ...samples.map((s) => s.boards_w + s.resistance_w));
   const x = (s) => ((100 * (s.at_ms - first)) / span).toFixed(2);
-  const joined = (i) => i > 0 && samples[i].at_ms - samples[i - 1].at_ms <= 3 * stepMs;
+  const joined = (i) => i > 0 && samples[i].at_ms - samples[i - 1].at_ms <= silenceMs;
   const line = (field) =>
     samples.map((s, i) => {
       if (s[field] === null) return "";
@@ -96,7 +96,7 @@ function heaterCard(heater, status) {
     if (latest.usable_l !== null) doing += `, ${latest.usable_l} L hot`;
   }
   card.append(make("p", "", doing));
-  if (heater.history.length > 1) card.append(...chart(heater.history, status.step_ms));
+  if (heater.history.length) card.append(...chart(heater.history, heater.silence_ms));
   return card;
 }
 
