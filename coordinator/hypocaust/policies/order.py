@@ -21,6 +21,21 @@ class Account:
     shares: int = 1
 
 
+@dataclass(slots=True, frozen=True)
+class Standing:
+    """An account's place in fair-share. Its usage includes that of the accounts under it."""
+
+    account: str
+    parent: str | None
+    shares: int
+    share: float  # of the whole fleet
+    usage: float  # after decay, in `unit`
+    unit: str
+    usage_share: float
+    effective_usage: float
+    factor: float  # 1 if it has used nothing, 0.5 if exactly its share
+
+
 class Order:
     name = ""
 
@@ -38,6 +53,10 @@ class Order:
 
     def set_accounts(self, accounts: Sequence[Account]) -> None:
         """Take the account tree, at the start and whenever it changes."""
+
+    def standings(self, now_ms: int) -> list[Standing]:
+        """Every account, each after its parent. Empty if the order keeps no usage."""
+        return []
 
     def charge(self, job: Job, ending: Ending, now_ms: int) -> None:
         """An attempt has ended to the customer's benefit. Work thrown away is never charged."""

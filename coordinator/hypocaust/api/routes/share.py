@@ -1,0 +1,39 @@
+"""Each account's place in fair-share."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+
+from hypocaust.api.access import Services
+from hypocaust.api.models import Page
+from hypocaust.api.requests import NumberCursor, PageSize
+from hypocaust.api.views import Person
+from hypocaust.policies.order import Standing
+from hypocaust.store import Unavailable
+from hypocaust.store.store import now_ms
+
+router = APIRouter(tags=["energy"])
+
+
+@router.get("/share")
+async def list_standings(
+    backend: Services,
+    caller: Person,
+    cursor: Annotated[NumberCursor, Query()] = "0",
+    limit: PageSize = 100,
+) -> Page[Standing]:
+    """Each account follows its parent. A customer sees its own, and those above it."""
+    if (core := backend.fleet.core) is None:
+        raise Unavailable(str(backend.fleet.problem))
+    if not (found := core.order.standings(now_ms())):
+        raise HTTPException(
+            404, f"the order {core.order.name} has no fair-share; serve with --order priority"
+        )
+    if not caller.sees_everything:
+        own: list[Standing] = []
+        for standing in reversed(found):
+            if standing.account == (own[0].parent if own else caller.name):
+                own.insert(0, standing)
+        found = own
+    end = int(cursor) + limit
+    return Page(found[int(cursor) : end], str(end) if end < len(found) else None)

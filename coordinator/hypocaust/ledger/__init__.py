@@ -1,0 +1,1 @@
+"""Where every joule went: by attempt, account and home, and what that comes to in money."""

@@ -1,0 +1,1 @@
+"""Forecasts of each site's PV output, and how they reach the coordinator."""
