@@ -31,7 +31,7 @@ def test_an_agent_finds_the_embedded_broker_and_outlasts_a_clean_restart(tmp_pat
 
 def test_https_and_readiness_without_a_broker(tmp_path, mosquitto):
     cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    Authority(tmp_path).certify("localhost", cert, key)
+    Authority(tmp_path / "ca").certify("localhost", cert, key)
     (tmp_path / "data").write_text("an input")
     with Services(tmp_path) as services:
         serve = services.serve(broker=mosquitto.url, tls_cert=cert, tls_key=key)

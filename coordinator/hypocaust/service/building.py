@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from hypocaust.blobs.client import BlobClient
 from hypocaust.fleet.core import FleetConfig
 from hypocaust.home import Home
+from hypocaust.ledger.sql import book
 from hypocaust.policies import DEFAULT_ORDER, load_policy
 from hypocaust.service.host import Host, Queue, devices_broker
 from hypocaust.service.http import Port
@@ -37,6 +38,7 @@ class Building(Host):
         )
         queue = Queue(store, config, DEFAULT_ORDER)
         super().__init__(options, home, port, broker, queue, spawn, files)
+        store.observers.append(book)
         self.uplink = Link(fleet_broker, f"uplink-{options.name}")
         self._remote = RemoteFleet(
             self.uplink,
@@ -60,7 +62,7 @@ class Building(Host):
 @contextlib.asynccontextmanager
 async def housing(options: SiteOptions, home: Home) -> AsyncIterator[Building]:
     """Runs for the length of the block, whether or not the fleet can be reached."""
-    load_policy(options.policy)
+    load_policy(options.policy, options.policy_options)
     given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
     url = options.fleet_broker.get_secret_value()
     fleet_broker = Broker.parse(url, options.fleet_ca if url.startswith("mqtts") else None)

@@ -98,4 +98,5 @@ def _explain(
         )
     if problem["type"] == "string_pattern_mismatch":
         text = kind.model_fields[name].description or text
-    return f"{origins.get(name, _flag(name))}: {text}"
+    within = "".join(f".{part}" for part in problem["loc"][1:] if isinstance(part, str))
+    return f"{origins.get(name, _flag(name))}{within}: {text}"

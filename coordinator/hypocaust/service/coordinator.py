@@ -9,7 +9,9 @@ from collections.abc import AsyncIterator, Callable
 from hypocaust.errors import Failure
 from hypocaust.fleet.core import FleetConfig
 from hypocaust.home import Home
+from hypocaust.ledger import service as ledger
 from hypocaust.policies import load_order, load_policy
+from hypocaust.policies.order_file import resolve_order
 from hypocaust.provision import service as provision
 from hypocaust.service.host import Host, Queue, devices_broker
 from hypocaust.service.http import Port, standby_app
@@ -23,7 +25,7 @@ from hypocaust.store import Store
 from hypocaust.telemetry import live as telemetry
 from hypocaust.wire.site import Grant
 
-_PARTS = (provision.attach, telemetry.attach)
+_PARTS = (provision.attach, ledger.attach, telemetry.attach)
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,8 @@ class Coordinator(Host):
             report_ms=round(options.report_s * 1000),
             silence_ms=round(options.silence_s * 1000),
         )
-        super().__init__(options, home, port, broker, Queue(store, config, options.order), spawn)
+        queue = Queue(store, config, options.order, options.order_options)
+        super().__init__(options, home, port, broker, queue, spawn)
         self.options = options
         self.site.report = self._report
         self.sites = RemoteSites(
@@ -68,8 +71,11 @@ class Coordinator(Host):
 @contextlib.asynccontextmanager
 async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coordinator]:
     """Runs for the length of the block. It enters once this coordinator leads and listens."""
-    load_policy(options.policy)
-    load_order(options.order)
+    load_policy(options.policy, options.policy_options)
+    usage = {"usage": options.usage} if options.usage else {}
+    order, order_options = resolve_order(options.order, options.order_options | usage)
+    load_order(order, order_options)
+    options = options.model_copy(update={"order": order, "order_options": order_options})
     given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
     home.make()
     database = options.database.get_secret_value() if options.database else home.database_url

@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -47,6 +48,7 @@ class Queue:
     store: Store
     config: FleetConfig
     order: str
+    order_options: dict[str, Any] | None = None
 
 
 class Host:
@@ -76,13 +78,15 @@ class Host:
             config=queue.config,
             policy=options.policy,
             order=queue.order,
+            policy_options=options.policy_options,
+            order_options=queue.order_options,
         )
         self.backend = Backend(home, self.store, accounts, self.fleet, blobs, self.heaters)
         files = SiteFiles(
             home.path / "cache", lambda event: self.site.tell(event), own=blobs, fleet=fleet_files
         )
         cached = [File(digest, digest, size) for digest, size in files.cached().items()]
-        policy = load_policy(options.policy).site
+        policy = load_policy(options.policy, options.policy_options).site
         core = Site(_site_config(options), policy, _next_boot(home.path), cached)
         self.site: SiteService = SiteService(name, core, self.link, self.heaters, files)
         self.site.output = self.fleet.chunk

@@ -1,10 +1,11 @@
 """The options of `serve` and `site`. Each is a flag, a variable and a key: see config.py."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from hypocaust.ledger.rates import Rates
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 from hypocaust.service.config import Options
 from hypocaust.wire.heater import Name
@@ -25,6 +26,7 @@ class HostOptions(Options):
     tls_cert: Path | None = None
     tls_key: Path | None = None
     policy: str = DEFAULT_POLICY
+    policy_options: dict[str, Any] = Field(default_factory=dict)
     power_cap_w: Annotated[int, Field(ge=1, le=10**9)] | None = None
     disk_gb: Annotated[float, Field(gt=0, le=10**6)] = 10
     report_s: Annotated[float, Field(ge=0.1, le=300)] = 30
@@ -47,10 +49,14 @@ class ServeOptions(HostOptions):
     port: PortNumber = 8470
     database: SecretStr | None = None
     order: str = DEFAULT_ORDER
+    order_options: dict[str, Any] = Field(default_factory=dict)
+    usage: Literal["energy", "cpu"] | None = None
     site_name: SiteName = "main"
     silence_s: Annotated[float, Field(ge=1, le=604_800)] = 600
     influx: SecretStr | None = None
     prices: Path | None = None
+    solar_forecast: Path | None = None
+    rates: Rates = Field(default_factory=Rates)
 
 
 class SiteOptions(HostOptions):

@@ -61,4 +61,6 @@ def test_a_bad_variable_and_a_missing_option_are_named(monkeypatch):
 
 @pytest.mark.parametrize(("module", "kind"), [(serve, ServeOptions), (site, SiteOptions)])
 def test_every_option_has_a_flag(module, kind):
-    assert set(inspect.signature(module.command).parameters) == {"config", *kind.model_fields}
+    tables = {"policy_options", "order_options", "rates"}
+    flags = set(inspect.signature(module.command).parameters)
+    assert flags == {"config", *kind.model_fields} - tables

@@ -22,10 +22,17 @@ def command(
     home_assistant_heaters: shared.Announced = None,
     policy: shared.Policy = None,
     order: Annotated[
-        str | None, flag("Which job is next. Default: priority.", "NAME", HEAT)
+        str | None,
+        flag("Which job is next: a name, or a file from `learn`. Default: priority.", "NAME", HEAT),
     ] = None,
     prices: Annotated[
         Path | None, flag("Send heaters these electricity prices.", "FILE", HEAT)
+    ] = None,
+    usage: Annotated[
+        str | None, flag("What fair-share counts. Default: energy.", "energy|cpu", HEAT)
+    ] = None,
+    solar_forecast: Annotated[
+        Path | None, flag("Each site's expected PV output, as CSV.", "FILE", HEAT)
     ] = None,
     site_name: Annotated[
         str | None, flag("The built-in site's name. Default: main.", "NAME", HEAT)
