@@ -1,4 +1,4 @@
-"""The default control: computing gives all the heat it can, and backup heat only what comfort needs.
+"""The default control: computing gives all the heat it can, and backup heat only what is needed.
 
 Tanks and rooms share no code, and a controller loads only its own kind's.
 """

@@ -1,6 +1,6 @@
 """The --control plug point: a control reads a View and fills in a Demand, once a tick.
 
-A control does no I/O and reads no clock. Whatever it asks for, the safety layer may refuse.
+A control does no I/O and reads no clock. The regulator and the safety layer may overrule it.
 """
 
 from hypocaust_firmware.config import Config
@@ -19,11 +19,18 @@ class View:
         self.now_ms = 0  # monotonic, and never wraps
         self.step_ms = 0  # since the last tick, capped
         self.unix_s: int | None = None  # None until the clock is set
+        self.local_s: int | None = None  # the same in the household's time zone, to the minute
         self.temp_mc = 0  # a tank's lower probe, or a room's air
+        self.offset_mk = 0  # the part of temp_mc that is a remote probe's correction
         self.upper_mc: int | None = None
         self.sink_mc: int | None = None
         self.reduced = False  # one of a tank's probes stands in for both
-        self.target_mc = 0
+        self.target_mc = 0  # a control that aims elsewhere, as for an early start, writes that here
+        self.next_mc = 0  # the schedule's next target
+        self.next_s = 0  # how long until then; 0 if there is none
+        self.boost = False
+        self.cheap_s = 0  # what is left of a cheap spell; 0 outside one
+        self.dear_s = 0  # the length of the dear spell that follows it
         self.busy = 0  # cores that hold a customer's attempt
         self.board_busy = [0] * config.boards
         self.idle_ms = 0  # since a core was last busy

@@ -1,16 +1,29 @@
-"""The rules that hold under every control: frost, off, the schedule and life alone."""
+"""The rules that hold under every control. Their precedence is frost, off, hygiene, the schedule.
+
+The control states a wish, which is copied into the demand and overruled where a rule says so. The
+site's cap comes last, and limits them all. Whatever changes slowly is reviewed once a minute.
+"""
 
 from hypocaust_firmware.config import Config
+from hypocaust_firmware.control import power
 from hypocaust_firmware.control.base import Control, Demand, View
-from hypocaust_firmware.wire.fields import NO_CLASS
+from hypocaust_firmware.control.schedule import Schedule
+from hypocaust_firmware.wire import faults, topics
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM, NO_CLASS
+from hypocaust_firmware.wire.settings import FROST_MC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from hypocaust_firmware.control.hygiene import Hygiene
+    from hypocaust_firmware.ports import Message
 
-FROST_MC = 7000
+_FORMAT = 1
 _HYSTERESIS_MK = 200
 _ROOM_OVER_MK = 1000
+_BOOST_MS = 3_600_000
+_REMOTE_MS = 3_600_000  # battery thermometers report this seldom while nothing changes
+_REMOTE_MK = 5000  # the most by which a remote probe may correct the heater's own
+_STAGGER_S = 270
 
 
 class Regulator:
@@ -18,67 +31,192 @@ class Regulator:
         self.config = config
         self.control = control
         self.alarms: tuple[str, ...] = ()  # reported among the faults; they stop nothing
+        self.news: object = None  # when this changes, a pull is due
+        self._wish = Demand(config)
+        self._schedule = Schedule(config)
+        self._hygiene: Hygiene | None = None
+        if config.tank:
+            from hypocaust_firmware.control import hygiene
+
+            self._hygiene = hygiene.Hygiene(config)
         self._limit_rooms = not config.tank and not getattr(control, "overheats", False)
-        self._settings: dict[str, Any] | None = None
-        self._minute = -1
-        self._target_mc = 0
-        self._backup = False
+        self._settings: object = None
+        self._minute = self._quarter = -1
+        self._target_mc = self._least_mc = FROST_MC
+        self._off = self._backup = False
+        self._tariff: Message | None = None
+        self._remote_mc: int | None = None
+        self._remote_until_ms = 0
+        self._cap_w: int | None = None
+        self._cap_until_ms = self._wanted_w = self._needed_w = 0
+        self._demand = self._wish
 
     def step(self, view: View, demand: Demand) -> None:
-        settings = view.settings
-        if settings["mode"] == "off":
-            view.target_mc = FROST_MC
-            demand.stop()
-            self._thermostat(view, demand)
-            return
-        minute = -1 if view.unix_s is None else view.unix_s // 60
-        if settings is not self._settings or minute != self._minute:
-            self._settings, self._minute = settings, minute
-            self._target_mc = _target_mc(settings, minute)
+        config, wish = self.config, self._wish
+        minute = (view.unix_s or view.now_ms // 1000) // 60
+        if minute != self._minute or view.settings is not self._settings:
+            self._review(view, minute)
+        own_mc = view.temp_mc
+        view.temp_mc += view.offset_mk
         view.target_mc = self._target_mc
-        self.control.step(view, demand)
-        if view.alone and not self.config.resistance_w:
-            self._thermostat(view, demand)
+        if self._off:
+            wish.stop()
+        else:
+            self.control.step(view, wish)
+        demand.resistance, demand.speed_pm, demand.fill = wish.resistance, wish.speed_pm, wish.fill
+        demand.accepts, demand.keeps, demand.slots = wish.accepts, wish.keeps, wish.slots
+        demand.energy_j, demand.bounded = wish.energy_j, wish.bounded
+        demand.pause_ms = wish.pause_ms
+
         if self._limit_rooms and view.temp_mc > view.target_mc + _ROOM_OVER_MK:
-            demand.speed_pm = [0] * self.config.boards
-            demand.accepts = NO_CLASS
+            demand.speed_pm, demand.fill, demand.accepts = [0] * config.boards, 0, NO_CLASS
+        short_mk = self._least_mc - (own_mc if view.offset_mk > 0 else view.temp_mc)
+        if view.alone and not config.resistance_w:  # the line is all or nothing
+            short_mk, demand.fill = max(short_mk, view.target_mc - view.temp_mc), 0
+        if short_mk > (-_HYSTERESIS_MK if self._backup else _HYSTERESIS_MK):
+            self._backup = True
+            if config.resistance_w:
+                demand.resistance = True
+            else:
+                demand.speed_pm, demand.fill = [FULL_SPEED_PM] * config.boards, config.all_boards
+        else:
+            self._backup = False
+        self._demand = demand
+        if view.cap_w is not None or self._cap_w is not None:
+            self._keep_to_cap(view, demand)
+
+    def _review(self, view: View, minute: int) -> None:
+        settings, hygiene = view.settings, self._hygiene
+        boosted = view.boost
+        self._target_mc, self._least_mc = self._schedule.review(view), FROST_MC
+        self._off = settings["mode"] == "off"
+        self.alarms = ()
+        if minute // 15 != self._quarter or settings is not self._settings:
+            self._quarter = minute // 15
+            if hygiene and (self._tariff or settings["cheap_hours"] or view.cheap_s):
+                from hypocaust_firmware.control import tariff
+
+                tariff.review(view, self._tariff)
+        self._minute, self._settings = minute, settings
+        if hygiene:
+            hygiene.review(view)
+            if hygiene.overdue:
+                self.alarms = (faults.HYGIENE_OVERDUE,)
+            if view.boost:
+                self._least_mc = self._target_mc - _HYSTERESIS_MK
+            if hygiene.invited:
+                self._target_mc = max(self._target_mc, hygiene.aim_mc)
+            if hygiene.forced:
+                self._least_mc = max(self._least_mc, hygiene.aim_mc - _HYSTERESIS_MK)
+        else:
+            self._follow_remote(view)
+        if self._off:
+            self._target_mc = self._least_mc = FROST_MC
+            view.boost = False
+        if view.boost != boosted:
+            self.news = view.boost
+
+    def _follow_remote(self, view: View) -> None:
+        """The heater's own probe follows fast changes, and the remote one corrects its offset."""
+        remote_mc, self._remote_mc = self._remote_mc, None
+        if not view.settings["remote_probe"]:
+            view.offset_mk = self._remote_until_ms = 0
+            return
+        if remote_mc is not None or not self._remote_until_ms:
+            self._remote_until_ms = view.now_ms + _REMOTE_MS * self.config.clock_rate
+        if remote_mc is not None:
+            view.offset_mk = max(-_REMOTE_MK, min(_REMOTE_MK, remote_mc - view.temp_mc))
+        elif view.now_ms >= self._remote_until_ms:
+            view.offset_mk, self.alarms = 0, (faults.REMOTE_PROBE_LOST,)
+
+    def _keep_to_cap(self, view: View, demand: Demand) -> None:
+        if view.cap_w is not None:
+            self._cap_w, self._cap_until_ms = view.cap_w, 0
+        elif not self._cap_until_ms:
+            # After a power cut, or without their site, a building's heaters start one by one.
+            turn = 0
+            for byte in self.config.id.encode():
+                turn = (turn + byte) * 103 % _STAGGER_S
+            self._cap_until_ms = view.now_ms + (30 + turn) * 1000 * self.config.clock_rate
+        elif view.now_ms >= self._cap_until_ms:
+            self._cap_w = None
+        self._measure(view, demand)
+        self.news = (view.boost, self._cap_w, self._wanted_w, self._needed_w)
+        if self._cap_w is not None:
+            power.keep_to(self._cap_w, self.config, view, demand)
+
+    def _measure(self, view: View, demand: Demand) -> None:
+        config = self.config
+        self._needed_w = config.resistance_w if demand.resistance else 0
+        self._wanted_w = self._needed_w + power.boards_w(config, view, demand)
+        if demand.fill or (not config.tank and view.temp_mc < view.target_mc + _HYSTERESIS_MK):
+            self._needed_w = self._wanted_w
 
     def boost(self, now_ms: int) -> None:
-        """The button, with no clock."""
+        """The button, while there is no clock: start an hour's boost, or end it."""
+        schedule = self._schedule
+        schedule.boost_until_ms = 0 if now_ms < schedule.boost_until_ms else now_ms + _BOOST_MS
+        self._minute = -1
 
-    def hear(self, now_ms: int, leaf: str, message: "dict[str, Any]") -> None:
+    def changed(self, view: View, changes: "Message") -> bool:
+        """Note a patch that has been applied, and say whether there is news for the flash."""
+        schedule = self._schedule
+        before_s, self._minute = schedule.by_hand_until_s, -1
+        if "boost_until_s" in changes:
+            schedule.boost_until_ms = 0
+        if "schedule" in changes:
+            schedule.by_hand_until_s = 0
+        elif "target_mc" in changes:
+            schedule.review(view)
+            schedule.by_hand_until_s = schedule.until_s
+        return schedule.by_hand_until_s != before_s
+
+    def hear(self, now_ms: int, leaf: str, message: "Message") -> None:
         """Take a tariff or a remote probe's reading."""
+        if leaf == topics.TARIFF and self._hygiene:
+            self._tariff, self._quarter = message, -1
+        elif leaf == topics.PROBE and 0 < message["temp_mc"] < 40_000:
+            self._remote_mc, self._minute = message["temp_mc"], -1
 
-    def describe(self, view: View, pull: "dict[str, Any]") -> None:
-        self.control.describe(view, pull)
-
-    def remember(self) -> "dict[str, Any] | None":
-        return self.control.remember()
-
-    def recall(self, learned: "dict[str, Any]") -> None:
-        self.control.recall(learned)
-
-    def _thermostat(self, view: View, demand: Demand) -> None:
-        short_mk = view.target_mc - view.temp_mc
-        if abs(short_mk) > _HYSTERESIS_MK:
-            self._backup = short_mk > 0
-        if self.config.resistance_w:
-            demand.resistance = self._backup
-        elif self._backup:
-            demand.fill = self.config.all_boards
-            demand.speed_pm = [1000] * self.config.boards
+    def describe(self, view: View, pull: "Message") -> None:
+        if self._cap_w is None:
+            self._measure(view, self._demand)
         else:
-            demand.fill = 0
+            pull["cap_w"] = self._cap_w
+        stopped = not self._off and self._demand.keeps != self._wish.keeps  # by the safety layer
+        pull["wanted_w"] = 0 if stopped else min(self._wanted_w, 100_000)
+        pull["needed_w"] = min(self._needed_w, pull["wanted_w"])
+        if view.boost:
+            pull["mode"] = "boost"
+        if view.offset_mk and pull["temp_mc"] is not None:
+            pull["temp_mc"] += view.offset_mk
+        if self._hygiene:
+            pull["hygiene_age_s"] = self._hygiene.age_s
+        self.control.describe(view, pull)
+        if self._off or stopped:
+            pull["backup_j"], pull["forecast_j"] = 0, ()
 
+    def remember(self) -> "Message":
+        hygiene = self._hygiene
+        return {
+            "format": _FORMAT,
+            "hygiene": [hygiene.age_s, hygiene.held_s] if hygiene else None,
+            "by_hand_until_s": self._schedule.by_hand_until_s,
+            "capped": self._cap_w is not None,
+            "control": self.config.control,
+            "learned": self.control.remember(),
+        }
 
-def _target_mc(settings: "dict[str, Any]", minute: int) -> int:
-    target_mc: int = settings["away_mc" if settings["mode"] == "away" else "target_mc"]
-    if settings["mode"] == "heat" and minute >= 0:
-        of_week = (minute + 3 * 1440) % 10_080  # 1970 began on a Thursday
-        latest = 10_080
-        for days, start, entry_mc in settings["schedule"]:
-            for day in range(7):
-                ago = (of_week - day * 1440 - start) % 10_080
-                if days >> day & 1 and ago < latest:
-                    latest, target_mc = ago, entry_mc
-    return target_mc
+    def recall(self, kept: "Message") -> None:
+        """A record that makes no sense costs what was learned, and never the heating."""
+        try:
+            if self._hygiene and kept["hygiene"]:
+                age_s, held_s = kept["hygiene"]
+                self._hygiene.age_s = max(0, int(age_s))
+                self._hygiene.held_s = None if held_s is None else int(held_s)
+            self._schedule.by_hand_until_s = int(kept["by_hand_until_s"])
+            self._cap_w = 0 if kept["capped"] else None
+            if kept["control"] == self.config.control and kept["learned"]:
+                self.control.recall(kept["learned"])
+        except (KeyError, TypeError, ValueError):
+            pass

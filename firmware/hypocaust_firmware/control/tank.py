@@ -1,23 +1,180 @@
-"""The adaptive control of a tank: computing fills it, and the resistance keeps a reserve."""
+"""The adaptive control of a tank: computing fills it, and the resistance keeps only a reserve.
 
+Near the top it takes fewer instances, then slows those it has, then pauses them.
+"""
+
+from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
-from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM, NO_CLASS
+from hypocaust_firmware.control.habits import Habits
+from hypocaust_firmware.control.layers import AIR_C, LOSS_PER_S, Layers
+from hypocaust_firmware.wire.fields import BACKGROUND, FORECAST_HOURS, FULL_SPEED_PM, NO_CLASS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_COMFORT = (0.7, 0.85, 1, 1.3, 100)  # times the reserve; the last keeps the whole tank hot
+_WHILE_COMPUTING = 0.7  # of the reserve will do, while the boards are refilling the tank flat out
+_HYSTERESIS = 0.025  # of the tank's volume
+_UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
+_INSTANCE_S = 1500  # a core is offered for each instance of this length that there is room for
+_SLOW_MK = 100
+_OVER_MK = 700  # the upper probe stands in for a lower one that is stuck
+_HANDOVER_MS = 5000  # after a boot, work and the site's cap are given this long to show
+_BUSY_MS, _QUIET_MS = 60_000, 300_000  # between steps of the model
+_DRAW_MK = 250
 
 
 class Tank(Control):
-    _backup = False
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.habits = Habits(config.volume_l)
+        self._layers: Layers | None = None
+        self._seen: object = None
+        self._modelled_ms = self._lower_mc = self._upper_mc = self._heat_mj = self._top_mc = 0
+        self._ready_ms = self._quarter = -1
+        self._hour: int | None = None
+        self._worth_l = self._reserve_l = self._hour_l = 0.0
+        self._working = 0.0  # the share of late in which there was work, or no room for more
+        self._backup = self._paused = False
+        self._forecast_j: list[int] = []
+        self._usable_l = self._drawn_l = self._lack_j = 0
 
     def step(self, view: View, demand: Demand) -> None:
-        config = self.config
-        top_mc = max(view.target_mc, config.ceiling_mc)
-        upper_mc = view.upper_mc or view.temp_mc
-        room_mk = top_mc - view.temp_mc
+        lower_mc, upper_mc = view.temp_mc, view.upper_mc or view.temp_mc
+        since_ms = view.now_ms - self._modelled_ms
+        if view.reduced:
+            self._layers = None
+        elif (
+            since_ms >= _QUIET_MS
+            or self._layers is None
+            or (since_ms >= _BUSY_MS and (self._backup or self._drawing(lower_mc, upper_mc)))
+        ):
+            self._model(view, since_ms, lower_mc, upper_mc)
+        else:
+            self._heat_mj += (view.boards_w + view.resistance_w) * view.step_ms
+        seen = (lower_mc, upper_mc, view.target_mc, view.settings, view.reduced, self._modelled_ms)
+        if seen != self._seen:
+            self._seen = seen
+            self._pace(view, demand, upper_mc)
+            self._back_up(view, demand, upper_mc)
+
+    def _drawing(self, lower_mc: int, upper_mc: int) -> bool:
+        return lower_mc < self._lower_mc - _DRAW_MK or upper_mc < self._upper_mc - _DRAW_MK
+
+    def _pace(self, view: View, demand: Demand, upper_mc: int) -> None:
+        config, top_mc = self.config, view.target_mc
+        ceiling_mc = config.ceiling_mc
+        # Only hygiene sets a target over the ceiling: a little over, boards may still make it.
+        if ceiling_mc and (
+            ceiling_mc < top_mc - _OVER_MK
+            or (ceiling_mc > top_mc and view.settings["mode"] == "heat" and not view.reduced)
+        ):
+            top_mc = ceiling_mc
+        self._top_mc = top_mc
+        hottest_mc = max(top_mc, ceiling_mc, view.settings["hygiene_mc"]) + _OVER_MK
+        room_mk = min(top_mc - view.temp_mc, 0 if upper_mc > hottest_mc else top_mc)
         demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
-        demand.accepts = BACKGROUND if room_mk > 1500 else NO_CLASS
+        self._paused = room_mk <= (_SLOW_MK if self._paused else 0)
+        speed_pm = FULL_SPEED_PM if room_mk > _SLOW_MK else config.speed_min_pm
+        demand.speed_pm = [0 if self._paused else speed_pm] * config.boards
+        spare_j = (room_mk - _SLOW_MK) * config.capacity_j_per_k // 1000
+        demand.slots = max(0, min(config.all_cores, -(-spare_j // (config.core_w * _INSTANCE_S))))
+        demand.accepts = BACKGROUND if demand.slots else NO_CLASS
         demand.keeps = BACKGROUND
-        demand.speed_pm = [FULL_SPEED_PM if room_mk > 0 else 0] * config.boards
-        short_mk = view.target_mc - 10_000 - (view.temp_mc + upper_mc) // 2
-        if abs(short_mk) > 1000:
-            self._backup = short_mk > 0
-        demand.resistance = self._backup and config.resistance_w > 0
-        demand.fill = config.all_boards if self._backup and not config.resistance_w else 0
+
+    def _back_up(self, view: View, demand: Demand, upper_mc: int) -> None:
+        config, on = self.config, self._backup
+        limit_mc = min(view.target_mc, self._top_mc) - (0 if on else max(1000, config.margin_mk))
+        reserve_l = self._reserve_l * _COMFORT[view.settings["comfort"] - 1]
+        if view.busy:
+            flat_out = min(1, view.boards_w / (config.boards * config.board_w))
+            reserve_l *= 1 - (1 - _WHILE_COMPUTING) * flat_out
+        on = view.temp_mc < limit_mc and (
+            self._layers is None
+            or self._worth_l < reserve_l + on * _HYSTERESIS * config.volume_l
+            or upper_mc < _UPPER_MC + on * 500
+        )
+        if self._ready_ms < 0:
+            self._ready_ms = view.now_ms + _HANDOVER_MS * config.clock_rate
+        if view.now_ms < self._ready_ms:
+            on, self._seen = False, None
+        self._backup = on
+        demand.resistance = on and config.resistance_w > 0
+        demand.fill = config.all_boards if on and not config.resistance_w else 0
+
+    def _model(self, view: View, since_ms: int, lower_mc: int, upper_mc: int) -> None:
+        lower_c, upper_c, layers = lower_mc / 1000, upper_mc / 1000, self._layers
+        if layers is None or since_ms > 2 * _QUIET_MS:
+            layers = self._layers = Layers(self.config, lower_c, upper_c)
+            self._hour, self._quarter = None, -1
+        else:
+            heat_j = (self._heat_mj + (view.boards_w + view.resistance_w) * view.step_ms) // 1000
+            self._hour_l += layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)
+        self._modelled_ms, self._heat_mj = view.now_ms, 0
+        self._lower_mc, self._upper_mc = lower_mc, upper_mc
+        self._worth_l, self._usable_l = layers.worth_l(), round(layers.usable_l())
+        quarter = (view.now_ms // 1000 if view.local_s is None else view.local_s) // 900 % 96
+        if quarter != self._quarter:
+            self._quarter = quarter
+            self._plan(view, layers, quarter)
+
+    def _plan(self, view: View, layers: Layers, quarter: int) -> None:
+        """Once in each quarter of an hour: learn, set the reserve, and forecast."""
+        config, habits, hour = self.config, self.habits, quarter // 4
+        at_home, timed = view.settings["mode"] == "heat", view.local_s is not None
+        boards_j = 3600 * config.boards * config.board_w
+        loss_j = 3600 * LOSS_PER_S * config.capacity_j_per_k * max(0, self._upper_mc / 1000 - AIR_C)
+        if hour != self._hour:
+            # An estimate that was too high is made up for by the following hours.
+            litres = max(0, round(self._hour_l))
+            self._hour_l = max(self._hour_l - litres, -config.volume_l / 10)
+            self._drawn_l += litres
+            if self._hour == (hour - 1) % 24 and at_home and timed:
+                habits.learn((hour - 1) % 24, litres)
+            self._hour = hour
+            full = view.temp_mc > self._top_mc - 1000
+            self._working += ((1 if view.busy or full else 0) - self._working) / 72
+            self._forecast_j = [
+                min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
+                for n in range(FORECAST_HOURS)
+            ]
+        self._reserve_l = habits.reserve_l(quarter if timed else None) if at_home else 1e6
+        self._lack_j = sum(self._forecast_j)
+        if at_home:
+            self._lack_j += int(self._reserve_l * layers.j_per_l)
+        if view.cheap_s and at_home:
+            # Late in a cheap spell, store what the dear one will need and work will not bring.
+            fill_s = (
+                layers.room_l(view.target_mc / 1000) * layers.j_per_l / (config.resistance_w or 1)
+            )
+            if self._backup or view.cheap_s <= fill_s + 1800:
+                hours = view.dear_s // 3600
+                self._reserve_l += max(
+                    0,
+                    habits.expected_l(hour + view.cheap_s // 3600, hours)
+                    + hours * (loss_j - self._working * boards_j) / layers.j_per_l,
+                )
+
+    def describe(self, view: View, pull: "dict[str, Any]") -> None:
+        layers = self._layers
+        if layers is None:
+            pull["backup_j"] = pull["energy_j"]
+            return
+        pull["usable_l"] = self._usable_l
+        pull["drawn_l"] = self._drawn_l
+        room_j = int(layers.room_l(self._top_mc / 1000) * layers.j_per_l)
+        pull["backup_j"] = max(0, min(room_j, self._lack_j - int(self._worth_l * layers.j_per_l)))
+        boards_j = 3600 * self.config.boards * self.config.board_w
+        pull["forecast_j"] = forecast_j = []
+        for hour_j in self._forecast_j:
+            room_j += hour_j
+            forecast_j.append(room_j if room_j < boards_j else boards_j)
+            room_j -= forecast_j[-1]
+
+    def remember(self) -> "dict[str, Any]":
+        return {"habits": self.habits.remember(), "drawn_l": self._drawn_l}
+
+    def recall(self, learned: "dict[str, Any]") -> None:
+        self.habits.recall(learned["habits"])
+        self._drawn_l = max(0, int(learned["drawn_l"]))

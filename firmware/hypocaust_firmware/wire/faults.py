@@ -11,6 +11,8 @@ PROBE_LOST = "probe-lost"
 PROBES_DISAGREE = "probes-disagree"
 FLASH_FAILED = "flash-failed"
 SETTINGS_RESET = "settings-reset"
+HYGIENE_OVERDUE = "hygiene-overdue"
+REMOTE_PROBE_LOST = "remote-probe-lost"
 
 # These outlive a reboot, and only the button clears them.
 LATCHING = (OVER_TEMPERATURE, SINK_OVER_TEMPERATURE, RISE_WITHOUT_HEAT, HEAT_WITHOUT_RISE)

@@ -3,19 +3,22 @@
 A value out of range is refused, never clamped: 32 meant as Fahrenheit must not become a hot room.
 """
 
+from hypocaust_firmware.wire.time_zone import TimeZone
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+FROST_MC = 7000
 MODES = ("heat", "away", "off")
-TARGET_RANGE_MC = {"tank": (40_000, 75_000), "room": (7_000, 28_000)}
+TARGET_RANGE_MC = {"tank": (40_000, 75_000), "room": (FROST_MC, 28_000)}
 NEEDS_HYGIENE_BELOW_MC = 55_000
 SCHEDULE_MAX = 28
 CHEAP_HOURS_MAX = 4
 _MINUTES_A_DAY = 1440
 
 _RANGES = {
-    "away_mc": (7_000, 60_000),
+    "away_mc": (FROST_MC, 60_000),
     "boost_until_s": (0, 2**53),
     "comfort": (1, 5),
     "hygiene_mc": (60_000, 70_000),
@@ -59,6 +62,9 @@ def patched(
         _check(name, value, targets)
         result[name] = value
     _check_range("away_mc", result["away_mc"], (_RANGES["away_mc"][0], targets[1]))
+    if "hygiene_mc" in changes and ceiling_mc:
+        low = _RANGES["hygiene_mc"][0]
+        _check_range("hygiene_mc", result["hygiene_mc"], (low, max(low, ceiling_mc)))
     if kind == "tank" and not result["hygiene"]:
         lowest = min([result["target_mc"]] + [entry[2] for entry in result["schedule"]])
         if lowest < NEEDS_HYGIENE_BELOW_MC:
@@ -76,14 +82,23 @@ def _check(name: str, value: "Any", targets: tuple[int, int]) -> None:
         _check_rows(name, value, SCHEDULE_MAX, ((1, 127), (0, _MINUTES_A_DAY - 1), targets))
     elif name == "cheap_hours":
         _check_rows(name, value, CHEAP_HOURS_MAX, ((0, _MINUTES_A_DAY),) * 2)
+        if any(start >= end for start, end in value):
+            raise ValueError("cheap_hours must end after they start; split them at midnight")
     elif name == "time_zone":
-        if not isinstance(value, str) or not 0 < len(value) <= 64:
-            raise ValueError("time_zone must be a POSIX TZ rule")
+        if not _is_time_zone(value):
+            raise ValueError("time_zone must be a POSIX TZ rule, as CET-1CEST,M3.5.0,M10.5.0/3")
     elif name in _SWITCHES:
         if not isinstance(value, bool):
             raise ValueError("%s must be true or false" % name)
     else:
         _check_range(name, value, _RANGES[name])
+
+
+def _is_time_zone(rule: object) -> bool:
+    try:
+        return isinstance(rule, str) and len(rule) <= 64 and bool(TimeZone(rule))
+    except ValueError:
+        return False
 
 
 def _check_range(name: str, value: object, bounds: tuple[int, int]) -> None:

@@ -1,20 +1,75 @@
-"""The default policy: work goes where its heat is worth most."""
+"""The default policy: work goes where its heat is worth most.
+
+In this order, an instance prefers a heater where it pre-empts nothing, where it will not be paused,
+where it displaces backup heat, whose site holds its data, and that would use the most backup heat.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
-from hypocaust.policies.policy import FleetPolicy, Policy, SitePolicy
+from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
+from hypocaust.site.heater import Heater, Task
 from hypocaust.wire.site import Offer
+
+_HOUR_MS = 3_600_000
+# A heater offers a core only if it has room for an instance of about this length.
+_SHORT_MS = 1_500_000
 
 
 class _Fleet(FleetPolicy):
+    def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
+        if job.work_ms <= _SHORT_MS:
+            return super().choices(job, sites)
+        return ((site, offer) for site in sites for offer in site.fitting(job))
+
     def cost(self, job: Job, site: SiteView, offer: Offer) -> Rank:
-        return (not offer.free, not site.holds(job), -offer.backup_ms, -offer.room_ms)
+        work_ms = job.work_ms
+        lacking_ms = work_ms - max(offer.forecast_ms, offer.room_ms, _SHORT_MS)
+        return (
+            not offer.free,
+            max(0, lacking_ms) // _SHORT_MS,
+            offer.backup_ms < min(work_ms, _SHORT_MS),
+            not site.holds(job),
+            -offer.backup_ms,
+            -offer.room_ms,
+        )
 
 
 class _Site(SitePolicy):
+    shortlist = 8
+
     def rank(self, offer: Offer, high: bool) -> Rank:
         return (not offer.free, -offer.backup_ms, -offer.room_ms)
+
+    def choose(
+        self, task: Task, heaters: Sequence[Heater], now_ms: int
+    ) -> tuple[Heater, int | None]:
+        work_ms = task.attempt.work_ms
+        if work_ms <= _SHORT_MS:
+            return heaters[0], None
+
+        def cost(heater: Heater) -> Rank:
+            free = heater.offer is not None and heater.offer.free > 0
+            return (not free, max(0, work_ms - _unpaused_ms(heater)))
+
+        return min(heaters, key=cost), None
+
+
+def _unpaused_ms(heater: Heater) -> int:
+    """The work that one more core could do before the heater expects to want no heat."""
+    pull = heater.pull
+    if not pull.forecast_j:
+        return heater.room_ms
+    cores = len(heater.running) + len(heater.waiting) + 1
+    # A tank keeps its cores for those that came first. A room shares its heat among all of them.
+    if pull.kind == "room":
+        cores = pull.boards * pull.cores
+    hour_j = pull.heat_j_per_s * pull.core_pm * 3600 // 1000
+    hours = sum(min(1, heat_j / cores / hour_j) for heat_j in takewhile(bool, pull.forecast_j))
+    return round(hours * _HOUR_MS * pull.core_pm / 1000)
 
 
 def POLICY() -> Policy:

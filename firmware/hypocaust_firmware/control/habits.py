@@ -1,0 +1,44 @@
+"""When a household draws its hot water, and the reserve that this calls for.
+
+The reserve is a floor that learning never lowers, a part of a whole day's use, and most of what
+the next hours usually take. Amounts are litres at 40 C.
+"""
+
+_FLOOR = 0.6  # of the tank's volume
+_FLOOR_MIN_L = 60
+_OF_DAY = 0.35
+_OF_COMING = 0.8
+_COMING_QUARTERS = 24  # each counts for less than the one before
+_MEMORY_DAYS = 10
+
+
+class Habits:
+    def __init__(self, volume_l: int) -> None:
+        self._volume_l = volume_l
+        self._hourly_l = [volume_l / 24] * 24  # it starts by expecting a tankful a day
+        self._hours = 0  # that it has seen
+
+    def learn(self, hour: int, litres: float) -> None:
+        weight = 1 / min(_MEMORY_DAYS, self._hours // 24 + 2)
+        self._hourly_l[hour] += weight * (min(litres, 4 * self._volume_l) - self._hourly_l[hour])
+        self._hours += 1
+
+    def expected_l(self, hour: int, hours: int = 1) -> float:
+        return sum(self._hourly_l[(hour + ahead) % 24] for ahead in range(hours))
+
+    def reserve_l(self, quarter: int | None) -> float:
+        """For this quarter of an hour of the day or, with no clock, for the busiest."""
+        if quarter is None:
+            return max(self.reserve_l(4 * hour) for hour in range(24))
+        hourly_l, coming_l = self._hourly_l, 0.0
+        for ahead in range(_COMING_QUARTERS):
+            coming_l += hourly_l[(quarter + ahead) // 4 % 24] * (_COMING_QUARTERS - ahead)
+        floor_l = max(_FLOOR_MIN_L, _FLOOR * self._volume_l)
+        return floor_l + _OF_DAY * sum(hourly_l) + _OF_COMING * coming_l / (4 * _COMING_QUARTERS)
+
+    def remember(self) -> list[int]:
+        return [round(10 * litres) for litres in self._hourly_l] + [self._hours]
+
+    def recall(self, kept: list[int]) -> None:
+        if len(kept) == 25 and min(kept) >= 0:
+            self._hourly_l, self._hours = [tenths / 10 for tenths in kept[:24]], int(kept[24])

@@ -1,0 +1,59 @@
+"""Disinfection: the coldest probe must stay hot for a whole hold, once in each period.
+
+Any hold counts, whatever heated the water. As the period runs out, computing is invited to make
+one, and then the backup heat makes sure of it.
+"""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import View
+
+_ABOVE_MK = 500  # past the hold's temperature, so that the water stays over it
+_NEARLY_MK = 3000
+_QUIET_S = 12 * 3600  # time for a spell without draws to come round
+_GAP_MS = 180_000  # a hold is broken if the probes go unread for this long
+
+
+class Hygiene:
+    def __init__(self, config: Config) -> None:
+        self.age_s = 0  # since the last hold, or since the heater was installed
+        self.held_s: int | None = None  # the same, as a date, to see through a power cut
+        self.invited = self.forced = self.overdue = False
+        self.aim_mc = 0
+        self._config = config
+        self._dated = False
+        self._reviewed_ms: int | None = None
+        self._hot_since_ms: int | None = None
+
+    def review(self, view: View) -> None:
+        config, settings, now_ms = self._config, view.settings, view.now_ms
+        before_ms = now_ms if self._reviewed_ms is None else self._reviewed_ms
+        self._reviewed_ms = now_ms
+        self.age_s += now_ms // 1000 - before_ms // 1000
+        if view.unix_s is not None and not self._dated:
+            self._dated = True
+            if self.held_s is not None:
+                self.age_s = max(self.age_s, view.unix_s - self.held_s)
+
+        short_mk = settings["hygiene_mc"] - min(view.temp_mc, view.upper_mc or view.temp_mc)
+        blind = view.reduced and view.upper_mc is not None  # only the upper probe is left
+        if short_mk > 0 or blind:
+            self._hot_since_ms = None
+        elif self._hot_since_ms is None or now_ms - before_ms > _GAP_MS:
+            self._hot_since_ms = now_ms
+        elif now_ms - self._hot_since_ms >= settings["hygiene_hold_s"] * 1000:
+            self.age_s = 0
+        if view.unix_s is not None:
+            self.held_s = view.unix_s - self.age_s
+
+        self.aim_mc = settings["hygiene_mc"] + _ABOVE_MK
+        every_s = settings["hygiene_every_s"]
+        left_s = every_s - self.age_s if settings["hygiene"] else every_s
+        self.overdue = left_s < 0
+        heat_j = (settings["hygiene_mc"] - config.mains_mc) // 1000 * config.capacity_j_per_k
+        heat_s = heat_j // (config.resistance_w or config.boards * config.board_w)
+        last_s = min(heat_s + settings["hygiene_hold_s"] + _QUIET_S, every_s // 2)
+        self.invited = left_s < last_s + every_s // 5
+        thrifty = not view.busy and (short_mk < _NEARLY_MK or view.cheap_s > 0)
+        # Computing is left to finish what it has all but done.
+        finishing = view.busy > 1 and short_mk < _ABOVE_MK
+        self.forced = self.invited and (left_s < last_s or thrifty) and not finishing

@@ -1,0 +1,63 @@
+"""The target that the household asks for: its weekly schedule, a change by hand, away and boost."""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import View
+from hypocaust_firmware.wire.settings import TARGET_RANGE_MC
+from hypocaust_firmware.wire.time_zone import TimeZone
+
+_WEEK_S = 604_800
+_THURSDAY_S = 3 * 86_400  # 1970 began on one
+_ROOM_BOOST_MK = 2000
+
+
+class Schedule:
+    def __init__(self, config: Config) -> None:
+        self.boost_until_ms = 0  # the button's, while there is no clock
+        self.by_hand_until_s = 0  # local time; until then target_mc stands in for the schedule
+        self._config = config
+        self._settings: object = None
+        self._quarter = self._offset_s = self._since_s = self.until_s = 0
+        self._now_mc = self._next_mc = 0
+
+    def review(self, view: View) -> int:
+        """Return the target, and fill in the view's local time, next target and boost."""
+        settings, unix_s = view.settings, view.unix_s
+        target_mc: int = settings["target_mc"]
+        view.next_s = 0
+        view.boost = view.now_ms < self.boost_until_ms
+        if unix_s is not None:
+            if settings is not self._settings:
+                self._settings, self._quarter, self.until_s = settings, 0, 0
+            if unix_s // 900 != self._quarter:
+                self._quarter = unix_s // 900
+                self._offset_s = TimeZone(settings["time_zone"]).offset_s(unix_s)
+            view.local_s = local_s = unix_s + self._offset_s
+            view.boost = view.boost or unix_s < settings["boost_until_s"]
+            if settings["schedule"]:
+                # When the clocks go back, an entry that has passed stays passed.
+                if not self._since_s - 3600 <= local_s < self.until_s:
+                    self._look_up(settings["schedule"], local_s)
+                if local_s >= self.by_hand_until_s:
+                    self.by_hand_until_s, target_mc = 0, self._now_mc
+                view.next_mc, view.next_s = self._next_mc, self.until_s - local_s
+        if settings["mode"] != "heat":
+            target_mc, view.next_s = settings["away_mc"], 0
+        if view.boost:
+            view.next_s = 0
+            target_mc = max(
+                [settings["target_mc"], target_mc + (0 if self._config.tank else _ROOM_BOOST_MK)]
+                + [entry[2] for entry in settings["schedule"]]
+            )
+        return min(target_mc, self._config.ceiling_mc or TARGET_RANGE_MC[self._config.kind][1])
+
+    def _look_up(self, entries: list[list[int]], local_s: int) -> None:
+        latest_s, earliest_s = _WEEK_S, -1
+        for days, minute, target_mc in entries:
+            for day in range(7):
+                if days >> day & 1:
+                    ago_s = (local_s + _THURSDAY_S - day * 86_400 - minute * 60) % _WEEK_S
+                    if ago_s < latest_s:
+                        latest_s, self._now_mc = ago_s, target_mc
+                    if ago_s > earliest_s:
+                        earliest_s, self._next_mc = ago_s, target_mc
+        self._since_s, self.until_s = local_s - latest_s, local_s - earliest_s + _WEEK_S
