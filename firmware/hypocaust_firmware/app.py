@@ -7,6 +7,7 @@ import asyncio
 import gc
 import json
 import random
+import sys
 
 import machine
 
@@ -19,7 +20,6 @@ from hypocaust_firmware.drivers.hardware import Hardware
 from hypocaust_firmware.drivers.records import Records
 from hypocaust_firmware.net.uplink import Uplink
 from hypocaust_firmware.ports import Outputs, Readings
-from hypocaust_firmware.wire import installation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,13 +33,24 @@ _WATCHDOG_MS = 8000
 _CLOCK_SLACK_S = 2
 
 
+def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
+    from hypocaust_firmware.wire.installation import check
+
+    check(values)
+    return Hardware(values), Config(values)
+
+
 class App:
     """Also the controller's Ports."""
 
     def __init__(self, values: "dict[str, Any]", folder: str = "data") -> None:
-        installation.check(values)
-        self.hardware = Hardware(values)
-        self.config = config = Config(values)
+        self.hardware, config = _install(values)
+        self.config = config
+        # The tables and rules that have served at boot give their heap to the control.
+        for name in ("installation", "fields"):
+            if sys.modules.pop("hypocaust_firmware.wire." + name, None):
+                delattr(sys.modules["hypocaust_firmware.wire"], name)
+        gc.collect()
         self.clock = Clock(config.clock_rate)
         self._panel = panel.Panel(self.hardware.pins)
         self._records = Records(folder)

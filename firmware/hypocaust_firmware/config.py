@@ -1,7 +1,6 @@
 """What the installer knows about a heater. It changes only over serial, never over the network."""
 
-from hypocaust_firmware.wire.installation import WATER_J_PER_L_K as WATER_J_PER_L_K
-from hypocaust_firmware.wire.installation import numbers
+from hypocaust_firmware.wire.fields import WATER_J_PER_L_K as WATER_J_PER_L_K
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +11,8 @@ class Config:
     """Checked hardware facts. Their limits and defaults are in wire/installation.py."""
 
     def __init__(self, values: "dict[str, Any]") -> None:
+        from hypocaust_firmware.wire.installation import numbers  # app.py unloads it after boot
+
         number = numbers(values)
         self.id: str = values["id"]
         self.kind: str = values["kind"]

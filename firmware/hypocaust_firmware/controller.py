@@ -97,7 +97,8 @@ class Controller:
             most_w = config.idle_w * config.boards
         guard.observe(now_ms, readings, boards_w, most_w if most_w > boards_w else boards_w)
         view.resistance_w = config.resistance_w if outputs.resistance else 0
-        totals.resistance_mj += view.resistance_w * step_ms
+        measured_w = readings.resistance_w
+        totals.resistance_mj += (view.resistance_w if measured_w is None else measured_w) * step_ms
         totals.boards_mj += boards_w * step_ms
         totals.standby_mj += loads.standby_w * step_ms
         loads.update(now_ms, view)
@@ -148,6 +149,7 @@ class Controller:
         """The button: start an hour's boost, or end the one that is running."""
         unix_s = self.view.unix_s
         if unix_s is None:
+            self.regulator.boost(now_ms)
             return
         until_s = 0 if self.view.settings["boost_until_s"] > unix_s else unix_s + _BOOST_S
         press = "button-%d-%d" % (self.totals.boot, now_ms)
@@ -168,6 +170,8 @@ class Controller:
             wall_s = self._clock[1] + (now_ms - self._clock[0]) // (1000 * self.config.clock_rate)
         answer = self._household.patch(now_ms, wall_s, patch)
         self.view.settings = self._household.settings
+        if answer["applied"] and self.regulator.changed(self.view, patch["changes"]):
+            self.save()
         self._send_settings(answer)
 
     def _send_settings(self, answer: "Message | None") -> None:
@@ -201,6 +205,7 @@ class Controller:
             view.resistance_w,
             self.guard.faults,
             self.regulator.alarms,
+            self.regulator.news,
         )
         if (
             pull != self._pulled

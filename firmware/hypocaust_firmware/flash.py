@@ -11,6 +11,7 @@ class Flash:
     def __init__(self, ports: "Ports") -> None:
         self._ports = ports
         self.alarms: tuple[str, ...] = ()
+        self._failed = ""  # the alarm stands until this record has been written
 
     def load(self, name: str) -> "Message":
         return self._ports.load(name) or {}
@@ -19,7 +20,8 @@ class Flash:
         try:
             self._ports.save(name, record)
         except OSError:
-            self.alarms = (FLASH_FAILED,)
+            self.alarms, self._failed = (FLASH_FAILED,), name
             return False
-        self.alarms = ()
+        if name == self._failed:
+            self.alarms = ()
         return True

@@ -11,6 +11,7 @@ class Readings:
         self.upper_mc: int | None = None  # a tank's upper probe
         self.sink_mc: int | None = None  # a room heater's heat sink
         self.meter_w: int | None = None  # the boards' measured power
+        self.resistance_w: int | None = None  # its measured mean since the last tick
         self.linked = False  # the broker is reachable
 
 

@@ -4,33 +4,49 @@ import time
 
 from hypocaust_firmware.boards import load_chip
 from hypocaust_firmware.drivers.ds18b20 import CONVERSION_MS, Bus, Ds18b20
-from hypocaust_firmware.drivers.meter import Meter
-from hypocaust_firmware.drivers.ntc import Ntc
 from hypocaust_firmware.drivers.switches import Switches
 from hypocaust_firmware.ports import Readings
 from hypocaust_firmware.safety.sample import Sample
-from hypocaust_firmware.wire import installation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from hypocaust_firmware.drivers.meter import Meter
+    from hypocaust_firmware.drivers.ntc import Ntc
+
+
+def _meter(pin: int | None, sizes: dict[str, int]) -> "Meter | None":
+    if pin is None:
+        return None
+    from hypocaust_firmware.drivers import meter
+
+    return meter.Meter(pin, sizes["meter_pulses_per_kwh"], sizes["clock_rate"])
+
 
 class Hardware:
     def __init__(self, values: "dict[str, Any]") -> None:
+        # Code lives in the heap, so only the drivers of the parts that are fitted get imported.
+        from hypocaust_firmware.wire import installation
+
         self.pins = pins = installation.pin_map(values)
         self.switches = Switches(pins)
         self.chip = chip = load_chip(values)
         sizes = installation.numbers(values)
         self._bus = bus = None if pins["one_wire"] is None else Bus(pins["one_wire"])
-        self._probes: dict[str, Ds18b20 | Ntc] = {
-            role: Ds18b20(bus, probe["rom"]) if bus and "rom" in probe else Ntc(chip, probe)
-            for role, probe in (values.get("probes") or {}).items()
-        }
+        self._probes: dict[str, Ds18b20 | Ntc] = {}
+        for role, probe in (values.get("probes") or {}).items():
+            if bus and "rom" in probe:
+                self._probes[role] = Ds18b20(bus, probe["rom"])
+            else:
+                from hypocaust_firmware.drivers import ntc
+
+                parts = dict(installation.NTC_DEFAULTS)
+                parts.update(probe)
+                self._probes[role] = ntc.Ntc(chip, parts)
         self._samples = {role: Sample(sizes["tick_ms"]) for role in ("main", "upper", "sink")}
-        self._meter = None
-        if pins["meter"] is not None:
-            self._meter = Meter(pins["meter"], sizes["meter_pulses_per_kwh"], sizes["clock_rate"])
+        self._meter = _meter(pins["meter"], sizes)
+        self._resistance_meter = _meter(pins["resistance_meter"], sizes)
         self._converted_ms: int | None = None
 
     def off(self) -> None:
@@ -49,6 +65,8 @@ class Hardware:
         readings.upper_mc = samples["upper"].value_mc(now_ms)
         readings.sink_mc = samples["sink"].value_mc(now_ms)
         readings.meter_w = self._meter.power_w() if self._meter else None
+        if self._resistance_meter:
+            readings.resistance_w = self._resistance_meter.mean_w(now_ms)
 
     def scan(self) -> list[str]:
         """The ids of the DS18B20s on the bus."""

@@ -2,8 +2,6 @@
 
 import math
 
-from hypocaust_firmware.wire.installation import NTC_DEFAULTS
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -15,11 +13,9 @@ _ZERO_C_K = 273.15
 
 
 class Ntc:
-    def __init__(self, chip: "Chip", probe: "dict[str, Any]") -> None:
+    def __init__(self, chip: "Chip", parts: "dict[str, Any]") -> None:
         self._chip = chip
-        self._converter = chip.converter(probe["ntc"])
-        parts = dict(NTC_DEFAULTS)
-        parts.update(probe)
+        self._converter = chip.converter(parts["ntc"])
         self._beta_k = parts["beta_k"]
         self._series_per_r25 = parts["series_ohm"] / parts["r25_ohm"]
 

@@ -6,9 +6,12 @@ Each tick costs a few comparisons. The physics is judged once in each window of 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.ports import Outputs, Readings
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
-from hypocaust_firmware.safety.room_physics import RoomPhysics
-from hypocaust_firmware.safety.tank_physics import TankPhysics
 from hypocaust_firmware.wire import faults
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.safety.room_physics import RoomPhysics
+    from hypocaust_firmware.safety.tank_physics import TankPhysics
 
 WINDOW_MS = 600_000
 _GAP_MS = 120_000  # after a longer pause nothing is known of the heat that went in
@@ -83,8 +86,15 @@ class Guard:
         self._judge()
 
     def _restart(self) -> None:
-        physics = TankPhysics if self._config.tank else RoomPhysics
-        self._physics = physics(self._config, self.main, self._second)
+        self._physics: TankPhysics | RoomPhysics
+        if self._config.tank:  # only one of the two takes up the heap
+            from hypocaust_firmware.safety.tank_physics import TankPhysics as Tank
+
+            self._physics = Tank(self._config, self.main, self.upper)
+        else:
+            from hypocaust_firmware.safety.room_physics import RoomPhysics as Room
+
+            self._physics = Room(self._config, self.main, self.sink)
         self._span_ms = self._boards_mj = self._most_mj = self._resistance_ms = 0
 
     def _change(self, probe: ProbeWatch, raw_mc: int | None, trip_mc: int) -> None:

@@ -3,7 +3,7 @@
 import json
 
 from hypocaust_firmware.wire import strict_json, topics
-from hypocaust_firmware.wire.fields import INBOUND, MESSAGE_MAX_BYTES, in_bounds
+from hypocaust_firmware.wire.fields import INBOUND, MESSAGE_MAX_BYTES, heard_bounds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 ID_MAX = 64
 PRICES_MAX = 48
+_BOUNDS = heard_bounds()
+del heard_bounds  # it would keep the whole table of fields in the heap
 
 
 def encode(message: object) -> bytes:
@@ -29,7 +31,7 @@ def decode(leaf: str, payload: bytes) -> "dict[str, Any]":
     for name in required + optional:
         value = fields.get(name)
         if value is not None or name in required:
-            _require(name, in_bounds(name, value))
+            _require(name, _in_bounds(name, value))
             message[name] = value
     if leaf == topics.SET:
         message["id"] = patch_id = fields.get("id")
@@ -42,9 +44,13 @@ def decode(leaf: str, payload: bytes) -> "dict[str, Any]":
             "prices",
             isinstance(prices, list)
             and len(prices) <= PRICES_MAX
-            and all(in_bounds("price", price) for price in prices),
+            and all(_in_bounds("price", price) for price in prices),
         )
     return message
+
+
+def _in_bounds(name: str, value: object) -> bool:
+    return type(value) is int and _BOUNDS[name][0] <= value <= _BOUNDS[name][1]
 
 
 def _require(name: str, valid: bool) -> None:

@@ -5,6 +5,7 @@ CORES_MAX = 256
 FULL_SPEED_PM = 1000
 FORECAST_HOURS = 12
 MESSAGE_MAX_BYTES = 2048
+WATER_J_PER_L_K = 4183
 
 # Priority classes, in rising order. NO_CLASS is above them all: "accepts NO_CLASS" is "nothing".
 BACKGROUND = 0
@@ -95,6 +96,6 @@ def class_of(priority: int) -> int:
     return LOW if priority >= -10 else BACKGROUND
 
 
-def in_bounds(name: str, value: object) -> bool:
-    low, high = BOUNDS[name]
-    return type(value) is int and low <= value <= high
+def heard_bounds() -> dict[str, tuple[int, int]]:
+    names = [name for required, optional in INBOUND.values() for name in required + optional]
+    return {name: BOUNDS[name] for name in names + ["price"]}

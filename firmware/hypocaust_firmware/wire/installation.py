@@ -3,7 +3,7 @@
 The firmware checks the file at boot, and the installer's tools check it before it is flashed.
 """
 
-from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX
+from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX, WATER_J_PER_L_K
 from hypocaust_firmware.wire.topics import is_name
 
 TYPE_CHECKING = False
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 FORMAT = 1
-WATER_J_PER_L_K = 4183
 
 LIMITS = {
     "boards": (1, BOARDS_MAX),
@@ -64,7 +63,9 @@ CHIPS: "dict[str, dict[str, Any]]" = {
     },
 }
 LOADS = ("resistance", "contactor", "heat_enable", "boards")
-_ROLES = LOADS + ("one_wire", "led", "button", "meter", "active_low")
+_INPUTS = ("button", "meter", "resistance_meter")
+_SINGLE = LOADS[:3] + ("one_wire", "led") + _INPUTS
+_ROLES = _SINGLE + ("boards", "active_low")
 
 
 def numbers(values: "dict[str, Any]") -> dict[str, int]:
@@ -111,7 +112,8 @@ def default_pins(chip: str, kind: str, boards: int) -> "dict[str, Any]":
     pins: dict[str, Any] = dict(CHIPS[chip]["pins"])
     free = [pin for pin in CHIPS[chip]["loads"] if pin not in pins.values()]
     pins.update({"resistance": free[0], "contactor": free[1], "heat_enable": free[2]})
-    pins.update({"boards": free[3 : 3 + boards], "meter": None, "active_low": []})
+    pins.update({"boards": free[3 : 3 + boards], "active_low": []})
+    pins["meter"] = pins["resistance_meter"] = None
     return pins
 
 
@@ -155,10 +157,10 @@ def _check_pins(
     for board, pin in enumerate(pins["boards"]):
         _claim("pins.boards[%d]" % board, pin, chip["loads"], used)
     needed = ("resistance", "contactor") if sizes["resistance_w"] else ("heat_enable",)
-    for role in ("resistance", "contactor", "heat_enable", "one_wire", "led", "button", "meter"):
+    for role in _SINGLE:
         if pins[role] is not None or role in needed or role == "button":
             allowed = chip["loads"] + (() if role in LOADS else chip["others"])
-            inputs = chip["input_only"] if role in ("button", "meter") else ()
+            inputs = chip["input_only"] if role in _INPUTS else ()
             _claim("pins." + role, pins[role], allowed + inputs, used)
     inverted = pins["active_low"]
     if not isinstance(inverted, list) or any(role not in LOADS + ("led",) for role in inverted):

@@ -81,11 +81,11 @@ class Bench:
         self.raw: dict[str, bytes | int | None] = {}
         self.wifi: dict[str, str] | None = values.get("wifi")
         self.button = False
-        self.meter_w = 0
+        self.meter_w = self.resistance_w = 0  # what the meters see
         self.levels: dict[str, int] = {}
         self.switched = Switched()
         self._pulse_mj = _MJ_PER_KWH // installation.numbers(values)["meter_pulses_per_kwh"]
-        self._metered_mj = 0
+        self._metered_mj: dict[str, int] = {}
 
     def state(self) -> dict[str, Any]:
         frames, counts = {}, {}
@@ -103,15 +103,18 @@ class Bench:
         return {"frames": frames, "counts": counts, "grounded": grounded, "wifi": wifi}
 
     def pulses(self, from_ms: int, to_ms: int) -> list[tuple[str, int]]:
-        """The meter's pulses between two moments."""
-        if self.pins["meter"] is None or not self.meter_w:
-            return []
-        before_mj, power_w = self._metered_mj, self.meter_w
-        count, self._metered_mj = divmod(before_mj + power_w * (to_ms - from_ms), self._pulse_mj)
-        return [
-            (str(self.pins["meter"]), from_ms + (k * self._pulse_mj - before_mj) // power_w)
-            for k in range(1, count + 1)
-        ]
+        """The meters' pulses between two moments."""
+        pulses = []
+        for role, power_w in (("meter", self.meter_w), ("resistance_meter", self.resistance_w)):
+            if self.pins[role] is not None:
+                before_mj = self._metered_mj.get(role, 0)
+                spent_mj = before_mj + power_w * (to_ms - from_ms)
+                count, self._metered_mj[role] = divmod(spent_mj, self._pulse_mj)
+                pulses += [
+                    (str(self.pins[role]), from_ms + (k * self._pulse_mj - before_mj) // power_w)
+                    for k in range(1, count + 1)
+                ]
+        return pulses
 
     def set_level(self, pin: str, level: int) -> None:
         self.levels[pin] = level

@@ -42,6 +42,9 @@ class RigDriver:
     def link(self, up: bool) -> None:
         self.rig.bench.wifi = self._wifi if up else None
 
+    def meter(self, resistance_w: int) -> None:
+        self.rig.bench.resistance_w = resistance_w
+
     def tick(
         self, now_ms: int, main_mc: int | None, upper_mc: int | None, sink_mc: int | None
     ) -> Outputs:

@@ -20,7 +20,7 @@ from hypocaust_firmware.control import BUILT_IN
 from hypocaust_firmware.wire import update
 
 INSIDE = Path(__file__).with_name("inside")
-_SILENCE_S = 120
+_SILENCE_S = 60
 _DEVICE_FOLDER = "hil-rig"
 
 

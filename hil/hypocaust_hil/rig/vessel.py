@@ -63,6 +63,7 @@ class Vessel:
             boards_w if self.boards_w is None or not powered else self.boards_w
         )
         element_w = self.element_w * (switched.contactor and (switched.resistance or self.welded))
+        self._bench.resistance_w = round(element_w)
         while self.now_ms < now_ms:
             step_ms = min(now_ms - self.now_ms, _STEP_MAX_MS)
             now_s, step_s = self.now_ms / 1000, step_ms / 1000

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 
 from .world import world
 
@@ -62,7 +63,14 @@ async def _wait_for(job: "Any", seconds: float) -> "Any":
     raise errors[0] if errors else asyncio.TimeoutError()
 
 
+def _task_died(_: object, context: "dict[str, Any]") -> None:
+    """Nobody awaits the rig's own task, so its end would leave the host waiting."""
+    getattr(sys, "print_exception")(context["exception"])  # noqa: B009
+    sys.exit()
+
+
 def _run(job: "Any") -> "Any":
+    _asyncio.get_event_loop().set_exception_handler(_task_died)
     _main.append(asyncio.create_task(job))
     return _asyncio.get_event_loop().run_until_complete(_main[-1])
 
@@ -86,9 +94,10 @@ async def follow_host() -> None:
             if due_ms <= world.virtual_ms and task not in _main:
                 alarm.set()
         await _settle()
-        due_ms, alarm = _sleepers[_main[-1]]
-        if answer.get("tick", due_ms <= world.virtual_ms):
-            alarm.set()
+        if _main[-1] in _sleepers:
+            due_ms, alarm = _sleepers[_main[-1]]
+            if answer.get("tick", due_ms <= world.virtual_ms):
+                alarm.set()
         if answer.get("weigh"):
             await _settle()
             gc.collect()

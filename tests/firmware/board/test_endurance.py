@@ -1,0 +1,76 @@
+"""A fortnight in a small heap, from just before the ticks wrap, with daily outages."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import hypocaust_firmware
+from hypocaust_firmware.drivers.records import Records
+from hypocaust_hil.rig.targets import Interpreter
+
+HEAP_KB = 160
+DAYS = 14
+OUTAGES = ("down", "silent", "stalled", "no-wifi")
+WEEK = [[31, 360, 20_000], [31, 1320, 16_000], [96, 480, 21_000], [96, 1380, 16_000]]
+
+
+def outage(heater, kind, seconds):
+    wifi = heater.bench.wifi
+    if kind == "no-wifi":
+        heater.bench.wifi = None
+    else:
+        heater.rig.broker.state = kind
+    heater.run(seconds)
+    heater.bench.wifi, heater.rig.broker.state = wifi, "up"
+
+
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_fourteen_days_fit_the_heap_and_lose_no_time_or_energy(heater, kind):
+    settings = {"time_zone": "CET-1CEST,M3.5.0,M10.5.0/3"}
+    settings |= {"schedule": WEEK} if kind == "room" else {"cheap_hours": [[60, 360]]}
+    periods = {"tick_ms": 60_000, "renew_ms": 300_000, "report_ms": 300_000}
+    home = heater(
+        kind, control="adaptive", settings=settings, target=Interpreter(HEAP_KB), **periods
+    )
+    free = []
+    for day in range(DAYS):
+        for hours, litres in ((7, 60), (6, 10), (7, 90)):
+            home.run(hours * 3600)
+            if kind == "tank":
+                home.vessel.draw(litres)
+            home.send("board/0/load", {"board": 0, "busy": 0, "power_w": 0, "queued_ms": day})
+        outage(home, OUTAGES[day % len(OUTAGES)], 3 * 3600)
+        home.run(600)
+        prices = {"start_s": home.rig.unix_s + int(home.now_s), "step_s": 3600}
+        home.send("tariff", prices | {"prices": [9000 + 100 * hour for hour in range(48)]})
+        assert home.set(comfort=2 + day % 2)["applied"]
+        home.run(86_400 * (day + 1) - home.now_s)
+        free.append(home.rig.free_bytes())
+    print("free bytes at each midnight:", free)
+    assert not home.rig.crashes
+    assert not home.faults
+    assert min(free[-4:]) > min(free[2:6]) - 1024
+
+    home.heard.clear()
+    home.until(lambda: home.pull, 600)
+    assert (home.pull["boot"], home.pull["uptime_s"]) == (1, home.now_s)
+    assert home.pull["resistance_j"] == home.vessel.resistance_j
+    assert home.vessel.resistance_j + home.vessel.boards_j > 2**24  # past a single float's integers
+    assert Records(str(home.rig.target.flash / "data")).load("totals")["boot"] == 1
+
+
+def test_time_and_energy_never_pass_through_a_float():
+    """The unix port has doubles, which would hide what a board's single floats lose."""
+    package = Path(hypocaust_firmware.__file__).parent
+    paths = [*package.glob("*.py"), *package.glob("safety/*.py"), *package.glob("drivers/*.py")]
+    for path in paths:
+        if path.name == "ntc.py":  # temperatures, which need five digits
+            continue
+        for line in ast.walk(ast.parse(path.read_text())):
+            if isinstance(
+                line, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Return | ast.Compare
+            ):
+                for node in ast.walk(line):
+                    floating = isinstance(node, ast.Constant) and isinstance(node.value, float)
+                    assert not floating and not isinstance(node, ast.Div), f"{path}:{line.lineno}"

@@ -1,0 +1,79 @@
+"""The guard's tests reach every branch of the safety layer, and miss the removal of no check."""
+
+import ast
+import copy
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+import hypocaust_firmware.safety
+
+SAFETY = Path(hypocaust_firmware.safety.__file__).parent
+TESTS = Path(__file__).with_name("test_guard.py")
+IN_IMPORT_ORDER = ("probe_watch", "sample", "tank_physics", "room_physics", "guard")
+
+
+def removals(tree):
+    """Copies of a module, each without one condition, one part of a condition or one call."""
+    for position, node in enumerate(ast.walk(tree)):
+        edits = []
+        if isinstance(node, ast.If | ast.IfExp):
+            edits = [("test", ast.Constant(False))]
+        elif isinstance(node, ast.BoolOp):
+            values = node.values
+            edits = [("values", [*(v for v in values if v is not gone)] * 2) for gone in values]
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            edits = [("value", ast.Constant(None))]
+        for field, value in edits:
+            mutant = copy.deepcopy(tree)
+            edited = list(ast.walk(mutant))[position]
+            setattr(edited, field, copy.deepcopy(value))
+            name = f"line {node.lineno}: {ast.unparse(edited).splitlines()[0]}"
+            yield name, compile(ast.fix_missing_locations(mutant), "mutant", "exec")
+
+
+def passes(codes, tests):
+    with pytest.MonkeyPatch.context() as patch:
+        try:
+            for name, code in codes.items():
+                module = types.ModuleType(f"hypocaust_firmware.safety.{name}")
+                patch.setitem(sys.modules, module.__name__, module)
+                exec(code, vars(module))
+            found = {}
+            exec(tests, found)
+            for name, test in found.items():
+                if name.startswith("test_"):
+                    test()
+        except Exception:
+            return False
+    return True
+
+
+@pytest.mark.parametrize("name", IN_IMPORT_ORDER)
+def test_removing_any_check_fails_a_test(name):
+    assert {path.stem for path in SAFETY.glob("[!_]*.py")} == set(IN_IMPORT_ORDER)
+    trees = {each: ast.parse((SAFETY / f"{each}.py").read_text()) for each in IN_IMPORT_ORDER}
+    whole = {each: compile(tree, each, "exec") for each, tree in trees.items()}
+    tests = compile(TESTS.read_text(), TESTS.name, "exec")
+    assert passes(whole, tests)
+    mutants = list(removals(trees[name]))
+    assert mutants
+    assert [what for what, code in mutants if passes(whole | {name: code}, tests)] == []
+
+
+def test_every_branch_is_taken(tmp_path):
+    runner = tmp_path / "runner.py"
+    runner.write_text(
+        f"import runpy\nfor name, test in runpy.run_path({str(TESTS)!r}).items():\n"
+        "    if name.startswith('test_'):\n        test()\n"
+    )
+    coverage = [sys.executable, "-m", "coverage"]
+    subprocess.run(
+        [*coverage, "run", "--branch", f"--source={SAFETY}", runner], cwd=tmp_path, check=True
+    )
+    report = [*coverage, "report", "--show-missing", "--fail-under=100", "--precision=2"]
+    done = subprocess.run(report, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
