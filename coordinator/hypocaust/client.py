@@ -17,12 +17,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 from hypocaust.api import local_files
 from hypocaust.api.models import Change, Heater, Job, Me, Output, Result, Results, Settings
 from hypocaust.api.stitching import Stitcher
-from hypocaust.api.transport import Refused, Transport, Unavailable, find
+from hypocaust.api.transport import Refused, Transport, Unavailable, find, segment
 from hypocaust.blobs.client import BlobClient
 from hypocaust.blobs.errors import BlobError
 from hypocaust.blobs.store import measure
@@ -247,4 +246,4 @@ def _ms(seconds: float | None) -> int | None:
 
 
 def _settings_of(heater: str) -> str:
-    return f"/v1/heaters/{quote(heater, safe='', errors='replace')}/settings"
+    return f"/v1/heaters/{segment(heater)}/settings"

@@ -112,7 +112,7 @@ class Api:
         )
         self.heaters.add_site("home", self._patch)
         self.app, port = create_app(self.backend), Port("127.0.0.1", 0, None, None)
-        work = asyncio.gather(self.fleet.run(), upkeep.run(self.backend, Retention()))
+        work = asyncio.gather(self.fleet.run(), upkeep.run(self.backend, Retention(*[10**5] * 3)))
         async with port.serving(self.app):
             await self.fleet.ready.wait()
             self.site.report()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
+from urllib.parse import quote
 
 import httpx
 from pydantic import ValidationError
@@ -55,6 +56,11 @@ def find(local: bool = False) -> tuple[Access, str]:
         )
     found = Access(near.url, token or near.token, ca=ca or near.ca)
     return found, "site" if near is site else "coordinator"
+
+
+def segment(name: str) -> str:
+    """A user's word as one part of a path."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
 class Transport:
@@ -150,6 +156,8 @@ class Transport:
             )
         except httpx.TransportError as error:
             raise self._unreachable(error) from None
+        except UnicodeError:
+            raise Refused("a name has bytes in it that are not UTF-8; type it again") from None
         if answer.is_success:
             return answer.content
         try:

@@ -3,20 +3,16 @@
 import os
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote
 
 from hypocaust.api.models import Settings
-from hypocaust.api.transport import Refused, Transport, Unavailable, find
+from hypocaust.api.transport import Refused, Transport, Unavailable, find, segment
 from hypocaust.home import Home
+
+__all__ = ["connect", "segment", "stored_settings"]
 
 
 def connect(local: bool = False) -> Transport:
     return Transport(*find(local))
-
-
-def segment(name: str) -> str:
-    """A user's word as one part of a path."""
-    return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
 def stored_settings(heater: str) -> dict[str, Any] | None:

@@ -19,7 +19,7 @@ def test_an_account_is_created_changed_and_revoked(api, run, monkeypatch):
     run("account", "create", "lab", "--shares", 3)
     token = run("account", "create", "ada", "--parent", "lab").out.strip()
     run("account", "set", "ada", "--max-priority", "high", "--network")
-    until(lambda: len(trees) == 3, "the order to hear")
+    until(lambda: trees and len(trees[-1]) == 3, "the order to hear")
     assert [(a.name, a.parent, a.shares) for a in trees[-1][:2]] == [
         ("ada", "lab", 1),
         ("lab", None, 3),

@@ -1,6 +1,7 @@
 """One coordinator writes at a time, and only to a database that it understands."""
 
 import asyncio
+import importlib
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -70,11 +71,9 @@ def test_a_bad_url_is_explained_without_its_password():
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(store):
-    def declared(_, name, kind, *rest):
-        return kind != "table" or name in tables.metadata.tables
-
+    importlib.import_module("hypocaust.ledger.tables")
     with store.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"include_object": declared})
+        context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []
 
 
