@@ -24,7 +24,7 @@ BIN = Path(sys.executable).parent
 
 
 class Machines(contextlib.ExitStack):
-    """Each of the guide's machines is a folder, each host is loopback, and we stand in for systemd."""
+    """Each machine is a folder, each host is loopback, and we stand in for systemd."""
 
     def __init__(self, folder):
         super().__init__()
@@ -102,7 +102,7 @@ def follow_the_guide(machines, board):
         where, *lines = block.splitlines()
         for line in lines:
             if commissioning := line.startswith("hypocaust commission"):
-                board.rewire(TANK_1, speed=100, start_c=20)
+                board.rewire(TANK_1, speed=125, start_c=20)
                 board.heater.vessel.draw(50, l_per_min=100)
             machines.run(where.removeprefix("# on the "), line)
             if commissioning:

@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from hypocaust.cli.remote import connect, stored_settings
+from hypocaust.provision import contents, registry
 from hypocaust.provision.board import Board
+from hypocaust.provision.bundle import Firmware
 from hypocaust.provision.sheet import SerialBench
 from hypocaust_hil.rig.bench import rom_of
 from tests.support import free_port, hypocaust, listening, program, until
@@ -32,7 +34,7 @@ def services(tmp_path):
     port = free_port()
     run("broker", "--port", port, "--local-port", free_port(), "--api-port", free_port())
     wifi = ["--wifi-ssid", "rig", "--wifi-key", "rig-wifi-key", "--set", "ntp=none"]
-    run("enrol", "t1", "--kind", "tank", "--control", "defab", *wifi)
+    run("enrol", "t1", "--kind", "tank", "--control", "defab", "--set", "dwell_s=1", *wifi)
     with Services(tmp_path) as services:
         services.start("broker", run=True)
         until(lambda: listening(port), "Mosquitto")
@@ -85,7 +87,7 @@ def test_flashing_is_finished_after_a_pulled_cable_and_a_spare_takes_over(servic
 def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(services, tmp_path):
     run("flash", "t1", "--image", image := tmp_path / "t1.img")
     wrong = {"wifi": {"ssid": "rig", "key": "another-key"}, "pins": {"active_low": ["resistance"]}}
-    plant = {"speed": 100, "start_c": 11}
+    plant = {"speed": 125, "start_c": 11}
     with VirtualBoard(tmp_path / "board", TANK | wrong, image.read_bytes(), **plant) as board:
         sheet = run("commission", "--device", board.port, "--yes", status=1)
         failed = {
@@ -124,3 +126,13 @@ def test_safe_mode_is_mended_over_the_air_and_a_latch_outlasts_a_rollback(servic
         assert report["heaters"][0]["outcome"] == "rolled-back"
         assert "over-temperature" in " ".join(faults())
         assert not board.heater.bench.switched.contactor
+
+
+def test_a_slot_too_damaged_for_safe_mode_borrows_the_other_slots(services, tmp_path, home):
+    fleet = registry.read(home)
+    files = contents.files_of(home, fleet, fleet.heaters["t1"], Firmware(), 0)
+    files |= {"b" + path[1:]: data for path, data in files.items() if path.startswith("a/")}
+    files["a/hypocaust_firmware/net/link.mpy"] = b"rotten"
+    with VirtualBoard(tmp_path / "board", TANK, contents.image_of(files, "esp32")) as board:
+        until(lambda: "as heater.t1" in services.processes[0].log, "the board to log in")
+        assert b"safe mode" in board.console

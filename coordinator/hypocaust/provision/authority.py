@@ -58,7 +58,7 @@ class Authority:
             .sign(self._key, hashes.SHA256())
         )
         keep(key_file, _key_pem(key))
-        return keep(cert_file, certificate.public_bytes(_PEM))
+        return keep(cert_file, certificate.public_bytes(_PEM) + self._root.public_bytes(_PEM))
 
 
 def read_certificate(path: Path) -> x509.Certificate:

@@ -9,7 +9,6 @@ import hmac
 import importlib.util
 import subprocess
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
@@ -18,13 +17,21 @@ from typing import Any
 
 from hypocaust.errors import BadInput
 from hypocaust.provision.extras import needed
+from hypocaust.provision.shrink import shrink
 from hypocaust_firmware.wire import update
 
 PACKAGE = "hypocaust_firmware"
 INSTALLED = Path(update.__file__).parents[1]
 _MAIN = "boot/main.py"  # MicroPython runs it by name, so it stays source, outside the slots
-_RESCUE_ROOTS = ("boot/loader.py", "boards/*.py")  # a chip's module is imported by name
-_SLOT_ENTRY = Path("boot/start.py")  # the loader imports it from a slot
+_LOADER = (
+    "__init__",
+    "boot/__init__",
+    "boot/loader",
+    "boot/record",
+    "wire/__init__",
+    "wire/topics",
+    "wire/update",
+)
 
 
 @dataclass(frozen=True)
@@ -74,22 +81,19 @@ class Firmware:
         folder = folder or INSTALLED
         nested = [each / PACKAGE for each in (folder, folder / "firmware")]
         self._folder = next((each for each in nested if each.is_dir()), folder)
-        if not (self._folder / _MAIN).is_file():
+        if not all(
+            (self._folder / name).is_file() for name in (_MAIN, *(f"{x}.py" for x in _LOADER))
+        ):
             raise BadInput(f"{folder} does not hold the firmware; name a {PACKAGE} folder")
         self.main = (self._folder / _MAIN).read_bytes()
-        sources = (path.relative_to(self._folder) for path in self._folder.rglob("*.py"))
-        self._files = {
-            _compiled_name(source): _compile(self._folder / source, source.as_posix())
-            for source in sources
-            if source.as_posix() != _MAIN
-        }
+        self._files = compile_package(self._folder, PACKAGE)
         self.version = _version_in(self._folder / "__init__.py")
 
     def bundle(self, control: str = "", control_file: Path | None = None) -> Bundle:
         """What goes into a slot, with the heater's control if that is an outside one."""
         files = dict(self._files)
         if source := control_file or (control and self.outside_control(control)):
-            files[f"{control}.mpy"] = _compile(Path(source), f"{control}.py")
+            files[f"{control}.mpy"] = _compile(_read(Path(source)), Path(source))
         for path in files:
             if not update.is_path(path):
                 raise BadInput(f"{path}: name a module with up to 32 letters, digits and _")
@@ -104,20 +108,32 @@ class Firmware:
         return installed_control(name)
 
     def rescue(self) -> dict[str, bytes]:
-        """The loader and safe mode, with just the modules that they import."""
-        found: set[Path] = set()
-        waiting = [
-            path.relative_to(self._folder)
-            for pattern in _RESCUE_ROOTS
-            for path in self._folder.glob(pattern)
-        ]
-        while waiting:
-            source = waiting.pop()
-            if source not in (*found, _SLOT_ENTRY) and (self._folder / source).is_file():
-                found.add(source)
-                waiting += [parent / "__init__.py" for parent in source.parents]
-                waiting += _imports(ast.parse((self._folder / source).read_bytes()))
-        return {name: self._files[name] for name in sorted(map(_compiled_name, found))}
+        """The loader, with just the modules that it imports."""
+        return {name: self._files[name] for name in (f"{PACKAGE}/{x}.mpy" for x in _LOADER)}
+
+
+def compile_package(folder: Path, package: str) -> dict[str, bytes]:
+    """A package's modules, shrunk for a board's heap and compiled, by their paths on the board."""
+    files = {
+        ".".join([package, *file.relative_to(folder).with_suffix("").parts]): file
+        for file in sorted(folder.rglob("*.py"))
+        if file != folder / _MAIN
+    }
+    modules = {name.removesuffix(".__init__"): name for name in files}
+    try:
+        texts = shrink({module: _read(files[name]) for module, name in modules.items()})
+    except SyntaxError as error:
+        file = files[modules[str(error.filename)]] if error.filename in modules else folder
+        raise BadInput(f"{file} is not valid Python: line {error.lineno}, {error.msg}") from None
+    compiled = {}
+    for module, name in modules.items():
+        text = texts[module].encode()
+        try:
+            compiled[name.replace(".", "/") + ".mpy"] = _compile(text, files[name], "-O3")
+        except BadInput:
+            _compile(_read(files[name]), files[name])  # to name the line as it was written
+            raise
+    return compiled
 
 
 def installed_control(name: str) -> Path:
@@ -133,19 +149,23 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _compiled_name(source: Path) -> str:
-    return f"{PACKAGE}/{source.with_suffix('.mpy').as_posix()}"
+def _read(source: Path) -> bytes:
+    try:
+        return source.read_bytes()
+    except OSError as error:
+        raise BadInput(
+            f"cannot read {source}: {error.strerror}; put it back, or enrol anew"
+        ) from None
 
 
-def _compile(source: Path, shown_as: str) -> bytes:
-    if not source.is_file():
-        raise BadInput(f"{source} is missing; put it back, or enrol the heater with its new path")
+def _compile(text: bytes, source: Path, *options: str) -> bytes:
     compiler = needed("mpy_cross").mpy_cross
     with tempfile.NamedTemporaryFile(suffix=".mpy") as output:
-        command = [compiler, "-s", shown_as, "-o", output.name, source.absolute()]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        command = [compiler, *options, "-s", source.stem, "-o", output.name, "-"]
+        done = subprocess.run(command, input=text, capture_output=True)
         if done.returncode:
-            said = " ".join((done.stdout + done.stderr).split()).partition(", ")[2]
+            said = (done.stdout + done.stderr).decode(errors="replace")
+            said = " ".join(said.split()).partition(", ")[2]
             raise BadInput(f"{source} is not valid MicroPython: {said}")
         return Path(output.name).read_bytes()
 
@@ -157,22 +177,3 @@ def _version_in(source: Path) -> str:
                 if version.isascii() and version.isprintable() and 0 < len(version) <= 64:
                     return version
     raise BadInput(f'{source} must name its version, as in VERSION = "1.2.0"')
-
-
-def _imports(node: ast.AST) -> Iterable[Path]:
-    """Every file of the package that a module may import when it runs."""
-    match node:
-        case ast.If(test=ast.Name("TYPE_CHECKING")):
-            return
-        case ast.ImportFrom(module=str(module)):
-            modules = [module, *(f"{module}.{alias.name}" for alias in node.names)]
-        case ast.Import():
-            modules = [alias.name for alias in node.names]
-        case _:
-            modules = []
-    for package, *parts in (name.split(".") for name in modules):
-        if package == PACKAGE and parts:
-            yield Path(*parts).with_suffix(".py")
-            yield Path(*parts, "__init__.py")
-    for child in ast.iter_child_nodes(node):
-        yield from _imports(child)

@@ -162,7 +162,7 @@ class Commissioning:
     def _resistance(self) -> None:
         mean_mk_per_s = 1000 * self._sizes["resistance_w"] / self._sizes["capacity_j_per_k"]
         brief_s = min(1800, round(2 * _RISE_MK / mean_mk_per_s) + _PROBE_LAG_S)
-        # After a draw, cold water lies below the lower probe, which sees no heat until that is warm.
+        # After a draw, cold water lies under the lower probe, and hides the heat until it is warm.
         hidden_mk = min(self._valid(self._bench.read()).values()) - self._sizes["mains_mc"]
         hidden_s = _BELOW_PROBE * max(0, hidden_mk) / mean_mk_per_s if self._tank else 0
         seconds = min(_PULSE_MAX_S, brief_s + round(hidden_s))

@@ -24,6 +24,11 @@ class Bench:
 
     def read(self) -> dict[str, int | None]:
         """Every DS18B20 on the bus by its id, and every NTC as ntc-ROLE."""
+        readings = self._read()
+        # One spoilt frame, as a switching relay can cause, is not a loose wire.
+        return self._read() if None in readings.values() else readings
+
+    def _read(self) -> dict[str, int | None]:
         readings = self._hardware.read_roms()
         if self._analogue:
             named = self._hardware.read_now()

@@ -1,7 +1,8 @@
 """Runs from the rescue folder: counts the boot, runs a slot, and resets when that ends.
 
 It trusts nothing in a slot. A crash is caught here, a blocked loop meets the watchdog, and a trial
-that never reaches a verdict meets a deadline. All it asks of a firmware is `boot.start.main()`.
+that never reaches a verdict meets a deadline. All it asks of a firmware is `main()` in
+`boot.start` and in `boot.safe_mode`, and `outputs_off()` in the latter.
 """
 
 import asyncio
@@ -10,32 +11,75 @@ import sys
 
 import machine
 
-from hypocaust_firmware.boot.record import BootRecord
-from hypocaust_firmware.wire.update import HOLD, trial_limit_s
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.boot.record import BootRecord
 
 _PACKAGE = "hypocaust_firmware"
 _WATCHDOG_MS = 8000
 
 
+# The rescue folder's other modules are imported inside functions, so that they leave the heap
+# while a slot runs.
 def run() -> None:
-    if HOLD in os.listdir():
-        # A watchdog cannot be stopped, so the installer's tools ask for a boot without one.
-        os.remove(HOLD)
-        from hypocaust_firmware.boot.safe_mode import outputs_off
-
-        outputs_off()
+    if _held():
         return
-    record = BootRecord()
-    slot = record.begin_boot()
+    rescue, slot = sys.path[0], _begin()
     machine.WDT(timeout=_WATCHDOG_MS)
+    if slot:
+        if reason := _run(slot, "start"):
+            enter(rescue)
+            read_record().crashed(reason)
+    else:
+        record = read_record()
+        # If the active slot is too damaged even for this, the firmware before it may not be.
+        for slot in (record.active, record.spare):
+            _run(slot, "safe_mode")
+    machine.reset()
+
+
+def _run(slot: str, entry: str) -> str:
+    """Run one of a slot's entry points, and say how it crashed."""
     try:
-        asyncio.run(_firmware(slot, record) if slot else _safe_mode())
+        enter(slot)
+        asyncio.run(__import__(_PACKAGE + ".boot." + entry, None, None, ("main",)).main())
     except Exception as error:
         reason = "%s: %s" % (type(error).__name__, error)
         print("hypocaust:", reason)
-        if slot:
-            BootRecord().crashed(reason)
-    machine.reset()
+        asyncio.new_event_loop()
+        return reason
+    return "the firmware returned"
+
+
+def read_record() -> "BootRecord":
+    from hypocaust_firmware.boot.record import BootRecord
+
+    return BootRecord()
+
+
+def _held() -> bool:
+    """A watchdog cannot be stopped, so the installer's tools ask for a boot without one."""
+    from hypocaust_firmware.wire.update import HOLD
+
+    if HOLD not in os.listdir():
+        return False
+    os.remove(HOLD)
+    enter(read_record().active)
+    from hypocaust_firmware.boot.safe_mode import outputs_off
+
+    outputs_off()
+    return True
+
+
+def _begin() -> str | None:
+    from hypocaust_firmware.wire.update import trial_limit_s
+
+    record = read_record()
+    slot = record.begin_boot()
+    if record.trial:
+        after_s = 2 * trial_limit_s(record.prove_s)
+        asyncio.create_task(_end_trial(after_s, type(record)))  # noqa: RUF006
+    return slot
 
 
 def enter(slot: str) -> None:
@@ -46,24 +90,9 @@ def enter(slot: str) -> None:
     sys.path[0] = slot
 
 
-async def _firmware(slot: str, record: BootRecord) -> None:
-    if record.trial:
-        asyncio.create_task(_end_trial(2 * trial_limit_s(record.prove_s)))  # noqa: RUF006
-    enter(slot)
-    from hypocaust_firmware.boot.start import main
-
-    await main()
-
-
-async def _safe_mode() -> None:
-    from hypocaust_firmware.boot.safe_mode import main
-
-    await main()
-
-
-async def _end_trial(after_s: int) -> None:
+async def _end_trial(after_s: int, read: "type[BootRecord]") -> None:
     await asyncio.sleep(after_s)
-    record = BootRecord()
+    record = read()
     if record.trial:
         record.reject("it never finished proving itself")
         machine.reset()

@@ -9,8 +9,6 @@ from binascii import a2b_base64, hexlify, unhexlify
 
 from hypocaust_firmware.boot.record import BootRecord
 from hypocaust_firmware.update import files
-from hypocaust_firmware.update.hmac import hmac_sha256, same
-from hypocaust_firmware.update.transfer import Transfer
 from hypocaust_firmware.wire import update as wire
 
 TYPE_CHECKING = False
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     from hypocaust_firmware.ports import Message
+    from hypocaust_firmware.update.transfer import Transfer
 
     class Host(Protocol):
         """The firmware around an updater: the whole controller, or safe mode."""
@@ -54,6 +53,11 @@ class Updater:
         self._offer: Message = {}
         self._transfer: Transfer | None = None
         self._switch_by_ms: int | None = None
+        if record.trial:
+            # These stay off the heap until they are needed, but firmware that could not load them
+            # could never be replaced, so it must crash now.
+            for name in ("update.hmac", "update.transfer", "boot.safe_mode"):
+                __import__("hypocaust_firmware." + name)
 
     @property
     def busy(self) -> bool:
@@ -100,6 +104,9 @@ class Updater:
         return not self._host.safe_mode and now_ms - self._booted_ms >= _STEADY_MS
 
     def _consider(self, now_ms: int, offer: "Message") -> None:
+        from hypocaust_firmware.update.hmac import hmac_sha256, same
+        from hypocaust_firmware.update.transfer import Transfer
+
         record = self._record
         mac = hexlify(hmac_sha256(self._key, wire.signed_text(self._heater, offer)))
         if not self._key or not same(mac, str(offer.get("mac")).encode()):
@@ -119,7 +126,7 @@ class Updater:
         else:
             self._transfer = Transfer(record.spare, record.active, offer["bundle"], offer["size"])
 
-    def _advance(self, now_ms: int, transfer: Transfer) -> None:
+    def _advance(self, now_ms: int, transfer: "Transfer") -> None:
         if self.working:
             transfer.step()
             if transfer.complete:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SLOTS = ("a", "b")
-RESCUE = "rescue"  # the loader and safe mode: written only over serial
+RESCUE = "rescue"  # the loader: written only over serial
 CONFIG = "config.json"
 BOOT_RECORD = "boot.json"
 BOOT_FORMAT = 1

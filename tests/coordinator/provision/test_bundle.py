@@ -19,13 +19,6 @@ def test_the_same_sources_give_the_same_bundle_from_any_folder(firmware, tmp_pat
     assert copy.bundle().digest == firmware.bundle().digest
 
 
-def test_safe_mode_carries_none_of_the_code_that_may_have_crashed(firmware):
-    rescue = " ".join(firmware.rescue())
-    assert "updater" in rescue
-    assert "pico_w" in rescue
-    assert "control" not in rescue
-
-
 def test_an_outside_control_is_bundled_from_a_file_or_a_package(firmware, tmp_path, monkeypatch):
     (tmp_path / "maker_control.py").write_text("import machine\nCONTROL = None\n")
     (tmp_path / "maker-1.dist-info").mkdir()

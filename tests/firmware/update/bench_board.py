@@ -39,7 +39,7 @@ class Reset(BaseException):
 
 
 class Machine:
-    """All that the loader asks of the `machine` module."""
+    """Enough of a chip for the loader to run, and for the drivers to be imported."""
 
     def WDT(self, timeout):
         pass
@@ -81,10 +81,9 @@ class Board:
 
     def power_on(self):
         self.load_loader()
-        self.slot = self.loader.BootRecord().begin_boot()
+        self.slot = self.loader.read_record().begin_boot()
         self.safe_mode = self.slot is None
-        if self.slot:
-            self.loader.enter(self.slot)
+        self.loader.enter(self.slot or self.loader.read_record().active)
         from hypocaust_firmware import VERSION
         from hypocaust_firmware.update.updater import Updater
 
@@ -98,7 +97,7 @@ class Board:
         for name in list(sys.modules):
             if name.startswith("hypocaust_firmware"):
                 del sys.modules[name]
-        sys.modules["machine"] = Machine()
+        sys.modules["machine"] = sys.modules["onewire"] = Machine()
         sys.path[:] = ["rescue"] + _PATH  # noqa: RUF005
         from hypocaust_firmware.boot import loader
 

@@ -214,7 +214,7 @@ def test_only_bad_boots_in_a_row_lead_to_safe_mode_which_can_be_updated(workshop
             safe.append(board.safe_mode)
         assert safe == [False] * 4 + [True, False, True], safe
         status = board.update(offer, files)
-        assert (status["state"], status["version"], status["safe_mode"]) == ("running", "2.0", False)
+        assert (status["state"], status["version"]) == ("running", "2.0") and not board.safe_mode
         """
     )
 
