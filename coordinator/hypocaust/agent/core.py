@@ -15,7 +15,7 @@ from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals, one
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 KEPT_MAX = 1000
-_REMEMBERED_MAX = 4096
+_REMEMBERED_PER_CORE = 16
 _IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
 _CHECKPOINT_PM = 350
 _NO_FILL = e.Fill(0, 0, False)
@@ -142,8 +142,8 @@ class Agent:
         if attempt.id in self._remembered or attempt.id in self._kept or attempt.id in self._runs:
             return
         self._remembered[attempt.id] = None
-        if len(self._remembered) > _REMEMBERED_MAX:
-            self._remembered = dict.fromkeys(list(self._remembered)[_REMEMBERED_MAX // 2 :])
+        if len(self._remembered) > _REMEMBERED_PER_CORE * self.config.cores:
+            del self._remembered[next(iter(self._remembered))]
         if start.core >= self.config.cores:
             refusal = f"the board has only {self.config.cores} cores"
         elif any(run.core == start.core for run in self._runs.values()):
@@ -178,7 +178,7 @@ class Agent:
         elif run.halt:
             outcome, reason = run.halt
         else:
-            outcome, reason = "killed" if exited.exit_status is None else "failed", exited.reason
+            outcome, reason = "returned" if exited.exit_status is None else "failed", exited.reason
         energy_j, source = self._meter.close(exited.id)
         ending = Ending(
             exited.id,
@@ -192,7 +192,7 @@ class Agent:
             max(0, now_ms - run.started_ms),
             energy_j,
             source,
-            exited.files if outcome != "killed" else (),
+            exited.files if outcome in ("completed", "failed") else (),
             exited.checkpoint if outcome == "killed" else (),
         )
         self._keep(ending, out)

@@ -95,7 +95,7 @@ class Execution:
     async def _stages(self) -> Exit:
         program = self.attempt.program
         if program.network and not self._terms.network:
-            raise Unfit("the job asks for the network, which this board's operator does not allow")
+            return Exit(None, "it needs the network, which this board's operator does not allow")
         self.space.create()
         if program.inputs or self.attempt.checkpoint:
             await self._move(self._bring())

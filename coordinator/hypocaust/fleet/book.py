@@ -17,7 +17,7 @@ from hypocaust.fleet.records import (
     State,
 )
 
-_ENDED_REMEMBERED = 100_000  # far more than can be waiting to be committed
+_ENDED_REMEMBERED = 10_000  # far more than can be waiting to be committed
 
 
 class Book:

@@ -183,7 +183,6 @@ class Fleet:
         instance = placed.instance
         if instance.started_ms is None:
             instance.started_ms, instance.heater = now_ms, heater
-            placed.job.balked = None
             self._book.record(instance.copy())
 
     def _end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
@@ -199,6 +198,7 @@ class Fleet:
         charged = ending.outcome in ("completed", "failed") or bool(ending.checkpoint)
         book.record(AttemptEnded(now_ms, site.name, ending, charged))
         if charged:
+            job.balked = None
             self.order.charge(job, ending, now_ms)
         if not current:
             self._stop(instance, "another attempt finished first", checkpoint=False)

@@ -109,6 +109,8 @@ class Boards:
             task.done_ms, task.done_at_ms = ending.work_ms, now_ms
             ending.delayed_ms = task.delayed_ms
             floor.remove(task, now_ms)
+            if ending.outcome == "returned" and ending.elapsed_ms:
+                heater.refuse(ending.id, ending.reason, now_ms)
         owed = floor.uplinks[ending.id.own].owed.get(ending.id)
         if owed is None or owed.board is None:
             floor.owe(ending, number)

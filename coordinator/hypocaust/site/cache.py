@@ -34,8 +34,9 @@ class Cache:
         if not self._admit(wanted.values()):
             self.unpin(wanted.values())
             return None
-        for digest in wanted.keys() & self._held.keys():
-            self._held[digest] = self._held.pop(digest)
+        for digest in wanted:
+            if digest in self._held:
+                self._held[digest] = self._held.pop(digest)
         return wanted.keys() - self._held.keys()
 
     def unpin(self, files: Iterable[File]) -> None:

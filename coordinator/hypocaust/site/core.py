@@ -5,7 +5,7 @@ and after a restart the site learns what runs from their reports. Events are onl
 come; messages go out on the next Tick, so a burst costs one report.
 """
 
-from itertools import islice
+from itertools import chain
 
 from hypocaust.policies.policy import SitePolicy
 from hypocaust.site import events as e
@@ -140,12 +140,17 @@ class Site:
             floor.unbound[attempt.id] = task
             return
         hinted = self.heaters.get(attempt.heater) if attempt.heater else None
-        if hinted and fits(hinted.offer, attempt):
-            heaters = [hinted]
-        else:
-            heaters = list(islice(self._offers.fitting(attempt), self._policy.shortlist))
+        first = [hinted] if hinted and fits(hinted.offer, attempt) else []
+        heaters, refusal = [], None
+        for heater in chain(first, self._offers.fitting(attempt)):
+            if heater.refusals and (reason := heater.refusal(attempt.id, now_ms)):
+                refusal = reason
+                continue
+            heaters.append(heater)
+            if heater is hinted or len(heaters) >= self._policy.shortlist:
+                break
         if not heaters:
-            floor.give_up(task, "returned", "no heater has room for it", now_ms)
+            floor.give_up(task, "returned", refusal or "no heater has room for it", now_ms)
             return
         heater, core = self._policy.choose(task, heaters, now_ms)
         floor.bind(task, heater, core)

@@ -8,6 +8,8 @@ from hypocaust.wire.site import Offer
 from hypocaust.wire.work import Attempt, AttemptId
 from hypocaust_firmware.wire.fields import NO_CLASS
 
+_REFUSAL_MS = 120_000
+
 
 @dataclass(slots=True, eq=False)
 class Task:
@@ -72,6 +74,7 @@ class Heater:
     usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
     open: bool = True  # its pull is fresh, and it is not being drained
     counts_memory: bool = False  # one of its boards has said how much it has
+    refusals: dict[tuple[int, bool], tuple[int, str]] | None = None  # by job: until when, and why
     wake: int = 0
     advised_ms: int = 0
 
@@ -83,6 +86,15 @@ class Heater:
         each = self.pull.cores
         boards = (board for board in range(self.pull.boards) if self.usable >> board & 1)
         return [board * each + core for board in boards for core in range(each)]
+
+    def refuse(self, id: AttemptId, reason: str, now_ms: int) -> None:
+        """One of its boards could not run this job, so the job should try others for a while."""
+        live = {job: why for job, why in (self.refusals or {}).items() if why[0] > now_ms}
+        self.refusals = live | {(id.job, id.own): (now_ms + _REFUSAL_MS, reason)}
+
+    def refusal(self, id: AttemptId, now_ms: int) -> str | None:
+        until_ms, reason = (self.refusals or {}).get((id.job, id.own), (0, None))
+        return reason if now_ms < until_ms else None
 
     def unwait(self, task: Task) -> None:
         self.waiting.remove(task)

@@ -9,7 +9,6 @@ import math
 from hypocaust.site.config import SiteConfig
 from hypocaust.site.floor import Floor
 from hypocaust.site.heater import Heater, Task
-from hypocaust_firmware.wire.fields import NO_CLASS
 
 _AVERAGE_MS = 600_000
 
@@ -44,10 +43,10 @@ class LocalJobs:
         if now_ms < self._fleet_turn_ms:
             return
         self._blocking_ms = self._blocking_ms or now_ms
-        hopeless: set[tuple[int, int, int | None]] = set()
+        hopeless: set[tuple[int, bool]] = set()
         for task in sorted(floor.unbound.values(), key=lambda t: -t.attempt.priority_class):
             attempt = task.attempt
-            kind = (attempt.priority_class, attempt.work_ms, attempt.program.memory_mb)
+            kind = (attempt.id.job, attempt.id.own)
             if task.missing or kind in hopeless:
                 continue
             heater = self._heater_for(task, now_ms)
@@ -69,7 +68,7 @@ class LocalJobs:
         best, best_cost = None, (math.inf, 0)
         for heater in self._heaters.values():
             pull = heater.pull
-            if heater.accepts == NO_CLASS or attempt.priority_class < heater.accepts:
+            if attempt.priority_class < heater.accepts or heater.refusal(attempt.id, now_ms):
                 continue
             if (pull.bounded and attempt.work_ms > heater.room_ms) or not _has_memory(task, heater):
                 continue

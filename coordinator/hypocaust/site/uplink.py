@@ -6,7 +6,7 @@ from itertools import islice
 from hypocaust.wire.site import ENDINGS_PER_REPORT, Grant, Started
 from hypocaust.wire.work import AttemptId, Ending, one_message
 
-_REMEMBERED_MAX = 16_384
+_REMEMBERED_MAX = 4096
 
 
 @dataclass(slots=True)

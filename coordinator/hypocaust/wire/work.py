@@ -33,7 +33,7 @@ Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
 Source = Literal["model", "rapl", "hwmon", "meter"]
 
 # completed and failed are the customer's. The others are the system's, and cost no retry:
-# killed had started, returned had not, and lost was never heard of again.
+# killed was stopped, returned could not be run there, and lost was never heard of again.
 Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
 REJECTED = "rejected by the policy"  # the reason that the fleet counts
 

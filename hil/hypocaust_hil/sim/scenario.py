@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hypocaust.errors import BadInput
 from hypocaust.ledger.rates import Rates
@@ -45,6 +45,14 @@ FleetFault = Literal["fleet-crash", "lost-messages", "repeated-messages", "late-
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("kind", "demand", "estimates", mode="before", check_fields=False)
+    @classmethod
+    def _in_any_case(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        word = value.strip()
+        return word.upper() if len(word) == 1 else word.lower()
 
 
 class Timing(Section):
@@ -227,9 +235,12 @@ def load_scenario(name: str | Path, changes: Mapping[str, Any] | None = None) ->
     if not path.exists():
         raise BadInput(f"{name} is neither a file nor one of {', '.join(built_in())}")
     values = {"name": path.stem} | read_toml(path)
-    for key in INPUT_FILES:
-        if isinstance(values.get(key), str):
-            values[key] = str(path.parent / values[key])
+    if isinstance(values.get("format"), int) and values["format"] > 1:
+        raise BadInput(f"{name} was written for a newer release: upgrade hypocaust to run it")
+    for key in (*INPUT_FILES, "control", "order"):
+        value = values.get(key)
+        if isinstance(value, str) and (key in INPUT_FILES or value.endswith((".py", ".toml"))):
+            values[key] = str(path.parent / value)
     return changed(_validated(values, str(name)), changes or {})
 
 

@@ -111,7 +111,7 @@ def test_a_paused_job_runs_through_its_grace_period_and_keeps_its_checkpoint():
 
 @pytest.mark.parametrize(
     ("status", "reason", "outcome"),
-    [(0, "", "completed"), (3, "", "failed"), (0, "memory", "failed"), (None, "disk", "killed")],
+    [(0, "", "completed"), (3, "", "failed"), (0, "memory", "failed"), (None, "disk", "returned")],
 )
 def test_the_boards_faults_are_not_the_customers(status, reason, outcome):
     assert running().exit(ONE, status, reason).outcome == outcome

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from hypocaust.site.events import (
@@ -150,6 +152,16 @@ def test_work_for_a_board_that_never_wakes_goes_back():
     site.pull(up=0, asleep=1)
     site.grant(attempt(1))
     assert endings(site.wait(180_000)) == [(1, "returned")]
+
+
+def test_a_job_that_one_heater_cannot_run_goes_to_another_or_says_why():
+    site = busy_site()
+    site.end("h", Ending(attempt(1).id, "returned", "no network here", elapsed_ms=2000))
+    second, third = (replace(attempt(1), id=attempt(1).id._replace(number=n)) for n in (2, 3))
+    site.grant(second)
+    assert site.report.endings[-1].reason == "no network here"
+    site.pull("other", temp_mc=10_000)
+    assert starts(site.grant(third)) == [("other", 1)]
 
 
 def test_memory_is_counted_on_each_board():
