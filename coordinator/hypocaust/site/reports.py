@@ -11,7 +11,7 @@ from hypocaust.site.heater import Heater
 from hypocaust.site.local import LocalJobs
 from hypocaust.site.offers import Offers
 from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Reading, SiteReport
-from hypocaust.wire.work import Totals
+from hypocaust.wire.work import Source, Totals
 
 READINGS_PER_REPORT = 2000
 
@@ -95,7 +95,8 @@ class Reports:
         self._readings = [Reading(*key, totals) for key, totals in self._totals.items()]
         for id, heater in self.pulled.items():
             pull = heater.pull
-            totals = Totals(pull.meter, idle_j=pull.standby_j, resistance_j=pull.resistance_j)
+            source: Source = "meter" if pull.resistance_metered else "model"
+            totals = Totals(pull.meter, source, 0, 0, pull.standby_j, pull.resistance_j)
             self._readings.append(Reading(id, None, totals))
         self._totals.clear()
         self.pulled.clear()

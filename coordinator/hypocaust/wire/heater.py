@@ -58,6 +58,7 @@ class Pull:
     revision: Counter = 0
     meter: Counter = 0
     resistance_j: Counter = 0
+    resistance_metered: bool = False  # else resistance_j is what was commanded
     boards_j: Counter = 0
     standby_j: Counter = 0
     uptime_s: Counter = 0

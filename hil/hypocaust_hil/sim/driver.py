@@ -36,6 +36,9 @@ class Driver(Protocol):
     ) -> Outputs:
         """Run up to now_ms with these temperatures at its probes, and give its outputs."""
 
+    def meter(self, resistance_w: int) -> None:
+        """Before a tick, where there is a meter: the element's mean power since the last one."""
+
     def hear(self, now_ms: int, leaf: str, message: Message) -> None: ...
 
     def reset_faults(self, now_ms: int) -> None:
@@ -101,6 +104,9 @@ class CoreDriver:
         readings.main_mc, readings.upper_mc, readings.sink_mc = main_mc, upper_mc, sink_mc
         controller.tick(now_ms)
         return controller.outputs
+
+    def meter(self, resistance_w: int) -> None:
+        self.controller.readings.resistance_w = resistance_w
 
     def hear(self, now_ms: int, leaf: str, message: Message) -> None:
         self.controller.hear(now_ms, leaf, message)

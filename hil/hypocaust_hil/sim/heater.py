@@ -14,6 +14,7 @@ from hypocaust_firmware.wire import topics
 from hypocaust_hil.sim.board import SimBoard
 from hypocaust_hil.sim.driver import DriverFactory, Message
 from hypocaust_hil.sim.layout import HeaterPlan
+from hypocaust_hil.sim.scenario import TankGroup
 from hypocaust_hil.sim.stage import Stage
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class SimHeater:
         self.add_power(hardware.off_w * hardware.boards)
         self._clock, self._network, self._tank = stage.clock, stage.network, hardware.tank
         self._switched_ms = self._booted_ms = stage.clock.now_ms
+        self._metered = isinstance(plan.group, TankGroup) and plan.group.resistance_meter
+        self._meter_read = (stage.clock.now_ms, 0)
         self._probes: tuple[int, int] = (0, 0)
         self._frozen_mc = self._powered = 0
         self._outputs = _ALL_OFF
@@ -70,6 +73,8 @@ class SimHeater:
             main = None if "probe-missing" in faults or "probes-missing" in faults else main
             other = None if "probes-missing" in faults else other
         if self._tank:
+            if self._metered:
+                self._read_meter(now_ms)
             outputs = self.driver.tick(now_ms - self._booted_ms, main, other, None)
         else:
             outputs = self.driver.tick(now_ms - self._booted_ms, main, None, other)
@@ -81,6 +86,10 @@ class SimHeater:
             or outputs.resistance != self.resistance
         ):
             self._apply()
+
+    @property
+    def resistance_so_far_ms(self) -> int:
+        return self.resistance_ms + self.resistance * (self._clock.now_ms - self._switched_ms)
 
     def nudge(self) -> None:
         """A real controller ticks every second, so waking a board must not wait for a long step."""
@@ -148,6 +157,12 @@ class SimHeater:
             self.driver.hear(self._clock.now_ms - self._booted_ms, leaf, message)
             if leaf == topics.ADVICE and message.get("wake", 0) & ~self._powered:
                 self.nudge()
+
+    def _read_meter(self, now_ms: int) -> None:
+        (then_ms, before_ms), on_ms = self._meter_read, self.resistance_so_far_ms
+        self._meter_read = (now_ms, on_ms)
+        share = (on_ms - before_ms) / max(1, now_ms - max(then_ms, self._booted_ms))
+        self.driver.meter(round(self.hardware.resistance_w * min(1, share)))
 
     def _tick_early(self) -> None:
         self.tick(self._clock.now_ms, *self._probes)

@@ -10,6 +10,7 @@ from hypocaust_firmware.wire import settings as rules
 from hypocaust_hil.sim.scenario import RoomGroup, Scenario, TankGroup
 
 _EVERY_DAY = 127
+_METER_PIN = 35
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ def _plan(
     settings: dict[str, Any] = {}
     if isinstance(group, TankGroup):
         values |= {"volume_l": group.volume_l, "ceiling_mc": round(group.ceiling_c * 1000)}
+        if group.resistance_meter:
+            values["pins"] = {"resistance_meter": _METER_PIN}
     else:
         settings["target_mc"] = round(group.day_c * 1000)
         settings["schedule"] = [

@@ -98,6 +98,7 @@ class TankGroup(Heaters):
     kwh_a_day: Annotated[float, Field(gt=0, le=500)] | None = None
     stagger_h: Hour = 0
     demand_from_h: Amount = 0
+    resistance_meter: bool = False
     draw_scale: Annotated[float, Field(gt=0, le=10)] = 1
 
 
@@ -177,6 +178,17 @@ class AccountPlan(Section):
     shares: Count = 1
 
 
+Figure = Literal["mean_wait_s", "mean_bounded_slowdown", "data_moved_gb"]
+
+
+class Published(Section):
+    """Someone else's figures for this scenario, which `compare` prints beside ours."""
+
+    source: str
+    note: str = ""
+    policies: dict[str, dict[Figure, Annotated[list[float], Field(min_length=1)]]]
+
+
 class Scenario(Section):
     format: Literal[1] = 1
     name: str = ""
@@ -207,6 +219,7 @@ class Scenario(Section):
     work: list[Work] = []
     faults: list[Fault] = []
     chaos: Chaos | None = None
+    published: Published | None = None
 
     @model_validator(mode="after")
     def _hangs_together(self) -> "Scenario":
