@@ -1,10 +1,15 @@
-"""The flags that `sim` and `hil` share, and the summary as a person reads it."""
+"""The flags that the simulator's commands share, and the summary as a person reads it."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from hypocaust.cli.output import counted, plain
+
+if TYPE_CHECKING:
+    from hypocaust_hil.sim.observer import Observer
 
 ScenarioName = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A built-in scenario's name, or a TOML file.")
@@ -19,6 +24,17 @@ DrawsFile = Annotated[Path | None, typer.Option("--draws", help="Hot-water draws
 WeatherFile = Annotated[Path | None, typer.Option("--weather", help="PVGIS, EPW or plain CSV.")]
 PricesFile = Annotated[Path | None, typer.Option("--prices", help="ENTSO-E or plain CSV.")]
 OutFolder = Annotated[Path | None, typer.Option("--out", help="Write a report to this folder.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a report in that folder.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, max=1024, help="Local processes. Default: one a core."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+]
+Influx = Annotated[
+    str | None, typer.Option("--influx", metavar="URL", help="Write telemetry to this InfluxDB.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -31,20 +47,30 @@ def given(**flags: object) -> dict[str, Any]:
     }
 
 
+def exports(influx: str | None) -> list["Observer"]:
+    """The observers that `--influx` asks for."""
+    if not influx:
+        return []
+    from hypocaust_hil.sim.influx import InfluxExport
+
+    return [InfluxExport(influx)]
+
+
 def show(summary: dict[str, Any], as_json: bool) -> None:
     """Print a summary, and exit 1 if it holds a violation."""
-    print(json.dumps(summary, indent=2) if as_json else _in_words(summary))
+    print(json.dumps(summary, indent=2) if as_json else in_words(summary))
     if summary["violations"]:
         raise typer.Exit(1)
 
 
-def _in_words(summary: dict[str, Any]) -> str:
+def in_words(summary: dict[str, Any]) -> str:
     jobs, kwh, comfort = summary["jobs"], summary["energy_kwh"], summary["comfort"]
     heaters = summary["heaters"]
     chosen = [f"{key} {summary[key]}" for key in ("control", "policy", "order") if key in summary]
     states = ("completed", "failed", "cancelled", "pending")
     rows = {
-        "Simulated": f"{len(heaters)} heaters for {summary['simulated_s'] / 3600:,.1f} h; "
+        "Simulated": counted(len(heaters), "heater")
+        + f" for {summary['simulated_s'] / 3600:,.1f} h; "
         + ", ".join([*chosen, f"seed {summary['seed']}"]),
         "Instances": f"{jobs['submitted']:,} submitted: "
         + ", ".join(f"{jobs[state]:,} {state}" for state in states)
@@ -77,11 +103,12 @@ def _in_words(summary: dict[str, Any]) -> str:
             f" /d/hypocaust-fleet?from={sent['from_ms']}&to={sent['to_ms']}"
         )
     lines = [f"{name:<14}{text}" for name, text in rows.items() if text]
-    lines += [
-        f"  {violation['check']} at {violation['at_s']:,.0f} s: {violation['detail']}"
-        for violation in summary["violations"]
-    ]
-    return "\n".join(lines)
+    lines += map(violation_line, summary["violations"])
+    return "\n".join(map(plain, lines))
+
+
+def violation_line(violation: dict[str, Any]) -> str:
+    return "  {check} at {at_s:,.0f} s: {detail}".format(**violation)
 
 
 def _parts(*parts: tuple[str, float | None]) -> str:

@@ -1,0 +1,1 @@
+"""Runs that can be repeated and compared: manifests, `rerun` and `compare`."""

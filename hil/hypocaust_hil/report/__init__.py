@@ -1,0 +1,1 @@
+"""What `--out` writes: CSV files, streamed during a run, and a page of plots."""

@@ -1,0 +1,81 @@
+"""The look that all plots share, and their way to SVG. No label is ever read as TeX."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+INK, QUIET, RULE, ALARM = "#211f1c", "#6a655c", "#e2ded6", "#b3261e"
+BOARDS, RESISTANCE, IDLE, GREEN, PURPLE = "#2f7fb5", "#e0892b", "#d9d5cc", "#3d8f6a", "#8a63a8"
+SERIES = (BOARDS, RESISTANCE, GREEN, PURPLE, QUIET)
+
+_WIDTH_IN = 11
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hypocaust",
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "text.color": INK,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": QUIET,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 9),
+    "grid.color": "#efece6",
+    "xtick.color": RULE,
+    "ytick.color": RULE,
+    "xtick.labelcolor": QUIET,
+    "ytick.labelcolor": QUIET,
+    "lines.linewidth": 1.2,
+    "patch.linewidth": 0,
+    "legend.frameon": False,
+}
+
+
+def svg(draw: Callable[..., None], *arguments: object) -> str:
+    """Calls draw(figure, *arguments), whatever the user's own Matplotlib settings are."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
+        figure, text = Figure(figsize=(_WIDTH_IN, 3), layout="constrained"), io.StringIO()
+        draw(figure, *arguments)
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def heading(axes: Axes, title: str, unit: str = "", *others: Axes) -> None:
+    """A title on the left and the legend on the right, both clear of the data."""
+    axes.set_title(title)
+    axes.set_ylabel(unit)
+    handles = [handle for each in (axes, *others) for handle in each.get_legend_handles_labels()[0]]
+    if handles:
+        legend = axes.legend(
+            handles=handles,
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=len(handles),
+            borderaxespad=0.1,
+            handlelength=1.3,
+            handletextpad=0.5,
+            columnspacing=1.2,
+        )
+        legend.set_in_layout(False)
+
+
+def duration(seconds: float) -> str:
+    for unit, size_s, from_s in (("days", 86_400, 172_800), ("h", 3600, 3600), ("min", 60, 60)):
+        if seconds >= from_s:
+            return f"{seconds / size_s:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{round(seconds, 2):.3g} s"
