@@ -4,7 +4,6 @@ import json
 import subprocess
 import tomllib
 
-from hypocaust.homeassistant.bridge import bridge_config
 from hypocaust.provision import registry
 from tests.support import free_port, hypocaust, listening, program, until
 from tests.support.home_assistant import command, state
@@ -24,17 +23,15 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
         assert done.returncode == 0, done.stderr
     url = tomllib.loads((folder / "serve.toml").read_text())["serve"]["broker"]
     kit = folder / "kits/ours/household"
-    login = tomllib.loads((kit / "login.toml").read_text())
-    bridge = bridge_config(
-        "ours", login["host"], login["port"], login["user"], login["password"], str(kit / "ca.pem")
-    )
+    bridge = (kit / "home-assistant-bridge.conf").read_text()
+    bridge = bridge.replace("/share/mosquitto/hypocaust-ca.pem", str(kit / "ca.pem"))
 
     with Services(tmp_path) as services:
         fleets = subprocess.Popen([program("mosquitto"), "-c", folder / "mosquitto/mosquitto.conf"])
         services.callback(fleets.wait)
         services.callback(fleets.kill)
         until(lambda: listening(local_port), "the fleet's broker")
-        serve = services.serve(broker=url, policy="frfs")
+        serve = services.serve(broker=url)
         ours, theirs = services.tanks("ours", "ours-too", broker=url).heaters
         operator = services.enter_context(Listener(url, "homeassistant/#"))
         until(lambda: any("ours-too" in topic for topic in list(operator.heard)), "discovery")
@@ -60,7 +57,8 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
             return patch
 
         until(lambda: shown("mode_state") == "electric", "the mode")
-        assert heard[config["availability_topic"]].decode() == config["payload_available"]
+        online = until(lambda: heard.get(config["availability_topic"]), "its availability")
+        assert online.decode() == config["payload_available"]
         assert 29 < float(until(lambda: shown("current_temperature"), "a temperature")) < 35
         patch = send("temperature", 57.5)
         until(lambda: shown("temperature_state") == "57.5", "the new target")
@@ -68,6 +66,8 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
 
         serve.kill()  # the household needs no coordinator
         assistant.client.publish("hypocaust/v1/heater/ours-too/set", patch)
+        send("mode", "boost")
+        until(lambda: shown("mode_state") == "boost", "the boost")
         send("mode", "off")
         until(lambda: shown("mode_state") == "off", "off")
         assert ours.controller.view.settings["mode"] == "off"

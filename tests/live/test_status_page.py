@@ -40,7 +40,7 @@ def token_for(serve, operator, name, **account):
 
 def test_the_page_shows_each_role_its_part_of_a_large_fleet(tmp_path, mosquitto, page):
     with Services(tmp_path) as services, Listener(mosquitto.url) as heaters:
-        serve = services.serve(broker=mosquitto.url, policy="frfs", home_assistant_heaters=0)
+        serve = services.serve(broker=mosquitto.url, home_assistant_heaters=0)
         token = Home.find().access().token
         requested = []
         page.on("request", lambda request: requested.append(request.url))
@@ -74,6 +74,8 @@ def test_the_page_shows_each_role_its_part_of_a_large_fleet(tmp_path, mosquitto,
         assert page.locator("main script, main img").count() == 0
         assert page.evaluate("window.hacked") is None
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+        expect(cards.first.get_by_role("img", name="Temperature and power")).to_be_visible()
 
         page.get_by_role("button", name="Next").click()
         expect(page.locator("#range")).to_have_text("25 to 48 of 10,000")

@@ -23,6 +23,7 @@ class Influx:
             "[monitor]\nstore-enabled = false\n[ifql]\nenabled = false\n"
             f'[http]\nbind-address = "127.0.0.1:{self.port}"\nlog-enabled = false\n{http}\n'
         )
+        self._client = httpx.Client(timeout=60, headers={"Connection": "close"})
         self.start()
 
     def start(self):
@@ -39,7 +40,7 @@ class Influx:
     def query(self, text, database="hypocaust", auth=None):
         """One dict for each row, with its tags. A database that is not there yet has no rows."""
         asked = {"db": database, "q": text, "epoch": "ms"}
-        answer = httpx.post(f"{self.address}/query", data=asked, auth=auth, timeout=60).json()
+        answer = self._client.post(f"{self.address}/query", data=asked, auth=auth).json()
         assert "results" in answer, f"{text}: {answer}"
         (result,) = answer["results"]
         assert "database not found" in result.get("error", "database not found"), (text, result)

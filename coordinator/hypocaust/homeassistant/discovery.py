@@ -25,8 +25,7 @@ _COMPONENTS = {
 Config = dict[str, Any]
 
 _NOW = "now().timestamp()"
-_MODE = "value_json.settings.mode"
-_BOOSTING = f"value_json.settings.boost_until_s > {_NOW}"
+_MODE = "value_json.get('mode', 'heat')"  # heat, boost, away or off
 _HEAT = "{'mode': 'heat', 'boost_until_s': 0}"
 _OFF = "{'mode': 'off', 'boost_until_s': 0}"
 _AWAY = "{'mode': 'away', 'boost_until_s': 0}"
@@ -114,7 +113,7 @@ def _entities(heater: str, kind: str) -> dict[tuple[str, str], Config]:
 
 
 def _thermostat(heater: str, kind: str) -> Config:
-    pull, settings, command = _topics(heater)
+    pull, command = _topics(heater)
     low_mc, high_mc = TARGET_RANGE_MC[kind]
     return {
         "name": None,  # the entity takes the device's name
@@ -132,22 +131,22 @@ def _thermostat(heater: str, kind: str) -> Config:
         "temperature_command_template": _patch(
             "{'target_mc': (value | float * 10) | round | int * 100}"
         ),
-        "mode_state_topic": settings,
+        "mode_state_topic": pull,
         "mode_command_topic": command,
     }
 
 
 def _room(heater: str) -> Config:
-    pull, settings, command = _topics(heater)
+    pull, command = _topics(heater)
     return {
         "temp_step": 0.5,
         "modes": ["off", "heat"],
         "mode_state_template": _shown(f"'off' if {_MODE} == 'off' else 'heat'"),
         "mode_command_template": _patch(f"{_OFF} if value == 'off' else {_HEAT}"),
         "preset_modes": ["away", "boost"],
-        "preset_mode_state_topic": settings,
+        "preset_mode_state_topic": pull,
         "preset_mode_value_template": _shown(
-            f"'boost' if {_BOOSTING} else 'away' if {_MODE} == 'away' else 'none'"
+            f"{_MODE} if {_MODE} in ('away', 'boost') else 'none'"
         ),
         "preset_mode_command_topic": command,
         # Clearing the preset must not switch on a heater that is off.
@@ -157,7 +156,7 @@ def _room(heater: str) -> Config:
         ),
         "action_topic": pull,
         "action_template": _shown(
-            "'off' if value_json.get('mode') == 'off' else "
+            f"'off' if {_MODE} == 'off' else "
             "'heating' if value_json.get('resistance_w') or "
             "(value_json.get('boards_w') and value_json.get('wanted_w')) else 'idle'"
         ),
@@ -168,10 +167,7 @@ def _tank() -> Config:
     """An MQTT water heater has no presets, so away and boost are modes."""
     return {
         "modes": ["off", "electric", "away", "boost"],
-        "mode_state_template": _shown(
-            f"'off' if {_MODE} == 'off' else 'boost' if {_BOOSTING} "
-            f"else 'away' if {_MODE} == 'away' else 'electric'"
-        ),
+        "mode_state_template": _shown(f"'electric' if {_MODE} == 'heat' else {_MODE}"),
         "mode_command_template": _patch(
             f"{{'off': {_OFF}, 'away': {_AWAY}, 'boost': {_BOOST}}}.get(value, {_HEAT})"
         ),
@@ -179,7 +175,7 @@ def _tank() -> Config:
 
 
 def _topics(heater: str) -> list[str]:
-    leaves = topics.PULL, topics.SETTINGS, topics.SET
+    leaves = topics.PULL, topics.SET
     return [topics.heater_topic(heater, leaf) for leaf in leaves]
 
 

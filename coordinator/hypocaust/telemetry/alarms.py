@@ -39,7 +39,8 @@ _OF_FAULT = {
     faults.IMPLAUSIBLE_READING: Alarm.SENSOR_FAULT,
     faults.PROBE_LOST: Alarm.SENSOR_FAULT,
     faults.PROBES_DISAGREE: Alarm.SENSOR_FAULT,
-    "hygiene-overdue": Alarm.HYGIENE_OVERDUE,
+    faults.REMOTE_PROBE_LOST: Alarm.SENSOR_FAULT,
+    faults.HYGIENE_OVERDUE: Alarm.HYGIENE_OVERDUE,
 }
 
 

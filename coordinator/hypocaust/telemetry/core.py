@@ -5,19 +5,20 @@ grows with the fleet, so their rate has a bound however much is said.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 from hypocaust.fleet.core import Fleet
+from hypocaust.fleet.job import Job
 from hypocaust.fleet.records import Record
 from hypocaust.telemetry import heaters, work
+from hypocaust.telemetry.accounts import Accounts
+from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.points import line, series
 from hypocaust.telemetry.watch import Watch
 
-ACCOUNTS_MAX = 200  # with a tag of their own; the rest share OTHER_ACCOUNTS
-OTHER_ACCOUNTS = "(other)"
 _SLICE = 250
 
 T = TypeVar("T")
@@ -35,11 +36,12 @@ SIMULATED = Pace(60_000, 50)
 
 
 class Telemetry:
-    def __init__(self, watch: Watch, pace: Pace) -> None:
+    def __init__(self, watch: Watch, energy: Energy, pace: Pace) -> None:
         self.watch = watch
         self._work = work.Work()
         self._pace = pace
-        self._accounts: set[str] = set()
+        self._energy = energy
+        self._accounts = Accounts()
         self._moved: dict[str, tuple[int, int]] = {}  # each site's boot, and its bytes by then
 
     @property
@@ -49,6 +51,13 @@ class Telemetry:
 
     def recorded(self, records: list[Record]) -> None:
         self._work.recorded(records)
+        self._energy.recorded(records)
+
+    def resume(self, jobs: Iterable[Job]) -> None:
+        """Learn of the jobs that were submitted before a restart."""
+        for job in jobs:
+            self._work.know(job)
+            self._energy.ledger.know(job.id, job.account)
 
     def sample(self, now_ms: int, fleet: Fleet | None) -> Iterator[list[str]]:
         """Lines, in slices that each take a few milliseconds. Anything may happen between two."""
@@ -64,7 +73,7 @@ class Telemetry:
         return self._heaters(now_ms, None)
 
     def _heaters(self, now_ms: int, sites: Totals | None) -> Iterator[list[str]]:
-        watch = self.watch
+        watch, homes_j = self.watch, self._energy.take_homes()
         for names in _slices(list(watch.heaters)):
             lines = []
             for name in names:
@@ -76,7 +85,8 @@ class Telemetry:
                 if (alarms := heater.alarms(now_ms)) or heater.raised:
                     lines += heaters.alarm_lines(now_ms, name, heater, alarms)
                 if sites is not None:
-                    lines.append(heaters.heater_line(now_ms, name, heater))
+                    refund = self._energy.refund(homes_j[name]) if name in homes_j else {}
+                    lines.append(heaters.heater_line(now_ms, name, heater, refund))
                     heaters.add_up(sites[heater.site], now_ms, heater)
             yield lines
         departed, watch.departed = watch.departed, []
@@ -85,15 +95,12 @@ class Telemetry:
             yield [each for gone in some for each in heaters.alarm_lines(now_ms - 1, *gone, ())]
 
     def _jobs(self, now_ms: int, fleet: Fleet, sites: Totals) -> Iterator[list[str]]:
-        submitted, counted = self._work.take()
-        queue = Counter(jobs=len(fleet.jobs), submitted=submitted, waiting=0, running=0)
-        accounts: Totals = {name: Counter(waiting=0, running=0) for name in self._accounts}
+        queue = Counter(jobs=len(fleet.jobs), waiting=0, running=0)
         oldest_ms = now_ms
         for jobs in _slices(list(fleet.jobs.values()), 10 * _SLICE):
             for job in jobs:
-                self._work.know(job)
                 queue["waiting"] += job.waiting
-                self._account(accounts, job.account)["waiting"] += job.waiting
+                self._accounts[job.account]["waiting"] += job.waiting
                 if job.ready and not (job.out or job.progress.completed or job.progress.failed):
                     oldest_ms = min(oldest_ms, job.submitted_ms)
             yield []
@@ -104,25 +111,19 @@ class Telemetry:
             for some in _slices(list(view.placed.values()), 20 * _SLICE):
                 running = Counter(p.job.account for p in some if p.instance.started_ms is not None)
                 for account, instances in running.items():
-                    self._account(accounts, account)["running"] += instances
+                    self._accounts[account]["running"] += instances
                 totals["running"] += running.total()
                 yield []
             totals["starved"] = totals["slots"] > 0 and not view.placed
             queue["running"] += totals["running"]
+        queue["submitted"], counted = self._work.take()
         queue["longest_wait_s"] = (now_ms - oldest_ms) // 1000
         yield [
             line("queue", queue, now_ms),
             *(_site_line(now_ms, name, each, counted[name]) for name, each in sites.items()),
-            *(line(series("account", account=n), each, now_ms) for n, each in accounts.items()),
+            *self._accounts.lines(now_ms, self._energy, fleet.order.standings(now_ms)),
+            *self._energy.lines(now_ms),
         ]
-
-    def _account(self, accounts: Totals, name: str) -> Counter[str]:
-        if name not in self._accounts:
-            name = name if len(self._accounts) < ACCOUNTS_MAX else OTHER_ACCOUNTS
-            self._accounts.add(name)
-        if name not in accounts:
-            accounts[name] = Counter(waiting=0, running=0)
-        return accounts[name]
 
     def _newly_moved(self, site: str, boot: int, moved_bytes: int) -> int:
         """A site counts from its own start, which may be long before ours."""

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from hypocaust.telemetry.alarms import Alarm
-from hypocaust.telemetry.points import line, series
+from hypocaust.telemetry.points import Fields, line, series
 from hypocaust.telemetry.watch import Watched
 from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire.fields import NO_CLASS
@@ -20,7 +20,7 @@ SITE_FIELDS = (
 )
 
 
-def heater_line(now_ms: int, name: str, heater: Watched) -> str:
+def heater_line(now_ms: int, name: str, heater: Watched, more: Fields) -> str:
     """A silent heater keeps its point, with its age and last faults, but has no readings."""
     heater.series = heater.series or series("heater", site=heater.site, heater=name)
     online = heater.online(now_ms)
@@ -28,6 +28,7 @@ def heater_line(now_ms: int, name: str, heater: Watched) -> str:
         "online": online,
         "age_s": max(0, now_ms - heater.seen_ms) // 1000,
         "faults": " ".join(heater.faults),
+        **more,
     }
     if online and (pull := heater.pull):
         fields |= _readings(pull)

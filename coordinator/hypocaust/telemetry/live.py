@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 
 from hypocaust.errors import BadInput
 from hypocaust.home import write_private
+from hypocaust.ledger.core import Ledger
+from hypocaust.ledger.pool import Pool
 from hypocaust.provision import registry
 from hypocaust.service.fleet import FleetService
 from hypocaust.service.heaters import Heater, wall_ms
 from hypocaust.telemetry.core import LIVE, Telemetry
+from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.watch import Memory, Watch
 from hypocaust.wire.codec import Malformed, decode, encode
 
@@ -27,18 +30,26 @@ log = logging.getLogger(__name__)
 class Monitor:
     """Alarms are watched with or without a database, because the status page shows them."""
 
-    def __init__(self, home: Path, fleet: FleetService, writer: "Writer | None") -> None:
+    def __init__(
+        self, home: Path, fleet: FleetService, energy: Energy, writer: "Writer | None"
+    ) -> None:
         self.writer = writer
         self._home, self._fleet = home, fleet
         self._file = home / "alarms.json"
         self.watch = Watch(self._recall())
-        self.telemetry = Telemetry(self.watch, LIVE)
+        self.telemetry = Telemetry(self.watch, energy, LIVE)
         self._registry_stamp: tuple[int, int] | None = None
         self._saved = self._standing()
 
     def pulled(self, heater: Heater) -> None:
         if heater.pull:
             self.watch.pulled(heater.seen_ms, heater.site, heater.name, heater.pull)
+
+    async def follow_jobs(self) -> None:
+        self._fleet.on_records.append(self.telemetry.recorded)
+        await self._fleet.ready.wait()
+        if self._fleet.core:
+            self.telemetry.resume(self._fleet.core.jobs.values())
 
     async def run(self) -> None:
         try:
@@ -113,10 +124,11 @@ def attach(coordinator: "Coordinator") -> None:
         from hypocaust.telemetry.writer import Writer
 
         writer = Writer(Database.parse(url.get_secret_value()))
-    monitor = Monitor(coordinator.home, coordinator.fleet, writer)
+    energy = Energy(Ledger(resumed=True), coordinator.options.rates, coordinator.backend.part(Pool))
+    monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer)
     coordinator.heaters.on_pull(monitor.pulled)
     coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))
     if writer:
-        coordinator.fleet.on_records.append(monitor.telemetry.recorded)
+        coordinator.spawn(monitor.follow_jobs())
     coordinator.backend.provide(monitor)
     coordinator.spawn(monitor.run())

@@ -20,9 +20,7 @@ class Work:
         self._older_endings: set[AttemptId] = set()
 
     def know(self, job: Job) -> None:
-        """Learn of a job that was submitted before a restart."""
-        if job.progress.ended_ms is None:
-            self._submitted_ms[job.id] = job.submitted_ms
+        self._submitted_ms[job.id] = job.submitted_ms
 
     def recorded(self, records: Iterable[Record]) -> None:
         for record in records:

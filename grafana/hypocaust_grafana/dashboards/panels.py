@@ -16,6 +16,7 @@ _COLOURS = {
     "Idle": "#8e8e8e",
     "Target": "text",
     "Wanted": "text",
+    "Solar": "yellow",
     "Completed": "green",
     "Failed": "red",
     "Killed": "orange",
@@ -84,7 +85,7 @@ def table(
         *(
             _override(name, {"links": [{"title": f"Open this {name}", "url": url}]})
             for name, url in _LINKS.items()
-            if f'"{name}"' in query.rpartition("GROUP BY")[2]
+            if f'"{name}"' in query.rpartition("GROUP BY")[2]  # it is a column
         ),
     ]
     return panel

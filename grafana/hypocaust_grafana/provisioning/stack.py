@@ -21,7 +21,7 @@ def new_secrets() -> str:
 
 def compose(broker_config: Path, broker_reads: Sequence[Path]) -> Json:
     """`broker_reads` are the folders that hold the files which that configuration names."""
-    services = {
+    services: dict[str, Json] = {
         # It stands in for a Mosquitto on the host: the same files, user, addresses and process
         # ids, so that `enrol` and `revoke` can have it read its logins again.
         "mosquitto": {

@@ -1,6 +1,6 @@
 """`sim --influx`: the coordinator's own telemetry, driven by virtual time.
 
-Points are moved by whole days, to end by the last midnight, so the run itself is not changed.
+Points are moved by whole days, to end no later than now. The run itself is not changed.
 Nothing here is urgent: the simulation waits for the database, and drops no point.
 """
 
@@ -8,11 +8,14 @@ import time
 
 from hypocaust.errors import Failure
 from hypocaust.fleet.records import Record
+from hypocaust.ledger.core import Ledger
 from hypocaust.telemetry.core import SIMULATED, Telemetry
+from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.influx import TIMEOUT_S, Database
 from hypocaust.telemetry.watch import Watch
 from hypocaust.telemetry.writer import BATCH_POINTS, Writer
 from hypocaust.wire.heater import Pull
+from hypocaust_hil.sim.energy import Supply
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.simulation import Simulation
 from hypocaust_hil.sim.summary import Summary
@@ -25,7 +28,6 @@ _PATIENCE_S = 6 * TIMEOUT_S
 class InfluxExport(Observer):
     def __init__(self, url: str) -> None:
         self._database = Database.parse(url)
-        self._telemetry = Telemetry(Watch(), SIMULATED)
         self._lines: list[str] = []
         self._sampled_ms = 0
 
@@ -33,6 +35,8 @@ class InfluxExport(Observer):
         now_ms = sim.clock.now_ms
         ahead_ms = time.time_ns() // 1_000_000 - sim.clock.ms_at(sim.duration_s)
         self._shift_ms = ahead_ms // _DAY_MS * _DAY_MS
+        pool = next(each.pool for each in sim.observers if isinstance(each, Supply))
+        self._telemetry = Telemetry(Watch(), Energy(Ledger(), sim.scenario.rates, pool), SIMULATED)
         self._telemetry.watch.enrol(now_ms, {each.id: each.site.name for each in sim.heaters})
         self._writer = writer = Writer(self._database)
         self._sample(sim)

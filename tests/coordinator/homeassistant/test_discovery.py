@@ -9,7 +9,6 @@ from hypocaust.homeassistant.bridge import bridge_config
 from hypocaust.homeassistant.discovery import announcement
 from hypocaust.service.mqtt import Broker, Link
 from hypocaust.wire.codec import encode
-from hypocaust.wire.heater import Settings
 from hypocaust_firmware.wire import codec, settings
 from tests.support import shared_data
 from tests.support.home_assistant import command, state
@@ -83,7 +82,8 @@ def test_every_choice_reads_back_after_every_other(kind, choices, sends, shows):
         before = applied(kind, config[sends], first, settings.defaults(kind))
         for second in values:
             after = applied(kind, config[sends], second, before)
-            assert state(config[shows], encode(Settings(1, after))) == second
+            mode = "boost" if after["boost_until_s"] > time.time() else after["mode"]
+            assert state(config[shows], encode(pull(mode=mode))) == second
 
 
 def test_clearing_a_preset_leaves_a_heater_off():

@@ -2,8 +2,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from hypocaust.ledger.core import Ledger
+from hypocaust.ledger.pool import Pool
+from hypocaust.ledger.rates import Rates
 from hypocaust.telemetry.alarms import Alarm, alarm_of
 from hypocaust.telemetry.core import LIVE, Telemetry
+from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.live import Monitor
 from hypocaust.telemetry.watch import STRANGER_KEPT_MS, Watch
 from hypocaust_firmware.wire import faults
@@ -12,8 +16,14 @@ from tests.support.pulls import pull
 MINUTE, HOUR = 60_000, 3_600_000
 
 
+def no_energy():
+    return Energy(Ledger(), Rates(), Pool(shared=False))
+
+
 def sampled(watch, now_ms, measurement="alarm"):
-    lines = [each for some in Telemetry(watch, LIVE).sample(now_ms, None) for each in some]
+    lines = [
+        each for some in Telemetry(watch, no_energy(), LIVE).sample(now_ms, None) for each in some
+    ]
     return [each.rpartition(" ")[0] for each in lines if each.startswith(measurement + ",")]
 
 
@@ -32,7 +42,7 @@ def test_a_heater_that_dies_hot_alarms_until_it_says_that_it_is_well():
 
 async def test_alarms_outlive_the_coordinator(tmp_path, caplog):
     def started():
-        return Monitor(tmp_path, SimpleNamespace(core=None), None)
+        return Monitor(tmp_path, SimpleNamespace(core=None), no_energy(), None)
 
     monitor = started()
     monitor.watch.enrol(0, {"h": "s"})
@@ -107,7 +117,7 @@ def test_the_rate_of_points_has_a_bound_whatever_the_fleet_says():
     watch, said = Watch(), pull()
     for name in [f"h{n}" for n in range(12_000)] * 3:
         watch.pulled(0, "s", name, said)
-    telemetry = Telemetry(watch, LIVE)
+    telemetry = Telemetry(watch, no_energy(), LIVE)
     slices = [len(lines) for lines in telemetry.sample(0, None)]
     assert sum(slices) == 12_001 and max(slices) <= 250
     assert sum(slices) / (telemetry.period_ms / 1000) <= 500

@@ -181,6 +181,7 @@ async function refresh() {
     const body = await answer.json();
     if (request !== view.request) return;
     if (answer.status === 401 || answer.status === 403) return askForToken(`Refused: ${body.detail}.`);
+    if (answer.status === 404) return notify("A site has no status page: open the coordinator's.");
     if (!answer.ok) throw new Error(body.detail);
     show(body);
     notify(body.notices.join(" "));
