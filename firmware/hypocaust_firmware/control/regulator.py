@@ -192,9 +192,8 @@ class Regulator:
             pull["temp_mc"] += view.offset_mk
         if self._hygiene:
             pull["hygiene_age_s"] = self._hygiene.age_s
-        self.control.describe(view, pull)
-        if self._off or stopped:
-            pull["backup_j"], pull["forecast_j"] = 0, ()
+        if not (self._off or stopped):
+            self.control.describe(view, pull)
 
     def remember(self) -> "Message":
         hygiene = self._hygiene

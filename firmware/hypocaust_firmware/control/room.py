@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLAN_MS = 60_000
+_PLAN_MS = 59_000  # so that a tick of about a minute is never skipped
 _CLOSE_S = 1000  # the proportional term would close the gap in the air alone in this time
 _INTEGRAL_S = 5400
 _DEADBAND = 0.06  # of full power: a smaller change is not worth a message to every board
@@ -56,6 +56,8 @@ class Room(Control):
         if due or view.settings is not self._settings or view.target_mc != self._target_mc:
             self._settings, self._target_mc = view.settings, view.target_mc
             if due:
+                if since_ms > 3 * _PLAN_MS:  # it has been off, or stopped
+                    self._recent_mc, self._warming = [], None
                 self._planned_ms = view.now_ms
                 self._watch_window(view)
             self._start_early(view)

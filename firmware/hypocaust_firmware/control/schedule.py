@@ -2,8 +2,7 @@
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
-from hypocaust_firmware.wire.settings import TARGET_RANGE_MC
-from hypocaust_firmware.wire.time_zone import TimeZone
+from hypocaust_firmware.wire.settings import TARGET_RANGE_MC, offset_s
 
 _WEEK_S = 604_800
 _THURSDAY_S = 3 * 86_400  # 1970 began on one
@@ -30,16 +29,17 @@ class Schedule:
                 self._settings, self._quarter, self.until_s = settings, 0, 0
             if unix_s // 900 != self._quarter:
                 self._quarter = unix_s // 900
-                self._offset_s = TimeZone(settings["time_zone"]).offset_s(unix_s)
+                self._offset_s = offset_s(settings["time_zone"], unix_s)
             view.local_s = local_s = unix_s + self._offset_s
             view.boost = view.boost or unix_s < settings["boost_until_s"]
             if settings["schedule"]:
                 # When the clocks go back, an entry that has passed stays passed.
                 if not self._since_s - 3600 <= local_s < self.until_s:
                     self._look_up(settings["schedule"], local_s)
-                if local_s >= self.by_hand_until_s:
+                if not local_s < self.by_hand_until_s <= local_s + _WEEK_S:
                     self.by_hand_until_s, target_mc = 0, self._now_mc
-                view.next_mc, view.next_s = self._next_mc, self.until_s - local_s
+                if not self.by_hand_until_s or self._next_mc < target_mc:  # else no early start
+                    view.next_mc, view.next_s = self._next_mc, self.until_s - local_s
         if settings["mode"] != "heat":
             target_mc, view.next_s = settings["away_mc"], 0
         if view.boost:

@@ -19,6 +19,7 @@ _HYSTERESIS = 0.025  # of the tank's volume
 _UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
 _INSTANCE_S = 1500  # a core is offered for each instance of this length that there is room for
 _SLOW_MK = 100
+_FLICKER_MK = 70  # a probe's last digit
 _OVER_MK = 700  # the upper probe stands in for a lower one that is stuck
 _HANDOVER_MS = 5000  # after a boot, work and the site's cap are given this long to show
 _BUSY_MS, _QUIET_MS = 60_000, 300_000  # between steps of the model
@@ -38,7 +39,7 @@ class Tank(Control):
         self._working = 0.0  # the share of late in which there was work, or no room for more
         self._backup = self._paused = False
         self._forecast_j: list[int] = []
-        self._usable_l = self._drawn_l = self._lack_j = 0
+        self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
 
     def step(self, view: View, demand: Demand) -> None:
         lower_mc, upper_mc = view.temp_mc, view.upper_mc or view.temp_mc
@@ -73,7 +74,8 @@ class Tank(Control):
             top_mc = ceiling_mc
         self._top_mc = top_mc
         hottest_mc = max(top_mc, ceiling_mc, view.settings["hygiene_mc"]) + _OVER_MK
-        room_mk = min(top_mc - view.temp_mc, 0 if upper_mc > hottest_mc else top_mc)
+        self._steady_mc = max(view.temp_mc, min(self._steady_mc, view.temp_mc + _FLICKER_MK))
+        room_mk = 0 if upper_mc > hottest_mc else top_mc - self._steady_mc
         demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
         self._paused = room_mk <= (_SLOW_MK if self._paused else 0)
         speed_pm = FULL_SPEED_PM if room_mk > _SLOW_MK else config.speed_min_pm
@@ -85,13 +87,16 @@ class Tank(Control):
 
     def _back_up(self, view: View, demand: Demand, upper_mc: int) -> None:
         config, on = self.config, self._backup
-        limit_mc = min(view.target_mc, self._top_mc) - (0 if on else max(1000, config.margin_mk))
+        away = view.settings["mode"] == "away"
+        limit_mc = min(view.settings["away_mc"] if away else view.target_mc, self._top_mc)
+        limit_mc -= 0 if on else max(1000, config.margin_mk)
         reserve_l = self._reserve_l * _COMFORT[view.settings["comfort"] - 1]
         if view.busy:
             flat_out = min(1, view.boards_w / (config.boards * config.board_w))
             reserve_l *= 1 - (1 - _WHILE_COMPUTING) * flat_out
         on = view.temp_mc < limit_mc and (
-            self._layers is None
+            away
+            or self._layers is None
             or self._worth_l < reserve_l + on * _HYSTERESIS * config.volume_l
             or upper_mc < _UPPER_MC + on * 500
         )
@@ -139,10 +144,8 @@ class Tank(Control):
                 min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
                 for n in range(FORECAST_HOURS)
             ]
-        self._reserve_l = habits.reserve_l(quarter if timed else None) if at_home else 1e6
-        self._lack_j = sum(self._forecast_j)
-        if at_home:
-            self._lack_j += int(self._reserve_l * layers.j_per_l)
+        self._reserve_l = habits.reserve_l(quarter if timed else None)
+        self._lack_j = sum(self._forecast_j) + at_home * int(self._reserve_l * layers.j_per_l)
         if view.cheap_s and at_home:
             # Late in a cheap spell, store what the dear one will need and work will not bring.
             fill_s = (
@@ -162,7 +165,7 @@ class Tank(Control):
             pull["backup_j"] = pull["energy_j"]
             return
         pull["usable_l"] = self._usable_l
-        pull["drawn_l"] = self._drawn_l
+        pull["drawn_l"] = self._told_l = max(self._told_l, self._drawn_l + int(self._hour_l))
         room_j = int(layers.room_l(self._top_mc / 1000) * layers.j_per_l)
         pull["backup_j"] = max(0, min(room_j, self._lack_j - int(self._worth_l * layers.j_per_l)))
         boards_j = 3600 * self.config.boards * self.config.board_w

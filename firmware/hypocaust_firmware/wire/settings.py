@@ -3,8 +3,6 @@
 A value out of range is refused, never clamped: 32 meant as Fahrenheit must not become a hot room.
 """
 
-from hypocaust_firmware.wire.time_zone import TimeZone
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,6 +14,8 @@ NEEDS_HYGIENE_BELOW_MC = 55_000
 SCHEDULE_MAX = 28
 CHEAP_HOURS_MAX = 4
 _MINUTES_A_DAY = 1440
+_UTC = "UTC0"
+_NO_ZONE = "time_zone must be a POSIX TZ rule, such as CET-1CEST,M3.5.0,M10.5.0/3"
 
 _RANGES = {
     "away_mc": (FROST_MC, 60_000),
@@ -36,7 +36,7 @@ def defaults(kind: str) -> "dict[str, Any]":
         "away_mc": 15_000 if tank else 12_000,
         "boost_until_s": 0,
         "schedule": [],  # [days (bit 0 is Monday), minute of the day, target_mc]
-        "time_zone": "UTC0",  # a POSIX TZ rule
+        "time_zone": _UTC,  # a POSIX TZ rule
         "cheap_hours": [],  # [first minute, last minute + 1], local time
         "comfort": 3,
         "filler": False,
@@ -85,8 +85,9 @@ def _check(name: str, value: "Any", targets: tuple[int, int]) -> None:
         if any(start >= end for start, end in value):
             raise ValueError("cheap_hours must end after they start; split them at midnight")
     elif name == "time_zone":
-        if not _is_time_zone(value):
-            raise ValueError("time_zone must be a POSIX TZ rule, as CET-1CEST,M3.5.0,M10.5.0/3")
+        if not isinstance(value, str) or len(value) > 64:
+            raise ValueError(_NO_ZONE)
+        offset_s(value, 0)
     elif name in _SWITCHES:
         if not isinstance(value, bool):
             raise ValueError("%s must be true or false" % name)
@@ -94,11 +95,16 @@ def _check(name: str, value: "Any", targets: tuple[int, int]) -> None:
         _check_range(name, value, _RANGES[name])
 
 
-def _is_time_zone(rule: object) -> bool:
+def offset_s(time_zone: str, unix_s: int) -> int:
+    """How far local time is ahead of UTC."""
+    if time_zone == _UTC:
+        return 0
+    from hypocaust_firmware.wire.time_zone import local_offset_s
+
     try:
-        return isinstance(rule, str) and len(rule) <= 64 and bool(TimeZone(rule))
+        return local_offset_s(time_zone, unix_s)
     except ValueError:
-        return False
+        raise ValueError(_NO_ZONE) from None
 
 
 def _check_range(name: str, value: object, bounds: tuple[int, int]) -> None:
