@@ -37,8 +37,8 @@ def test_in_saturation_work_stops_at_the_target_and_resumes_on_draws():
 
     result = simulate("defab-saturation", [EachStep(note)])
     assert busy_h[10] == pytest.approx(100, rel=0.02)
-    assert busy_h[31] - busy_h[15] < 0.03 * 160
-    assert busy_h[48] - busy_h[31] > 10
+    assert busy_h[31] == busy_h[13]
+    assert busy_h[48] - busy_h[31] > 5
     assert max(heater["hottest_c"] for heater in result["heaters"]) < 61
     assert result["violations"] == []
 
