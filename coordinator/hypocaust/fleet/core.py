@@ -4,17 +4,15 @@ Any message may be lost, repeated or late. Attempts are numbered, endings are re
 are stored, and each site's periodic report lists all that it holds, so the fleet can mend its view.
 """
 
-from dataclasses import dataclass
-
 from hypocaust.fleet import events as e
+from hypocaust.fleet.attempts import Attempts
 from hypocaust.fleet.book import Book
+from hypocaust.fleet.config import FleetConfig
 from hypocaust.fleet.dispatch import Dispatcher
-from hypocaust.fleet.job import Balked, Job
+from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
 from hypocaust.fleet.records import (
-    AttemptEnded,
     DrainSet,
-    Instance,
     JobAdded,
     Metered,
     OrderState,
@@ -25,21 +23,12 @@ from hypocaust.fleet.waiting import why_waiting
 from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.timers import Tick, WakeAt
-from hypocaust.wire.board import Stop
-from hypocaust.wire.site import Drain, Held, SiteReport
-from hypocaust.wire.work import ARRAY_MAX, REJECTED, AttemptId, Ending
+from hypocaust.wire.site import Drain, SiteReport
+from hypocaust.wire.work import ARRAY_MAX
 
-_BALKS_BEFORE_PAUSE = 3
+__all__ = ["Fleet", "FleetConfig"]
+
 _ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
-
-
-@dataclass(slots=True, frozen=True)
-class FleetConfig:
-    home_site: str = "home"  # the site in this process, where local jobs run
-    own: bool = False  # this is a site's own queue, which takes only local jobs
-    report_ms: int = 30_000  # how often sites report
-    silence_ms: int = 600_000  # a site that is silent for this long has its work granted again
-    pending_max: int = 2_000_000
 
 
 class Fleet:
@@ -55,7 +44,7 @@ class Fleet:
         self._dispatcher = Dispatcher(self._book, queue, policy, snapshot.epoch, config.own)
         self.jobs, self.sites = self._book.jobs, self._dispatcher.sites
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
-        self._finished: list[tuple[Job, SiteView, str]] = []
+        self._attempts = Attempts(config, self._book, self._dispatcher, order)
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -91,7 +80,7 @@ class Fleet:
                 self._sweep(now_ms)
         if self._book.local and (home := self.sites.get(self.config.home_site)):
             self._dispatcher.dispatch_local(now_ms, home)
-        finished, self._finished = self._finished, []
+        finished, self._attempts.finished = self._attempts.finished, []
         self._dispatcher.dispatch(now_ms, finished)
 
         out: list[e.Instruction] = []
@@ -129,8 +118,8 @@ class Fleet:
         self._book.close(job, now_ms, "cancelled")
         for instance in list(job.open.values()):
             if not spare_running or instance.started_ms is None:
-                self._stop(instance, "cancelled", checkpoint=False)
-                self._unplace(instance)
+                self._attempts.stop(instance, "cancelled", checkpoint=False)
+                self._attempts.unplace(instance)
                 self._book.end(job, instance, "cancelled", None, now_ms)
         self._book.touch(job, now_ms)
 
@@ -164,111 +153,15 @@ class Fleet:
         if answered or now_ms - site.granted_ms > _ANSWER_MS:
             site.refresh(report)
         for started in report.started:
-            if placed := self._current(site, started.id):
-                self._start(now_ms, placed, started.heater)
+            self._attempts.started(now_ms, site, started)
         for ending in report.endings:
-            self._end(now_ms, site, ending)
+            self._attempts.end(now_ms, site, ending)
         if report.held is not None:
-            self._reconcile(now_ms, site, report.held)
+            self._attempts.reconcile(now_ms, site, report.held)
         if report.held is not None or restarted:
             self._tell_drains(now_ms, site)
         if report.readings:
             self._book.record(Metered(now_ms, site.name, report.readings))
-
-    def _current(self, site: SiteView, id: AttemptId) -> Placed | None:
-        placed = site.placed.get((id.job, id.instance))
-        return placed if placed and placed.instance.number == id.number else None
-
-    def _start(self, now_ms: int, placed: Placed, heater: str) -> None:
-        instance = placed.instance
-        if instance.started_ms is None:
-            instance.started_ms, instance.heater = now_ms, heater
-            self._book.record(instance.copy())
-
-    def _end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
-        id, book = ending.id, self._book
-        self._dispatcher.grant_for(site).stored.append(id)
-        job = self.jobs.get(id.job)
-        instance = job.open.get(id.instance) if job else None
-        current = self._current(site, id) is not None
-        wins = ending.outcome == "completed" and instance and 0 < id.number <= instance.number
-        if job is None or instance is None or not (current or wins):
-            book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
-            return
-        charged = ending.outcome in ("completed", "failed") or bool(ending.checkpoint)
-        book.record(AttemptEnded(now_ms, site.name, ending, charged))
-        if charged:
-            job.balked = None
-            self.order.charge(job, ending, now_ms)
-        if not current:
-            self._stop(instance, "another attempt finished first", checkpoint=False)
-        self._unplace(instance)
-        if wins:
-            job.progress.measured_ms += instance.done_ms + ending.work_ms
-            book.end(job, instance, "completed", id.number, now_ms)
-            self._finished.append((job, site, ending.heater))
-        elif ending.outcome == "failed" and (
-            instance.failures >= job.added.spec.retries or job.progress.closed
-        ):
-            book.end(job, instance, "failed", id.number, now_ms)
-        else:
-            self._retry(now_ms, site, job, instance, ending)
-        book.touch(job, now_ms)
-
-    def _retry(
-        self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending
-    ) -> None:
-        instance.failures += ending.outcome == "failed"
-        instance.rejections += ending.reason == REJECTED
-        instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
-        if ending.checkpoint:
-            instance.checkpoint = ending.checkpoint
-            instance.done_ms += ending.work_ms
-        elif ending.outcome == "returned" and ending.reason != REJECTED:
-            job.balked = job.balked or {}
-            times = job.balked[site.name].times + 1 if site.name in job.balked else 1
-            pause_ms = self.config.report_ms if times >= _BALKS_BEFORE_PAUSE else 0
-            job.balked[site.name] = Balked(times, now_ms + pause_ms, ending.reason)
-        self._book.requeue(job, instance, now_ms)
-
-    def _reconcile(self, now_ms: int, site: SiteView, holdings: list[Held]) -> None:
-        missing = dict(site.placed)
-        for held in holdings:
-            placed = self._current(site, held.id) or self._adopt(now_ms, site, held)
-            if placed is None:
-                stop = Stop(held.id, "no longer wanted", checkpoint=False)
-                self._dispatcher.grant_for(site).stops.append(stop)
-                continue
-            missing.pop((held.id.job, held.id.instance), None)
-            placed.done_ms, placed.energy_j = held.done_ms, held.energy_j
-            placed.fetching = held.fetching
-            if held.running and held.heater:
-                self._start(now_ms, placed, held.heater)
-        for placed in missing.values():
-            if now_ms - placed.instance.granted_ms > self.config.report_ms:
-                self._lose(now_ms, site, placed, "its site no longer had it")
-
-    def _adopt(self, now_ms: int, site: SiteView, held: Held) -> Placed | None:
-        """Take back an attempt that was given up for lost, unless it has been granted again."""
-        job = self.jobs.get(held.id.job)
-        instance = job.open.get(held.id.instance) if job else None
-        if not (job and instance and held.running and held.heater) or job.capped:
-            return None
-        if instance.site is not None or instance.number != held.id.number:
-            return None
-        job.unqueue(instance)
-        self._book.grant(job, instance, site.name, now_ms)
-        self._book.touch(job, now_ms)
-        placed = site.placed[job.id, instance.index] = Placed(job, instance)
-        return placed
-
-    def _lose(self, now_ms: int, site: SiteView, placed: Placed, reason: str) -> None:
-        instance = placed.instance
-        ending = Ending(self._id(instance), "lost", reason, heater=instance.heater or "")
-        self._book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
-        self._unplace(instance)
-        self._book.requeue(placed.job, instance, now_ms)
-        self._book.touch(placed.job, now_ms)
 
     def _sweep(self, now_ms: int) -> None:
         for site in self.sites.values():
@@ -277,22 +170,10 @@ class Fleet:
                 site.close()
             if silent_ms > self.config.silence_ms:
                 for placed in list(site.placed.values()):
-                    self._lose(now_ms, site, placed, "its site fell silent")
+                    self._attempts.lose(now_ms, site, placed, "its site fell silent")
         sites = list(self.sites.values())
         for placed in self.policy.moves(sites, now_ms):
-            self._stop(placed.instance, "moved to a better site", checkpoint=True)
+            self._attempts.stop(placed.instance, "moved to a better site", checkpoint=True)
         self.order.observe((each for site in sites for each in site.placed.values()), now_ms)
         if (state := self.order.dump()) is not None:
             self._book.record(OrderState(self.order.name, state))
-
-    def _id(self, instance: Instance) -> AttemptId:
-        return AttemptId(instance.job, instance.index, instance.number, self.config.own)
-
-    def _stop(self, instance: Instance, reason: str, checkpoint: bool) -> None:
-        if instance.site is not None:
-            grant = self._dispatcher.grant_for(self.sites[instance.site])
-            grant.stops.append(Stop(self._id(instance), reason, checkpoint))
-
-    def _unplace(self, instance: Instance) -> None:
-        if instance.site is not None:
-            del self.sites[instance.site].placed[instance.job, instance.index]

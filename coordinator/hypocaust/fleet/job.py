@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from hypocaust.fleet.records import Instance, JobAdded, Progress
-from hypocaust.wire.work import DEFAULT_WORK_MS
+from hypocaust.wire.work import DEFAULT_WORK_MS, AttemptId
 from hypocaust_firmware.wire.fields import class_of
 
 _SIZE_BITS = 5
@@ -41,6 +41,7 @@ class Job:
     requeued: deque[Instance] | None = None
     needs: set[int] | None = None  # jobs that must complete first
     balked: dict[str, Balked] | None = None
+    lost: set[tuple[int, int, str]] | None = None  # index, number and site: they may yet answer
     ticket: int = 0  # its place in the queue; 0 when it is not there
 
     def __post_init__(self) -> None:
@@ -87,6 +88,14 @@ class Job:
         self.progress.cursor += 1
         self.open[instance.index] = instance
         return instance
+
+    def lose(self, instance: Instance, site: str) -> None:
+        self.lost = self.lost or set()
+        self.lost.add((instance.index, instance.number, site))
+
+    def was_lost(self, id: AttemptId, site: str) -> bool:
+        """Only the site that was given an attempt may bring it back."""
+        return self.lost is not None and (id.instance, id.number, site) in self.lost
 
     def requeue(self, instance: Instance) -> None:
         if self.requeued is None:

@@ -62,6 +62,14 @@ def test_after_a_silence_work_is_granted_again_and_the_first_result_wins():
     assert not of(AttemptEnded, fleet.records)[-1].charged
 
 
+def test_a_site_cannot_answer_for_an_attempt_that_it_was_never_given():
+    fleet, attempt = granted_one()
+    fleet.report(site="other", endings=[Ending(attempt.id, "completed")])
+    fleet.wait(fleet.config.silence_ms + 1)
+    fleet.report(site="other", held=[Held(attempt.id, "h", running=True)])
+    assert (results(fleet), fleet.stops) == ([], [attempt.id])
+
+
 def test_a_site_that_comes_back_keeps_what_was_not_granted_again():
     fleet, attempt = granted_one()
     fleet.wait(fleet.config.silence_ms + 1)

@@ -1,0 +1,145 @@
+"""What becomes of granted attempts: started, ended, lost, or found again."""
+
+from hypocaust.fleet.book import Book
+from hypocaust.fleet.config import FleetConfig
+from hypocaust.fleet.dispatch import Dispatcher
+from hypocaust.fleet.job import Balked, Job
+from hypocaust.fleet.records import (
+    AttemptEnded,
+    Instance,
+)
+from hypocaust.fleet.site_view import Placed, SiteView
+from hypocaust.policies.order import Order
+from hypocaust.wire.board import Stop
+from hypocaust.wire.site import Held, Started
+from hypocaust.wire.work import REJECTED, AttemptId, Ending
+
+_BALKS_BEFORE_PAUSE = 3
+
+
+class Attempts:
+    def __init__(
+        self, config: FleetConfig, book: Book, dispatcher: Dispatcher, order: Order
+    ) -> None:
+        self.finished: list[tuple[Job, SiteView, str]] = []  # with the heater that completed it
+        self._config = config
+        self._book = book
+        self._dispatcher = dispatcher
+        self._order = order
+
+    def started(self, now_ms: int, site: SiteView, started: Started) -> None:
+        if placed := self._current(site, started.id):
+            self._start(now_ms, placed, started.heater)
+
+    def _current(self, site: SiteView, id: AttemptId) -> Placed | None:
+        placed = site.placed.get((id.job, id.instance))
+        return placed if placed and placed.instance.number == id.number else None
+
+    def _start(self, now_ms: int, placed: Placed, heater: str) -> None:
+        instance = placed.instance
+        if instance.started_ms is None:
+            instance.started_ms, instance.heater = now_ms, heater
+            self._book.record(instance.copy())
+
+    def end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
+        id, book = ending.id, self._book
+        self._dispatcher.grant_for(site).stored.append(id)
+        job = self._book.jobs.get(id.job)
+        instance = job.open.get(id.instance) if job else None
+        current = self._current(site, id) is not None
+        late = job is not None and job.was_lost(id, site.name)
+        wins = ending.outcome == "completed" and (current or late)
+        if job is None or instance is None or not (current or wins):
+            book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+            return
+        charged = ending.outcome in ("completed", "failed") or bool(ending.checkpoint)
+        book.record(AttemptEnded(now_ms, site.name, ending, charged))
+        if charged:
+            job.balked = None
+            self._order.charge(job, ending, now_ms)
+        if not current:
+            self.stop(instance, "another attempt finished first", checkpoint=False)
+        self.unplace(instance)
+        if wins:
+            job.progress.measured_ms += instance.done_ms + ending.work_ms
+            book.end(job, instance, "completed", id.number, now_ms)
+            self.finished.append((job, site, ending.heater))
+        elif ending.outcome == "failed" and (
+            instance.failures >= job.added.spec.retries or job.progress.closed
+        ):
+            book.end(job, instance, "failed", id.number, now_ms)
+        else:
+            self._retry(now_ms, site, job, instance, ending)
+        book.touch(job, now_ms)
+
+    def _retry(
+        self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending
+    ) -> None:
+        instance.failures += ending.outcome == "failed"
+        instance.rejections += ending.reason == REJECTED
+        instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
+        if ending.outcome == "lost":
+            job.lose(instance, site.name)
+        if ending.checkpoint:
+            instance.checkpoint = ending.checkpoint
+            instance.done_ms += ending.work_ms
+        elif ending.outcome == "returned" and ending.reason != REJECTED:
+            job.balked = job.balked or {}
+            times = job.balked[site.name].times + 1 if site.name in job.balked else 1
+            pause_ms = self._config.report_ms if times >= _BALKS_BEFORE_PAUSE else 0
+            job.balked[site.name] = Balked(times, now_ms + pause_ms, ending.reason)
+        self._book.requeue(job, instance, now_ms)
+
+    def reconcile(self, now_ms: int, site: SiteView, holdings: list[Held]) -> None:
+        missing = dict(site.placed)
+        for held in holdings:
+            placed = self._current(site, held.id) or self._adopt(now_ms, site, held)
+            if placed is None:
+                stop = Stop(held.id, "no longer wanted", checkpoint=False)
+                self._dispatcher.grant_for(site).stops.append(stop)
+                continue
+            missing.pop((held.id.job, held.id.instance), None)
+            placed.done_ms, placed.energy_j = held.done_ms, held.energy_j
+            placed.fetching = held.fetching
+            if held.running and held.heater:
+                self._start(now_ms, placed, held.heater)
+        for placed in missing.values():
+            if now_ms - placed.instance.granted_ms > self._config.report_ms:
+                self.lose(now_ms, site, placed, "its site no longer had it")
+
+    def _adopt(self, now_ms: int, site: SiteView, held: Held) -> Placed | None:
+        """Take back an attempt that was given up for lost, unless it has been granted again."""
+        job = self._book.jobs.get(held.id.job)
+        instance = job.open.get(held.id.instance) if job else None
+        if not (job and instance and held.running and held.heater) or job.capped:
+            return None
+        if instance.site is not None or instance.number != held.id.number:
+            return None
+        if not job.was_lost(held.id, site.name):
+            return None
+        job.unqueue(instance)
+        self._book.grant(job, instance, site.name, now_ms)
+        self._book.touch(job, now_ms)
+        placed = site.placed[job.id, instance.index] = Placed(job, instance)
+        return placed
+
+    def lose(self, now_ms: int, site: SiteView, placed: Placed, reason: str) -> None:
+        instance = placed.instance
+        ending = Ending(self._id(instance), "lost", reason, heater=instance.heater or "")
+        self._book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+        self.unplace(instance)
+        placed.job.lose(instance, site.name)
+        self._book.requeue(placed.job, instance, now_ms)
+        self._book.touch(placed.job, now_ms)
+
+    def _id(self, instance: Instance) -> AttemptId:
+        return AttemptId(instance.job, instance.index, instance.number, self._config.own)
+
+    def stop(self, instance: Instance, reason: str, checkpoint: bool) -> None:
+        if instance.site is not None:
+            grant = self._dispatcher.grant_for(self._dispatcher.sites[instance.site])
+            grant.stops.append(Stop(self._id(instance), reason, checkpoint))
+
+    def unplace(self, instance: Instance) -> None:
+        if instance.site is not None:
+            del self._dispatcher.sites[instance.site].placed[instance.job, instance.index]
