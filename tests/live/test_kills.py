@@ -58,6 +58,25 @@ def holds_endless(agent):
         return any(process.cmdline() == ["sleep", "86400"] for process in family(agent))
 
 
+def ledger_adds_up(serve):
+    """The customers' side and the homes' side each hold exactly the stored attempts' energy."""
+    attempts = [
+        attempt
+        for job in serve.client().jobs()
+        for index in range(1, job.instances + 1)
+        for attempt in serve.attempts(job.id, index)
+    ]
+    joules = [
+        sum(a["energy_j"] for a in attempts if a["charged"] is kept) for kept in (True, False)
+    ]
+    with serve.api() as api:
+        totals = [
+            api.get(f"/statements/{side}", params={"first_day": "2000-01-01"}).json()["total"]
+            for side in ("bill", "refund")
+        ]
+    return joules[0] > 0 and all([each["jobs_j"], each["wasted_j"]] == joules for each in totals)
+
+
 def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
     rng = random.Random(SEED)
     with Services(tmp_path) as services:
@@ -71,9 +90,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
             fleet_token=serve.site_token("north"),
             policy="standard",
         )
-        agents, tanks = [], []
+        agents = []
         for name, broker, host in (("t1", main, serve), ("t2", north, site)):
-            tanks += services.tanks(name, broker=broker.url, cores=CORES).heaters
+            services.tanks(name, broker=broker.url, cores=CORES)
             agents.append(services.agent(name, broker=broker.url, site=host.url, cores=CORES))
         client = serve.client()
         endless = client.submit(ENDLESS, array=f"1-{CORES + 1}")
@@ -110,6 +129,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
         until(lambda: not list(client.jobs(unfinished=True)), "the queue to empty")
         assert len(list(client.jobs())) - 1 - len(customer.acknowledged) in (0, 1)
         until(lambda: not any(map(holds_endless, agents)), "the cancelled job to stop")
+        until(lambda: ledger_adds_up(serve), "the ledger to add up", 180)
         assert orphans_possible
         assert not any("Traceback" in process.log for process in services.processes)
         print(

@@ -84,7 +84,7 @@ class Process:
     def api(self):
         """For routes that the client does not offer."""
         headers = {"Authorization": f"Bearer {self._own_home.access().token}"}
-        return httpx.Client(base_url=self.url + "/v1", headers=headers, timeout=60)
+        return httpx.Client(base_url=self.url + "/v1", headers=headers, timeout=60, verify=False)
 
     def site_token(self, site):
         with self.api() as api:

@@ -58,6 +58,7 @@ class Port:
                 access_log=False,
                 server_header=False,
                 ws="none",
+                timeout_keep_alive=75,  # outlasts clients' own, so that they close first
                 timeout_graceful_shutdown=_FINISH_WITHIN_S,
             )
         )

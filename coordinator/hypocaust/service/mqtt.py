@@ -6,11 +6,12 @@ messages are read, and TCP holds back the rest. The way out holds OUTBOX_MAX_BYT
 """
 
 import asyncio
+import io
 import logging
 import math
 import random
+import re
 import secrets
-import select
 import socket
 import ssl
 import time
@@ -22,13 +23,12 @@ from urllib.parse import quote, unquote, urlsplit
 
 import aiomqtt
 from paho.mqtt.client import MQTTMessage
-from paho.mqtt.matcher import MQTTMatcher
 
 from hypocaust.errors import BadInput
 
 OUTBOX_MAX_BYTES = 16 * 2**20
 _PACKET_OVERHEAD_BYTES = 512  # what paho keeps beside each payload
-_BURST_MAX = 512
+_BURST_BYTES = 2**16
 _KEEPALIVE_S = 15
 _ANSWER_WITHIN_S = 10
 _BACKOFF_S = (0.2, 10.0)
@@ -120,17 +120,21 @@ class _Connection(aiomqtt.Client):
             raise aiomqtt.MqttError("the broker closed the connection")
         paho.on_publish = None
         paho.disable_logger()
-        waiting = select.poll()
-        waiting.register(sock.fileno(), select.POLLIN)
+        read, unread, filled = paho._sock_recv, io.BytesIO(), 0
+
+        def read_buffered(bufsize: int) -> bytes:  # paho asks the system four times a message
+            nonlocal unread, filled
+            if unread.tell() == filled:
+                data = read(_BURST_BYTES)
+                unread, filled = io.BytesIO(data), len(data)
+            return unread.read(bufsize)
 
         def read_burst() -> None:
-            for _ in range(_BURST_MAX):
-                if paho.loop_read() or paho.socket() is None:
-                    return
-                if not (isinstance(sock, ssl.SSLSocket) and sock.pending()) and not waiting.poll(0):
-                    return
-            self._loop.call_soon(read_burst)  # TLS may hold bytes that the selector cannot see
+            """Handle what one read brings. That is a whole TLS record, so TLS hides nothing."""
+            while not paho.loop_read() and unread.tell() < filled:
+                pass
 
+        paho._sock_recv = read_buffered  # type: ignore[method-assign]
         self._loop.add_reader(sock.fileno(), read_burst)
         await asyncio.wait([self._disconnected])
         raise aiomqtt.MqttError("the connection was lost") from self._disconnected.exception()
@@ -148,6 +152,13 @@ class _Connection(aiomqtt.Client):
         else:  # aiomqtt would wait out its time-out
             self._connected.set_exception(aiomqtt.MqttError("the connection was closed unanswered"))
 
+    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
+        def watch() -> None:
+            if client.socket() is sock:  # it may have been closed since
+                self._loop.add_writer(sock.fileno(), client.loop_write)
+
+        self._loop.call_soon_threadsafe(watch)
+
     def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
         self.deliver(Message(message.topic, message.payload, message.retain))
 
@@ -162,8 +173,8 @@ class Link:
         self.received = self.sent = self.dropped = 0
         self._identifier = f"{name}-{secrets.token_hex(3)}"
         self._will = will and aiomqtt.Will(will.topic, will.payload, retain=will.retained)
-        self._handlers: dict[str, list[Handler]] = {}
-        self._matcher: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+        self._filters: dict[str, None] = {}
+        self._routes: list[tuple[Callable[[str], object], Handler]] = []
         self._on_connect: list[Callable[[], None]] = []
         self._connection: _Connection | None = None
         self._resubscribe = asyncio.Event()
@@ -175,8 +186,9 @@ class Link:
 
     def subscribe(self, topic_filter: str, handler: Handler) -> None:
         """Handlers run on the event loop and must not wait. One that raises is logged."""
-        self._matcher[topic_filter] = self._handlers.setdefault(topic_filter, [])
-        self._handlers[topic_filter].append(handler)
+        pattern = re.escape(topic_filter).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?")
+        self._routes.append((re.compile(pattern.replace(r"\#", ".*"), re.S).fullmatch, handler))
+        self._filters[topic_filter] = None
         self._resubscribe.set()
 
     def on_connect(self, callback: Callable[[], None]) -> None:
@@ -245,7 +257,7 @@ class Link:
         subscribed: set[str] = set()
         while True:
             self._resubscribe.clear()
-            if wanted := [name for name in self._handlers if name not in subscribed]:
+            if wanted := [name for name in self._filters if name not in subscribed]:
                 subscribed.update(wanted)
                 await connection.subscribe([(name, 0) for name in wanted])
             if not self.connected:
@@ -258,8 +270,9 @@ class Link:
 
     def _deliver(self, message: Message) -> None:
         self.received += 1
-        for handlers in self._matcher.iter_match(message.topic):
-            for handler in handlers:
+        topic = message.topic
+        for matches, handler in self._routes:
+            if matches(topic):
                 try:
                     handler(message)
                 except Exception:

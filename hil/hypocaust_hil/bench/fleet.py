@@ -15,7 +15,6 @@ from hypocaust_hil.bench.rig import Rig, allow_open_files, cpu_s, machine, sprea
 
 _SETTLE_S = 3
 _JOB_PAUSE_S = 0.05
-_JOBS_PER_S = 3  # of measuring
 
 
 def run(
@@ -47,8 +46,13 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
         began_ms = wall_ms()
         reports_cores = _cores(rig, lambda: time.sleep(seconds))
         delays_ms: list[float] = []
-        jobs = max(1, round(_JOBS_PER_S * seconds))
-        busy_cores = _cores(rig, lambda: delays_ms.extend(rig.start_delays_ms(jobs, _JOB_PAUSE_S)))
+
+        def jobs() -> None:
+            until_s = time.monotonic() + seconds / 2
+            while not delays_ms or time.monotonic() < until_s:
+                delays_ms.extend(rig.start_delays_ms(1, _JOB_PAUSE_S))
+
+        busy_cores = _cores(rig, jobs)
         memory_bytes = psutil.Process(rig.serve.pid).memory_info().rss
         heard = sum(heater.seen_ms >= began_ms for heater in rig.client.heaters())
         return {

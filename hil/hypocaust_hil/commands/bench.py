@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from hypocaust.cli.output import Json, note, print_json, print_table
 
 command = typer.Typer(
-    no_args_is_help=True, help="Measure dispatch, a large fleet or the simulator."
+    no_args_is_help=True, help="Measure dispatch, a large fleet, useful heat or the simulator."
 )
 
 
@@ -59,6 +60,24 @@ def sim(
     from hypocaust_hil.bench.sim import run
 
     _show(run(rooms, days), as_json)
+
+
+@command.command()
+def heat(
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="Each figure is their mean.")] = 5,
+    days: Annotated[
+        float | None, typer.Option(min=0.01, max=3650, help="Default: each scenario's own.")
+    ] = None,
+    draws: Annotated[Path | None, typer.Option(help="Also run the homes on these draws.")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="Draw the comparison to this PNG file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Useful heat and comfort in simulation, beside the published controls."""
+    from hypocaust_hil.bench.heat import run
+
+    _show(run(seeds, days, draws, picture, note), as_json)
 
 
 def _tidy_up_on_sigterm() -> None:

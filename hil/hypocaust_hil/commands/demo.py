@@ -37,7 +37,7 @@ def command(
     if control not in BUILT_IN:
         raise BadInput(f"--control must be one of {', '.join(BUILT_IN)}")
     flags = o.given(port=port, influx=influx, policy=policy)
-    options = ServeOptions(**flags, report_s=2, home_assistant_heaters=0)
+    options = ServeOptions(**flags, report_s=2)
     if port is None and _taken(options.host, options.port):
         options = options.model_copy(update={"port": 0})
     demo = Demo(options, control, keep, began_s)

@@ -97,3 +97,14 @@ async def test_the_embedded_broker_needs_its_login_and_keeps_it_across_runs(capl
         link.on_connect(lambda: link.publish("a/b", b"c"))
         async with running(link):
             assert (await eventually(lambda: heard, "the echo"))[0].payload == b"c"
+
+
+@pytest.mark.parametrize(
+    ("topic_filter", "expected"),
+    [("a/+", ["a/b", "a/"]), ("a/#", ["a", "a/b", "a/", "a/b/c"]), ("a.b", ["a.b"])],
+)
+def test_filters_match_as_mqtt_says(topic_filter, expected):
+    link, heard = listener(Broker("127.0.0.1", 1, "never", "dialled"), topic_filter)
+    for topic in ("a", "a/b", "a/", "a/b/c", "a.b", "ab", "b/a/b"):
+        link._deliver(mqtt.Message(topic, b""))
+    assert [message.topic for message in heard] == expected
