@@ -269,6 +269,8 @@ class Controller:
             "control": config.control,
             "version": VERSION,
         }
+        if self.readings.resistance_w is not None:
+            pull["resistance_metered"] = True
         self.totals.report(pull)
         self.regulator.describe(view, pull)
         return pull

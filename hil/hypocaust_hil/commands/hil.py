@@ -23,6 +23,9 @@ def command(
     draws: o.DrawsFile = None,
     weather: o.WeatherFile = None,
     prices: o.PricesFile = None,
+    out: o.OutFolder = None,
+    overwrite: o.Overwrite = False,
+    influx: Annotated[str | None, typer.Option(help="Write telemetry to this InfluxDB.")] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Run freely against Mosquitto, on a faster clock.")
     ] = False,
@@ -38,10 +41,10 @@ def command(
     as_json: o.AsJson = False,
 ) -> None:
     """Run a scenario with the firmware, drivers and all, on real MicroPython."""
+    from hypocaust_hil.experiments.run import run_scenario
     from hypocaust_hil.rig.driver import Rigs
     from hypocaust_hil.rig.junit import write_junit
     from hypocaust_hil.sim.scenario import load_scenario
-    from hypocaust_hil.sim.simulation import Simulation
 
     if live and device:
         raise BadInput("a board runs only in lockstep; drop --live or --device")
@@ -52,15 +55,18 @@ def command(
     scenario = load_scenario(name, changes)
     if junit:
         _check_writable(junit)
+    observers = []
+    if influx:
+        from hypocaust_hil.sim.influx import InfluxExport
+
+        observers.append(InfluxExport(influx))
     started_s = time.monotonic()
     with Rigs((speed or _SPEED) if live else None, device) as rigs:
-        summary = Simulation(scenario, drivers=rigs).run()
-    summary["interpreter"] = interpreter = rigs.describe()
-    summary["violations"] += rigs.violations()
+        summary = run_scenario(scenario, out, overwrite, observers, rigs)
     if junit:
         write_junit(summary, junit, time.monotonic() - started_s)
     if not as_json:
-        print("Interpreter   {name} {version}, {mode}".format(**interpreter))
+        print("Interpreter   {name} {version}, {mode}".format(**summary["interpreter"]))
     o.show(summary, as_json)
 
 

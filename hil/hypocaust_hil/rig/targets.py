@@ -15,13 +15,21 @@ from typing import Any, Protocol
 
 from hypocaust.errors import BadInput, Failure
 from hypocaust.provision.board import Board, find_port
-from hypocaust.provision.bundle import INSTALLED, PACKAGE, Firmware, installed_control
+from hypocaust.provision.bundle import (
+    INSTALLED,
+    PACKAGE,
+    Firmware,
+    compile_package,
+    installed_control,
+)
 from hypocaust_firmware.control import BUILT_IN
 from hypocaust_firmware.wire import update
 
 INSIDE = Path(__file__).with_name("inside")
 _SILENCE_S = 60
+_SOFT_RESET_S = 10
 _DEVICE_FOLDER = "hil-rig"
+_INSIDE_AS = "rig"
 
 
 class Target(Protocol):
@@ -76,6 +84,14 @@ def _flashed(control: str) -> dict[str, bytes]:
 _firmware = cache(Firmware)
 
 
+@cache
+def _inside_files() -> dict[str, bytes]:
+    """The fakes share the firmware's heap, so they are made as small as it is."""
+    if find_spec("mpy_cross"):
+        return compile_package(INSIDE, _INSIDE_AS)
+    return {f"{_INSIDE_AS}/{path.name}": path.read_bytes() for path in INSIDE.glob("*.py")}
+
+
 class Interpreter:
     """The unix port, with a folder as its flash. It starts at main.py, as a board does.
 
@@ -94,7 +110,7 @@ class Interpreter:
         control = values.get("control", "adaptive")
         given = f"{update.SLOTS[0]}/{control}.py" in self._files
         files = _flashed(BUILT_IN[0] if given else control)
-        files = files | {update.CONFIG: json.dumps(values).encode()}
+        files = files | _inside_files() | {update.CONFIG: json.dumps(values).encode()}
         files |= {f"data/{name}": data for name, data in records.items()}
         for name, data in (files | self._files).items():
             (self.flash / name).parent.mkdir(parents=True, exist_ok=True)
@@ -104,9 +120,9 @@ class Interpreter:
         mode = "live" if live_port else "lockstep"
         self._unread = b""
         self.process = subprocess.Popen(
-            [*self._command, "-c", f"import inside; inside.{mode}(); import main"],
+            [*self._command, "-c", f"import {_INSIDE_AS}; {_INSIDE_AS}.{mode}(); import main"],
             cwd=self.flash,
-            env=environment() | {"HYPOCAUST_RIG": str(live_port)},
+            env=os.environ | {"MICROPYPATH": ":.frozen", "HYPOCAUST_RIG": str(live_port)},
             stdin=subprocess.PIPE,
             stdout=sys.__stderr__ if live_port else subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -145,10 +161,11 @@ class Interpreter:
 
 _DEVICE_START = f"""
 import sys
+sys.path.append({update.RESCUE!r})
 from hypocaust_firmware.boot.record import BootRecord
 sys.path[:0] = [BootRecord().running, {_DEVICE_FOLDER!r}]
-import inside
-inside.lockstep()
+import {_INSIDE_AS}
+{_INSIDE_AS}.lockstep()
 from hypocaust_firmware import app
 app.main('{_DEVICE_FOLDER}/config.json', '{_DEVICE_FOLDER}/data')
 """
@@ -186,17 +203,14 @@ class Device:
                 f"the board on {self._port} has no firmware; run `hypocaust flash` first"
             )
         board.run(_DEVICE_CLEAN)
-        for folder in ("", "/inside", "/data"):
+        for folder in ("", f"/{_INSIDE_AS}", "/data"):
             board.run(f"os.mkdir('{_DEVICE_FOLDER}{folder}')")
-        files = {f"inside/{path.name}": path.read_bytes() for path in INSIDE.glob("*.py")}
-        files |= {f"data/{name}": data for name, data in records.items()}
+        files = _inside_files() | {f"data/{name}": data for name, data in records.items()}
         for name, data in (files | {update.CONFIG: json.dumps(values).encode()}).items():
             board.write(f"{_DEVICE_FOLDER}/{name}", data)
 
     def start(self) -> None:
-        self._serial = self._held().start(
-            f"import sys;sys.path.append({update.RESCUE!r})\n" + _DEVICE_START
-        )
+        self._serial = self._held().start(_DEVICE_START)
 
     def read_line(self) -> bytes:
         line = b""
@@ -217,6 +231,9 @@ class Device:
 
     def stop(self) -> None:
         if self._serial and self._board:
+            with contextlib.suppress(OSError):  # the end of a program may bring a soft reset
+                self._serial.timeout = _SOFT_RESET_S
+                self._serial.read_until(b"raw REPL; CTRL-B to exit\r\n>")
             self._board.close()
             self._board = self._serial = None
 

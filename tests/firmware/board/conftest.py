@@ -9,7 +9,7 @@ from tests.support import program
 
 @pytest.fixture
 def heater(make_heater):
-    """The plainest control, unless a test names another, so that what happens is easy to foresee."""
+    """The plainest control, unless a test names another, so that all is easy to foresee."""
     program("micropython")
     return partial(make_heater, control="defab", tick_ms=10_000, rig="lockstep")
 

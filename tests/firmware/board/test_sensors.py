@@ -51,7 +51,7 @@ def with_crc(body):
 def test_a_broken_frame_is_no_reading_and_the_last_one_expires(heating, frame):
     tank = heating(tick_ms=1000, start_c=15)
     both(tank, frame)
-    assert 5 < tank.until(lambda: tank.outputs == Switched(), 10)
+    assert tank.until(lambda: tank.outputs == Switched(), 10) > 5
     assert (tank.faults, tank.pull["temp_mc"]) == (["no-reading"], None)
 
 

@@ -17,13 +17,13 @@ from tests.support import ROOT, free_port, program, until
 from tests.support.mosquitto import Mosquitto
 
 UPLINK = """
-import asyncio, json, sys, time
+import asyncio, json, os
 import inside
 inside.live()
 from hypocaust_firmware.drivers import calendar
 from hypocaust_firmware.net import datagrams
 from hypocaust_firmware.net.uplink import Uplink
-uplink = Uplink(json.loads(sys.argv[-1]))
+uplink = Uplink(json.loads(os.getenv("CONFIG")))
 async def until(condition):
     task = asyncio.create_task(uplink.run())
     while not condition():
@@ -45,7 +45,8 @@ def board(tmp_path):
         env["MICROPYPATH"] += f":{ROOT / 'firmware'}"
 
         def start(code, **told):
-            command = [program("micropython"), "-c", UPLINK + code, json.dumps(values | told)]
+            command = [program("micropython"), "-c", UPLINK + code]
+            env["CONFIG"] = json.dumps(values | told)
             process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
             stack.enter_context(process)
             stack.callback(process.kill)
@@ -96,10 +97,9 @@ def test_tls_accepts_only_our_authority_and_our_host(board, tmp_path):
     ours.certify("localhost", tmp_path / "cert.pem", tmp_path / "key.pem")
     for name, authority in (("ours", ours), ("other", Authority(tmp_path / "other"))):
         (tmp_path / f"{name}.der").write_bytes(der_of(authority.ca_file))
-    listener = (
-        f"listener {port} 127.0.0.1\ncertfile {tmp_path}/cert.pem\nkeyfile {tmp_path}/key.pem"
-    )
-    broker = Mosquitto(tmp_path / "broker", listener)
+    files = f"certfile {tmp_path}/cert.pem\nkeyfile {tmp_path}/key.pem\n"
+    listeners = "".join(f"listener {port} 127.0.0.{n}\n{files}" for n in (1, 2))
+    broker = Mosquitto(tmp_path / "broker", listeners)
 
     def outcome(host, ca):
         return said(board(OUTCOME, broker=login(port, host=host, ca=f"{tmp_path}/{ca}.der")))
@@ -108,10 +108,7 @@ def test_tls_accepts_only_our_authority_and_our_host(board, tmp_path):
         assert outcome("localhost", "ours") == "up"
         assert outcome("localhost", "other") == "certificate"
         assert outcome("localhost", "missing") == "certificate"
-        broker.kill()
-        ours.certify("broker.invalid", tmp_path / "cert.pem", tmp_path / "key.pem")
-        broker.start()
-        assert outcome("localhost", "ours") == "certificate"
+        assert outcome("127.0.0.2", "ours") == "certificate"
     finally:
         broker.kill()
 
