@@ -139,7 +139,7 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
         sound = release(tmp_path / "sound", "7.0")
         report = machines.json(f"rollout --firmware {sound} --prove-s 1 --waves 100%")
         assert outcomes(report) == {"tank-1": "updated", "tank-2": "updated"}
-        assert machines.json("set tank-1")["settings"]["target_mc"] == 65_000
+        assert machines.json("set tank-1")["target_mc"] == 65_000
 
         machines.run("coordinator", "hypocaust revoke tank-2")
         site_log = "hypocaust-site-broker"
@@ -147,6 +147,9 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
             lambda: "not authorised" in machines.log(site_log).split("as heater.tank-2")[-1], "it"
         )
         assert b"Traceback" not in second.console
+        machines.run("coordinator", "hypocaust revoke north")
+        until(lambda: "401 Unauthorized" in machines.log(site_log), "the site's token to end")
+        until(lambda: "not authorised" in machines.log("hypocaust-broker"), "its login to end")
 
         secrets = re.findall(
             r'"(?:password|update_key|token|key)": "(.+)"',

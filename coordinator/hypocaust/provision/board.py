@@ -22,6 +22,7 @@ from hypocaust_firmware.wire.update import HOLD
 # Raspberry Pi, Espressif, MicroPython, and the serial bridges on ESP32 boards.
 _VENDORS = {0x2E8A, 0x303A, 0xF055, 0x10C4, 0x1A86, 0x0403}
 _RETURN_WITHIN_S = 30
+_PROMPT_TRIES = 3
 _SILENCE_S = 20
 
 _HELPERS = f"""
@@ -87,8 +88,10 @@ class Board:
 
     def __exit__(self, *_: object) -> None:
         """Whatever went wrong, a heater that was only interrupted must go back to heating."""
-        with contextlib.suppress(Failure):
-            if self._link and not self.keep_held:
+        with contextlib.suppress(Failure, OSError):
+            if self._link and self.keep_held:
+                self._link.serial.write(b"\x03")  # ends any pulse now
+            elif self._link:
                 self.restart()
         self.close()
 
@@ -117,15 +120,19 @@ class Board:
             self._link = transport(self.port, timeout=1)
         except self._errors.TransportError:
             raise Failure(f"cannot open {self.port}: {_why_closed(self.port)}") from None
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints what it last read
-                self._link.enter_raw_repl(soft_reset=False, timeout_overall=10)
-        except (self._errors.TransportError, OSError):
-            raise NoMicroPython(
-                f"no MicroPython answers on {self.port}; for a new board, give "
-                "`flash --micropython FILE` an image from micropython.org/download"
-            ) from None
-        self._link.serial.timeout = _SILENCE_S
+        # Opening the port resets some boards, and an interruption sent while they start is lost.
+        for _ in range(_PROMPT_TRIES):
+            with (
+                contextlib.suppress(self._errors.TransportError, OSError),
+                contextlib.redirect_stdout(io.StringIO()),  # mpremote prints what it last read
+            ):
+                self._link.enter_raw_repl(soft_reset=False, timeout_overall=5)
+                self._link.serial.timeout = _SILENCE_S
+                return
+        raise NoMicroPython(
+            f"no MicroPython answers on {self.port}; for a new board, give "
+            "`flash --micropython FILE` an image from micropython.org/download"
+        )
 
     @contextlib.contextmanager
     def _talking(self) -> Iterator[None]:

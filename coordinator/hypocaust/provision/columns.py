@@ -1,6 +1,7 @@
 """What an installer can say about a heater, and how each cell becomes part of config.json."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -89,6 +90,14 @@ def _probe(cell: str) -> dict[str, int | str | None]:
     return {"ntc": _pin(pin), **dict(zip(NTC_DEFAULTS, map(int, rest), strict=False))}
 
 
+def _visible(cell: str) -> str:
+    """Pasted text may hold what looks like a space and is not, and then never matches."""
+    for character in cell:
+        if character != " " and unicodedata.category(character) in ("Cc", "Zs", "Zl", "Zp"):
+            raise ValueError(f"holds the invisible character U+{ord(character):04X}; retype it")
+    return cell
+
+
 def _wifi_key(cell: str) -> str:
     # No message repeats the cell: it is a secret.
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell):
@@ -97,7 +106,7 @@ def _wifi_key(cell: str) -> str:
         )
     if not (8 <= len(cell.encode()) <= 63 or re.fullmatch("[0-9A-Fa-f]{64}", cell)):
         raise ValueError("a Wi-Fi key has 8 to 63 characters; check it for lost leading zeros")
-    return cell
+    return _visible(cell)
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,7 @@ TEXTS = {
     "site": Text(("site",)),
     "chip": Text(("chip",), _chip, ("controller",)),
     "control": Text(("control",)),
-    "wifi_ssid": Text(("wifi", "ssid"), names=("ssid", "wifi", "wifi name", "wifi network")),
+    "wifi_ssid": Text(("wifi", "ssid"), _visible, ("ssid", "wifi", "wifi name", "wifi network")),
     "wifi_key": Text(("wifi", "key"), _wifi_key, ("wifi password", "wifi passphrase")),
     "ntp": Text(("ntp",), lambda cell: "" if cell.casefold() == "none" else cell, ("time server",)),
     **{f"pin_{role}": Text(("pins", role), _pin, (f"{role} pin",)) for role in _PINS},

@@ -8,7 +8,7 @@ import copy
 import difflib
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -83,7 +83,7 @@ def _rooted(cells: Mapping[str, str]) -> dict[str, str]:
     return {**cells, **({"control": str(Path(control).absolute())} if ".py" in control else {})}
 
 
-def _near(heading: str, cutoff: float, but: Any) -> str | None:
+def _near(heading: str, cutoff: float, but: Container[str]) -> str | None:
     def plain(text: str) -> str:
         return re.sub(r"[(\[].*|[\W_]", "", text.casefold())
 
@@ -182,6 +182,8 @@ class _Reading:
         control_file = before.control_file if before else None
         if "control" in self._table:
             control_file = self._control(config)
+        if config.get("wifi", {}).keys() == {"key"}:
+            raise ValueError("there is a wifi_key but no wifi_ssid; name the network")
         try:
             installation.check(config)
         except ValueError as error:
@@ -194,7 +196,7 @@ class _Reading:
 
     def _control(self, config: dict[str, Any]) -> Path | None:
         """The file of an outside control, whose module's name then stands in the config."""
-        name = config.get("control", "")
+        name: str = config.get("control", "")
         if not name.endswith(".py"):
             if name and not (name.isidentifier() and (INSTALLED / f"control/{name}.py").exists()):
                 installed_control(name)

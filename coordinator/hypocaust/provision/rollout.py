@@ -36,12 +36,13 @@ def parse_waves(text: str) -> list[int | float]:
 
 
 def targets(
-    home: Path, names: list[str], site: str | None, firmware: Firmware, drain_s: int, prove_s: int
+    home: Path, names: list[str], site: str | None, sources: Path | None, drain_s: int, prove_s: int
 ) -> dict[str, Target]:
     """The heaters in the order of their waves, each with an offer signed by its own key."""
     with registries.editing(home) as registry:
         chosen = _choose(registry, names, site)
         serial = registry.next_serial()
+    firmware = Firmware(sources)
     bundles: dict[tuple[str, Path | None], Bundle] = {}
     result = {}
     for name, heater in chosen.items():

@@ -16,7 +16,9 @@ from hypocaust.provision.bundle import Bundle
 from hypocaust_firmware.wire import update as wire
 
 RETRY_MS = 2000
+_RETRY_SLOWLY_MS = 10_000  # while it drains or proves, a heater says by itself what changes
 AT_ONCE_MAX = 32  # transfers in flight
+_ASKED_AT_ONCE_MAX = 1024
 _REBOOT_MS = 120_000
 
 Outcome = Literal[
@@ -102,7 +104,7 @@ class Rollout:
         if target is None:
             return []
         if self.wave == 0:
-            return self._surveyed(target, status)
+            return self._surveyed(now_ms, target, status)
         if status.serial != target.offer["serial"]:
             return []  # it has restarted, or this is old: the offer will be repeated
         if status.state == wire.RECEIVING:
@@ -114,13 +116,21 @@ class Rollout:
         elif status.state == wire.RUNNING and status.bundle == target.bundle.digest:
             self._end(target, "updated")
         elif status.state != target.state and status.state in (wire.DRAINING, wire.PROVING):
-            target.state = status.state
-            wait_ms = 2000 * wire.trial_limit_s(target.offer["prove_s"])
-            wait_ms += target.offer["drain_s"] * 1000 if status.state == wire.DRAINING else 0
-            target.give_up_ms = now_ms + wait_ms + _REBOOT_MS + self.patience_ms
+            self._await_verdict(now_ms, target, status.state)
         return []
 
-    def _surveyed(self, target: Target, status: Status) -> list[Send]:
+    def _await_verdict(self, now_ms: int, target: Target, state: str) -> None:
+        target.state = state
+        wait_ms = 2000 * wire.trial_limit_s(target.offer["prove_s"])
+        wait_ms += target.offer["drain_s"] * 1000 if state == wire.DRAINING else 0
+        target.give_up_ms = now_ms + wait_ms + _REBOOT_MS + self.patience_ms
+
+    def _surveyed(self, now_ms: int, target: Target, status: Status) -> list[Send]:
+        if status.state == wire.PROVING and not self.dry_run:  # an interrupted rollout's trial
+            if not target.state:
+                self._await_verdict(now_ms, target, status.state)
+            return []
+        target.state = ""
         target.was = status.version
         if status.safe_mode:
             target.reason = f"in safe mode after {status.reason or 'repeated bad boots'}"
@@ -151,7 +161,9 @@ class Rollout:
         return [Send(target.name, chunk)]
 
     def _send(self, now_ms: int, target: Target, message: dict[str, Any]) -> Send:
-        target.retry_ms, target.served = now_ms + RETRY_MS, ("", 0)
+        patient = target.state in (wire.DRAINING, wire.PROVING)
+        target.retry_ms = now_ms + (_RETRY_SLOWLY_MS if patient else RETRY_MS)
+        target.served = ("", 0)
         return Send(target.name, message)
 
     def _end(self, target: Target, outcome: Outcome, reason: str = "") -> None:
@@ -179,7 +191,8 @@ class Rollout:
             ready = [each for each in waiting if each.wave == self.wave]
         busy = sum(each.state in ("", wire.RECEIVING) for each in self._open.values())
         fresh = [each for each in ready if each.name not in self._open]
-        for target in fresh[: max(0, AT_ONCE_MAX - busy)]:
+        room = (AT_ONCE_MAX if self.wave else _ASKED_AT_ONCE_MAX) - busy
+        for target in fresh[: max(0, room)]:
             target.retry_ms, target.give_up_ms = now_ms, now_ms + self.patience_ms
             self._open[target.name] = target
 

@@ -130,6 +130,8 @@ def test_flags_fill_only_the_empty_cells(run, home, tmp_path, monkeypatch):
         (["enrol", "x", "--kind", "tank", "--set", "volume_l=big"], "not a number"),
         (["enrol", "x", "--kind", "tank", "--control", "nonesuch"], "neither built in"),
         (["enrol", "x", "--kind", "tank", "--control", "gone.py"], "no file"),
+        (["enrol", "x", "--kind", "tank", "--wifi-ssid", "a\xa0b"], "U+00A0"),
+        (["enrol", "x", "--kind", "tank", "--wifi-key", "12345678"], "no wifi_ssid"),
         (["enrol", "x", "--kind", "site"], "--host"),
         (["enrol", "main", "--kind", "tank"], "has that name"),
         (["enrol", "gone.csv"], "gone.csv"),

@@ -104,3 +104,12 @@ def test_a_board_that_could_not_run_the_bytecode_is_not_sent_it():
     rollout.hear(0, "h0", Status("running", version="1", mpy=5))
     assert rollout.tick(1) == []
     assert "bytecode 5" in rollout.targets["h0"].reason
+
+
+def test_a_second_run_waits_for_the_trial_that_the_first_left_running():
+    rollout = Fleet(["good"]).rollout
+    rollout.tick(0)
+    rollout.hear(0, "h0", Status("proving", 1, "2", BUNDLE.digest))
+    assert [each.message["op"] for each in rollout.tick(60_000)] == ["ask"]
+    rollout.hear(60_000, "h0", Status("running", 1, "2", BUNDLE.digest))
+    assert rollout.targets["h0"].outcome == "current"

@@ -42,16 +42,14 @@ def command(
     """Update the controllers' firmware. If interrupted, run it again: it takes up where it was."""
     from hypocaust.home import Home
     from hypocaust.provision import rollout as shell
-    from hypocaust.provision.bundle import Firmware
     from hypocaust.provision.waves import Rollout
 
     sizes, tolerance = shell.parse_waves(waves), shell.parse_share("--max-failures", max_failures)
-    compiled = Firmware(firmware)
-    targets = shell.targets(Home.find().path, heaters or [], site, compiled, drain_s, prove_s)
+    targets = shell.targets(Home.find().path, heaters or [], site, firmware, drain_s, prove_s)
     rollout = Rollout(targets, sizes, tolerance, wait_s * 1000, dry_run)
     shown: dict[str, str] = {}
     shell.run(rollout, lambda: _show_progress(rollout, shown))
-    _report(rollout, compiled.version, as_json)
+    _report(rollout, next(iter(targets.values())).bundle.version, as_json)
 
     left = Counter(each.outcome for each in targets.values())
     del left["current"], left["updated"]
@@ -65,9 +63,9 @@ def _show_progress(rollout: "Rollout", shown: dict[str, str]) -> None:
 
     for name, target in rollout.targets.items():
         state = target.state if target.outcome == "waiting" else target.outcome
-        if target.wave and state not in ("", "not-tried", shown.get(name)):
+        if (target.wave or target.state) and state not in ("", "not-tried", shown.get(name)):
             shown[name] = state
-            note(f"wave {target.wave}: {name} {state}")
+            note(f"{f'wave {target.wave}' if target.wave else 'earlier'}: {name} {state}")
 
 
 def _report(rollout: "Rollout", version: str, as_json: bool) -> None:

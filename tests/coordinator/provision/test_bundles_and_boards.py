@@ -1,10 +1,11 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
-from hypocaust.errors import BadInput
-from hypocaust.provision import interpreter
+from hypocaust.errors import BadInput, Failure
+from hypocaust.provision import board, interpreter
 from hypocaust.provision.bundle import Firmware
 from tests.support.releases import release
 
@@ -60,3 +61,15 @@ def test_esptool_understands_our_arguments_and_gets_as_far_as_the_port(tmp_path)
         [sys.executable, "-m", "esptool", *arguments], capture_output=True, text=True
     )
     assert "Could not open" in done.stdout + done.stderr
+
+
+def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
+    plugged = [SimpleNamespace(device="/dev/ttyS0", vid=None)]
+    monkeypatch.setattr(board.list_ports, "comports", lambda: plugged)
+    with pytest.raises(Failure, match="no board"):
+        board.find_port(None)
+    plugged.append(SimpleNamespace(device="/dev/ttyACM0", vid=0x2E8A))
+    assert board.find_port(None) == "/dev/ttyACM0"
+    plugged.append(SimpleNamespace(device="/dev/ttyUSB0", vid=0x10C4))
+    with pytest.raises(BadInput, match="/dev/ttyACM0 or /dev/ttyUSB0"):
+        board.find_port(None)
