@@ -42,10 +42,10 @@ CREATE TABLE attempts (
 	stderr BLOB,
 	PRIMARY KEY (job, instance, number)
 );
-INSERT INTO "attempts" VALUES(1,1,1,4294967304,1798193971428,0,259,597,855,60,1,'main','tank','completed','','model','[{"name":"sorted.txt","digest":"14c5e74c4b96ccef41cd94db73a9ec3348038ac094feca4fd897cecffa07cdae","size_bytes":6,"executable":false}]',X'310A',X'313233343636373130382037303838383839360A');
-INSERT INTO "attempts" VALUES(1,2,1,4294967306,1798193971428,0,296,692,881,69,1,'main','tank','completed','','model','[{"name":"sorted.txt","digest":"14c5e74c4b96ccef41cd94db73a9ec3348038ac094feca4fd897cecffa07cdae","size_bytes":6,"executable":false}]',X'320A',X'313233343636373130382037303838383839360A');
-INSERT INTO "attempts" VALUES(2,1,1,4294967313,1798193971571,1,11,98,98,10,1,'main','tank','failed','','model',NULL,NULL,NULL);
-INSERT INTO "attempts" VALUES(2,1,2,4294967319,1798193971674,1,10,82,82,8,1,'main','tank','failed','','model',NULL,NULL,NULL);
+INSERT INTO "attempts" VALUES(1,1,1,4294967304,1798194671112,0,270,1084,1560,108,1,'main','tank','completed','','model','[{"name":"sorted.txt","digest":"14c5e74c4b96ccef41cd94db73a9ec3348038ac094feca4fd897cecffa07cdae","size_bytes":6,"executable":false}]',X'310A',X'313233343636373130382037303838383839360A');
+INSERT INTO "attempts" VALUES(1,2,1,4294967308,1798194671509,0,301,1617,1960,162,1,'main','tank','completed','','model','[{"name":"sorted.txt","digest":"14c5e74c4b96ccef41cd94db73a9ec3348038ac094feca4fd897cecffa07cdae","size_bytes":6,"executable":false}]',X'320A',X'313233343636373130382037303838383839360A');
+INSERT INTO "attempts" VALUES(2,1,1,4294967315,1798194671774,1,11,151,151,15,1,'main','tank','failed','','model',NULL,NULL,NULL);
+INSERT INTO "attempts" VALUES(2,1,2,4294967320,1798194671986,1,10,176,176,18,1,'main','tank','failed','','model',NULL,NULL,NULL);
 CREATE TABLE counters (
 	name TEXT NOT NULL,
 	value BIGINT NOT NULL,
@@ -60,7 +60,7 @@ CREATE TABLE drains (
 	deadline_ms BIGINT NOT NULL,
 	PRIMARY KEY (site, heater)
 );
-INSERT INTO "drains" VALUES('main','tank',1798197571870);
+INSERT INTO "drains" VALUES('main','tank',1798198272413);
 CREATE TABLE heater_settings (
 	heater TEXT NOT NULL,
 	settings TEXT NOT NULL,
@@ -84,10 +84,10 @@ CREATE TABLE jobs (
 	spec TEXT NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "jobs" VALUES(1,1798193969873,'rendering','first','{"program":{"command":["sh","-c","sort n.txt > results/sorted.txt; echo $HYPOCAUST_INDEX; seq 9000000 | cksum >&2"],"inputs":[{"name":"n.txt","digest":"4b259764fc01310c1ee10d979092d27e462b35750fa6df2be6156c50b0084794","size_bytes":6}]},"name":"sort","array":{"last":2}}');
-INSERT INTO "jobs" VALUES(2,1798193971451,'rendering',NULL,'{"program":{"command":["false"]},"retries":1}');
-INSERT INTO "jobs" VALUES(3,1798193971687,'rendering',NULL,'{"program":{"command":["sleep","600"],"time_limit_ms":3600000,"memory_mb":64,"checkpoint_grace_ms":5000},"array":{"last":5,"step":2,"cap":1},"priority":5,"work_ms":600000}');
-INSERT INTO "jobs" VALUES(4,1798193971716,'rendering',NULL,'{"program":{"command":["true"]},"after":[3]}');
+INSERT INTO "jobs" VALUES(1,1798194668061,'rendering','first','{"program":{"command":["sh","-c","sort n.txt > results/sorted.txt; echo $HYPOCAUST_INDEX; seq 9000000 | cksum >&2"],"inputs":[{"name":"n.txt","digest":"4b259764fc01310c1ee10d979092d27e462b35750fa6df2be6156c50b0084794","size_bytes":6}]},"name":"sort","array":{"last":2}}');
+INSERT INTO "jobs" VALUES(2,1798194671562,'rendering',NULL,'{"program":{"command":["false"]},"retries":1}');
+INSERT INTO "jobs" VALUES(3,1798194672019,'rendering',NULL,'{"program":{"command":["sleep","600"],"time_limit_ms":3600000,"memory_mb":64,"checkpoint_grace_ms":5000},"array":{"last":5,"step":2,"cap":1},"priority":5,"work_ms":600000}');
+INSERT INTO "jobs" VALUES(4,1798194672081,'rendering',NULL,'{"program":{"command":["true"]},"after":[3]}');
 CREATE TABLE ledger_heaters (
 	heater TEXT NOT NULL,
 	kind TEXT NOT NULL,
@@ -96,6 +96,7 @@ CREATE TABLE ledger_heaters (
 	joules BIGINT NOT NULL,
 	PRIMARY KEY (day, heater, kind, source)
 );
+INSERT INTO "ledger_heaters" VALUES('tank','jobs','model',20812,303);
 CREATE TABLE ledger_jobs (
 	kind TEXT NOT NULL,
 	source TEXT NOT NULL,
@@ -104,12 +105,16 @@ CREATE TABLE ledger_jobs (
 	joules BIGINT NOT NULL,
 	PRIMARY KEY (day, job, kind, source)
 );
+INSERT INTO "ledger_jobs" VALUES('jobs','model',20812,1,270);
+INSERT INTO "ledger_jobs" VALUES('jobs','model',20812,2,33);
 CREATE TABLE ledger_meters (
 	heater TEXT NOT NULL,
 	marks TEXT NOT NULL,
 	board BIGINT NOT NULL,
 	PRIMARY KEY (heater, board)
 );
+INSERT INTO "ledger_meters" VALUES('tank','[{"meter":1798194669250}]',0);
+INSERT INTO "ledger_meters" VALUES('tank','[{"meter":981243103}]',-1);
 CREATE TABLE ledger_sites (
 	site TEXT NOT NULL,
 	day BIGINT NOT NULL,
@@ -135,13 +140,13 @@ CREATE TABLE open_instances (
 	checkpoint TEXT,
 	PRIMARY KEY (job, instance)
 );
-INSERT INTO "open_instances" VALUES(3,1,1,1798193971687,1798193971699,0,0,0,0,'main','tank',NULL);
+INSERT INTO "open_instances" VALUES(3,1,1,1798194672019,1798194672121,0,0,0,0,'main','tank',NULL);
 CREATE TABLE order_states (
 	name TEXT NOT NULL,
 	state TEXT NOT NULL,
 	PRIMARY KEY (name)
 );
-INSERT INTO "order_states" VALUES('priority','{"format":1,"at_ms":1798193972581,"charged":{"rendering":[146.99967173535632,0.5759986892244218]}}');
+INSERT INTO "order_states" VALUES('priority','{"format":1,"at_ms":1798194672252,"charged":{"rendering":[302.99952767355916,0.5919990094285075]}}');
 CREATE TABLE progress (
 	job BIGINT NOT NULL,
 	taken BIGINT NOT NULL,
@@ -156,8 +161,8 @@ CREATE TABLE progress (
 	reason TEXT NOT NULL,
 	PRIMARY KEY (job)
 );
-INSERT INTO "progress" VALUES(1,2,2,0,0,1289,1798193971428,0,0,0,'');
-INSERT INTO "progress" VALUES(2,1,0,1,0,0,1798193971674,0,0,0,'');
+INSERT INTO "progress" VALUES(1,2,2,0,0,2701,1798194671509,0,0,0,'');
+INSERT INTO "progress" VALUES(2,1,0,1,0,0,1798194671986,0,0,0,'');
 INSERT INTO "progress" VALUES(3,1,0,0,0,0,NULL,0,0,0,'');
 INSERT INTO "progress" VALUES(4,0,0,0,0,0,NULL,0,0,0,'');
 CREATE TABLE results (
@@ -169,9 +174,9 @@ CREATE TABLE results (
 	state TEXT NOT NULL,
 	PRIMARY KEY (job, instance)
 );
-INSERT INTO "results" VALUES(1,1,4294967305,1798193971428,1,'completed');
-INSERT INTO "results" VALUES(1,2,4294967307,1798193971428,1,'completed');
-INSERT INTO "results" VALUES(2,1,4294967320,1798193971674,2,'failed');
+INSERT INTO "results" VALUES(1,1,4294967305,1798194671112,1,'completed');
+INSERT INTO "results" VALUES(1,2,4294967309,1798194671509,1,'completed');
+INSERT INTO "results" VALUES(2,1,4294967321,1798194671986,2,'failed');
 CREATE TABLE solar_forecasts (
 	site TEXT NOT NULL,
 	slots TEXT NOT NULL,
@@ -185,8 +190,8 @@ CREATE TABLE tokens (
 	created_ms BIGINT NOT NULL,
 	PRIMARY KEY (id)
 );
-INSERT INTO "tokens" VALUES('4c827a7aa1ad','rendering','d07f963c2bb7a3cc74a910e51ca0075b194da412a93737881f105a55156a988f','fixture',1798193968135);
-INSERT INTO "tokens" VALUES('95815895dad2','operator','57b6dba9f648656c30a74808d7b8fbe101479c1b9c8e24200b5e640cf9cd712c','home folder',1798193969568);
+INSERT INTO "tokens" VALUES('089e28a7b383','rendering','d07f963c2bb7a3cc74a910e51ca0075b194da412a93737881f105a55156a988f','fixture',1798194662605);
+INSERT INTO "tokens" VALUES('82aee2a4e4e8','operator','b7f2adc07cded8ce5ad0b34cf9c13032d7d53d8600b0fcafdbc1485c80124163','home folder',1798194667184);
 CREATE TABLE uploads (
 	digest TEXT NOT NULL,
 	account TEXT NOT NULL,
@@ -194,7 +199,7 @@ CREATE TABLE uploads (
 	used_ms BIGINT NOT NULL,
 	PRIMARY KEY (digest, account)
 );
-INSERT INTO "uploads" VALUES('4b259764fc01310c1ee10d979092d27e462b35750fa6df2be6156c50b0084794','rendering',6,1798193969856);
+INSERT INTO "uploads" VALUES('4b259764fc01310c1ee10d979092d27e462b35750fa6df2be6156c50b0084794','rendering',6,1798194668007);
 CREATE INDEX jobs_by_account ON jobs (account, id);
 CREATE UNIQUE INDEX jobs_by_key ON jobs (account, request_key);
 CREATE INDEX results_in_order ON results (job, seq);
