@@ -95,16 +95,17 @@ async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coord
 async def _lead(database: str, port: Port) -> Store:
     """Open the store. While another coordinator leads, answer the health routes and wait."""
     loop = asyncio.get_running_loop()
-    must_wait, given_up = loop.create_future(), threading.Event()
+    answered, given_up = asyncio.Event(), threading.Event()
 
     def standing_by() -> None:
         if given_up.is_set():
             raise Failure("stopped while standing by")
-        loop.call_soon_threadsafe(lambda: must_wait.done() or must_wait.set_result(None))
+        loop.call_soon_threadsafe(answered.set)
 
     opening = loop.run_in_executor(None, Store, database, standing_by)
+    opening.add_done_callback(lambda _: answered.set())
     try:
-        await asyncio.wait([opening, must_wait], return_when=asyncio.FIRST_COMPLETED)
+        await answered.wait()
         if not opening.done():
             log.info("another coordinator leads this database; standing by at %s", port.url)
             async with port.serving(standby_app()):

@@ -109,7 +109,7 @@ class Host:
         self.spawn(upkeep.run(self.backend, Retention(*kept)))
         try:
             async with self._port.serving(self.app):
-                trusted = options.tls_cert and str(options.tls_cert.absolute())
+                trusted = str(options.tls_cert.absolute()) if options.tls_cert else None
                 self.access = await asyncio.to_thread(self.backend.publish, self.url, trusted)
                 try:
                     yield

@@ -160,7 +160,7 @@ class _Connection(aiomqtt.Client):
         self._loop.call_soon_threadsafe(watch)
 
     def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
-        self.deliver(Message(message.topic, message.payload, message.retain))
+        self.deliver(Message(message.topic, bytes(message.payload), message.retain))
 
 
 class Link:

@@ -90,7 +90,9 @@ class Rig(contextlib.ExitStack):
 
     def _configure_broker(self) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.broker = Broker(*probe.getsockname(), "bench", secrets.token_hex(16))
+            self.broker = Broker(
+                "127.0.0.1", probe.getsockname()[1], "bench", secrets.token_hex(16)
+            )
         logins = self.folder / "logins"
         hashing = [program("mosquitto_passwd", _SOURCE), "-c", "-b", str(logins)]
         subprocess.run([*hashing, "bench", self.broker.password], check=True, capture_output=True)

@@ -15,9 +15,9 @@ _SHOWER_L_PER_MIN = 6
 def street(control: str, with_workshop: bool) -> list[Dwelling]:
     common = _COMMON | {"control": control}
     homes = [
-        _tank(common, "family", 200, cores=4, start_c=54, showers={50: 45, 70: 45, 780: 60}),
-        _tank(common, "studio", 100, cores=2, start_c=57, showers={90: 35}),
-        _tank(common, "cottage", 150, cores=2, start_c=38, showers={840: 50}),
+        _tank(common, "family", 200, cores=4, start_c=55, showers={50: 45, 70: 35, 780: 60}),
+        _tank(common, "studio", 100, cores=2, start_c=57.5, showers={100: 25}),
+        _tank(common, "cottage", 150, cores=2, start_c=43, showers={840: 50}),
         _room(common, "lounge", RoomSpec(heater_air_w_per_k=25, start_c=18.5), cores=3),
         _room(common, "bedroom", RoomSpec(heater_air_w_per_k=25, start_c=19.3), cores=2),
     ]
@@ -34,7 +34,7 @@ def _tank(
 ) -> Dwelling:
     """`showers` gives litres by the minute at which they begin, every day."""
     day = [Draw(60 * at, 60 * litres / _SHOWER_L_PER_MIN, litres) for at, litres in showers.items()]
-    board = {"cores": cores, "core_w": 250, "volume_l": volume_l}
+    board = {"cores": cores, "core_w": 400, "volume_l": volume_l}
     installation = common | {"id": name, "kind": "tank"} | board
     return Dwelling(installation, TankSpec(volume_l, start_c=start_c), repeating(day, DAY_S))
 
