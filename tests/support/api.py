@@ -38,12 +38,13 @@ class ScriptedSite:
 
     def __init__(self, script=echo, cores=4):
         self.script, self.cores, self.fleet = script, cores, None
-        self.grants, self.held = [], {}
+        self.name, self.grants, self.held = "home", [], {}
         self._boot, self._seq, self._seen = next(_boots), itertools.count(1), (0, 0)
 
     def send(self, site, grant):
         self.grants.append(grant)
-        asyncio.get_running_loop().call_soon(self._take, grant)
+        if site == self.name:
+            asyncio.get_running_loop().call_soon(self._take, grant)
 
     def _take(self, grant):
         self._seen = grant.epoch, grant.seq
@@ -67,14 +68,16 @@ class ScriptedSite:
             started=list(started),
             endings=list(endings),
         )
-        self.fleet.heard("home", report)
+        self.fleet.heard(self.name, report)
 
 
 class Api:
     """Use it as a context manager. It publishes itself in `home`, so commands find it."""
 
-    def __init__(self, home, database=None, order="qarnot", script=echo, **config):
-        self.home, self.site = home.make(), ScriptedSite(script)
+    def __init__(
+        self, home, database=None, order="qarnot", script=echo, tls=(None, None), **config
+    ):
+        self.home, self.site, self._tls = home.make(), ScriptedSite(script), tls
         self._database = database or home.database_url
         self._order, self._config = order, FleetConfig(**config)
         self._opened = []
@@ -111,12 +114,13 @@ class Api:
             self.home, self.store, self.accounts, self.fleet, self.blobs, self.heaters
         )
         self.heaters.add_site("home", self._patch)
-        self.app, port = create_app(self.backend), Port("127.0.0.1", 0, None, None)
+        self.app, port = create_app(self.backend), Port("127.0.0.1", 0, *self._tls)
         work = asyncio.gather(self.fleet.run(), upkeep.run(self.backend, Retention(*[10**5] * 3)))
         async with port.serving(self.app):
             await self.fleet.ready.wait()
             self.site.report()
-            self.url, self.token = port.url, self.backend.publish(port.url).token
+            self.url, cert = port.url, self._tls[0]
+            self.token = self.backend.publish(port.url, cert and str(cert)).token
             ready.set_result(None)
             await self._stop.wait()
             self.fleet.end_long_polls()

@@ -77,11 +77,12 @@ class Transport:
         if parsed.scheme not in ("http", "https") or not parsed.host:
             raise Refused(f"{self.url!r} is not an address; write it as https://HOST:PORT")
         self.is_on_this_machine = parsed.host in ("127.0.0.1", "::1", "localhost")
+        self.trust = self._trust(parsed.scheme)
         self._http = httpx.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"},
             timeout=httpx.Timeout(_TIMEOUT_S, connect=10),
-            verify=self._trust(parsed.scheme),
+            verify=self.trust,
             trust_env=False,
         )
 
@@ -92,9 +93,16 @@ class Transport:
             context = ssl.create_default_context(cafile=self.ca)
             # The home folder names the server's own certificate, which need not be a root.
             context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+            context.check_hostname = not self._is_published_here()
             return context
         except OSError as error:
             raise Refused(f"{self.ca} is not a PEM certificate: {error.strerror}") from None
+
+    def _is_published_here(self) -> bool:
+        """A service publishes an address on its own machine, which its certificate may not name."""
+        home, ours = Home.find(), (self.url, str(self.ca))
+        found = (each.access() for each in (home, home.site) if self.ca)
+        return any((access.url, access.ca) == ours for access in found if access)
 
     def close(self) -> None:
         self._http.close()

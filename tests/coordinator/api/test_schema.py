@@ -1,6 +1,6 @@
 """Schemathesis, with valid and invalid requests, against every route of a real server.
 
-HYPOCAUST_FUZZ_EXAMPLES=300 pytest tests/coordinator/api/test_schema.py runs it for longer.
+HYPOCAUST_FUZZ_EXAMPLES=100 pytest tests/coordinator/api/test_schema.py runs it for longer.
 """
 
 import os

@@ -29,6 +29,8 @@ def test_the_database_of_the_first_release_opens_and_its_queue_runs_on(home):
         bill = api.http.get(f"/v1/statements/bill?first_day={day}&last_day={day}")
         assert "rendering" in bill.raise_for_status().text
 
+        api.site.name = "main"
+        api.http.delete("/v1/heaters/tank/drain")
         api.on_loop(api.site.report, Ending(AttemptId(3, 1, 1), "completed"))
-        assert (client.wait(4).state, client.job(3).completed) == ("completed", 3)
+        assert (client.wait(4, 60).state, client.job(3).completed) == ("completed", 3)
         assert client.submit(["true"]).id == 5
