@@ -36,7 +36,7 @@ def run_on_cluster(
                 client.submit(run_far_away, relocated(scenario, names), sent, pure=False)
                 for scenario in scenarios
             ]
-            for done, future in enumerate(dask.as_completed(futures), 1):
+            for done, future in enumerate(dask.as_completed(futures, loop=client.loop), 1):
                 future.result()
                 tell(done)
             trials: list[Trial] = client.gather(futures)

@@ -1,7 +1,7 @@
 """A comparison's results: as estimates, as JSON, and as tables for a terminal or a page."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -159,5 +159,7 @@ def _cell(metric: Metric, found: Estimate | None, variant: Variant, sign: str = 
 def _spread(metric: Metric, values: Sequence[float]) -> str:
     if not values:
         return "-"
+    if all(float(value).is_integer() for value in values):
+        metric = replace(metric, places=0)
     mean, low, high = (metric.text(pick(values)) for pick in (fmean, min, max))
     return f"{mean} ({low} to {high})"

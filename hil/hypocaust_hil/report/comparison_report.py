@@ -1,5 +1,6 @@
 """What `compare --out` draws and writes: a panel for each figure, a page, and runs.csv."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hypocaust.cli.output import plain
-from hypocaust_hil.experiments.comparison import Comparison
+from hypocaust_hil.experiments.comparison import Comparison, Variant
+from hypocaust_hil.experiments.intervals import Estimate
 from hypocaust_hil.experiments.manifest import Manifest
 from hypocaust_hil.experiments.metrics import METRICS, Metric
 from hypocaust_hil.experiments.plan import AXES
@@ -19,6 +21,7 @@ from hypocaust_hil.report.sheets import sheet
 _COLUMNS = 3
 _DOTS_MAX = 40
 _LABEL_MAX = 40
+_Panel = Callable[[Axes, Comparison, Metric], None]
 
 
 def write_comparison(comparison: Comparison, manifest: Manifest, folder: Path) -> None:
@@ -28,7 +31,8 @@ def write_comparison(comparison: Comparison, manifest: Manifest, folder: Path) -
             mix = [getattr(variant.scenario, axis) for axis in AXES]
             for trial in variant.trials:
                 add([*mix, trial.seed, *trial.figures.values(), len(trial.violations)])
-    plot = d.svg(_draw, comparison)
+    plot = d.svg(_draw, comparison, _means, comparison.variants)
+    others = comparison.variants[1:]
     (folder / "compare.svg").write_text(plot, encoding="utf-8")
     write_page(
         folder / "compare.html",
@@ -37,16 +41,19 @@ def write_comparison(comparison: Comparison, manifest: Manifest, folder: Path) -
         manifest=manifest,
         comparison=comparison,
         plot=plot,
+        differences=others and d.svg(_draw, comparison, _differences, others),
     )
 
 
-def _draw(figure: Figure, comparison: Comparison) -> None:
-    variants, metrics = comparison.variants, comparison.metrics or METRICS[:1]
+def _draw(figure: Figure, comparison: Comparison, panel: _Panel, variants: list[Variant]) -> None:
+    metrics = comparison.metrics or METRICS[:1]
     rows = -(-len(metrics) // _COLUMNS)
     figure.set_figheight(0.4 + rows * (0.75 + 0.25 * len(variants)))
     panels = figure.subplots(rows, _COLUMNS, sharey=True, squeeze=False).ravel()
     for axes, metric in zip(panels, metrics, strict=False):
-        _panel(axes, comparison, metric)
+        panel(axes, comparison, metric)
+        axes.set_title(metric.title)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
     for axes in panels[len(metrics) :]:
         axes.set_visible(False)
     labels = [plain(variant.label)[-_LABEL_MAX:] for variant in variants]
@@ -60,22 +67,31 @@ def _draw(figure: Figure, comparison: Comparison) -> None:
     figure.legend(key.values(), key, loc="outside upper right", ncols=len(key) or 1)
 
 
-def _panel(axes: Axes, comparison: Comparison, metric: Metric) -> None:
-    scale = metric.scale
+def _means(axes: Axes, comparison: Comparison, metric: Metric) -> None:
     for row, variant in enumerate(comparison.variants):
-        known = np.sort([value for value in variant.values(metric) if value is not None])
+        known = np.sort([v * metric.scale for v in variant.values(metric) if v is not None])
         if len(known) > _DOTS_MAX:
             known = np.quantile(known, np.linspace(0, 1, _DOTS_MAX), method="nearest")
-        axes.plot(known * scale, [row] * len(known), "|", color=d.QUIET, ms=9, label="one seed")
+        axes.plot(known, [row] * len(known), "|", color=d.QUIET, ms=9, label="one seed")
         if found := variant.mean(metric):
-            margin, label = (found.margin or 0) * scale, "mean and 95 % interval"
-            axes.errorbar(
-                found.mean * scale, row, None, margin, "o", color=d.BOARDS, lw=2, ms=5, label=label
-            )
-        if theirs := comparison.published(variant, metric):
+            _interval(axes, row, found, metric, d.BOARDS, "mean and 95 % interval")
+        if theirs := [value * metric.scale for value in comparison.published(variant, metric)]:
             below = [row + 0.3] * len(theirs)
-            axes.plot(
-                np.array(theirs) * scale, below, "D", color=d.RESISTANCE, ms=3, label="published"
-            )
-    axes.set_title(metric.title)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+            axes.plot(theirs, below, "D", color=d.RESISTANCE, ms=3, label="published")
+
+
+def _differences(axes: Axes, comparison: Comparison, metric: Metric) -> None:
+    base, *others = comparison.variants
+    axes.axvline(0, color=d.INK, linewidth=0.8, label=f"as {plain(base.label)[-_LABEL_MAX:]}")
+    for row, variant in enumerate(others):
+        if (found := variant.minus(base, metric)) and found.clear_of_zero:
+            _interval(axes, row, found, metric, d.BOARDS, "interval leaves out zero")
+        elif found:
+            _interval(axes, row, found, metric, d.QUIET, "could be luck")
+
+
+def _interval(
+    axes: Axes, row: int, found: Estimate, metric: Metric, colour: str, label: str
+) -> None:
+    mean, margin = found.mean * metric.scale, (found.margin or 0) * metric.scale
+    axes.errorbar(mean, row, xerr=margin, fmt="o", color=colour, lw=2, ms=5, label=label)

@@ -1,6 +1,7 @@
 """The look that all plots share, and their way to SVG. No label is ever read as TeX."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,8 @@ BOARDS, RESISTANCE, IDLE, GREEN, PURPLE = "#2f7fb5", "#e0892b", "#d9d5cc", "#3d8
 SERIES = (BOARDS, RESISTANCE, GREEN, PURPLE, QUIET)
 
 _WIDTH_IN = 11
+_PATH = re.compile(r'<path d="[^"]*"')
+_FINE_DIGITS = re.compile(r"(\.\d\d)\d+")  # past a hundredth of a point, they only take space
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -52,7 +55,7 @@ def svg(draw: Callable[..., None], *arguments: object) -> str:
         figure, text = Figure(figsize=(_WIDTH_IN, 3), layout="constrained"), io.StringIO()
         draw(figure, *arguments)
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return _PATH.sub(lambda path: _FINE_DIGITS.sub(r"\1", path[0]), text.getvalue())
 
 
 def heading(axes: Axes, title: str, unit: str = "", *others: Axes) -> None:

@@ -14,7 +14,6 @@ def write_page(path: Path, template: str, **values: object) -> None:
         loader=PackageLoader("hypocaust_hil.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {

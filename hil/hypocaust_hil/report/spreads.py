@@ -66,12 +66,11 @@ def comfort(figure: Figure, kinds: Sequence[Sequence[HeaterTotals]]) -> None:
 def waiting(figure: Figure, groups: Mapping[str, Waits]) -> None:
     figure.set_figheight(2.7)
     axes = figure.subplots()
-    first_s = min(waits.quantile_s(1e-12) for waits in groups.values())
     longest_s = max(waits.longest_s for waits in groups.values())
-    from_s, until_s = min(1, max(first_s / 2, 0.01)), max(longest_s * 1.5, 60)
+    from_s, until_s = 1 if longest_s > 60 else 0.01, max(longest_s * 1.5, 60)
     for (label, waits), colour in zip(groups.items(), d.SERIES, strict=False):
-        share = waits.counts.cumsum() / waits.count
-        axes.plot(EDGES_S, share, drawstyle="steps-post", color=colour, label=label, lw=1.6)
+        share, name = waits.counts.cumsum() / waits.count, label if len(groups) > 1 else ""
+        axes.plot(EDGES_S, share, drawstyle="steps-post", color=colour, label=name, lw=1.6)
     axes.set(xscale="log", xlim=(from_s, until_s), ylim=(0, 1.03), xlabel="Wait")
     ticks_s = [tick_s for tick_s in _WAIT_TICKS_S if from_s <= tick_s <= until_s]
     axes.set_xticks(ticks_s, list(map(d.duration, ticks_s)))

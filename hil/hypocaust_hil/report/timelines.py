@@ -41,7 +41,7 @@ class Timeline:
         panels: list[Axes] = list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
         name, unit_s = self.unit
         panels[-1].set(xlabel=f"{name} since the start", xlim=(0, self.edges[-1]))
-        steps = [1, 2, 5, 10] if name == "Days" else [1, 2, 3, 6, 10]
+        steps = [1, 2, 3, 6, 10] if name == "Hours" else [1, 2, 5, 10]
         panels[-1].xaxis.set_major_locator(MaxNLocator(12, steps=steps))
         for axes in panels:
             for at_s in set(self.violations_s):
@@ -51,7 +51,8 @@ class Timeline:
     def line(self, axes: Axes, values: Array, label: str, colour: str, style: str = "-") -> None:
         middles = (self.edges[1:] + self.edges[:-1]) / 2
         marker = "o" if len(middles) == 1 else ""
-        axes.plot(middles, values, linestyle=style, marker=marker, color=colour, label=label)
+        layer = 3 if colour == d.INK else 2
+        axes.plot(middles, values, ls=style, marker=marker, color=colour, label=label, zorder=layer)
 
     def band(self, axes: Axes, low: Array, high: Array, label: str) -> None:
         middles = (self.edges[1:] + self.edges[:-1]) / 2
@@ -59,11 +60,13 @@ class Timeline:
 
     def stack(self, axes: Axes, *layers: tuple[Array, str, str], alpha: float = 1) -> None:
         tops = np.cumsum([values for values, _, _ in layers], axis=0)
-        for (_, label, colour), top, base in zip(layers, tops, [0, *tops], strict=False):
-            axes.stairs(
-                top, self.edges, baseline=base, fill=True, color=colour, label=label, alpha=alpha
-            )
-        axes.set_ylim(0, tops.max() * 1.05 or 1)
+        for (values, label, colour), top in zip(layers, tops, strict=True):
+            if values.max() > 1e-6:
+                low, high = np.append(top - values, 0), np.append(top, 0)
+                axes.fill_between(
+                    self.edges, low, high, step="post", color=colour, label=label, alpha=alpha
+                )
+        axes.set_ylim(0, tops.max() * 1.1 if tops.max() > 1e-6 else 1)
 
     def power(self, axes: Axes, heaters: slice, per_w: float, alpha: float = 1) -> None:
         self.stack(
@@ -138,7 +141,7 @@ def heaters(figure: Figure, timeline: Timeline, chosen: Sequence[tuple[int, str,
         own = [fault for fault in timeline.faults if fault.target == id][:_SHADED_MAX]
         for number, fault in enumerate(own):
             span = fault.at_h * hour, (fault.at_h + fault.for_h) * hour
-            axes.axvspan(*span, 0.95, 1, color=d.ALARM, lw=1, label="" if number else "fault")
+            axes.axvspan(*span, 0.96, 1, color=d.QUIET, lw=1, label="" if number else "fault")
         axes.margins(y=0.12)
         d.heading(axes, title, "°C", behind)
 
@@ -154,7 +157,7 @@ def faults(figure: Figure, timeline: Timeline) -> None:
         struck[kinds.index(fault.kind), first + 1 : min(last + 3, _FAULT_PIXELS + 1)] = 1
     for row, pixels in enumerate(struck):
         runs = np.flatnonzero(np.diff(pixels)).reshape(-1, 2) * timeline.edges[-1] / _FAULT_PIXELS
-        axes.broken_barh([(a, b - a) for a, b in runs], (row - 0.35, 0.7), color=d.ALARM)
+        axes.broken_barh([(a, b - a) for a, b in runs], (row - 0.35, 0.7), color=d.QUIET)
     axes.set_yticks(range(len(kinds)), kinds)
     axes.set_ylim(len(kinds) - 0.4, -0.6)
     d.heading(axes, "When each kind of fault was under way")
