@@ -4,7 +4,7 @@ The reserve is a floor that learning never lowers, a part of a whole day's use, 
 the next hours usually take. Amounts are litres at 40 C.
 """
 
-_FLOOR = 0.6  # of the tank's volume
+_FLOOR = 0.56  # of the tank's volume
 _FLOOR_MIN_L = 60
 _OF_DAY = 0.35
 _OF_COMING = 0.8

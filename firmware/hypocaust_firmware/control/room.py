@@ -42,7 +42,7 @@ class Room(Control):
         self._full_w = config.boards * config.board_w
         self.holding_w = 0.4 * self._full_w  # the integral term
         self.lead_s_per_k = 3600.0
-        self._power_w = -1e6
+        self._power_w, self._lagged_w = -1e6, 0.0
         self._planned_ms = self._target_mc = self._early_mc = self._busy = 0
         self._settings: object = None
         self._warming: tuple[int, int, int] | None = None  # since when, from and to what
@@ -59,7 +59,7 @@ class Room(Control):
                 if since_ms > 3 * _PLAN_MS:  # it has been off, or stopped
                     self._recent_mc, self._warming = [], None
                 self._planned_ms = view.now_ms
-                self._watch_window(view)
+                self._watch_window(view, since_ms)
             self._start_early(view)
             view.target_mc = self._aim_mc(view)
             self._regulate(view, demand, min(since_ms, 2 * _PLAN_MS) / 1000 if due else 0)
@@ -71,8 +71,10 @@ class Room(Control):
     def _aim_mc(self, view: View) -> int:
         return FROST_MC if self._window_until_ms else self._early_mc or view.target_mc
 
-    def _watch_window(self, view: View) -> None:
+    def _watch_window(self, view: View, step_ms: int) -> None:
         air_mc, recent = view.temp_mc - view.offset_mk, self._recent_mc
+        heat_w = view.boards_w + view.resistance_w
+        self._lagged_w += (heat_w - self._lagged_w) * min(1, step_ms / 1000 / _LAG_S)
         if view.boost or not view.settings["window_detection"]:
             self._window_until_ms = 0
             recent.clear()
@@ -80,6 +82,8 @@ class Room(Control):
             self._trough_mc = min(self._trough_mc, air_mc)
             if air_mc > self._trough_mc + _SHUT_MK or view.now_ms >= self._window_until_ms:
                 self._window_until_ms = 0
+        elif heat_w < self._lagged_w / 2 or view.temp_mc > self._aim_mc(view) + _ARRIVED_MK:
+            recent.clear()  # a light room cools as fast as that when its heater has just stopped
         elif recent and max(recent) - air_mc >= _WINDOW_MK:
             self._window_until_ms, self._trough_mc = view.now_ms + _WINDOW_MS, air_mc
             self._warming = None

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 _COMFORT = (0.7, 0.85, 1, 1.3, 100)  # times the reserve; the last keeps the whole tank hot
 _WHILE_COMPUTING = 0.7  # of the reserve will do, while the boards are refilling the tank flat out
+# Once work has stayed away this long, room for it is worth less than more hot water.
+_DROUGHT_MS, _DROUGHT_EXTRA = 18 * 3_600_000, 0.2
+_DEAR_MARGIN = 1.25
 _HYSTERESIS = 0.025  # of the tank's volume
 _UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
 _INSTANCE_S = 1500  # a core is offered for each instance of this length that there is room for
@@ -33,10 +36,10 @@ class Tank(Control):
         self._layers: Layers | None = None
         self._seen: object = None
         self._modelled_ms = self._lower_mc = self._upper_mc = self._heat_mj = self._top_mc = 0
-        self._ready_ms = self._quarter = -1
+        self._ready_ms = self._worked_ms = self._quarter = -1
         self._hour: int | None = None
         self._worth_l = self._reserve_l = self._hour_l = 0.0
-        self._working = 0.0  # the share of late in which there was work, or no room for more
+        self._working = 0.0  # the share of the last few days in which there was work
         self._backup = self._paused = False
         self._forecast_j: list[int] = []
         self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
@@ -119,6 +122,8 @@ class Tank(Control):
         self._modelled_ms, self._heat_mj = view.now_ms, 0
         self._lower_mc, self._upper_mc = lower_mc, upper_mc
         self._worth_l, self._usable_l = layers.worth_l(), round(layers.usable_l())
+        if view.busy or self._worked_ms < 0 or lower_mc > self._top_mc - 500:  # or no room for it
+            self._worked_ms = view.now_ms
         quarter = (view.now_ms // 1000 if view.local_s is None else view.local_s) // 900 % 96
         if quarter != self._quarter:
             self._quarter = quarter
@@ -138,13 +143,14 @@ class Tank(Control):
             if self._hour == (hour - 1) % 24 and at_home and timed:
                 habits.learn((hour - 1) % 24, litres)
             self._hour = hour
-            full = view.temp_mc > self._top_mc - 1000
-            self._working += ((1 if view.busy or full else 0) - self._working) / 72
+            self._working += ((view.now_ms - self._worked_ms < 900_000) - self._working) / 72
             self._forecast_j = [
                 min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
                 for n in range(FORECAST_HOURS)
             ]
         self._reserve_l = habits.reserve_l(quarter if timed else None)
+        if view.now_ms - self._worked_ms > _DROUGHT_MS:
+            self._reserve_l += _DROUGHT_EXTRA * config.volume_l
         self._lack_j = sum(self._forecast_j) + at_home * int(self._reserve_l * layers.j_per_l)
         if view.cheap_s and at_home:
             # Late in a cheap spell, store what the dear one will need and work will not bring.
@@ -155,7 +161,7 @@ class Tank(Control):
                 hours = view.dear_s // 3600
                 self._reserve_l += max(
                     0,
-                    habits.expected_l(hour + view.cheap_s // 3600, hours)
+                    _DEAR_MARGIN * habits.expected_l(hour + view.cheap_s // 3600, hours)
                     + hours * (loss_j - self._working * boards_j) / layers.j_per_l,
                 )
 

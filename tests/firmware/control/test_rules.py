@@ -1,0 +1,182 @@
+"""What the regulator enforces under every control."""
+
+import json
+
+import pytest
+
+from hypocaust_firmware.wire import settings
+from tests.support.home import DAY, HOUR, Home, daily, tap
+
+CONTROLS = ["adaptive", "defab", "qarnot"]
+WEEK = [[31, 360, 21_000], [96, 540, 20_000], [127, 1320, 16_000]]
+DAILY_HOLD = {"target_mc": 45_000, "hygiene_every_s": DAY}
+
+
+def target_at(home, hour):
+    home.run(hour * HOUR - home.now_s + 60)
+    return home.view.target_mc
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_off_takes_no_work_and_heats_only_against_frost(kind, control):
+    cold = {"start_c": 9} | ({"air_c": -10, "ua_w_per_k": 8} if kind == "tank" else {})
+    home = Home(kind, {"mode": "off"}, plant=cold, work=10, control=control)
+    home.outdoor_c = -10
+    home.set(boost_until_s=home.unix_s + DAY)
+    seen = home.run(12 * HOUR, lambda: home.temp_c)
+    assert min(seen) > 6 and max(seen[-300:]) < 8
+    assert home.kwh["work"] == 0 < home.kwh["filler"] + home.kwh["resistance"]
+
+
+def test_the_schedule_follows_the_weekday_and_the_time_zone():
+    home = Home("room", {"schedule": WEEK, "time_zone": "<+02>-2"}, control="qarnot")
+    home.boot(dark_s=4 * DAY)
+    friday_and_saturday = [target_at(home, hour) for hour in (3.9, 4, 20, 30.9, 31)]
+    assert friday_and_saturday == [16_000, 21_000, 16_000, 16_000, 20_000]
+
+
+def test_a_target_set_by_hand_holds_until_the_next_entry_even_through_a_reboot():
+    home = Home("room", {"schedule": WEEK, "target_mc": 18_000})
+    home.run(7 * HOUR)
+    home.set(target_mc=18_000)
+    assert home.view.target_mc == 18_000
+    home.boot()
+    assert [target_at(home, hour) for hour in (21.9, 22, 31)] == [18_000, 16_000, 21_000]
+
+
+def test_boost_outranks_away_and_ends_by_itself():
+    home = Home("room", {"schedule": WEEK, "mode": "away"})
+    assert target_at(home, 0) == 12_000
+    home.set(boost_until_s=home.unix_s + HOUR)
+    assert (home.pull["mode"], home.pull["target_mc"]) == ("boost", 21_000)
+    assert target_at(home, 1.1) == 12_000 and home.pull["mode"] == "away"
+
+
+def test_the_button_fills_a_tank_without_a_clock():
+    home = Home("tank", plant={"start_c": 54}, unix_s=None)
+    assert not any(home.run(600, lambda: home.resistance_w))
+    home.controller.boost(home.now_ms)
+    home.run(HOUR + 120)
+    assert 59.8 < home.temp_c < 60.5 and not home.view.boost
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("mode", ["heat", "away"])
+def test_every_period_has_a_whole_hold_without_overheating(control, mode):
+    draws = daily((7, 80), (19, 60))
+    home = Home("tank", DAILY_HOLD | {"mode": mode}, draws=draws, control=control)
+    seen = home.run(2 * DAY, lambda: home.temp_c)
+    hot = "".join("x" if each >= 60 else "." for each in seen)
+    assert max(map(len, hot.split("x" * 60))) < 1440 and max(seen) < 61
+    assert not any(pull["faults"] for pull in home.sent["pull"])
+
+
+def test_computing_makes_the_hold_where_the_ceiling_is_the_target():
+    home = Home("tank", {"hygiene_every_s": DAY}, plant={"start_c": 58}, work=10)
+    assert max(home.run(DAY + HOUR, lambda: home.temp_c)) < 60.6
+    assert home.pull["hygiene_age_s"] < DAY and home.kwh["resistance"] == 0
+
+
+def test_a_hold_that_a_draw_breaks_does_not_count():
+    home = Home("tank", plant={"start_c": 61}, draws=[tap(50 * 60, 40)])
+    home.run(2 * HOUR)
+    assert home.pull["hygiene_age_s"] > 1.9 * HOUR
+
+
+def test_a_power_cut_counts_towards_hygiene_and_the_alarm_lasts_until_the_hold():
+    home = Home("tank", {"target_mc": 45_000}, plant={"start_c": 45})
+    home.run(HOUR + 120)
+    home.boot(dark_s=8 * DAY)
+    home.step()
+    assert home.pull["faults"] == ("hygiene-overdue",)
+    assert home.until(lambda: not home.pull["faults"], 4 * HOUR) > 2.5 * HOUR
+
+
+def test_without_a_clock_the_age_of_the_hold_still_outlives_reboots():
+    home = Home("tank", DAILY_HOLD, plant={"start_c": 45}, unix_s=None)
+    for _ in range(3):
+        home.run(HOUR + 120)
+        home.boot()
+    home.step()
+    assert home.pull["hygiene_age_s"] >= 3 * HOUR
+
+
+def test_the_upper_probe_alone_cannot_vouch_for_a_hold():
+    home = Home("tank", plant={"start_c": 62})
+    home.probes = lambda lower_mc, upper_mc: (None, upper_mc)
+    home.run(2 * HOUR)
+    assert home.pull["hygiene_age_s"] > 1.9 * HOUR
+
+
+def test_a_remote_probe_moves_the_room_until_it_falls_silent():
+    home = Home("room", {"remote_probe": True}, work=5)
+    for _ in range(40):
+        home.hear("probe", temp_mc=round(1000 * home.temp_c) - 1500)
+        home.run(1800)
+    assert home.temp_c == pytest.approx(21.5, abs=0.25)
+    assert home.pull["temp_mc"] == pytest.approx(20_000, abs=250)
+    home.run(6 * HOUR)
+    assert home.pull["faults"] == ("remote-probe-lost",) and home.temp_c < 20.4
+
+
+@pytest.mark.parametrize(("consent", "reading_mc"), [(False, 15_000), (True, 68_000)])
+def test_a_remote_probe_needs_consent_and_a_plausible_reading(consent, reading_mc):
+    home = Home("room", {"remote_probe": consent})
+    home.hear("probe", temp_mc=reading_mc)
+    home.step()
+    assert home.pull["temp_mc"] == 18_000
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_a_heater_keeps_to_any_cap_and_uses_most_of_it(kind, control):
+    start = {"start_c": 20 if kind == "tank" else 10}
+    for cap_w in (0, 120, 300, 450) + ((900, 2400) if kind == "tank" else ()):
+        home = Home(kind, plant=start, work=10, control=control)
+        home.hear("advice", lease_ms=DAY * 1000, cap_w=cap_w)
+        seen = home.run(900, lambda home=home: home.boards_w + home.resistance_w)
+        assert max(seen) <= cap_w and seen[-1] >= 0.7 * min(cap_w, 1000)
+        assert home.pull["cap_w"] == cap_w < home.pull["wanted_w"] or cap_w > 1000
+
+
+def test_after_a_power_cut_capped_heaters_start_one_by_one_without_their_site():
+    delays_s = []
+    for number in range(5):
+        home = Home("tank", plant={"start_c": 20}, id=f"tank-{number}", tick_ms=5000, dwell_ms=1000)
+        home.hear("advice", lease_ms=60_000, cap_w=3000)
+        home.step()
+        home.controller.save()
+        home.boot()
+        home.step()
+        delays_s.append(home.until(lambda home=home: home.resistance_w, 320))
+    assert len(set(delays_s)) == 5 and min(delays_s) >= 25
+
+
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_a_learned_record_that_makes_no_sense_costs_no_heat(kind):
+    home = Home(kind, plant={"start_c": 15})
+    home.run(HOUR + 60)
+    kept = home.driver.flash["learned"]
+    assert len(json.dumps(kept)) < 1000
+    odd = dict.fromkeys(kept["learned"], "?")
+    for junk in [{"format": 2}, kept | {"learned": odd}] + [kept | {key: [[]]} for key in kept]:
+        home.driver.flash["learned"] = junk
+        home.boot()
+        home.run(400)
+        assert home.resistance_w + home.boards_w > 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"hygiene_mc": 66_000}, "from 60000 to 65000"),
+        ({"hygiene": False, "target_mc": 50_000}, "needs hygiene"),
+        ({"cheap_hours": [[1320, 360]]}, "split them at midnight"),
+        ({"schedule": [[127, 0, 66_000]]}, "from 40000 to 65000"),
+        ({"comfort": True}, "from 1 to 5"),
+    ],
+)
+def test_a_setting_that_cannot_be_kept_is_refused_with_the_reason(changes, reason):
+    with pytest.raises(ValueError, match=reason):
+        settings.patched(settings.defaults("tank"), changes, "tank", 65_000)

@@ -1,0 +1,115 @@
+"""The adaptive control of a tank, against the plant."""
+
+import itertools
+import random
+from statistics import fmean
+
+import pytest
+
+from hypocaust_hil.plant.draws import household
+from tests.support.home import DAY, HOUR, Home, daily, tap
+
+
+@pytest.mark.parametrize(("layers", "volume_l"), [(12, 200), (24, 200), (8, 300)])
+def test_the_estimate_follows_the_usable_water_of_tanks_unlike_its_model(layers, volume_l):
+    plant = {"layers": layers, "volume_l": volume_l}
+    draws = household(4, random.Random(7))
+    home = Home("tank", plant=plant, draws=draws, volume_l=volume_l, report_ms=60_000)
+    errors_l = home.run(2 * DAY, lambda: abs(home.pull["usable_l"] - home.plant.usable_l()[0]))
+    assert fmean(errors_l) < 0.1 * volume_l
+    drawn_l = [pull["drawn_l"] for pull in home.sent["pull"]]
+    assert drawn_l == sorted(drawn_l)
+    assert drawn_l[-1] == pytest.approx(home.plant.drawn_j[0] / 4183 / 30, rel=0.15)
+
+
+@pytest.mark.parametrize(("ceiling_mc", "top_c"), [(0, 60), (65_000, 65)])
+@pytest.mark.parametrize("tick_ms", [1000, 60_000])
+def test_computing_fills_to_the_ceiling_and_no_further(ceiling_mc, top_c, tick_ms):
+    home = Home("tank", plant={"start_c": top_c - 1}, ceiling_mc=ceiling_mc, tick_ms=tick_ms)
+    home.stuck = 10
+    seen = home.run(1500, lambda: home.demand.speed_pm[0])
+    assert [speed_pm for speed_pm, _ in itertools.groupby(seen)] == [1000, 350, 0]
+    assert home.plant.hottest_c()[0] == pytest.approx(top_c, abs=0.15)
+    assert home.demand.slots == 0 and home.demand.keeps == 0
+
+
+def test_a_flickering_probe_sends_no_stream_of_messages():
+    home, flicker = Home("tank", tick_ms=1000, work=10), itertools.cycle((0, 62))
+    home.probes = lambda lower_mc, upper_mc: (59_875 + next(flicker), upper_mc)
+    home.run(200)
+    assert len(home.sent["pull"]) + len(home.sent["throttle"]) < 12
+
+
+def test_a_stuck_lower_probe_does_not_let_computing_past_the_ceiling():
+    home = Home("tank", plant={"start_c": 63}, ceiling_mc=65_000, work=10)
+    home.probes = lambda lower_mc, upper_mc: (62_000, upper_mc)
+    assert max(home.run(3 * HOUR, lambda: home.plant.hottest_c()[0])) < 66
+
+
+def test_the_resistance_keeps_more_for_more_comfort_and_always_a_shower():
+    least_l = []
+    for comfort in (1, 3, 5):
+        home = Home("tank", {"comfort": comfort}, draws=daily((7, 50), (13, 30), (20, 50)))
+        least_l.append(min(home.run(2 * DAY, lambda home=home: home.plant.usable_l()[0])))
+        assert home.plant.cold_l[0] == 0
+    assert 0 < least_l[0] < least_l[1] < least_l[2]
+
+
+def test_it_learns_a_heavy_morning_and_remembers_it_through_a_reboot():
+    home = Home("tank", draws=daily((7, 130), (7.4, 110)))
+    cold_l = []
+    for _ in range(5):
+        home.run(DAY)
+        cold_l.append(home.plant.cold_l[0] - sum(cold_l))
+        home.boot()
+    assert cold_l[-1] < 1
+    home.run(6 * HOUR)
+    assert home.pull["forecast_j"].index(max(home.pull["forecast_j"])) <= 1
+    assert home.plant.usable_l()[0] > 290
+
+
+def test_an_empty_house_lowers_the_reserve_only_to_its_floor():
+    home = Home("tank", {"hygiene": False}, plant={"start_c": 46})
+    assert min(home.run(4 * DAY, lambda: home.plant.usable_l()[0])) > 200
+    assert home.plant.hottest_c()[0] < 48
+
+
+def test_it_keeps_more_while_work_stays_away():
+    home = Home("tank", plant={"start_c": 40})
+    seen = home.run(DAY, lambda: home.temp_c)
+    assert seen[20 * 60] > seen[17 * 60] + 2
+
+
+def test_away_takes_no_heat_and_teaches_nothing():
+    home = Home("tank", {"mode": "away"}, ceiling_mc=65_000, work=10)
+    home.run(DAY)
+    assert sum(home.kwh.values()) == 0
+    assert home.driver.flash["learned"]["learned"]["habits"][-1] == 0
+
+
+@pytest.mark.parametrize("told_by", ["nothing", "hours", "prices"])
+def test_the_resistance_prefers_cheap_hours(told_by):
+    settings = {"cheap_hours": [[0, 360]], "time_zone": "<+02>-2"} if told_by == "hours" else {}
+    home = Home("tank", settings, plant={"start_c": 47}, draws=daily((8, 40), (18, 50)))
+    cheap = dear = 0
+    for _ in range(3):
+        if told_by == "prices":
+            prices = [-500 if (hour + 2) % 24 < 6 else 20_000 for hour in range(48)]
+            home.hear("tariff", start_s=home.unix_s, step_s=HOUR, prices=prices)
+        day = home.run(DAY, lambda: home.resistance_w)
+        cheap, dear = cheap + sum(day[:240] + day[1320:]), dear + sum(day[240:1320])
+    share = cheap / (cheap + dear)
+    assert share < 0.4 if told_by == "nothing" else share > 0.8
+
+
+def test_on_one_probe_it_is_a_plain_thermostat():
+    home = Home("tank", draws=[tap(600, 60)], ceiling_mc=65_000)
+    home.probes = lambda lower_mc, upper_mc: (lower_mc, None)
+    home.run(3 * HOUR)
+    assert 59 < home.temp_c < 60.5
+
+
+def test_a_tank_with_no_resistance_keeps_its_reserve_with_filler():
+    home = Home("tank", plant={"start_c": 35}, resistance_w=0)
+    home.run(6 * HOUR)
+    assert 44 < home.temp_c < 50 and home.kwh["filler"] > 2
