@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _LEASE_MS = 5000
 _WATCHDOG_MS = 8000
 _CLOCK_SLACK_S = 2
+_LOADED_TICKS = 5  # by then all the code is in, and collections can be rarer
 
 
 def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
@@ -117,8 +118,8 @@ class App:
                 self.controller.tick(now_ms)
             self._ticks += 1
             watchdog.feed()
-            if not self._ticks % 16:
-                gc.collect()  # at a quiet moment, before the heap has time to fragment
+            if self._ticks == _LOADED_TICKS:
+                gc.threshold(gc.mem_free() // 3)
             await asyncio.sleep(self._tick_ms / 1000)
         raise self._failure
 

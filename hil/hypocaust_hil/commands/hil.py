@@ -25,7 +25,7 @@ def command(
     prices: o.PricesFile = None,
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
-    influx: Annotated[str | None, typer.Option(help="Write telemetry to this InfluxDB.")] = None,
+    influx: o.Influx = None,
     live: Annotated[
         bool, typer.Option("--live", help="Run freely against Mosquitto, on a faster clock.")
     ] = False,
@@ -55,14 +55,9 @@ def command(
     scenario = load_scenario(name, changes)
     if junit:
         _check_writable(junit)
-    observers = []
-    if influx:
-        from hypocaust_hil.sim.influx import InfluxExport
-
-        observers.append(InfluxExport(influx))
     started_s = time.monotonic()
     with Rigs((speed or _SPEED) if live else None, device) as rigs:
-        summary = run_scenario(scenario, out, overwrite, observers, rigs)
+        summary = run_scenario(scenario, out, overwrite, o.exports(influx), rigs)
     if junit:
         write_junit(summary, junit, time.monotonic() - started_s)
     if not as_json:

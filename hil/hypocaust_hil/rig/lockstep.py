@@ -40,8 +40,8 @@ class Lockstep(Rig):
         self.broker.reset()
         self._connected = False
         if on:
-            self._boot_ms = self.now_ms
             self.target.start()
+            self._boot_ms = self.now_ms
             self._listen()
             self._exchange(self._boot_state())
 

@@ -46,9 +46,9 @@ def test_fourteen_days_fit_the_heap_and_lose_no_time_or_energy(heater, kind):
         home.send("tariff", prices | {"prices": [9000 + 100 * hour for hour in range(48)]})
         assert home.set(comfort=2 + day % 2)["applied"]
         home.run(86_400 * (day + 1) - home.now_s)
+        assert not home.rig.crashes
         free.append(home.rig.free_bytes())
     print("free bytes at each midnight:", free)
-    assert not home.rig.crashes
     assert not home.faults
     assert min(free[-4:]) > min(free[2:6]) - 1024
 

@@ -20,7 +20,7 @@ def removals(tree):
     """Copies of a module, each without one condition, one part of a condition or one call."""
     for position, node in enumerate(ast.walk(tree)):
         edits = []
-        if isinstance(node, ast.If | ast.IfExp):
+        if isinstance(node, ast.If | ast.IfExp) and ast.unparse(node.test) != "TYPE_CHECKING":
             edits = [("test", ast.Constant(False))]
         elif isinstance(node, ast.BoolOp):
             values = node.values
