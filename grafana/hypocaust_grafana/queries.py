@@ -9,6 +9,11 @@ from typing import Any
 DATASOURCE = {"type": "influxdb", "uid": "hypocaust"}
 SITES = '"site" =~ /^$site$/'
 HEATER = '"heater" =~ /^$heater$/'
+POWERS = {
+    "Computing": 'mean("boards_w")',
+    "Resistance": 'mean("resistance_w")',
+    "Wanted": 'mean("wanted_w")',
+}
 
 Json = dict[str, Any]
 Columns = Mapping[str, str]

@@ -1,7 +1,7 @@
 """Is the heat useful, is it enough, and which heaters need someone?"""
 
 from hypocaust_grafana.dashboards.panels import dashboard, lines, stat, table
-from hypocaust_grafana.queries import SITES, over_time, select, sites_now, sites_over_time
+from hypocaust_grafana.queries import POWERS, SITES, over_time, select, sites_now, sites_over_time
 
 _USEFUL = {"Useful share": 'sum("jobs_j") / sum("total_j")'}
 _USEFUL_MEANS = "The part of all electricity that went into work that was kept."
@@ -21,13 +21,7 @@ DEMAND = lines(
     "Heat wanted and given",
     "What the controllers ask for, over what boards and resistances draw.",
     "watt",
-    sites_over_time(
-        {
-            "Computing": 'mean("boards_w")',
-            "Resistance": 'mean("resistance_w")',
-            "Wanted": 'mean("wanted_w")',
-        }
-    ),
+    sites_over_time(POWERS),
     stacked=True,
     dashed=["Wanted"],
 )

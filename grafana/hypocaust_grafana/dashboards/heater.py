@@ -1,7 +1,7 @@
 """One heater, as its controller reports it."""
 
 from hypocaust_grafana.dashboards.panels import bars, dashboard, lines, stat, table
-from hypocaust_grafana.queries import HEATER, Columns, Json, over_time, select
+from hypocaust_grafana.queries import HEATER, POWERS, Columns, Json, over_time, select
 
 
 def _latest(title: str, about: str, unit: str, field: str, red_from: float | None = None) -> Json:
@@ -41,13 +41,7 @@ DASHBOARD = dashboard(
             "Power",
             "What the boards and the resistance draw, under what the controller wants.",
             "watt",
-            _history(
-                {
-                    "Computing": 'mean("boards_w")',
-                    "Resistance": 'mean("resistance_w")',
-                    "Wanted": 'mean("wanted_w")',
-                }
-            ),
+            _history(POWERS),
             stacked=True,
             dashed=["Wanted"],
         ),

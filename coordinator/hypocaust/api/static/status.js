@@ -16,8 +16,8 @@ const count = (number) => number.toLocaleString("en");
 const degrees = (mc) => (mc === null ? "–" : `${(mc / 1000).toFixed(1)} °C`);
 
 function watts(w) {
-  if (w >= 1e6) return `${(w / 1e6).toFixed(1)} MW`;
-  return w >= 1000 ? `${(w / 1000).toFixed(1)} kW` : `${w} W`;
+  if (w >= 1e6) return `${(w / 1e6).toFixed(1)}\u00a0MW`;
+  return w >= 1000 ? `${(w / 1000).toFixed(1)}\u00a0kW` : `${w}\u00a0W`;
 }
 
 function duration(ms) {
@@ -93,9 +93,9 @@ function heaterCard(heater, status) {
   if (heater.online) {
     doing = `computing ${watts(latest.boards_w)}`;
     if (latest.resistance_w) doing += `, resistance ${watts(latest.resistance_w)}`;
-    if (latest.usable_l !== null) doing += `, ${latest.usable_l} L hot`;
+    if (latest.usable_l !== null) doing += `, ${latest.usable_l}\u00a0L\u00a0hot`;
   }
-  card.append(make("p", "", doing));
+  card.append(make("p", "doing", doing));
   if (heater.history.length) card.append(...chart(heater.history, heater.silence_ms));
   return card;
 }
