@@ -24,7 +24,7 @@ def daily(*hours_and_litres):
 
 
 class Home:
-    """`work` is how many cores could be given work now. `stuck` of them hold work that never ends."""
+    """`work` is how many cores could be given work. `stuck` cores hold work that never ends."""
 
     def __init__(
         self, kind, settings=None, *, draws=(), plant=None, work=0, unix_s=MONDAY_S, **config

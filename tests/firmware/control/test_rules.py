@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hypocaust_firmware.wire import settings
+from tests.support import ROOT
 from tests.support.home import DAY, HOUR, Home, daily, tap
 
 CONTROLS = ["adaptive", "defab", "qarnot"]
@@ -180,3 +181,11 @@ def test_a_learned_record_that_makes_no_sense_costs_no_heat(kind):
 def test_a_setting_that_cannot_be_kept_is_refused_with_the_reason(changes, reason):
     with pytest.raises(ValueError, match=reason):
         settings.patched(settings.defaults("tank"), changes, "tank", 65_000)
+
+
+def test_the_manuals_outside_control_heats_a_tank(tmp_path):
+    source = (ROOT / "docs/control.md").read_text().split("```python")[1].split("```")[0]
+    (tmp_path / "band.py").write_text(source)
+    home = Home("tank", plant={"start_c": 50}, work=10, control=str(tmp_path / "band.py"))
+    home.run(3 * HOUR)
+    assert 58 < home.temp_c < 60.2 and home.kwh["work"] > home.kwh["resistance"] > 0
