@@ -35,8 +35,9 @@ from hypocaust_hil.sim.summary import Summary
 _SUPPLY_S = 28
 _DROUGHT_S = 4  # with no work, so that resistances are seen to take over
 # From the command's start, so that a slow machine also ends within the minute.
-_LAST_SUBMISSION_S = 42
-_LAST_RESULT_S = 52
+_LAST_SUBMISSION_S = 40
+_LAST_RESULT_S = 50
+_GRACE_S = 8  # for the last results, however late the start was
 _EXAMPLE = "hypocaust submit --array 1-8 --wait -- sh -c 'echo $HYPOCAUST_INDEX | sha256sum'"
 
 
@@ -100,7 +101,8 @@ class Demo:
             await asyncio.sleep(2 * _DROUGHT_S)
             display.status = "Waiting for your jobs. Ctrl-C ends the demo."
             await asyncio.Future()
-        while recorder.unfinished and left_s(_LAST_RESULT_S) > 0:
+        until_s = time.monotonic() + max(_GRACE_S, left_s(_LAST_RESULT_S))
+        while recorder.unfinished and time.monotonic() < until_s:
             await asyncio.sleep(0.1)
         for job in recorder.samples.jobs if recorder.unfinished else ():
             await coordinator.fleet.cancel(job)

@@ -23,9 +23,9 @@ def street(control: str, with_workshop: bool) -> list[Dwelling]:
     ]
     if with_workshop:  # too draughty ever to reach its target, so it always wants work
         draughty = RoomSpec(
-            air_j_per_k=4e6, air_outdoors_w_per_k=120, heater_air_w_per_k=25, start_c=14
+            air_j_per_k=4e6, air_outdoors_w_per_k=85, heater_air_w_per_k=25, start_c=14
         )
-        homes.append(_room(common, "workshop", draughty, cores=4))
+        homes.append(_room(common, "workshop", draughty, cores=4, core_w=60, resistance_w=900))
     return homes
 
 
@@ -39,8 +39,8 @@ def _tank(
     return Dwelling(installation, TankSpec(volume_l, start_c=start_c), repeating(day, DAY_S))
 
 
-def _room(common: Record, name: str, spec: RoomSpec, cores: int) -> Dwelling:
+def _room(common: Record, name: str, spec: RoomSpec, **heater: int) -> Dwelling:
     # With a resistance, a room that has no work does not burn this machine's CPU for warmth.
-    board = {"cores": cores, "core_w": 160, "resistance_w": 400}
+    board = {"core_w": 160, "resistance_w": 400} | heater
     mass = {"capacity_j_per_k": round(spec.air_j_per_k)}
     return Dwelling(common | {"id": name, "kind": "room"} | board | mass, spec)
