@@ -9,7 +9,7 @@ demo: .venv/.product
 	$(BIN)/hypocaust demo
 
 test: .venv/.development tools
-	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -31,6 +31,7 @@ class BoardConfig:
     power: PowerModel = field(default_factory=PowerModel)
     filler: bool = False  # the operator has configured a command
     report_ms: int = 30_000
+    clock_rate: int = 1  # the demo's plant runs this many times faster, and its joules with it
 
 
 @dataclass(slots=True)
@@ -107,7 +108,7 @@ class Agent:
     def _advance(self, now_ms: int) -> None:
         if self._now_ms is not None and now_ms > self._now_ms:
             step_ms = now_ms - self._now_ms
-            self._meter.advance(step_ms)
+            self._meter.advance(step_ms * self.config.clock_rate)
             for run in self._runs.values():
                 run.ran_us += 0 if run.moving else step_ms * run.speed_pm
         self._now_ms = now_ms

@@ -44,7 +44,7 @@ class BlobClient:
         *,
         token: str | None = None,
         login: tuple[str, str] | None = None,
-        ca: Path | None = None,
+        ca: Path | ssl.SSLContext | None = None,
         patience_s: float | None = 60,
     ) -> None:
         self._url = url.rstrip("/")
@@ -59,7 +59,9 @@ class BlobClient:
         return httpx.Client(
             auth=self._login,
             headers=headers,
-            verify=ssl.create_default_context(cafile=self._ca),
+            verify=self._ca
+            if isinstance(self._ca, ssl.SSLContext)
+            else ssl.create_default_context(cafile=self._ca),
             timeout=_TIMEOUT,
             trust_env=False,
         )
