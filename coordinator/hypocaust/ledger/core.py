@@ -76,8 +76,10 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
         for counter, kind in _COUNTERS.items():
             if (gained_j := getattr(totals, counter) - getattr(mark, counter)) > 0:
                 setattr(mark, counter, getattr(totals, counter))
+                # A controller can meter its resistance, but never the boards that it has off.
+                source = "model" if reading.board is None and kind == "idle" else totals.source
                 where = metered.at_ms, metered.site, reading.heater
-                entries.append(Entry(*where, kind, totals.source, min(gained_j, ENTRY_MAX_J)))
+                entries.append(Entry(*where, kind, source, min(gained_j, ENTRY_MAX_J)))
     return entries
 
 

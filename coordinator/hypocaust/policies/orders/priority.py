@@ -23,6 +23,7 @@ _Amount = Annotated[float, Field(ge=0, le=1e9)]
 
 class _Options(Settings):
     usage: Literal["energy", "cpu"] = "energy"
+    formula: Literal["classic", "levels"] = "classic"
     half_life_days: _Amount = 7  # 0: no decay
     reset: Period = "never"
     priority_weight: _Amount = 1000  # for each point
@@ -36,7 +37,7 @@ class Priority(Order):
         self._options = given = _Options.of(options)
         self._by_cpu = given.usage == "cpu"
         self._usage = Usage(given.half_life_days, given.reset)
-        self._tree = ShareTree()
+        self._tree = ShareTree((), given.formula == "levels")
         self._running: dict[tuple[int, int], tuple[str, float]] = {}  # as last observed
         self._dampening = 1.0
 
@@ -49,7 +50,7 @@ class Priority(Order):
 
     def set_accounts(self, accounts: Sequence[Account]) -> None:
         try:
-            self._tree = ShareTree(accounts)
+            self._tree = ShareTree(accounts, self._options.formula == "levels")
         except ValueError as error:
             raise BadInput(f"accounts: {error}; correct it") from None
         self._recount()
@@ -76,7 +77,8 @@ class Priority(Order):
         self._recount()
         # Where most accounts are idle, the busy ones are all far over their shares. Their factors
         # would all be 0 and age alone would decide, so Slurm's dampening is set to follow them.
-        if served := {account for account, _ in self._running.values()}:
+        if served := dict.fromkeys(account for account, _ in self._running.values()):
+            self._tree.serving(served)
             self._dampening = max(1, median_low(self._tree.figures(a).overuse for a in served))
 
     def dump(self) -> str | None:
