@@ -65,7 +65,7 @@ class Client:
         self._api = Transport(Access(found.url, token or found.token, ca=trusted), called)
         self._local = local
         self._blobs = BlobClient(
-            f"{self._api.url}/v1/blobs", token=self._api.token, ca=self._api.ca
+            f"{self._api.url}/v1/blobs", token=self._api.token, ca=self._api.trust
         )
 
     def close(self) -> None:

@@ -31,7 +31,7 @@ def test_only_the_homes_own_certificate_is_trusted_without_its_name(home, tmp_pa
     (copy := tmp_path / "copy.pem").write_bytes(cert.read_bytes())
     with Api(Home(home), tls=(cert, key)) as api:
         with Client() as client:
-            assert client.submit(["true"]).id == 1
+            assert client.submit(["true"], inputs=[copy]).id == 1
         for ca in (None, copy):
             with Client(api.url, api.token, ca=ca) as client, pytest.raises(Refused, match="trust"):
                 client.job(1)
