@@ -4,6 +4,8 @@ The reserve is a floor that learning never lowers, a part of a whole day's use, 
 the next hours usually take. Amounts are litres at 40 C.
 """
 
+from array import array
+
 _FLOOR = 0.56  # of the tank's volume
 _FLOOR_MIN_L = 60
 _OF_DAY = 0.35
@@ -15,7 +17,7 @@ _MEMORY_DAYS = 10
 class Habits:
     def __init__(self, volume_l: int) -> None:
         self._volume_l = volume_l
-        self._hourly_l = [volume_l / 24] * 24  # it starts by expecting a tankful a day
+        self._hourly_l = array("f", [volume_l / 24] * 24)  # at first, a tankful a day
         self._hours = 0  # that it has seen
 
     def learn(self, hour: int, litres: float) -> None:
@@ -41,4 +43,6 @@ class Habits:
 
     def recall(self, kept: list[int]) -> None:
         if len(kept) == 25 and min(kept) >= 0:
-            self._hourly_l, self._hours = [tenths / 10 for tenths in kept[:24]], int(kept[24])
+            self._hours = int(kept[24])
+            for hour in range(24):
+                self._hourly_l[hour] = kept[hour] / 10

@@ -7,7 +7,8 @@ drawn: the model lets mains water in until they agree, and takes the rest from t
 from hypocaust_firmware.config import Config
 
 _LAYERS = 12
-_LOWER, _UPPER = 2, 9  # the probes sit at a fifth and at three quarters of the height
+_LOWER = 2  # the probes sit at a fifth and at three quarters of the height
+_UPPER = 9
 AIR_C = 20
 LOSS_PER_S = 1.8e-6  # of the excess over the air: 1.5 W/K for 200 L
 _USEFUL_C = 40
@@ -16,7 +17,9 @@ _PORTION = 0.15  # of a layer, let in at a time
 _PORTIONS_MAX = 80
 # Lukewarm water shortens a reheat, and barely hot water is soon diluted. So a layer's heat counts
 # in part while it is cool, and in full only once it is well above a tap's temperature.
-_COOL_C, _HOT_C, _COOL_WORTH = 30, 52, 0.4
+_COOL_C = 30
+_HOT_C = 52
+_COOL_WORTH = 0.4
 
 
 class Layers:

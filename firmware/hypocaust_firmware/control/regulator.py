@@ -2,6 +2,7 @@
 
 The control states a wish, which is copied into the demand and overruled where a rule says so. The
 site's cap comes last, and limits them all. Whatever changes slowly is reviewed once a minute.
+The heap is small, so code that only some heaters need is imported when they first need it.
 """
 
 from hypocaust_firmware.config import Config
@@ -15,15 +16,13 @@ from hypocaust_firmware.wire.settings import FROST_MC
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hypocaust_firmware.control.hygiene import Hygiene
+    from hypocaust_firmware.control.remote_probe import RemoteProbe
     from hypocaust_firmware.ports import Message
 
 _FORMAT = 1
 _HYSTERESIS_MK = 200
 _ROOM_OVER_MK = 1000
 _BOOST_MS = 3_600_000
-_REMOTE_MS = 3_600_000  # battery thermometers report this seldom while nothing changes
-_REMOTE_MK = 5000  # the most by which a remote probe may correct the heater's own
-_STAGGER_S = 270
 
 
 class Regulator:
@@ -46,7 +45,7 @@ class Regulator:
         self._off = self._backup = False
         self._tariff: Message | None = None
         self._remote_mc: int | None = None
-        self._remote_until_ms = 0
+        self._remote: RemoteProbe | None = None
         self._cap_w: int | None = None
         self._cap_until_ms = self._wanted_w = self._needed_w = 0
         self._demand = self._wish
@@ -108,42 +107,34 @@ class Regulator:
                 self._target_mc = max(self._target_mc, hygiene.aim_mc)
             if hygiene.forced:
                 self._least_mc = max(self._least_mc, hygiene.aim_mc - _HYSTERESIS_MK)
+        elif settings["remote_probe"]:
+            from hypocaust_firmware.control import remote_probe
+
+            self._remote = self._remote or remote_probe.RemoteProbe(self.config, view.now_ms)
+            if not self._remote.review(view, self._remote_mc):
+                self.alarms = (faults.REMOTE_PROBE_LOST,)
         else:
-            self._follow_remote(view)
+            self._remote, view.offset_mk = None, 0
+        self._remote_mc = None
         if self._off:
             self._target_mc = self._least_mc = FROST_MC
             view.boost = False
         if view.boost != boosted:
             self.news = view.boost
 
-    def _follow_remote(self, view: View) -> None:
-        """The heater's own probe follows fast changes, and the remote one corrects its offset."""
-        remote_mc, self._remote_mc = self._remote_mc, None
-        if not view.settings["remote_probe"]:
-            view.offset_mk = self._remote_until_ms = 0
-            return
-        if remote_mc is not None or not self._remote_until_ms:
-            self._remote_until_ms = view.now_ms + _REMOTE_MS * self.config.clock_rate
-        if remote_mc is not None:
-            view.offset_mk = max(-_REMOTE_MK, min(_REMOTE_MK, remote_mc - view.temp_mc))
-        elif view.now_ms >= self._remote_until_ms:
-            view.offset_mk, self.alarms = 0, (faults.REMOTE_PROBE_LOST,)
-
     def _keep_to_cap(self, view: View, demand: Demand) -> None:
+        from hypocaust_firmware.control import cap
+
         if view.cap_w is not None:
             self._cap_w, self._cap_until_ms = view.cap_w, 0
         elif not self._cap_until_ms:
-            # After a power cut, or without their site, a building's heaters start one by one.
-            turn = 0
-            for byte in self.config.id.encode():
-                turn = (turn + byte) * 103 % _STAGGER_S
-            self._cap_until_ms = view.now_ms + (30 + turn) * 1000 * self.config.clock_rate
+            self._cap_until_ms = view.now_ms + cap.patience_ms(self.config)
         elif view.now_ms >= self._cap_until_ms:
             self._cap_w = None
         self._measure(view, demand)
         self.news = (view.boost, self._cap_w, self._wanted_w, self._needed_w)
         if self._cap_w is not None:
-            power.keep_to(self._cap_w, self.config, view, demand)
+            cap.keep_to(self._cap_w, self.config, view, demand)
 
     def _measure(self, view: View, demand: Demand) -> None:
         config = self.config
@@ -175,7 +166,7 @@ class Regulator:
         """Take a tariff or a remote probe's reading."""
         if leaf == topics.TARIFF and self._hygiene:
             self._tariff, self._quarter = message, -1
-        elif leaf == topics.PROBE and 0 < message["temp_mc"] < 40_000:
+        elif leaf == topics.PROBE:
             self._remote_mc, self._minute = message["temp_mc"], -1
 
     def describe(self, view: View, pull: "Message") -> None:

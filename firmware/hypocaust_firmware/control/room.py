@@ -31,7 +31,8 @@ _LAG_S = 1800  # of the heater's own mass
 _LEAD_MAX_S = 8 * 3600
 _ARRIVED_MK = 200
 _WIND_DOWN_S = 1500  # before a setback nothing new starts, since the setback would strand it
-_WINDOW_MK, _WINDOW_SAMPLES = 400, 10  # a fall of 2.4 K an hour, over ten minutes
+_WINDOW_MK = 400  # within ten minutes: 2.4 K an hour
+_WINDOW_SAMPLES = 10
 _WINDOW_MS = 3_600_000
 _SHUT_MK = 150
 

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 _COMFORT = (0.7, 0.85, 1, 1.3, 100)  # times the reserve; the last keeps the whole tank hot
 _WHILE_COMPUTING = 0.7  # of the reserve will do, while the boards are refilling the tank flat out
-# Once work has stayed away this long, room for it is worth less than more hot water.
-_DROUGHT_MS, _DROUGHT_EXTRA = 18 * 3_600_000, 0.2
+# Work is plentiful if it fills the tank, or keeps half the cores busy for an hour. Once it has not
+# been for long, room for it is worth less than more hot water.
+_PLENTY_MS = 3_600_000
+_DROUGHT_MS = 18 * 3_600_000
+_DROUGHT_EXTRA = 0.2  # of the tank's volume
 _DEAR_MARGIN = 1.25
 _HYSTERESIS = 0.025  # of the tank's volume
 _UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
@@ -25,7 +28,8 @@ _SLOW_MK = 100
 _FLICKER_MK = 70  # a probe's last digit
 _OVER_MK = 700  # the upper probe stands in for a lower one that is stuck
 _HANDOVER_MS = 5000  # after a boot, work and the site's cap are given this long to show
-_BUSY_MS, _QUIET_MS = 60_000, 300_000  # between steps of the model
+_BUSY_MS = 60_000  # between steps of the model, while water is drawn or the resistance is on
+_QUIET_MS = 300_000
 _DRAW_MK = 250
 
 
@@ -36,10 +40,10 @@ class Tank(Control):
         self._layers: Layers | None = None
         self._seen: object = None
         self._modelled_ms = self._lower_mc = self._upper_mc = self._heat_mj = self._top_mc = 0
-        self._ready_ms = self._worked_ms = self._quarter = -1
+        self._ready_ms = self._scant_ms = self._plenty_ms = self._quarter = -1
         self._hour: int | None = None
         self._worth_l = self._reserve_l = self._hour_l = 0.0
-        self._working = 0.0  # the share of the last few days in which there was work
+        self._working = 0.0  # the share of the last few days in which work was plentiful
         self._backup = self._paused = False
         self._forecast_j: list[int] = []
         self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
@@ -122,8 +126,11 @@ class Tank(Control):
         self._modelled_ms, self._heat_mj = view.now_ms, 0
         self._lower_mc, self._upper_mc = lower_mc, upper_mc
         self._worth_l, self._usable_l = layers.worth_l(), round(layers.usable_l())
-        if view.busy or self._worked_ms < 0 or lower_mc > self._top_mc - 500:  # or no room for it
-            self._worked_ms = view.now_ms
+        if 2 * view.busy < self.config.all_cores:
+            self._scant_ms = view.now_ms
+        plenty = view.now_ms - self._scant_ms >= _PLENTY_MS or lower_mc > self._top_mc - 1000
+        if plenty or self._plenty_ms < 0:
+            self._plenty_ms = view.now_ms
         quarter = (view.now_ms // 1000 if view.local_s is None else view.local_s) // 900 % 96
         if quarter != self._quarter:
             self._quarter = quarter
@@ -143,13 +150,13 @@ class Tank(Control):
             if self._hour == (hour - 1) % 24 and at_home and timed:
                 habits.learn((hour - 1) % 24, litres)
             self._hour = hour
-            self._working += ((view.now_ms - self._worked_ms < 900_000) - self._working) / 72
+            self._working += ((view.now_ms - self._plenty_ms < 900_000) - self._working) / 72
             self._forecast_j = [
                 min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
                 for n in range(FORECAST_HOURS)
             ]
         self._reserve_l = habits.reserve_l(quarter if timed else None)
-        if view.now_ms - self._worked_ms > _DROUGHT_MS:
+        if view.now_ms - self._plenty_ms > _DROUGHT_MS:
             self._reserve_l += _DROUGHT_EXTRA * config.volume_l
         self._lack_j = sum(self._forecast_j) + at_home * int(self._reserve_l * layers.j_per_l)
         if view.cheap_s and at_home:

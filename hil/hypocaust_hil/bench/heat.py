@@ -22,8 +22,9 @@ from hypocaust_hil.sim.simulation import Simulation
 DEFAB = {"control": "defab", "policy": "rla"}
 QARNOT = {"control": "qarnot", "policy": "standard"}
 FIXED = {"control": str(Path(__file__).with_name("fixed_reserve.py"))}
-SCARCE = {"work": [{"kind": "poisson", "load": 0.15, "instances": 5}]}
+SCARCE = {"days": 7, "work": [{"kind": "poisson", "load": 0.15, "instances": 5}]}
 _HOLD_MC, _HOLD_S = 60_000, 3600
+_SIDE_SEEDS = 2  # for stress and ideas, whose rows share their households
 _WORST = ("hottest_c", "days_between_holds", "missed_peaks")  # the other figures are means
 
 
@@ -39,6 +40,11 @@ class Case:
         """Otherwise a seed changes nothing but the delays of messages."""
         households = self.scenario.startswith("homes") and "draws" not in self.changes
         return households or self.scenario == "homes-bursts"
+
+    def seeds(self, most: int) -> range:
+        if self.table in ("stress", "ideas"):
+            most = min(most, _SIDE_SEEDS)
+        return range(1, 1 + (most if self.seeded else 1))
 
 
 class Holds(Observer):
@@ -123,7 +129,7 @@ def run(
         started, rows = {}, []
         for case in cases(draws):
             keys = []
-            for seed in range(1, 1 + (seeds if case.seeded else 1)):
+            for seed in case.seeds(seeds):
                 changes = case.changes | {"seed": seed} | ({"days": days} if days else {})
                 keys.append(key := repr((case.scenario, changes)))
                 if key not in started:
