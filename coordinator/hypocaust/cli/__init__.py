@@ -1,6 +1,7 @@
 """The `hypocaust` command. It finds commands by file name and loads only the one that is run."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from importlib.metadata import entry_points, version
@@ -58,6 +59,8 @@ def build(wanted: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the terminal
     try:
         build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="hypocaust")
     except (BadInput, Failure) as error:

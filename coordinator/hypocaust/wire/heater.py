@@ -1,6 +1,6 @@
 """Messages to and from a controller. Every bound comes from the firmware's own table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -65,7 +65,9 @@ class Pull:
     control: Word = ""
     version: Word = ""
     dropped: Counter = 0
-    forecast_j: Annotated[tuple[Counter, ...], Field(max_length=FORECAST_HOURS)] = ()
+    forecast_j: Annotated[list[Counter], Field(max_length=FORECAST_HOURS)] = field(
+        default_factory=list
+    )
     backup_j: Counter = 0
     wanted_w: Watts = 0
     needed_w: Watts = 0  # of wanted_w, what comfort needs now
