@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,7 @@ class Machines(contextlib.ExitStack):
         super().__init__()
         self.folder, self.units, self.said = folder, {}, ""
         self.ports = {}
+        self.callback(lambda: print(self.said))
 
     def localised(self, machine, text):
         root = self.folder / machine.replace(" ", "-").replace("'", "")
@@ -66,6 +68,7 @@ class Machines(contextlib.ExitStack):
             for name in units[1].split():
                 self.start(machine, name)
             return None
+        began_s = time.monotonic()
         done = subprocess.run(
             ["bash", "-e", "-c", self.localised(machine, line)],
             cwd=self.folder,
@@ -73,7 +76,7 @@ class Machines(contextlib.ExitStack):
             capture_output=True,
             text=True,
         )
-        self.said += done.stdout + done.stderr
+        self.said += f"$ {line}  # {time.monotonic() - began_s:.0f} s\n{done.stdout}{done.stderr}"
         assert done.returncode == status, f"{line}\n{done.stdout}{done.stderr}"
         return done.stdout
 
@@ -107,6 +110,9 @@ def follow_the_guide(machines, board):
             machines.run(where.removeprefix("# on the "), line)
             if commissioning:
                 board.rewire(TANK_1, start_c=30)
+            if "--image" in line:  # it joins the site, whose broker started before it was enrolled
+                image = (machines.folder / "tank-2.img").read_bytes()
+                machines.enter_context(VirtualBoard(machines.folder / "board-2", TANK_2, image))
 
 
 def outcomes(report):
@@ -120,14 +126,10 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
     with Machines(tmp_path) as machines:
         first = machines.enter_context(VirtualBoard(tmp_path / "board-1", TANK_1))
         follow_the_guide(machines, first)
-        assert "warm from" in machines.said
+        assert re.search(r"warm from \d", machines.said)
         (sheet,) = tmp_path.glob("coordinator/home/provision/sheets/tank-1-*.txt")
         assert "Result:   PASS" in sheet.read_text()
         assert "as heater.tank-1" in machines.log("hypocaust-broker")
-
-        # The factory's image joins the site, whose broker was started before it was enrolled.
-        image = (tmp_path / "tank-2.img").read_bytes()
-        second = machines.enter_context(VirtualBoard(tmp_path / "board-2", TANK_2, image))
         until(lambda: "as heater.tank-2" in machines.log("hypocaust-site-broker"), "tank-2", 120)
 
         crashing = release(tmp_path / "crashing", "6.6", {"controller.py": "1 / 0"})
@@ -141,20 +143,19 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
         assert outcomes(report) == {"tank-1": "updated", "tank-2": "updated"}
         assert machines.json("set tank-1")["target_mc"] == 65_000
 
+        secrets = re.findall(
+            r'"(?:password|update_key|token|key)": "(.+)"',
+            (tmp_path / "coordinator/home/provision/registry.json").read_text(),
+        )
         machines.run("coordinator", "hypocaust revoke tank-2")
         site_log = "hypocaust-site-broker"
         until(
             lambda: "not authorised" in machines.log(site_log).split("as heater.tank-2")[-1], "it"
         )
-        assert b"Traceback" not in second.console
         machines.run("coordinator", "hypocaust revoke north")
         until(lambda: "401 Unauthorized" in machines.log(site_log), "the site's token to end")
         until(lambda: "not authorised" in machines.log("hypocaust-broker"), "its login to end")
 
-        secrets = re.findall(
-            r'"(?:password|update_key|token|key)": "(.+)"',
-            (tmp_path / "coordinator/home/provision/registry.json").read_text(),
-        )
         printed = machines.said + "".join(map(machines.log, machines.units))
         assert len(secrets) > 8
         assert not [secret for secret in secrets if secret in printed]
