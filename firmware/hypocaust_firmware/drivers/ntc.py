@@ -16,8 +16,8 @@ class Ntc:
     def __init__(self, chip: "Chip", parts: "dict[str, Any]") -> None:
         self._chip = chip
         self._converter = chip.converter(parts["ntc"])
-        self._beta_k = parts["beta_k"]
-        self._series_per_r25 = parts["series_ohm"] / parts["r25_ohm"]
+        self._beta_k: int = parts["beta_k"]
+        self._series_per_r25: float = parts["series_ohm"] / parts["r25_ohm"]
 
     def read_mc(self) -> int | None:
         chip = self._chip

@@ -81,17 +81,18 @@ class Parser:
     """Cuts a byte stream into packets. Of one that is too long it keeps only the beginning."""
 
     def __init__(self, limit_bytes: int) -> None:
-        self._buffer = memoryview(bytearray(limit_bytes))
+        self._limit = limit_bytes
         self.reset()
 
     def reset(self) -> None:
         self._first = -1
         self._shift = 0  # of the next length byte; -1 once the length is known
         self._length = self._got = 0
+        self._body = b""
 
     def feed(self, data: bytes) -> "Iterator[tuple[int, bytes, bool]]":
         """Yield each packet that these bytes complete: first byte, body, whether it is whole."""
-        at, limit = 0, len(self._buffer)
+        at, limit = 0, self._limit
         while at < len(data):
             if self._first < 0:
                 self._first = data[at]
@@ -107,10 +108,10 @@ class Parser:
                 taken = min(len(data) - at, self._length - self._got)
                 kept = min(taken, limit - self._got)
                 if kept > 0:
-                    self._buffer[self._got : self._got + kept] = data[at : at + kept]
+                    self._body += data[at : at + kept]
                 self._got += taken
                 at += taken
             if self._shift < 0 and self._got == self._length:
-                first, length = self._first, self._length
+                done = self._first, self._body, self._length <= limit
                 self.reset()
-                yield first, bytes(self._buffer[: min(length, limit)]), length <= limit
+                yield done

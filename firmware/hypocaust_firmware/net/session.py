@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 OUTBOX_MAX_BYTES = 6144
 UNACKNOWLEDGED_MAX = 6
+_OUTBOX_MAX_PACKETS = 32
 _TOPIC_MAX_BYTES = 128
 _LOGIN_REFUSED = (4, 5)
 
@@ -32,7 +33,7 @@ class Session:
         self.unsent = 0  # found no room in the outbox
         self._hello, self._deliver, self._greet = hello, deliver, greet
         self._parser = packets.Parser(MESSAGE_MAX_BYTES + _TOPIC_MAX_BYTES)
-        self._outbox = b""
+        self._outbox: list[bytes] = []  # joined, they would need one large block of the heap
         self._unacknowledged: list[tuple[bytes, bytes]] = []
         self._packet_id = 0
         self._accepted = self._heard = False
@@ -40,12 +41,12 @@ class Session:
     def open(self) -> None:
         """A connection has been made."""
         self._parser.reset()
-        self._outbox = self._hello
+        self._outbox = [self._hello]
         self._accepted = self._heard = False
 
     def close(self) -> None:
         self.up = False
-        self._outbox = b""
+        self._outbox = []
 
     def publish(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False) -> None:
         """Queue a message. At QoS 1 the latest few are kept, across connections, until answered."""
@@ -61,9 +62,8 @@ class Session:
             self._queue(data)
 
     def take(self) -> bytes:
-        """The bytes that are waiting to be sent."""
-        data, self._outbox = self._outbox, b""
-        return data
+        """The next packet that is waiting to be sent, if any."""
+        return self._outbox.pop(0) if self._outbox else b""
 
     def ping(self) -> None:
         """Call once in each half of the keep-alive. Raises if the broker has been silent."""
@@ -119,7 +119,8 @@ class Session:
         return self._packet_id
 
     def _queue(self, data: bytes) -> None:
-        if len(self._outbox) + len(data) > OUTBOX_MAX_BYTES:
+        full = len(self._outbox) >= _OUTBOX_MAX_PACKETS
+        if full or sum(map(len, self._outbox)) + len(data) > OUTBOX_MAX_BYTES:
             self.unsent += 1
         else:
-            self._outbox += data
+            self._outbox.append(data)

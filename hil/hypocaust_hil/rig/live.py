@@ -133,11 +133,14 @@ class Live(Rig):
         client = paho.Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set(broker.username, broker.password)
         client.reconnect_delay_set(1, 1)
-        client.on_connect = lambda *_: client.subscribe([(self._root + x, 0) for x in leaves])
+
+        def connected(*_: object) -> None:
+            line: Any = client.socket()
+            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            client.subscribe([(self._root + leaf, 0) for leaf in leaves])
+
+        client.on_connect = connected
         client.on_subscribe = lambda *_: subscribed.set()
-        client.on_socket_open = lambda _, __, line: line.setsockopt(  # type: ignore[union-attr]
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )
         client.on_message = lambda _, __, message: self._hear(message)
         client.connect_async(broker.host, broker.port)
         client.loop_start()
@@ -149,7 +152,7 @@ class Live(Rig):
 
     def _hear(self, message: paho.MQTTMessage) -> None:
         with contextlib.suppress(queue.Full):
-            self._heard.put_nowait((message.topic.removeprefix(self._root), message.payload))
+            self._heard.put_nowait((message.topic.removeprefix(self._root), bytes(message.payload)))
 
     def _take_pulses(self) -> list[Any]:
         return [self._pulses.pop() for _ in range(len(self._pulses))]

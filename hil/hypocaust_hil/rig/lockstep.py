@@ -91,7 +91,7 @@ class Lockstep(Rig):
         if "dialled" in report or "closed" in report:
             self._connected = "dialled" in report
             broker.reset()
-        for piece in report.get("sent", ()) if self._connected else ():
+        for piece in report["sent"] if self._connected else ():
             broker.receive(base64.b64decode(piece))
         if "reset" in report:
             self._crashed(self.console[-1] if self.console else "")
@@ -100,10 +100,13 @@ class Lockstep(Rig):
         return report
 
     def _listen(self) -> dict[str, Any]:
+        sent: list[bytes] = []
         while line := self.target.read_line():
             if line.startswith(b"@"):
-                return self.line.take(line)
-            if text := line.decode(errors="replace").strip("\x04\r\n"):
+                return self.line.take(line) | {"sent": sent}
+            if line.startswith(b"+"):
+                sent.append(line[1:])
+            elif text := line.decode(errors="replace").strip("\x04\r\n"):
                 self.console.append(text)
         self._boot_ms = None
         self.target.stop()

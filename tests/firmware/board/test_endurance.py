@@ -9,7 +9,7 @@ import hypocaust_firmware
 from hypocaust_firmware.drivers.records import Records
 from hypocaust_hil.rig.targets import Interpreter
 
-HEAP_KB = 180
+HEAP_KB = 192  # the rig's fakes take about 20 kB of it; on a board those modules are in ROM
 DAYS = 14
 OUTAGES = ("down", "silent", "stalled", "no-wifi")
 WEEK = [[31, 360, 20_000], [31, 1320, 16_000], [96, 480, 21_000], [96, 1380, 16_000]]

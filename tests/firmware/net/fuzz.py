@@ -92,7 +92,8 @@ for turn in range(int(sys.argv[2])):
         broken += 1
     if not turn % 4:
         connect()
-    session.take()
+    while session.take():
+        pass
     now_ms += 5000
     controller.tick(now_ms)
     for parse, reply in ((datagrams.first_address, DNS), (datagrams.time_in, b"\x24\2" * 24)):
@@ -104,6 +105,9 @@ for turn in range(int(sys.argv[2])):
         gc.collect()
         free.append(gc.mem_free())
 
+connect()
+while session.take():
+    pass
 for _ in range(66_000):  # packet ids wrap, and nobody ever acknowledges
     session.publish("t", b"", 1)
     assert session.take()[-2:] != b"\0\0"

@@ -108,5 +108,5 @@ def test_the_outbox_is_bounded_when_nothing_is_sent():
     session.up = True
     for _ in range(100):
         session.publish("topic", bytes(500))
-    assert len(session.take()) <= OUTBOX_MAX_BYTES
+    assert len(b"".join(iter(session.take, b""))) <= OUTBOX_MAX_BYTES
     assert session.unsent == 88

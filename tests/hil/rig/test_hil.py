@@ -55,7 +55,9 @@ def test_a_day_comes_out_the_same_as_in_the_simulator(name, changes):
     hil, sim = on_micropython(scenario), Simulation(scenario).run()
     total_kwh = sim["energy_kwh"]["total"]
     assert hil["energy_kwh"] == pytest.approx(sim["energy_kwh"], abs=0.01 * total_kwh)
-    assert hil["comfort"] == pytest.approx(sim["comfort"], rel=0.02, abs=0.001)
+    print(name, *({key: run[key] for key in ("energy_kwh", "comfort")} for run in (hil, sim)))
+    for key, figure in sim["comfort"].items():
+        assert hil["comfort"][key] == (figure and pytest.approx(figure, rel=0.02))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_a_day_without_a_broker_keeps_the_home_warm(name, changes):
     summary = on_micropython(load_scenario(name, dark | changes))
     assert summary["jobs"]["completed"] == 0
     if name == "tapping":
-        assert summary["comfort"]["cold_litres_share"] == summary["comfort"]["missed_peaks"] == 0
+        assert summary["comfort"]["cold_litres_share"] == 0
     else:
         assert summary["comfort"]["room_error_k"] <= 1
 

@@ -62,7 +62,6 @@ class _Diverted:
         self._arrived = asyncio.Event()
         _Diverted.current = self
         world.report["dialled"] = True
-        world.report.pop("sent", None)
 
     def take(self, answer: "dict[str, Any]") -> None:
         if "received" in answer or "hung_up" in answer:
@@ -78,7 +77,7 @@ class _Diverted:
         return data
 
     def write(self, data: bytes) -> None:
-        world.report.setdefault("sent", []).append(binascii.b2a_base64(data).decode())
+        world.say(b"+" + binascii.b2a_base64(data))
 
     async def drain(self) -> None:
         while world.state["broker"] == "stalled":

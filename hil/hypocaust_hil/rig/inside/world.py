@@ -25,7 +25,7 @@ class World:
         self.after_exchange: list[Callable[[dict[str, Any]], None]] = []
         self._input: Any = sys.stdin
         self._output: Any = sys.stdout
-        self._started_us = self._asked_ms = 0
+        self._asked_ms = time.ticks_ms()
 
     def go_live(self, line: "Any") -> None:
         self._input = self._output = line
@@ -39,10 +39,13 @@ class World:
         speed: int = self.state.get("speed", 1)
         return time.ticks_diff(time.ticks_us(), self._started_us) * speed // 1000
 
+    def say(self, line: bytes) -> None:
+        self._output.write(line)
+
     def exchange(self, more: "dict[str, Any] | None" = None) -> "dict[str, Any]":
         report, self.report = self.report, {}
         report.update(more or {})
-        self._output.write(("\n@" + json.dumps(report) + "\n").encode())
+        self.say(("\n@" + json.dumps(report) + "\n").encode())
         line = self._input.readline()
         answer: dict[str, Any] = json.loads(line) if line else {"power": False}
         if not answer.get("power", True):
