@@ -1,5 +1,6 @@
 """Repeats what a manifest describes, and says how the result and its circumstances differ."""
 
+import json
 import os
 import tomllib
 from collections.abc import Sequence
@@ -65,8 +66,10 @@ class Rerun:
             return [*lines, f"{'Result':<14}the same as recorded"]
         count = counted(len(found), "figure") + " or more" * (len(found) == _DIFFERENCES_MAX)
         lines.append(f"{'Result':<14}differs from the recorded one in {count}")
-        shown = found[:_DIFFERENCES_SHOWN]
-        return lines + ["  {key} was {was}, is now {now}".format(**each) for each in shown]
+        return lines + [
+            f"  {each['key']} was {json.dumps(each['was'])}, is now {json.dumps(each['now'])}"
+            for each in found[:_DIFFERENCES_SHOWN]
+        ]
 
     def _find(self, name: str, key: str) -> Path:
         """The copy beside the manifest or the original, whichever still has the recorded bytes."""

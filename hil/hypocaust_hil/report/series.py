@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hypocaust.errors import BadInput
 from hypocaust.fleet.records import Instance, InstanceEnded, Record
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report.sheets import AddRow
@@ -43,6 +44,8 @@ class Series(Observer):
         self._stepped_s = 0.0
 
     def start(self, sim: "Simulation") -> None:
+        if sim.duration_s < 1:
+            raise BadInput("a report needs at least a second of simulated time; raise --days")
         count = len(sim.heaters)
         self.trace = Trace(min(_SPANS_MAX, max(16, _HEATER_SPANS_MAX // count)))
         self._interval_s = interval_s(count, sim.duration_s)
