@@ -44,7 +44,7 @@ class Tank(Control):
         self._hour: int | None = None
         self._worth_l = self._reserve_l = self._hour_l = 0.0
         self._working = 0.0  # the share of the last few days in which work was plentiful
-        self._backup = self._paused = False
+        self._backup = False
         self._forecast_j: list[int] = []
         self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
 
@@ -84,9 +84,8 @@ class Tank(Control):
         self._steady_mc = max(view.temp_mc, min(self._steady_mc, view.temp_mc + _FLICKER_MK))
         room_mk = 0 if upper_mc > hottest_mc else top_mc - self._steady_mc
         demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
-        self._paused = room_mk <= (_SLOW_MK if self._paused else 0)
         speed_pm = FULL_SPEED_PM if room_mk > _SLOW_MK else config.speed_min_pm
-        demand.speed_pm = [0 if self._paused else speed_pm] * config.boards
+        demand.speed_pm = [speed_pm if room_mk > 0 else 0] * config.boards
         spare_j = (room_mk - _SLOW_MK) * config.capacity_j_per_k // 1000
         demand.slots = max(0, min(config.all_cores, -(-spare_j // (config.core_w * _INSTANCE_S))))
         demand.accepts = BACKGROUND if demand.slots else NO_CLASS

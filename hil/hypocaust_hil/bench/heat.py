@@ -18,6 +18,7 @@ from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
+from hypocaust_hil.sim.summary import ratio
 
 DEFAB = {"control": "defab", "policy": "rla"}
 QARNOT = {"control": "qarnot", "policy": "standard"}
@@ -74,7 +75,7 @@ def measure(scenario: str, changes: dict[str, Any]) -> Figures:
         "useful_share": summary["useful_share"],
         "total_kwh": kwh["total"],
         "resistance_kwh": kwh["resistance"],
-        "wasted_share": kwh["wasted"] / kwh["total"],
+        "wasted_share": ratio(kwh["wasted"], kwh["total"]),
         "hottest_c": max(hottest, default=None),
         "days_between_holds": holds.longest_s / DAY_S if hottest else None,
     }

@@ -33,6 +33,14 @@ def test_computing_fills_to_the_ceiling_and_no_further(ceiling_mc, top_c, tick_m
     assert home.demand.slots == 0 and home.demand.keeps == 0
 
 
+def test_work_that_a_full_tank_has_paused_goes_on_before_it_would_be_moved():
+    home = Home("tank", plant={"start_c": 64.9}, ceiling_mc=65_000)
+    home.stuck = 2
+    seen = home.run(6 * HOUR, lambda: home.demand.speed_pm[0])
+    pauses_min = [len(list(same)) for speed_pm, same in itertools.groupby(seen) if not speed_pm]
+    assert 0 < max(pauses_min) * 60_000 < home.demand.pause_ms
+
+
 def test_a_flickering_probe_sends_no_stream_of_messages():
     home, flicker = Home("tank", tick_ms=1000, work=10), itertools.cycle((0, 62))
     home.probes = lambda lower_mc, upper_mc: (59_875 + next(flicker), upper_mc)
@@ -63,8 +71,8 @@ def test_it_learns_a_heavy_morning_and_remembers_it_through_a_reboot():
         cold_l.append(home.plant.cold_l[0] - sum(cold_l))
         home.boot()
     assert cold_l[-1] < 1
-    home.run(6 * HOUR)
-    assert home.pull["forecast_j"].index(max(home.pull["forecast_j"])) <= 1
+    home.run(6.5 * HOUR)
+    assert home.pull["forecast_j"].index(max(home.pull["forecast_j"])) == 1
     assert home.plant.usable_l()[0] > 290
 
 
