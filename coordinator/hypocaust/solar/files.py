@@ -58,7 +58,7 @@ def read_forecasts(path: FilePath) -> dict[str, Forecast]:
 
 def _site(table: Table, row: Row) -> str:
     try:
-        return decode(Name, encode(row["site"]))  # type: ignore[arg-type]
+        return decode(Name, encode(row["site"]))
     except Malformed:
         problem = f"{quoted(row['site'])} is not a site's name; use the one it was started with"
         raise table.error(row, problem, "site") from None

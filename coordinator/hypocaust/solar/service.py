@@ -84,6 +84,8 @@ class SolarService:
                     flows[name] = Flow(solar_w, site.power_w, solar_w)
         self._pool.add(flows, min(SLOT_MS, max(0, at_ms - before_ms)) / 1000)
         if at_ms // SLOT_MS != before_ms // SLOT_MS:
+            if core and (strangers := sorted(self.forecasts.keys() - core.sites.keys())):
+                log.warning("no site called %s has reported; its forecast is unused", strangers[0])
             try:
                 await self._settle(before_ms)
             except Unavailable as problem:

@@ -125,7 +125,7 @@ class Audit(Observer):
     def finish(self, sim: "Simulation", summary: Summary) -> None:
         sites = (site for queue in sim.queues if queue.core for site in queue.core.sites.values())
         running_j = sum(placed.energy_j for site in sites for placed in site.placed.values())
-        kwh = {kind: self._kinds_j[kind] / J_PER_KWH for kind in KINDS}
+        kwh: dict[str, float] = {kind: self._kinds_j[kind] / J_PER_KWH for kind in KINDS}
         kwh["running"] = running_j / J_PER_KWH
         kwh["total"], plant_kwh = sum(kwh.values()), summary["energy_kwh"]["total"]
         summary["ledger"] = {

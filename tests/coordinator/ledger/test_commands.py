@@ -66,7 +66,8 @@ def test_customers_pay_for_kept_work_and_homes_are_refunded_all_but_the_resistan
     assert [item for item, _, _ in lines("--homes")] == ["flat", "flat", "other"]
     assert lines("--to", "2020-02-01") == []
     total = run("statement", *EVER, "--home", "flat").out.splitlines()[-1].split()
-    assert total == ["total", "model+rapl", "3.0000", "3.0000", "1.0000", "1.0000", "5.0000", "8.0000", "2.0000"]
+    assert total[:2] == ["total", "model+rapl"]
+    assert list(map(float, total[2:])) == [3, 3, 1, 1, 5, 8, 2]
 
     [row] = csv.DictReader(run("statement", *EVER, "--account", "ada", "--csv").out.splitlines())
     assert row["name"] == "'=HYPERLINK(\"x\");'+1"

@@ -92,7 +92,8 @@ def test_priority_outweighs_fair_share_which_outweighs_age():
         job("bob"),
         job("ada", START_MS - 30 * DAY_MS),
     ]
-    assert sorted(jobs[::-1], key=lambda each: order.rank(each, START_MS)) == jobs
+    ranks = [order.rank(each, START_MS) for each in jobs]
+    assert ranks == sorted(set(ranks))
     by_age = charged({"ada": 700, "bob": 300}, age_weight=500)
     assert by_age.rank(jobs[3], START_MS) < by_age.rank(jobs[1], START_MS)
 

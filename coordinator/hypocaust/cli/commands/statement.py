@@ -53,7 +53,7 @@ def command(
     first_day, last_day = _period(month, first, last)
     if job is not None and not (first_day or last_day):
         first_day = date(1970, 1, 1)
-    asked = {"account": account, "job": job, "home": home, "rate": rate}
+    asked: dict[str, object] = {"account": account, "job": job, "home": home, "rate": rate}
     asked |= {"first_day": first_day and str(first_day), "last_day": last_day and str(last_day)}
     params = {key: value for key, value in asked.items() if value is not None}
     found: Statement | SolarStatement
@@ -104,7 +104,7 @@ def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, An
     rows = []
     for line in (*found.lines, found.total):
         row = {}
-        for key, value in asdict(line).items():  # type: ignore[call-overload]
+        for key, value in asdict(line).items():
             if key.endswith("_j") and not (is_bill and key in _OF_HOMES_ONLY):
                 row[key.removesuffix("_j") + "_kwh"] = f"{value / J_PER_KWH:.{digits}f}"
             elif not key.endswith("_j"):

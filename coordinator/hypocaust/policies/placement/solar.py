@@ -91,7 +91,7 @@ class Solar(FleetPolicy):
     def _moving_j(self, job: Job, target: SiteView, core_w: int) -> float:
         """A checkpoint, taken to be as large as the job's memory, goes up and comes down again."""
         options = self._options
-        moved_mb = 2 * (job.memory_mb or _ASSUMED_MB)
+        moved_mb = 2.0 * (job.memory_mb or _ASSUMED_MB)
         moved_mb += 0 if target.holds(job) else job.dataset_bytes / 1e6
         grace_s = (job.added.spec.program.checkpoint_grace_ms or 0) / 1000
         stopped_s = grace_s + 8 * moved_mb / options.link_mbit
