@@ -3,8 +3,14 @@
 Control starts first and waits for nothing. However run() ends, the outputs are off.
 """
 
-import asyncio
+# ruff: noqa: E402
 import gc
+
+# MicroPython never moves an object. Collecting often while code loads packs it into one end of the
+# heap, and leaves the rest in one piece for messages and TLS.
+gc.threshold(2048)
+
+import asyncio
 import json
 import random
 import sys
