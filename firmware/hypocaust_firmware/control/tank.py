@@ -102,6 +102,7 @@ class Tank(Control):
             reserve_l *= 1 - (1 - _WHILE_COMPUTING) * flat_out
         on = view.temp_mc < limit_mc and (
             away
+            or view.alone  # no work can come, so no room is kept for it
             or self._layers is None
             or self._worth_l < reserve_l + on * _HYSTERESIS * config.volume_l
             or upper_mc < _UPPER_MC + on * 500

@@ -60,7 +60,7 @@ class Holds(Observer):
         now_s = sim.clock.elapsed_s
         if sim.world.tank_count:
             self._cool_s[np.minimum(*sim.world.tanks.probes_mc()) < _HOLD_MC] = now_s
-            self.longest_s = max(self.longest_s, now_s - self._held_s.min())
+            self.longest_s = max(self.longest_s, now_s - float(self._held_s.min()))
             self._held_s[now_s - self._cool_s >= _HOLD_S] = now_s
 
 

@@ -27,6 +27,12 @@ def test_ample_work_meets_the_peaks_of_the_eu_profiles_without_the_resistance():
     assert figures["useful_share"] >= 0.98 and figures["missed_peaks"] == 0
 
 
+def test_without_a_broker_the_resistance_meets_them():
+    outage = [{"kind": "broker-down", "at_h": 0, "for_h": 25}]
+    figures = measure("tapping", QUICK | {"days": 1, "faults": outage})
+    assert figures["useful_share"] == 0 and figures["missed_peaks"] == 0
+
+
 def test_learning_keeps_a_heavy_household_warmer_than_a_fixed_reserve():
     heavy = QUICK | {"days": 5, "work": [], "tanks": [{"demand": "L", "draw_scale": 1.5}]}
     learned, fixed = measure("homes-office", heavy), measure("homes-office", heavy | FIXED)
