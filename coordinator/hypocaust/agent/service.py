@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 
 
 async def run_agent(
-    options: AgentOptions, runner: Runner | None = None, spool: Spool | None = None
+    options: AgentOptions,
+    runner: Runner | None = None,
+    spool: Spool | None = None,
+    clock_rate: int = 1,
 ) -> None:
     """Runs until it is cancelled, and then hands its work back."""
     broker, site = _addresses(options)
@@ -34,6 +37,7 @@ async def run_agent(
         options.memory_mb,
         PowerModel(options.idle_w, options.core_w, options.power_exponent),
         filler=bool(options.filler),
+        clock_rate=clock_rate,
     )
     if runner is None:
         _check_board(options)

@@ -160,7 +160,7 @@ async def _agents(
                 expose=(PYTHON_HOME,),
                 shutdown_s=1,
             )
-            spawn(run_agent(options))
+            spawn(run_agent(options, clock_rate=CLOCK_RATE))
         yield
 
 
