@@ -79,7 +79,7 @@ class Telemetry:
             for name in names:
                 if (heater := watch.heaters.get(name)) is None:
                     continue
-                if watch.is_gone(now_ms, name, heater):
+                if watch.is_forgotten(now_ms, name, heater):
                     watch.forget(name)
                     continue
                 if (alarms := heater.alarms(now_ms)) or heater.raised:

@@ -9,13 +9,14 @@ import time
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Self
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote
 
 from influxdb_client.client.influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
 from hypocaust.errors import BadInput
+from hypocaust.urls import split_url
 
 TIMEOUT_S = 10
 _DEFAULT_NAME = "hypocaust"
@@ -35,21 +36,7 @@ class Database:
     @classmethod
     def parse(cls, url: str) -> Self:
         """The last part of the path is the bucket. Without a login, $INFLUX_TOKEN is used."""
-        # No message repeats the URL: it holds a secret.
-        try:
-            parts = urlsplit(url.strip())
-            _ = parts.port
-        except ValueError:
-            raise BadInput(
-                f"--influx has a bad host or port; write {_EXAMPLE}, "
-                "with any / ? # in the login percent-encoded"
-            ) from None
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise BadInput(f"--influx is not understood; write {_EXAMPLE}")
-        if "@" in parts.path + parts.query + parts.fragment:
-            raise BadInput(
-                "--influx has a / ? or # in its login, or an @ after it; percent-encode it"
-            )
+        parts = split_url(url, "--influx", ("http", "https"), _EXAMPLE)
         options = dict(parse_qsl(parts.query, keep_blank_values=True))
         if options.keys() - {"org"}:
             raise BadInput(f"--influx takes no option but org; write {_EXAMPLE}")
@@ -71,6 +58,10 @@ class Database:
 
     def __str__(self) -> str:
         return f"{self.address}/{self.bucket}"
+
+
+class _WebPage(Exception):
+    """Many servers answer a path that they do not know with a page of their own, and 200."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +88,8 @@ class Connection:
             self._write(body)
         except ApiException as error:
             return _judge(error, len(lines))
+        except _WebPage:
+            return Answer("later", "a web page answered; check the port and the path in --influx")
         except (HTTPError, OSError) as error:
             return Answer("later", f"no answer ({_printable(str(error.__cause__ or error))})")
         return Answer("stored")
@@ -133,9 +126,11 @@ class Connection:
             headers["Content-Encoding"] = "gzip"
         if self.database.authorization:
             headers["Authorization"] = self.database.authorization
-        self._client.api_client.call_api(
+        _, _, answered = self._client.api_client.call_api(
             route, "POST", query_params=list(query.items()), header_params=headers, body=body
         )
+        if "html" in answered.get("Content-Type", ""):
+            raise _WebPage
 
 
 def _judge(error: Any, points: int) -> Answer:

@@ -17,6 +17,7 @@ from hypocaust.telemetry.core import LIVE, Telemetry
 from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.watch import Memory, Watch
 from hypocaust.wire.codec import Malformed, decode, encode
+from hypocaust_firmware.wire import topics
 
 if TYPE_CHECKING:
     from hypocaust.service.coordinator import Coordinator
@@ -36,7 +37,8 @@ class Monitor:
         self.writer = writer
         self._home, self._fleet = home, fleet
         self._file = home / "alarms.json"
-        self.watch = Watch(self._recall())
+        self.watch = Watch()
+        self._recall()
         self.telemetry = Telemetry(self.watch, energy, LIVE)
         self._registry_stamp: tuple[int, int] | None = None
         self._saved = self._standing()
@@ -44,6 +46,10 @@ class Monitor:
     def pulled(self, heater: Heater) -> None:
         if heater.pull:
             self.watch.pulled(heater.seen_ms, heater.site, heater.name, heater.pull)
+
+    def came_or_went(self, heater: Heater, _payload: bytes) -> None:
+        if watched := self.watch.heaters.get(heater.name):
+            watched.gone = heater.gone
 
     async def follow_jobs(self) -> None:
         self._fleet.on_records.append(self.telemetry.recorded)
@@ -106,14 +112,13 @@ class Monitor:
         heaters = self.watch.heaters.items()
         return {name: (each.raised, each.faults) for name, each in heaters if each.raised}
 
-    def _recall(self) -> Memory | None:
+    def _recall(self) -> None:
         try:
-            return decode(Memory, self._file.read_bytes())
+            self.watch.recall(wall_ms(), decode(Memory, self._file.read_bytes()))
         except FileNotFoundError:
-            return None
+            pass
         except (OSError, Malformed) as error:
             log.warning("earlier alarms are forgotten: cannot read %s (%s)", self._file, error)
-            return None
 
 
 def attach(coordinator: "Coordinator") -> None:
@@ -127,6 +132,7 @@ def attach(coordinator: "Coordinator") -> None:
     energy = Energy(Ledger(resumed=True), coordinator.options.rates, coordinator.backend.part(Pool))
     monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer)
     coordinator.heaters.on_pull(monitor.pulled)
+    coordinator.heaters.on_leaf(topics.ONLINE, monitor.came_or_went)
     coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))
     if writer:
         coordinator.spawn(monitor.follow_jobs())

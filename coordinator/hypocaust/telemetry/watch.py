@@ -38,9 +38,10 @@ class Watched(Condition):
     pull: Pull | None = None
     drawn_l: int | None = None  # its counter, as of its latest point
     series: str = ""
+    gone: bool = False  # its broker has sent its will since that pull
 
     def online(self, now_ms: int) -> bool:
-        return self.pull is not None and now_ms < self.seen_ms + self.pull.ttl_ms
+        return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
 
     def reboots(self, now_ms: int) -> int:
         return sum(now_ms - at_ms < REBOOTS_WITHIN_MS for at_ms in self.boots_ms)
@@ -60,14 +61,12 @@ class Watched(Condition):
 class Memory:
     version: Literal[1]
     heaters: dict[Name, Condition] = field(default_factory=dict)
+    enrolled: dict[Name, Name] = field(default_factory=dict)  # the sites of those that were
 
 
 class Watch:
-    def __init__(self, memory: Memory | None = None) -> None:
-        self.heaters: dict[str, Watched] = {
-            name: Watched(c.site, c.seen_ms, c.faults, c.cold_since_ms, c.boots_ms, c.raised)
-            for name, c in (memory.heaters.items() if memory else ())
-        }
+    def __init__(self) -> None:
+        self.heaters: dict[str, Watched] = {}
         self.departed: list[tuple[str, Watched]] = []  # with alarms that must still be cleared
         self._enrolled: Mapping[str, str] = {}
 
@@ -87,7 +86,7 @@ class Watch:
                 heater.boots_ms = (heater.boots_ms + (now_ms,) * boots)[-REBOOTS:]
         else:
             heater.drawn_l = None
-        heater.pull, heater.seen_ms, heater.faults = pull, now_ms, pull.faults
+        heater.pull, heater.seen_ms, heater.faults, heater.gone = pull, now_ms, pull.faults, False
         if not is_cold(pull):
             heater.cold_since_ms = None
         elif heater.cold_since_ms is None:
@@ -106,8 +105,19 @@ class Watch:
         if heater and heater.raised:
             self.departed.append((name, heater))
 
-    def is_gone(self, now_ms: int, name: str, heater: Watched) -> bool:
+    def is_forgotten(self, now_ms: int, name: str, heater: Watched) -> bool:
         return now_ms - heater.seen_ms > STRANGER_KEPT_MS and name not in self._enrolled
 
     def remember(self) -> Memory:
-        return Memory(1, {name: each for name, each in self.heaters.items() if each.raised})
+        alarmed: dict[str, Condition] = {n: each for n, each in self.heaters.items() if each.raised}
+        return Memory(1, alarmed, {n: self._enrolled[n] for n in alarmed if n in self._enrolled})
+
+    def recall(self, now_ms: int, memory: Memory) -> None:
+        """Alarms that stood go on standing. Our own absence raises no other."""
+        self._enrolled = memory.enrolled  # so that enrol() sees who was revoked meanwhile
+        for name, was in memory.heaters.items():
+            seen_ms = was.seen_ms if Alarm.OFFLINE in was.raised else now_ms
+            cold_since_ms = was.cold_since_ms if Alarm.TOO_COLD in was.raised else None
+            self.heaters[name] = Watched(
+                was.site, seen_ms, was.faults, cold_since_ms, was.boots_ms, was.raised
+            )

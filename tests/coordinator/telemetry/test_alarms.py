@@ -9,7 +9,8 @@ from hypocaust.telemetry.alarms import Alarm, alarm_of
 from hypocaust.telemetry.core import LIVE, Telemetry
 from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.live import Monitor
-from hypocaust.telemetry.watch import STRANGER_KEPT_MS, Watch
+from hypocaust.telemetry.watch import STRANGER_KEPT_MS, Memory, Watch
+from hypocaust.wire.codec import decode, encode
 from hypocaust_firmware.wire import faults
 from tests.support.pulls import pull
 
@@ -52,6 +53,32 @@ async def test_alarms_outlive_the_coordinator(tmp_path, caplog):
 
     (tmp_path / "alarms.json").write_text("{")
     assert not started().watch.heaters and "alarms.json" in caplog.text
+
+
+def restarted(watch, now_ms):
+    after = Watch()
+    after.recall(now_ms, decode(Memory, encode(watch.remember())))
+    return after
+
+
+def test_a_restart_raises_no_alarm_of_its_own():
+    watch, overdue = Watch(), pull(temp_mc=20_000, faults=(faults.HYGIENE_OVERDUE,))
+    watch.pulled(0, "s", "h", overdue)  # just after a bath
+    standing = sampled(watch, 0)
+    watch = restarted(watch, 200 * HOUR)
+    assert sampled(watch, 200 * HOUR) == standing
+    assert Alarm.OFFLINE in watch.heaters["h"].alarms(201 * HOUR)
+    watch.pulled(200 * HOUR, "s", "h", overdue)  # just after another
+    assert sampled(watch, 200 * HOUR + 1) == standing
+
+
+def test_a_heater_that_was_revoked_while_the_coordinator_was_down_alarms_no_more():
+    watch = Watch()
+    watch.enrol(0, {"h": "s"})
+    assert sampled(watch, HOUR) == ["alarm,alarm=offline,heater=h,site=s active=1"]
+    watch = restarted(watch, 2 * HOUR)
+    watch.enrol(2 * HOUR, {})
+    assert sampled(watch, 2 * HOUR) == ["alarm,alarm=offline,heater=h,site=s active=0"]
 
 
 def test_an_enrolled_heater_is_missed_until_it_is_revoked_and_a_stranger_for_a_week():

@@ -1,3 +1,4 @@
+import contextlib
 import gzip
 import http.server
 import json
@@ -130,6 +131,32 @@ def test_the_version_2_route_stores_points_on_a_real_server(tmp_path, writer_to)
     assert "db" not in found["metric"]  # it labels what comes by /write?db=
 
 
+@contextlib.contextmanager
+def serving(handler):
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_points_are_not_taken_for_stored_when_a_web_page_answers(writer_to):
+    class Page(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.send_header("content-type", "text/html; charset=utf-8")
+            self.end_headers()
+
+    with serving(Page) as address:
+        writer = writer_to(f"http://{address}/orgs/1/hypocaust")
+        writer.put(numbered(0, 3))
+        until(lambda: writer.problem or writer.counts().written, "an answer")
+        assert "check the port and the path" in writer.problem
+    assert writer.counts() == (0, 3, 0, 0)
+
+
 def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(writer_to):
     requests = []
 
@@ -142,12 +169,10 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(writer_to):
                 self.send_header("Retry-After", "1")
             self.end_headers()
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Busy) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        writer = writer_to(f"http://se%2Fcret==@127.0.0.1:{server.server_port}/db/heat?org=co-op")
+    with serving(Busy) as address:
+        writer = writer_to(f"http://se%2Fcret==@{address}/db/heat?org=co-op")
         writer.put(numbered(0, 1))
         assert writer.drain(60)
-        server.shutdown()
     path = "/db/api/v2/write?bucket=heat&org=co-op&precision=ms"
     sent = (path, "Token se/cret==", numbered(0, 1)[0].encode())
     assert [request[1:] for request in requests] == [sent] * 3

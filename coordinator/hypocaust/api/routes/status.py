@@ -12,6 +12,7 @@ from fastapi.responses import RedirectResponse
 
 from hypocaust.api.access import Services, role
 from hypocaust.fleet.core import Fleet
+from hypocaust.fleet.job import Job
 from hypocaust.service.heaters import HeaterDirectory, Sample, wall_ms
 from hypocaust.store.accounts import Account
 from hypocaust.telemetry.alarms import Alarm
@@ -149,18 +150,22 @@ async def _queue(fleet: Fleet, now_ms: int) -> dict[str, Any]:
     for site in list(fleet.sites.values()):
         running += sum(each.instance.started_ms is not None for each in site.placed.values())
         await asyncio.sleep(0)
-    jobs = [
-        {
-            "id": job.id,
-            "name": job.added.spec.name or " ".join(job.added.spec.program.command)[:200],
-            "account": job.account,
-            "submitted_ms": job.submitted_ms,
-            "instances": job.size,
-            "ended": job.progress.completed + job.progress.failed + job.progress.cancelled,
-            "running": sum(each.started_ms is not None for each in job.open.values()),
-            "reason": fleet.why_waiting(job.id, now_ms),
-        }
-        for job in islice(fleet.jobs.values(), JOBS_SHOWN)
-    ]
+    jobs = []
+    for job in list(islice(fleet.jobs.values(), JOBS_SHOWN)):
+        jobs.append(_row(job, fleet.why_waiting(job.id, now_ms)))
+        await asyncio.sleep(0)  # finding a reason may take a look at every heater
     waiting = max(0, fleet.pending - running)
     return {"open_jobs": len(fleet.jobs), "running": running, "waiting": waiting, "jobs": jobs}
+
+
+def _row(job: Job, reason: str) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        "name": job.added.spec.name or " ".join(job.added.spec.program.command)[:200],
+        "account": job.account,
+        "submitted_ms": job.submitted_ms,
+        "instances": job.size,
+        "ended": job.progress.completed + job.progress.failed + job.progress.cancelled,
+        "running": sum(each.started_ms is not None for each in job.open.values()),
+        "reason": reason,
+    }
