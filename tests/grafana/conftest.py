@@ -1,24 +1,36 @@
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
+from hypocaust.fleet.records import AttemptEnded
 from hypocaust_grafana.provisioning.alerts import alert_rules
 from hypocaust_hil.sim.influx import InfluxExport
+from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 from tests.support.influx import Influx
 
 
-class Run:
+class Run(Observer):
     """A simulated run in a real InfluxDB, queried as Grafana would query it."""
 
     def __init__(self, influx, name):
         self.influx, self.name = influx, name
+        self.pulls, self.attempts = {}, defaultdict(set)  # by heater, and by outcome
         self.url = f"{influx.address}/{name}"
         scenario = load_scenario(Path(__file__).with_name(f"{name}.toml"))
-        self.summary = Simulation(scenario, [InfluxExport(self.url)]).run()
+        self.summary = Simulation(scenario, [InfluxExport(self.url), self]).run()
         self.from_ms, self.to_ms = (self.summary["telemetry"][key] for key in ("from_ms", "to_ms"))
+
+    def pull(self, now_ms, site, heater, pull):
+        self.pulls[heater] = pull
+
+    def records(self, now_ms, queue, records):
+        for record in records:
+            if isinstance(record, AttemptEnded):
+                self.attempts[record.ending.outcome].add(record.id)
 
     def rows(self, query, from_ms=None, to_ms=None, site=".*", heater="tank-1"):
         span = f"time >= {from_ms or self.from_ms}ms and time <= {to_ms or self.to_ms}ms"

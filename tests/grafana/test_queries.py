@@ -6,17 +6,22 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from hypocaust.errors import Failure
 from hypocaust.telemetry.influx import Connection, Database
 from hypocaust.telemetry.points import line, series
 from hypocaust.telemetry.writer import Counts
 from hypocaust_grafana.dashboards import DASHBOARDS
 from hypocaust_grafana.provisioning.alerts import RULES
+from hypocaust_hil.sim.influx import InfluxExport
+from hypocaust_hil.sim.scenario import load_scenario
+from hypocaust_hil.sim.simulation import Simulation
 from tests.support import ROOT, free_port, hypocaust
 
 HOUR_MS = 3_600_000
+HEALTHY = Path(__file__).with_name("healthy.toml")
 PANELS = {f"{name}/{p['title']}": p for name, each in DASHBOARDS.items() for p in each["panels"]}
 STANDING = {
-    "over-temperature": {"tank-2"},  # it lost its power 59 hours ago
+    "over-temperature": {"tank-2"},  # it lost its power 29 hours ago
     "offline": {"tank-2"},
     "sensor-fault": {"tank-3"},
     "stuck-relay": {"tank-4"},
@@ -39,13 +44,14 @@ def total(run, panel, column, **variables):
     return sum(row[column] or 0 for row in shown(run, panel, **variables))
 
 
-def test_every_column_of_every_panel_has_values(faulty):
+def test_every_column_of_every_panel_has_values(healthy, faulty):
     """InfluxDB answers a misspelt field with nulls, not with an error."""
     empty = []
     for name, panel in PANELS.items():
         for query in (target["query"] for target in panel["targets"]):
-            heaters = ("tank-1", "tank-2", "room-1") if "$heater" in query else ("",)
-            rows = [row for heater in heaters for row in faulty.rows(query, heater=heater)]
+            rows = faulty.rows(query, heater="tank-2")
+            if "$heater" in query:
+                rows += healthy.rows(query) + healthy.rows(query, heater="room-1")
             columns = re.findall(r'AS "([^"]+)"', query.partition(" FROM ")[0])
             assert columns
             empty += [(name, c) for c in columns if all(row[c] is None for row in rows)]
@@ -64,14 +70,17 @@ def test_variables_list_the_sites_and_their_heaters(faulty):
 
 
 def test_the_fleet_dashboard_agrees_with_the_plant(healthy, faulty):
-    assert stat(healthy, "fleet/Useful share") == approx(healthy.summary["useful_share"], abs=0.01)
-    for column, kinds in {
-        "Computing": ("jobs", "wasted", "filler", "idle"),
-        "Resistance": ("resistance",),
-    }.items():
-        kwh = total(faulty, "fleet/Heat wanted and given", column) / 6000  # ten-minute means
-        # The plant also counts the welded relay, of which no controller knows.
-        assert kwh == approx(sum(faulty.summary["energy_kwh"][k] for k in kinds), abs=2)
+    kwh = faulty.summary["energy_kwh"]
+    # The plant also counts the welded relay, of which no controller knows.
+    known_kwh = {
+        "Computing": kwh["total"] - kwh["resistance"],
+        "Resistance": sum(each.resistance_j for each in faulty.pulls.values()) / 3.6e6,
+    }
+    useful_share = kwh["jobs"] / sum(known_kwh.values())
+    assert stat(faulty, "fleet/Useful share") == approx(useful_share, abs=0.005)
+    for column, expected in known_kwh.items():
+        drawn_kwh = total(faulty, "fleet/Heat wanted and given", column) / 6000  # ten-minute means
+        assert drawn_kwh == approx(expected, abs=1)
     assert total(healthy, "fleet/Heat wanted and given", "Wanted") > 0
     counts = [stat(faulty, f"fleet/{name}") for name in ("Online", "Silent", "With alarms")]
     assert counts == [5, 1, 5]
@@ -81,15 +90,16 @@ def test_the_fleet_dashboard_agrees_with_the_plant(healthy, faulty):
     assert shown(healthy, "fleet/Offline or faulty") == []
 
 
-def test_the_heater_dashboard_shows_the_chosen_heater(faulty):
+def test_the_heater_dashboard_shows_the_chosen_heater(healthy, faulty):
     assert stat(faulty, "heater/Temperature", heater="tank-2") == approx(90, abs=1)
-    assert stat(faulty, "heater/Last heard", heater="tank-2") == approx(59 * 3600, abs=300)
+    assert stat(faulty, "heater/Last heard", heater="tank-2") == approx(29 * 3600, abs=300)
     assert stat(faulty, "heater/Faults", heater="tank-2") == "over-temperature"
-    assert stat(faulty, "heater/Target", heater="room-1") == 20
+    assert stat(faulty, "heater/Target", heater="room-1") == 16  # it is night
     assert stat(faulty, "heater/Reboots", heater="room-1") == 4
-    assert stat(faulty, "heater/Since disinfection", heater="tank-5") == approx(60 * 3600, rel=0.02)
-    assert stat(faulty, "heater/Usable hot water", heater="tank-5") == 0
-    assert total(faulty, "heater/Draws", "Drawn") > 10
+    assert stat(faulty, "heater/Since disinfection", heater="tank-5") == approx(30 * 3600, rel=0.02)
+    told = healthy.pulls["tank-1"]  # only the default control makes these estimates
+    assert stat(healthy, "heater/Usable hot water") == told.usable_l
+    assert total(healthy, "heater/Draws", "Drawn") == told.drawn_l > 0
     last = shown(faulty, "heater/Temperatures", heater="tank-2")[-1]
     assert last["Main probe"] is None  # a dead heater has no fresh readings
 
@@ -99,7 +109,9 @@ def test_the_scheduler_dashboard_agrees_with_the_summary(faulty):
     assert stat(faulty, "scheduler/Completed") == jobs["completed"]
     assert total(faulty, "scheduler/Results", "Failed") == jobs["failed"] > 0
     killed, lost = stat(faulty, "scheduler/Killed"), total(faulty, "scheduler/Kills", "Lost")
-    assert 0 < killed <= jobs["killed"] <= killed + lost  # the summary adds the lost that had begun
+    assert killed == len(faulty.attempts["killed"]) > 0
+    assert lost == len(faulty.attempts["lost"])
+    assert jobs["killed"] <= killed + lost
     assert stat(faulty, "scheduler/Waiting") == jobs["pending"] == 1
     assert stat(faulty, "scheduler/Mean wait") == approx(jobs["mean_wait_s"], rel=0.15)
     assert stat(faulty, "scheduler/Data moved") == approx(faulty.summary["data_moved_gb"] * 1e9)
@@ -147,7 +159,7 @@ def test_each_alert_fires_under_its_fault(faulty):
     assert faulty.firing(later_ms + 1) == {}
 
 
-def test_the_manual_lists_exactly_the_names_that_are_written(faulty):
+def test_the_manual_lists_exactly_the_names_that_are_written(healthy, faulty):
     manual = (ROOT / "docs/monitoring.md").read_text()
     sections = re.findall(r"^#### (.+?)\n(.*?)(?=^#|\Z)", manual, re.MULTILINE | re.DOTALL)
     listed = {}
@@ -155,23 +167,28 @@ def test_the_manual_lists_exactly_the_names_that_are_written(faulty):
         measurement, *tags = re.findall(r"`(\w+)`", heading)
         cells = re.findall(r"^\| (`.+?`) \|", body, re.MULTILINE)
         listed[measurement] = set(tags), set(re.findall(r"`(\w+)`", " ".join(cells)))
-    written = {
-        name: tuple(
-            {row[f"{kind}Key"] for row in faulty.rows(f'SHOW {kind} KEYS FROM "{name}"')}
-            for kind in ("tag", "field")
-        )
-        for name in (row["name"] for row in faulty.rows("SHOW MEASUREMENTS"))
-    }
+
+    def keys(kind, name):
+        query = f'SHOW {kind} KEYS FROM "{name}"'
+        return {row[f"{kind}Key"] for run in (healthy, faulty) for row in run.rows(query)}
+
+    names = [row["name"] for row in faulty.rows("SHOW MEASUREMENTS")]
+    written = {name: (keys("tag", name), keys("field", name)) for name in names}
     assert listed == written
     assert all(f"| {rule.name} |" in manual for rule in RULES)
 
 
-@pytest.mark.parametrize("reachable", [True, False])
-def test_sim_says_where_its_points_went_or_why_they_cannot(influx, reachable):
-    url = f"http://secret@127.0.0.1:{influx.port if reachable else free_port()}/command"
-    done = hypocaust(
-        "sim", Path(__file__).with_name("healthy.toml"), "--days", 0.01, "--influx", url
-    )
-    assert done.returncode == (0 if reachable else 1)
-    assert ("/command" in done.stdout) if reachable else ("refused" in done.stderr)
-    assert "secret" not in done.stdout + done.stderr and "Traceback" not in done.stderr
+def test_sim_says_where_its_points_went(influx):
+    url = f"http://secret@127.0.0.1:{influx.port}/command"
+    done = hypocaust("sim", HEALTHY, "--days", 0.01, "--influx", url)
+    assert done.returncode == 0 and "/command" in done.stdout
+    assert "secret" not in done.stdout + done.stderr
+
+
+def test_a_run_does_not_begin_without_its_database():
+    export = InfluxExport(f"http://secret@127.0.0.1:{free_port()}")
+    simulation = Simulation(load_scenario(HEALTHY), [export])
+    with pytest.raises(Failure, match="refused") as caught:
+        simulation.run()
+    assert simulation.clock.now_ms == simulation.clock.start_ms
+    assert "secret" not in str(caught.value)
