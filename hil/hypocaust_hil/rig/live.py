@@ -20,6 +20,7 @@ from hypocaust_hil.rig.targets import Interpreter, environment
 from hypocaust_hil.rig.vessel import Vessel
 
 _BROKER_WITHIN_S = 30
+_BOOT_WITHIN_S = 60
 _HEARD_MAX = 10_000
 
 
@@ -161,8 +162,17 @@ class Live(Rig):
         self.target.stop()
         self.bench.release()
         if on:
-            self._zero_s = time.monotonic() - self.now_ms / 1000 / self._speed
             self.target.start(self._server.port)
+            self._await_boot()
+            self._zero_s = time.monotonic() - self.now_ms / 1000 / self._speed
+
+    def _await_boot(self) -> None:
+        """Loading the code takes wall time, which the plant must not live through sped up."""
+        deadline_s = time.monotonic() + _BOOT_WITHIN_S
+        while not self.bench.levels and self.target.process and self.target.process.poll() is None:
+            if time.monotonic() > deadline_s:
+                raise Failure(f"the firmware of {self.values['id']} did not start")
+            time.sleep(0.01)
 
     def advance(self, now_ms: int, tick: bool | None = None) -> None:
         if self.target.process:

@@ -25,6 +25,7 @@ def outage(heater, kind, seconds):
     heater.bench.wifi, heater.rig.broker.state = wifi, "up"
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("kind", ["tank", "room"])
 def test_fourteen_days_fit_the_heap_and_lose_no_time_or_energy(heater, kind):
     settings = {"time_zone": "CET-1CEST,M3.5.0,M10.5.0/3"}

@@ -80,9 +80,10 @@ def test_the_command_names_its_interpreter_and_writes_junit(scenario, tmp_path, 
     done = hypocaust("hil", scenario, "--json", "--junit", tmp_path / "out" / "junit.xml", *flags)
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
-    version = subprocess.run(["micropython", "--version"], capture_output=True, text=True).stdout
+    ask = ["micropython", "-c", "import sys; print(*sys.implementation.version[:3], sep='.')"]
+    version = subprocess.run(ask, capture_output=True, text=True).stdout.strip()
     assert summary["interpreter"]["name"] == "micropython"
-    assert summary["interpreter"]["version"] in version
+    assert summary["interpreter"]["version"] == version
     assert summary["interpreter"]["mode"] == mode
     assert summary["energy_kwh"]["resistance"] > 0
     suite = ElementTree.parse(tmp_path / "out" / "junit.xml").find("testsuite")
