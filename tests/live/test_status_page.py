@@ -27,9 +27,16 @@ def page():
     assert not errors
 
 
-def data(serve, token, **params):
-    headers = {"Authorization": f"Bearer {token}"}
-    return httpx.get(f"{serve.url}/status/data", headers=headers, params=params, timeout=60)
+@pytest.fixture
+def data():
+    """Making a client takes longer than a request, and these are asked for again and again."""
+
+    def get(serve, token, **params):
+        headers = {"Authorization": f"Bearer {token}"}
+        return client.get(f"{serve.url}/status/data", headers=headers, params=params)
+
+    with httpx.Client(timeout=60, headers={"Connection": "close"}) as client:
+        yield get
 
 
 def token_for(serve, operator, name, **account):
@@ -38,7 +45,7 @@ def token_for(serve, operator, name, **account):
         return api.post(f"/v1/accounts/{name}/tokens", json={}).raise_for_status().json()["token"]
 
 
-def test_the_page_shows_each_role_its_part_of_a_large_fleet(tmp_path, mosquitto, page):
+def test_the_page_shows_each_role_its_part_of_a_large_fleet(tmp_path, mosquitto, page, data):
     with Services(tmp_path) as services, Listener(mosquitto.url) as heaters:
         serve = services.serve(broker=mosquitto.url, home_assistant_heaters=0)
         token = Home.find().access().token
@@ -76,6 +83,10 @@ def test_the_page_shows_each_role_its_part_of_a_large_fleet(tmp_path, mosquitto,
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
         expect(cards.first.get_by_role("img", name="Temperature and power")).to_be_visible()
+
+        heaters.client.publish("hypocaust/v1/heater/tank-0500/online", "false")  # its will
+        expect(cards.nth(1)).to_contain_text("tank-0500")
+        expect(page.locator("#totals dd").first).to_have_text("9,999 of 10,000")
 
         page.get_by_role("button", name="Next").click()
         expect(page.locator("#range")).to_have_text("25 to 48 of 10,000")

@@ -15,11 +15,11 @@ def test_jobs_run_while_the_database_is_dead_and_are_counted_once_it_is_back(tmp
 
     def notices():
         headers = {"Authorization": f"Bearer {Home.find().access().token}"}
-        return httpx.get(f"{serve.url}/status/data", headers=headers, timeout=60).json()["notices"]
+        return http.get(f"{serve.url}/status/data", headers=headers).json()["notices"]
 
     assert hypocaust("enrol", "boxed", "--kind", "room").returncode == 0
     assert hypocaust("enrol", "t1", "--kind", "tank").returncode == 0
-    with Services(tmp_path) as services:
+    with Services(tmp_path) as services, httpx.Client(timeout=60) as http:
         influx = Influx(tmp_path / "influx")
         services.callback(influx.kill)
         serve = services.serve(broker=mosquitto.url, influx=influx.address)
