@@ -58,7 +58,7 @@ class Tally:
         self._checks = checks
         self._on_finished = on_finished
         self._jobs: dict[tuple[str, int], _OpenJob] = {}
-        self._result: Ending | None = None
+        self._ending: Ending | None = None
 
     def count(self, queue: str, records: Iterable[Record]) -> None:
         for record in records:
@@ -69,13 +69,12 @@ class Tally:
                         self._twice(record.job, record.index, "was granted after it had ended")
                     elif record.started_ms is not None:
                         job.started_ms[record.index] = record.started_ms
-                    elif job.started_ms.pop(record.index, None) is not None:
-                        self.killed += 1
-                case AttemptEnded() if record.charged:
-                    self._result = record.ending
-                    job = self._jobs.get((queue, record.id.job))
-                    if job and record.ending.outcome == "failed":
-                        job.started_ms.pop(record.id.instance, None)  # a retry is no kill
+                    elif record.site is None:  # back in the queue, after the last ending
+                        started = job.started_ms.pop(record.index, None) is not None
+                        outcome = self._ending.outcome if self._ending else None
+                        self.killed += outcome == "killed" or (outcome == "lost" and started)
+                case AttemptEnded():
+                    self._ending = record.ending
                 case InstanceEnded():
                     self._end(self._jobs.get((queue, record.job)), record)
                 case JobAdded():
@@ -94,7 +93,7 @@ class Tally:
             return
         job.ended.add(record.index)
         self.ended[record.state] += 1
-        started_ms, result = job.started_ms.pop(record.index, None), self._result
+        started_ms, result = job.started_ms.pop(record.index, None), self._ending
         if record.number is None:
             return
         if result is None or result.id[:3] != (record.job, record.index, record.number):
