@@ -68,7 +68,7 @@ def test_a_day_without_a_broker_keeps_the_home_warm(name, changes):
     summary = on_micropython(load_scenario(name, dark | changes))
     assert summary["jobs"]["completed"] == 0
     if name == "tapping":
-        assert summary["comfort"]["cold_litres_share"] == 0
+        assert summary["comfort"]["cold_litres_share"] == summary["comfort"]["missed_peaks"] == 0
     else:
         assert summary["comfort"]["room_error_k"] <= 1
 
