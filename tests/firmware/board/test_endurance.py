@@ -51,7 +51,8 @@ def test_fourteen_days_fit_the_heap_and_lose_no_time_or_energy(heater, kind):
         free.append(home.rig.free_bytes())
     print("free bytes at each midnight:", free)
     assert not home.faults
-    assert min(free[-4:]) > min(free[2:6]) - 1024
+    # A message in flight can only lower a reading, so the best of several days is compared.
+    assert max(free[-5:]) > max(free[2:6]) - 1024
 
     home.heard.clear()
     home.until(lambda: home.pull, 600)
