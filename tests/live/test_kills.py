@@ -11,6 +11,7 @@ import time
 
 import psutil
 
+from hypocaust.agent.spool import DiskSpool
 from hypocaust.client import Unavailable
 from tests.support import until
 from tests.support.services import Services
@@ -58,23 +59,38 @@ def holds_endless(agent):
         return any(process.cmdline() == ["sleep", "86400"] for process in family(agent))
 
 
-def ledger_adds_up(serve):
-    """The customers' side and the homes' side each hold exactly the stored attempts' energy."""
+def at_rest(tank):
+    return [(load["busy"], load.get("held", 0)) for load in tank.loads()] == [(0, 0)]
+
+
+def statement(serve, side):
+    with serve.api() as api:
+        total = api.get(f"/statements/{side}", params={"first_day": "2000-01-01"}).json()["total"]
+    return total["jobs_j"], total["wasted_j"]
+
+
+def metered_j(home):
+    """What the stopped agents' own counters say that attempts drew, whatever became of them."""
+    spools = [DiskSpool(file) for file in home.glob("agent/*/spool.db")]
+    for spool in spools:
+        spool.close()
+    return sum(spool.totals.work_j for spool in spools)
+
+
+def check_ledger(serve, client):
     attempts = [
         attempt
-        for job in serve.client().jobs()
+        for job in client.jobs()
         for index in range(1, job.instances + 1)
         for attempt in serve.attempts(job.id, index)
     ]
-    joules = [
-        sum(a["energy_j"] for a in attempts if a["charged"] is kept) for kept in (True, False)
-    ]
-    with serve.api() as api:
-        totals = [
-            api.get(f"/statements/{side}", params={"first_day": "2000-01-01"}).json()["total"]
-            for side in ("bill", "refund")
-        ]
-    return joules[0] > 0 and all([each["jobs_j"], each["wasted_j"]] == joules for each in totals)
+    kept_j = sum(attempt["energy_j"] for attempt in attempts if attempt["charged"])
+    wasted_j = sum(attempt["energy_j"] for attempt in attempts) - kept_j
+    assert statement(serve, "bill") == (kept_j, wasted_j)
+    assert statement(serve, "refund")[0] == kept_j > 0
+    # Homes are also refunded what died with an agent, which comes with the next meter reading.
+    drawn_j, rounding_j = metered_j(serve.home), len(attempts)
+    until(lambda: abs(sum(statement(serve, "refund")) - drawn_j) <= rounding_j, "the refunds")
 
 
 def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
@@ -90,9 +106,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
             fleet_token=serve.site_token("north"),
             policy="standard",
         )
-        agents = []
+        agents, tanks = [], []
         for name, broker, host in (("t1", main, serve), ("t2", north, site)):
-            services.tanks(name, broker=broker.url, cores=CORES)
+            tanks += services.tanks(name, broker=broker.url, cores=CORES).heaters
             agents.append(services.agent(name, broker=broker.url, site=host.url, cores=CORES))
         client = serve.client()
         endless = client.submit(ENDLESS, array=f"1-{CORES + 1}")
@@ -129,7 +145,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_outlives_its_agent(tmp_path):
         until(lambda: not list(client.jobs(unfinished=True)), "the queue to empty")
         assert len(list(client.jobs())) - 1 - len(customer.acknowledged) in (0, 1)
         until(lambda: not any(map(holds_endless, agents)), "the cancelled job to stop")
-        until(lambda: ledger_adds_up(serve), "the ledger to add up", 180)
+        until(lambda: all(map(at_rest, tanks)), "every ending to be stored", 120)
+        assert [agent.stop() for agent in agents] == [0, 0]
+        check_ledger(serve, client)
         assert orphans_possible
         assert not any("Traceback" in process.log for process in services.processes)
         print(

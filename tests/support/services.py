@@ -19,6 +19,7 @@ from pathlib import Path
 
 import httpx
 
+from hypocaust.api.transport import Transport
 from hypocaust.client import Client
 from hypocaust.home import Home
 from hypocaust.service.local import local_broker
@@ -92,9 +93,8 @@ class Process:
             return api.post(f"/accounts/site.{site}/tokens", json={}).json()["token"]
 
     def attempts(self, job, index):
-        with self.api() as api:
-            found = api.get(f"/jobs/{job}/instances/{index}/attempts").raise_for_status().json()
-        return found["items"] if isinstance(found, dict) else found
+        with Transport(self._own_home.access()) as api:
+            return list(api.pages(f"/v1/jobs/{job}/instances/{index}/attempts", dict))
 
     def kill(self):
         self.process.kill()

@@ -57,6 +57,9 @@ class Coordinator(Host):
         if options.prices:
             spawn(Tariffs(options.prices, self.heaters).run())
 
+    def greeting(self) -> str:
+        return f"{super().greeting()}; the status page is {self.url}/status"
+
     def _report(self, report: Report) -> None:
         if not report.own:  # the fleet's queue holds this site's local jobs too
             self.fleet.heard(self.site.name, report.report)

@@ -95,6 +95,9 @@ class Host:
         self.app.include_router(agent_routes(files, AgentKeys(self.link).check))
         add_health(self.app, self.problems)
 
+    def greeting(self) -> str:
+        return f"serving at {self.url} as site {self.site.name}, with its state in {self.home}"
+
     def problems(self) -> list[str]:
         found = [] if self.link.connected else ["no link to the broker"]
         return [*found, "the queue is not running"] if self.fleet.problem else found

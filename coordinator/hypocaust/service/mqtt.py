@@ -19,12 +19,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 import aiomqtt
 from paho.mqtt.client import MQTTMessage
 
 from hypocaust.errors import BadInput
+from hypocaust.urls import split_url
 
 OUTBOX_MAX_BYTES = 16 * 2**20
 _PACKET_OVERHEAD_BYTES = 512  # what paho keeps beside each payload
@@ -60,24 +61,14 @@ class Broker:
 
     @classmethod
     def parse(cls, url: str, ca: Path | None = None) -> Self:
-        # No message repeats the URL: it holds a password.
-        try:
-            parts = urlsplit(url.strip())
-            port = parts.port
-        except ValueError:
-            raise BadInput(
-                f"the broker's URL has a bad host or port; write {_EXAMPLE}, "
-                "with any / ? # in the password percent-encoded"
-            ) from None
-        if parts.scheme not in ("mqtt", "mqtts") or not parts.hostname:
-            raise BadInput(f"the broker's URL is not understood; write {_EXAMPLE}")
+        parts = split_url(url, "the broker's URL", ("mqtt", "mqtts"), _EXAMPLE)
         if not parts.username or not parts.password:
             raise BadInput(f"the broker's URL has no login; write {_EXAMPLE}")
         tls = parts.scheme == "mqtts"
         if ca and not tls:
             raise BadInput("a CA is given but the broker's URL is not TLS; begin it with mqtts://")
         login = unquote(parts.username), unquote(parts.password)
-        broker = cls(parts.hostname, port or (8883 if tls else 1883), *login, tls, ca)
+        broker = cls(str(parts.hostname), parts.port or (8883 if tls else 1883), *login, tls, ca)
         broker.tls_context()
         return broker
 

@@ -104,7 +104,7 @@ async def shared_connection(broker: Broker, size: int) -> None:
     await asyncio.gather(crowd.link.run(), crowd.report())
 
 
-async def own_connections(broker: Broker, size: int, connected: Any) -> None:
+async def own_connections(broker: Broker, size: int, report_s: float, connected: Any) -> None:
     """Each heater has the firmware's own client, with its back-off, and speaks as it connects.
 
     `connected` is a shared integer, kept at the number of heaters whose link is up.
@@ -127,5 +127,5 @@ async def own_connections(broker: Broker, size: int, connected: Any) -> None:
                         link.send(topics.SETTINGS, _SETTINGS)
                     periods[number] += 1
                     link.send(topics.PULL, pull_of(number, periods[number]))
-                    greeted[number], due_s[number] = link.connections, now_s + REPORT_S
+                    greeted[number], due_s[number] = link.connections, now_s + report_s
             connected.value = sum(link.up for link in links)

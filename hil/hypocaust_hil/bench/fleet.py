@@ -34,7 +34,7 @@ def run(
         figures["decisions"] = decisions.run(max(100, queued // 100), max(100, queued))
     if connections:
         tell(f"{connections:,} connections")
-        figures["storm"] = _storm(connections)
+        figures["storm"] = _storm(connections, min(seconds, crowd.REPORT_S))
     return figures
 
 
@@ -65,10 +65,10 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
         }
 
 
-def _storm(size: int) -> dict[str, Any]:
+def _storm(size: int, report_s: float) -> dict[str, Any]:
     connected = multiprocessing.get_context("spawn").RawValue("i", 0)
     with Rig() as rig:
-        rig.helper(crowd.own_connections, size, connected)
+        rig.helper(crowd.own_connections, size, report_s, connected)
         rig.until(lambda: connected.value == size and _knows(rig, size - 1), "all to connect")
         time.sleep(_SETTLE_S)
         rig.kill_broker()

@@ -1,9 +1,29 @@
-"""The flags that `serve` and `site` share. None means "not given": see service/config.py."""
+"""What `serve` and `site` share. A flag of None is "not given": see service/config.py."""
 
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from hypocaust.service.host import Host
+
+
+def stay_up(service: "AbstractAsyncContextManager[Host]") -> None:
+    """Until a signal."""
+    import asyncio
+    import logging
+
+    from hypocaust.service.lifetime import run_until_signal, start_log
+
+    async def serve() -> None:
+        async with service as host:
+            logging.getLogger("hypocaust").info(host.greeting())
+            await asyncio.Future()
+
+    start_log()
+    run_until_signal(serve())
 
 
 def flag(help: str, metavar: str, panel: str | None = None) -> Any:

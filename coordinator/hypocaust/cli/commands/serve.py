@@ -50,25 +50,11 @@ def command(
 ) -> None:
     """Run the coordinator: the queue, the API and a built-in site."""
     flags = dict(locals())
-    import asyncio
-    import logging
-
     from hypocaust.home import Home
     from hypocaust.service.config import load
-    from hypocaust.service.lifetime import run_until_signal, start_log
     from hypocaust.service.options import ServeOptions
 
     options = load(ServeOptions, "serve", flags, config)
+    from hypocaust.service.coordinator import coordinating
 
-    async def serve() -> None:
-        from hypocaust.service.coordinator import coordinating
-
-        async with coordinating(options, Home.find()) as coordinator:
-            logging.getLogger("hypocaust").info(
-                "serving at %s, with its state in %s; the status page is %s/status",
-                *(coordinator.url, coordinator.home, coordinator.url),
-            )
-            await asyncio.Future()
-
-    start_log()
-    run_until_signal(serve())
+    shared.stay_up(coordinating(options, Home.find()))

@@ -38,24 +38,11 @@ def command(
 ) -> None:
     """Run a site on a building's own server. It carries on when cut off from the fleet."""
     flags = dict(locals())
-    import asyncio
-    import logging
-
     from hypocaust.home import Home
     from hypocaust.service.config import load
-    from hypocaust.service.lifetime import run_until_signal, start_log
     from hypocaust.service.options import SiteOptions
 
     options = load(SiteOptions, "site", flags, config)
+    from hypocaust.service.building import housing
 
-    async def serve() -> None:
-        from hypocaust.service.building import housing
-
-        async with housing(options, Home.find().make().site) as building:
-            logging.getLogger("hypocaust").info(
-                "site %s is at %s, with its state in %s", options.name, building.url, building.home
-            )
-            await asyncio.Future()
-
-    start_log()
-    run_until_signal(serve())
+    shared.stay_up(housing(options, Home.find().make().site))
