@@ -28,16 +28,37 @@ class Qarnot(Control):
         self._steps = [top] * config.boards
         self._busy = [0] * config.boards
         self._step_due_ms = 0
+        self._d = self._keeps = -1  # as last banded
+        self._settled = False  # no speed would step, while they hold
 
     def step(self, view: View, demand: Demand) -> None:
-        config = self.config
         d = view.target_mc - view.temp_mc
-        cold = d >= _BAND_MK
+        started = view.board_busy != self._busy
+        if d != self._d or started or demand.keeps != self._keeps:
+            self._d = d
+            self._band(view, demand, d)
+        elif self._settled:
+            return
+        steps, top = self._steps, self._top
+        if started:
+            self._restart(lambda board: view.board_busy[board] > self._busy[board])
+            self._busy = list(view.board_busy)
+        elif view.now_ms >= self._step_due_ms:
+            self._step_due_ms = view.now_ms + _STEP_MS
+            if d >= _BAND_MK:
+                self._steps = steps = [min(top, step + 1) for step in steps]
+            elif d <= -_BAND_MK:
+                self._steps = steps = [max(0, step - 1) for step in steps]
+        self._settled = min(steps) == top if d >= _BAND_MK else d > -_BAND_MK or not max(steps)
+        demand.speed_pm = [self._speed_pm[step] for step in steps]
+
+    def _band(self, view: View, demand: Demand, d: int) -> None:
+        config, cold = self.config, d >= _BAND_MK
         demand.energy_j = d * config.capacity_j_per_k // 1000 if d > 0 else 0
         demand.accepts = (
             BACKGROUND if cold else LOW if d >= -1000 else HIGH if d >= -4000 else NO_CLASS
         )
-        demand.keeps = (
+        demand.keeps = self._keeps = (
             BACKGROUND if d >= -1000 else LOW if d >= -3000 else HIGH if d >= -10_000 else NO_CLASS
         )
 
@@ -52,18 +73,6 @@ class Qarnot(Control):
             demand.fill = 0
         if config.tank:
             demand.accepts = BACKGROUND if d > 0 else NO_CLASS
-
-        if view.board_busy != self._busy:
-            self._restart(lambda board: view.board_busy[board] > self._busy[board])
-            self._busy = list(view.board_busy)
-        elif view.now_ms >= self._step_due_ms:
-            self._step_due_ms = view.now_ms + _STEP_MS
-            top = self._top
-            if cold and min(self._steps) < top:
-                self._steps = [min(top, step + 1) for step in self._steps]
-            elif d <= -_BAND_MK and max(self._steps) > 0:
-                self._steps = [max(0, step - 1) for step in self._steps]
-        demand.speed_pm = [self._speed_pm[step] for step in self._steps]
 
     def _restart(self, started: "Callable[[int], bool]") -> None:
         """An instance starts at top speed."""

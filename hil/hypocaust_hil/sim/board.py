@@ -79,24 +79,23 @@ class SimBoard:
             return
         now_ms, changed = self._clock.now_ms, False
         for order in agent.handle(now_ms, event):
-            match order:
-                case Load():
-                    self._heater.from_board(order)
-                case WakeAt():
-                    self._alarm.set(order.at_ms)
-                case Totals():
-                    self._totals = order
-                case BoardReport():
-                    self._heater.report(self.config.board, order)
-                case e.Keep():
-                    self._kept[order.ending.id] = order.ending
-                case e.Forget():
-                    for id in order.ids:
-                        del self._kept[id]
-                case _:
-                    self.advance()
-                    self._run(order)
-                    changed = True
+            if type(order) is Load:
+                self._heater.from_board(order)
+            elif type(order) is WakeAt:
+                self._alarm.set(order.at_ms)
+            elif type(order) is Totals:
+                self._totals = order
+            elif type(order) is BoardReport:
+                self._heater.report(self.config.board, order)
+            elif type(order) is e.Keep:
+                self._kept[order.ending.id] = order.ending
+            elif type(order) is e.Forget:
+                for id in order.ids:
+                    del self._kept[id]
+            elif isinstance(order, e.Launch | e.Pace | e.Halt | e.Fill):
+                self.advance()
+                self._run(order)
+                changed = True
         if changed or type(event) is e.Exited:
             self._replan()
 

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Any
 
+_Call = tuple[Callable[..., None], tuple[Any, ...]]
+
 
 class Clock:
     def __init__(self, start_ms: int) -> None:
         self.start_ms = self.now_ms = start_ms  # Unix time
-        self._heap: list[tuple[int, int, Callable[..., None], tuple[Any, ...]]] = []
-        self._count = 0
+        self._heap: list[int] = []  # many calls share an instant, so only instants are sorted
+        self._batches: dict[int, list[_Call]] = {}
 
     @property
     def elapsed_s(self) -> float:
@@ -19,16 +21,21 @@ class Clock:
         return self.start_ms + round(elapsed_s * 1000)
 
     def at(self, at_ms: int, call: Callable[..., None], *arguments: Any) -> None:
-        self._count += 1
-        heappush(self._heap, (at_ms, self._count, call, arguments))
+        batch = self._batches.get(at_ms)
+        if batch is None:
+            self._batches[at_ms] = [(call, arguments)]
+            heappush(self._heap, at_ms)
+        else:
+            batch.append((call, arguments))
 
     def run_until(self, until_ms: int) -> None:
         heap = self._heap
-        while heap and heap[0][0] <= until_ms:
-            at_ms, _, call, arguments = heappop(heap)
+        while heap and heap[0] <= until_ms:
+            at_ms = heappop(heap)
             if at_ms > self.now_ms:
                 self.now_ms = at_ms
-            call(*arguments)
+            for call, arguments in self._batches.pop(at_ms):
+                call(*arguments)
         self.now_ms = until_ms
 
 

@@ -1,8 +1,8 @@
 """How the simulator runs a controller: in this process, or (for `hil`) on another interpreter."""
 
 import importlib.util
+import marshal
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -124,16 +124,16 @@ class CoreDriver:
         """tick() returns them."""
 
     def load(self, name: str) -> Message | None:
-        return deepcopy(self.flash.get(name))
+        record: Message | None = _copied(self.flash.get(name))
+        return record
 
     def save(self, name: str, record: Message) -> None:
-        self.flash[name] = _frozen(record)
+        self.flash[name] = _copied(record)
 
     def nonce(self) -> int:
         return self._rng.getrandbits(30)
 
 
-def _frozen(record: Message) -> Message:
+def _copied(value: Any) -> Any:
     """A copy that later changes in the controller cannot reach, as flash would be."""
-    flat = not any(isinstance(value, list | dict) for value in record.values())
-    return dict(record) if flat else deepcopy(record)
+    return marshal.loads(marshal.dumps(value))

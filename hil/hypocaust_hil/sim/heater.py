@@ -56,14 +56,13 @@ class SimHeater:
         self._switched_ms = self._booted_ms = stage.clock.now_ms
         self._metered = isinstance(plan.group, TankGroup) and plan.group.resistance_meter
         self._meter_read = (stage.clock.now_ms, 0)
-        self._probes: tuple[int, int] = (0, 0)
-        self._frozen_mc = self._powered = 0
+        self._main_mc = self._other_mc = self._frozen_mc = self._powered = 0
         self._outputs = _ALL_OFF
         self._alive, self._linked, self._mains = False, True, True
         self._review()
 
     def tick(self, now_ms: int, main_mc: int, other_mc: int) -> None:
-        self._probes = (main_mc, other_mc)
+        self._main_mc, self._other_mc = main_mc, other_mc
         main: int | None = main_mc
         other: int | None = other_mc
         if faults := self.faults:
@@ -98,7 +97,7 @@ class SimHeater:
 
     def strike(self, kind: str, begins: bool) -> None:
         if begins and kind == "probe-frozen" and kind not in self.faults:
-            self._frozen_mc = self._probes[0]
+            self._frozen_mc = self._main_mc
         self.faults[kind] += 1 if begins else -1
         self.faults = +self.faults
         if kind == "agent-crash":
@@ -165,7 +164,7 @@ class SimHeater:
         self.driver.meter(round(self.hardware.resistance_w * min(1, share)))
 
     def _tick_early(self) -> None:
-        self.tick(self._clock.now_ms, *self._probes)
+        self.tick(self._clock.now_ms, self._main_mc, self._other_mc)
 
     def _from_controller(self, leaf: str, message: Message) -> None:
         if not self._linked:

@@ -1,5 +1,6 @@
 """One run: builds a scenario's fleet from the production cores, and steps it with the plant."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -35,6 +36,7 @@ from hypocaust_hil.sim.tally import Finished, Tally
 from hypocaust_hil.sim.world import World
 
 _OVER_K = 1  # allowed past a ceiling or a trip
+_COLLECT_EVERY = 200_000  # objects
 _TARIFF_EVERY_S = 6 * 3600
 
 
@@ -77,11 +79,15 @@ class Simulation:
         self._set_limits()
 
     def run(self) -> Summary:
+        # Messages die young and make no cycles. Looking often costs a sixth of a big run.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_COLLECT_EVERY)
         try:
             for observer in self.observers:
                 observer.start(self)
             self._loop()
         finally:
+            gc.set_threshold(*thresholds)
             for heater in self.heaters:
                 heater.driver.close()
         summary = self._summarise()
