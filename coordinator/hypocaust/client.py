@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 _POLL_MS = 20_000
-_PATIENCE_S = 60  # how long a wait outlasts a coordinator that has gone away
+_PATIENCE_S = 60 + _POLL_MS / 1000  # a wait outlasts a coordinator that is away for a minute
 
 
 class Client:
@@ -211,7 +211,7 @@ class Client:
 
     def _pages(self, id: int, index: int | None, wait: bool, live: bool) -> Iterator[Results]:
         params: dict[str, Any] = {"index": index, "live": live, "limit": 1000}
-        params["wait_ms"], patience_s = _POLL_MS * wait, 0
+        params["wait_ms"], patience_s = _POLL_MS * wait, _PATIENCE_S * wait
         while True:
             page = self._api.call(
                 "GET", f"/v1/jobs/{id:d}/results", Results, params=params, patience_s=patience_s

@@ -9,9 +9,17 @@ from dataclasses import dataclass, field
 from hypocaust.agent import events as e
 from hypocaust.agent.meter import Meter, PowerModel
 from hypocaust.timers import Tick, WakeAt
-from hypocaust.wire.board import ENDINGS_PER_REPORT, Assignment, BoardReport, Running, Start
+from hypocaust.wire.board import (
+    CORE_BUSY,
+    ENDINGS_PER_REPORT,
+    NOT_NOW,
+    Assignment,
+    BoardReport,
+    Running,
+    Start,
+)
 from hypocaust.wire.heater import Load, Throttle
-from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals, one_message
+from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals, as_label, one_message
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 KEPT_MAX = 1000
@@ -147,10 +155,12 @@ class Agent:
             del self._remembered[next(iter(self._remembered))]
         if start.core >= self.config.cores:
             refusal = f"the board has only {self.config.cores} cores"
+        elif 0 < self.config.memory_mb < (attempt.program.memory_mb or 0):
+            refusal = f"the board has only {self.config.memory_mb} MB of memory"
         elif any(run.core == start.core for run in self._runs.values()):
-            refusal = "the core was busy"
+            refusal = CORE_BUSY
         elif self._leaving or len(self._kept) >= KEPT_MAX:
-            refusal = "the board takes no work now"
+            refusal = NOT_NOW
         else:
             speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
             self._runs[attempt.id] = _Run(
@@ -184,7 +194,7 @@ class Agent:
         ending = Ending(
             exited.id,
             outcome,
-            "".join(c if c.isprintable() else " " for c in reason[:200]),
+            as_label(reason),
             exited.exit_status,
             exited.stdout,
             exited.stderr,

@@ -22,6 +22,7 @@ class Limits:
     # The rest hold for each account, operators and sites aside.
     upload_bytes: int = 256 * 2**30
     unfinished_jobs: int = 10_000
+    unfinished_instances: int = 1_500_000  # so that no one account can fill the queue
     requests_per_s: float = 200
     request_burst: int = 1000
 

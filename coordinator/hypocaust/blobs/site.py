@@ -3,6 +3,8 @@
 Three stores sit under one folder. `cache` holds what the core has fetched, and only the core
 evicts from it. `brought` holds agents' results and checkpoints until they are passed on, after
 which they wait in `delivered`, in case another attempt needs them, until their room is wanted.
+`local` names the cached files that are local jobs'. They go at a restart, when the core would
+otherwise take them for the fleet's and report them.
 """
 
 import asyncio
@@ -27,6 +29,7 @@ DELIVERED_KEPT_S = 600
 _TRANSFERS_AT_ONCE = 4  # each way
 _RETRY_S = 30
 _TIDY_EVERY_S = 60
+_BEYOND_MENDING = (404, 413, 422)  # a full disk or a wrong token can be mended; these cannot
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,10 @@ class SiteFiles:
         self.brought_bytes = brought_bytes
         self._delivered = BlobStore(folder / "delivered")
         self._tell, self._own, self._fleet = tell, own, fleet
+        self._local = folder / "local"
+        self._local.mkdir(exist_ok=True)
+        for mark in self._local.glob("[0-9a-f]" * 64):
+            self._delete(mark.name)
         self._promised = set(self.cached())
         self._fetches: dict[str, asyncio.Task[None]] = {}
         self._uploads: dict[str, asyncio.Task[None]] = {}
@@ -66,15 +73,15 @@ class SiteFiles:
     def carry_out(self, instruction: Fetch | Drop | Upload) -> None:
         """Returns at once. The answer is told later, on the event loop."""
         match instruction:
-            case Fetch(file) if file.digest not in self._fetches:
-                _start(self._fetches, file.digest, self._fetch(file))
+            case Fetch(file, local) if file.digest not in self._fetches:
+                _start(self._fetches, file.digest, self._fetch(file, local))
             case Upload(file) if file.digest not in self._uploads:
                 _start(self._uploads, file.digest, self._upload(file.digest))
             case Drop(digest):
                 if task := self._fetches.pop(digest, None):
                     task.cancel()
                 self._promised.discard(digest)
-                self.cache.delete(digest)
+                self._delete(digest)
 
     def keep_own(self, files: Iterable[File]) -> None:
         """Put the files of a local job's ending in the site's own store."""
@@ -114,11 +121,17 @@ class SiteFiles:
         if self._fleet:
             self._fleet.close()
 
-    async def _fetch(self, file: File) -> None:
-        problem = ""
+    def _delete(self, digest: str) -> None:
+        self.cache.delete(digest)
+        (self._local / digest).unlink(missing_ok=True)
+
+    async def _fetch(self, file: File, local: bool) -> None:
+        problem, gone = "", False
         try:
+            if local:
+                (self._local / file.digest).touch()
             if not await in_thread(lambda stop: self._take_nearby(file.digest, stop)):
-                if (fleet := self._fleet) is None:
+                if local or (fleet := self._fleet) is None:
                     raise Missing("it is missing or damaged; upload it again")
                 async with self._down:
                     await in_thread(
@@ -126,10 +139,10 @@ class SiteFiles:
                     )
             self._promised.add(file.digest)
         except (BlobError, OSError) as error:
-            problem = str(error)
+            problem, gone = str(error), getattr(error, "status", None) in _BEYOND_MENDING
             log.warning("cannot fetch %r: %s", file.name, problem)
         del self._fetches[file.digest]
-        self._tell(Fetched(file.digest, problem))
+        self._tell(Fetched(file.digest, problem, gone))
 
     def _take_nearby(self, digest: str, stop: Event) -> bool:
         for store in (self.cache, self._own, self.brought, self._delivered):
@@ -146,8 +159,7 @@ class SiteFiles:
                     await in_thread(lambda stop: self._pass_on(digest, stop))
                 break
             except (BlobError, OSError) as error:
-                # A full disk or a wrong token can be mended; a lost or oversized file cannot.
-                if getattr(error, "status", None) in (404, 413, 422):
+                if getattr(error, "status", None) in _BEYOND_MENDING:
                     problem = str(error)
                     self.brought.delete(digest)
                     break

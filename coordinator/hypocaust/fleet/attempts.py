@@ -12,7 +12,7 @@ from hypocaust.fleet.site_view import Placed, SiteView
 from hypocaust.policies.order import Order
 from hypocaust.wire.board import Stop
 from hypocaust.wire.site import Held, Started
-from hypocaust.wire.work import REJECTED, AttemptId, Ending
+from hypocaust.wire.work import CHECKPOINT_LOST, DURATION_MAX_MS, REJECTED, AttemptId, Ending, Files
 
 _BALKS_BEFORE_PAUSE = 3
 
@@ -52,7 +52,8 @@ class Attempts:
         if job is None or instance is None or not (current or wins):
             book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
             return
-        charged = ending.outcome in ("completed", "failed") or bool(ending.checkpoint)
+        saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
+        charged = saved or ending.outcome in ("completed", "failed")
         book.record(AttemptEnded(now_ms, site.name, ending, charged))
         if charged:
             job.balked = None
@@ -61,7 +62,7 @@ class Attempts:
             self.stop(instance, "another attempt finished first", checkpoint=False)
         self.unplace(instance)
         if wins:
-            job.progress.measured_ms += instance.done_ms + ending.work_ms
+            job.progress.measured_ms += _work_done_ms(instance, ending)
             book.end(job, instance, "completed", id.number, now_ms)
             self.finished.append((job, site, ending.heater))
         elif ending.outcome == "failed" and (
@@ -69,20 +70,27 @@ class Attempts:
         ):
             book.end(job, instance, "failed", id.number, now_ms)
         else:
-            self._retry(now_ms, site, job, instance, ending)
+            self._retry(now_ms, site, job, instance, ending, saved)
         book.touch(job, now_ms)
 
+    def _can_travel(self, job: Job, checkpoint: Files) -> bool:
+        """A checkpoint that fits no site's disk would keep its instance from ever starting."""
+        size_bytes = job.dataset_bytes + sum(file.size_bytes for file in checkpoint)
+        return any(size_bytes <= site.disk_bytes for site in self._dispatcher.sites.values())
+
     def _retry(
-        self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending
+        self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending, saved: bool
     ) -> None:
         instance.failures += ending.outcome == "failed"
         instance.rejections += ending.reason == REJECTED
         instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
         if ending.outcome == "lost":
             job.lose(instance, site.name)
-        if ending.checkpoint:
+        if saved:
             instance.checkpoint = ending.checkpoint
-            instance.done_ms += ending.work_ms
+            instance.done_ms = _work_done_ms(instance, ending)
+        elif ending.reason == CHECKPOINT_LOST:
+            instance.checkpoint, instance.done_ms = (), 0
         elif ending.outcome == "returned" and ending.reason != REJECTED:
             job.balked = job.balked or {}
             times = job.balked[site.name].times + 1 if site.name in job.balked else 1
@@ -143,3 +151,8 @@ class Attempts:
     def unplace(self, instance: Instance) -> None:
         if instance.site is not None:
             del self._dispatcher.sites[instance.site].placed[instance.job, instance.index]
+
+
+def _work_done_ms(instance: Instance, ending: Ending) -> int:
+    """Within the wire's bounds, whatever a board has claimed: later grants repeat it."""
+    return min(instance.done_ms + ending.work_ms, DURATION_MAX_MS)

@@ -3,7 +3,7 @@
 An instance is in the queue, at one site, or ended. It ends once: the first result wins.
 """
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
@@ -25,6 +25,7 @@ class Book:
         self.jobs: dict[int, Job] = {}
         self.local: dict[int, Job] = {}  # ready local jobs, which bypass the queue
         self.pending = 0  # instances that have not ended
+        self.pending_of: Counter[str] = Counter()  # the same, by account
         self.next_job = snapshot.next_job
         self._queue = queue
         self._records: list[Record] = []
@@ -84,7 +85,9 @@ class Book:
         else:
             job.out -= 1
         del job.open[instance.index]
-        self.pending -= 1
+        if job.lost:
+            job.lost.pop(instance.index, None)
+        self._count(job, -1)
         setattr(job.progress, state, getattr(job.progress, state) + 1)
         self._records.append(InstanceEnded(job.id, instance.index, now_ms, state, number))
 
@@ -94,7 +97,7 @@ class Book:
         if not progress.closed:
             progress.closed, progress.reason = True, reason
             progress.cancelled += job.size - progress.cursor
-            self.pending -= job.size - progress.cursor
+            self._count(job, progress.cursor - job.size)
         for instance in list(job.requeued or ()):
             self.end(job, instance, "cancelled", None, now_ms)
 
@@ -128,8 +131,12 @@ class Book:
 
     def _open(self, added: JobAdded, progress: Progress) -> Job:
         job = self.jobs[added.job] = Job(added, progress)
-        self.pending += job.size - progress.completed - progress.failed - progress.cancelled
+        self._count(job, job.size - progress.completed - progress.failed - progress.cancelled)
         return job
+
+    def _count(self, job: Job, instances: int) -> None:
+        self.pending += instances
+        self.pending_of[job.account] += instances
 
     def _depend(self, job: Job, others: list[int]) -> None:
         job.needs = set(others) if others else None

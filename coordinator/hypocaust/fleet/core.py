@@ -57,6 +57,9 @@ class Fleet:
         """Instances that have not ended."""
         return self._book.pending
 
+    def pending_of(self, account: str) -> int:
+        return self._book.pending_of[account]
+
     def why_waiting(self, job: int, now_ms: int) -> str:
         held = self.jobs.get(job)
         return why_waiting(held, self.sites.values(), now_ms) if held else ""

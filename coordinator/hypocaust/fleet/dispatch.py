@@ -1,15 +1,19 @@
 """Matches the queue to the sites' offers, and gathers what is to be said to each site."""
 
+from collections import Counter
+
 from hypocaust.fleet.book import Book
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
 from hypocaust.fleet.site_view import Placed, SiteView
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.wire.site import Grant
-from hypocaust.wire.work import Attempt, AttemptId
+from hypocaust.wire.work import FILE_CHARACTERS, Attempt, AttemptId
 
-GRANT_MAX = 2048  # attempts in one pass; the sites' answers prompt the next
-LOCAL_OUT_MAX = 256
+GRANT_MAX_KB = 2048  # in one pass, at 1 or more an attempt; the sites' answers prompt the next
+# Local instances that may wait at their site: of one job, and of one class.
+LOCAL_PER_JOB = 256
+LOCAL_PER_CLASS = 1024
 
 
 class Dispatcher:
@@ -23,6 +27,7 @@ class Dispatcher:
         self._epoch = epoch
         self._own = own
         self._grants: dict[str, Grant] = {}
+        self._left_kb = 0
 
     def site(self, name: str, now_ms: int) -> SiteView:
         return self.sites.get(name) or self.sites.setdefault(name, SiteView(name, now_ms))
@@ -44,39 +49,50 @@ class Dispatcher:
         if not queue or not (sites := [site for site in self.sites.values() if site.offers]):
             return
         queue.begin(now_ms)
+        self._left_kb = GRANT_MAX_KB
         if self._policy.follows_on:
             for job, site, heater in finished:
                 self._follow_on(job, site, heater, now_ms)
-        budget = GRANT_MAX
-        while budget and (best := queue.best(_largest_ms(sites))):
+        while self._left_kb > 0 and (best := queue.best(_largest_ms(sites))):
             willing = sites
             if balked := best.balked:
                 shunned = {name for name, balk in balked.items() if balk.until_ms > now_ms}
                 willing = [site for site in sites if site.name not in shunned]
-            before = budget
-            while budget and best.ready and (choice := self._policy.choose(best, willing, now_ms)):
+            before_kb = self._left_kb
+            while self._left_kb > 0 and best.ready:
+                if not (choice := self._policy.choose(best, willing, now_ms)):
+                    break
                 choice[0].take(choice[1], best)
                 self._grant(best, choice[0], None, now_ms)
-                budget -= 1
-            if budget < before:
+            if self._left_kb < before_kb:
                 self._book.touch(best, now_ms)
             if best.ready:
                 queue.set_aside(best)
 
     def dispatch_local(self, now_ms: int, site: SiteView) -> None:
-        """Local jobs go to their site oldest first, and wait there: it decides when they run."""
-        room = LOCAL_OUT_MAX - sum(each.job.added.spec.local for each in site.placed.values())
-        for id in sorted(self._book.local)[: max(0, room)]:
-            job = self._book.local[id]
-            if job.balked and job.balked[site.name].until_ms > now_ms:
+        """Local jobs go to their site oldest first, and wait there: it decides when they run.
+
+        No job takes all the places, or it would hide from the site those that could run first.
+        """
+        of_job: Counter[int] = Counter()
+        of_class: Counter[int] = Counter()
+        for each in site.placed.values():
+            if each.instance.started_ms is None and each.job.added.spec.local:
+                of_job[each.job.id] += 1
+                of_class[each.job.priority_class] += 1
+        for id, job in sorted(self._book.local.items()):
+            room = min(LOCAL_PER_JOB - of_job[id], LOCAL_PER_CLASS - of_class[job.priority_class])
+            balk = job.balked.get(site.name) if job.balked else None
+            if room <= 0 or (balk and balk.until_ms > now_ms):
                 continue
-            while room > 0 and job.ready:
+            while room and job.ready:
                 self._grant(job, site, None, now_ms)
+                of_class[job.priority_class] += 1
                 room -= 1
             self._book.touch(job, now_ms)
 
     def _follow_on(self, job: Job, site: SiteView, heater: str, now_ms: int) -> None:
-        if not job.ticket:
+        if not job.ticket or self._left_kb <= 0:
             return
         offer = next((offer for offer in site.fitting(job) if offer.heater == heater), None)
         rival = self._queue.best(site.largest_ms)
@@ -88,6 +104,7 @@ class Dispatcher:
     def _grant(self, job: Job, site: SiteView, heater: str | None, now_ms: int) -> None:
         instance = job.next_instance()
         instance.number += 1
+        self._left_kb -= job.bulk_kb + FILE_CHARACTERS * len(instance.checkpoint) // 1024
         self._book.grant(job, instance, site.name, now_ms)
         site.placed[job.id, instance.index] = Placed(job, instance)
         grant = self.grant_for(site)

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from hypocaust.fleet.records import Instance, JobAdded, Progress
-from hypocaust.wire.work import DEFAULT_WORK_MS, AttemptId
+from hypocaust.wire.work import DEFAULT_WORK_MS, FILE_CHARACTERS, AttemptId
 from hypocaust_firmware.wire.fields import class_of
 
 _SIZE_BITS = 5
@@ -36,12 +36,13 @@ class Job:
     dataset_bytes: int = field(init=False)
     work_ms: int = field(init=False)  # the current estimate for one instance
     fit_ms: int = field(init=False)  # that, rounded up by at most 1/16 so that like jobs group
+    bulk_kb: int = field(init=False)  # of one attempt's message, roughly
     out: int = 0  # instances at sites
     open: dict[int, Instance] = field(default_factory=dict)
     requeued: deque[Instance] | None = None
     needs: set[int] | None = None  # jobs that must complete first
     balked: dict[str, Balked] | None = None
-    lost: set[tuple[int, int, str]] | None = None  # index, number and site: they may yet answer
+    lost: dict[int, set[tuple[int, str]]] | None = None  # by index: attempts that may yet answer
     ticket: int = 0  # its place in the queue; 0 when it is not there
 
     def __post_init__(self) -> None:
@@ -53,6 +54,8 @@ class Job:
         sizes = {file.digest: file.size_bytes for file in spec.program.inputs}
         self.datasets = frozenset(sizes) if sizes else _NO_DATASETS
         self.dataset_bytes = sum(sizes.values())
+        words = sum(map(len, spec.program.command)) + FILE_CHARACTERS * len(spec.program.inputs)
+        self.bulk_kb = 1 + words // 1024
         self.estimate()
 
     def estimate(self) -> None:
@@ -90,12 +93,12 @@ class Job:
         return instance
 
     def lose(self, instance: Instance, site: str) -> None:
-        self.lost = self.lost or set()
-        self.lost.add((instance.index, instance.number, site))
+        self.lost = self.lost or {}
+        self.lost.setdefault(instance.index, set()).add((instance.number, site))
 
     def was_lost(self, id: AttemptId, site: str) -> bool:
         """Only the site that was given an attempt may bring it back."""
-        return self.lost is not None and (id.instance, id.number, site) in self.lost
+        return self.lost is not None and (id.number, site) in self.lost.get(id.instance, ())
 
     def requeue(self, instance: Instance) -> None:
         if self.requeued is None:

@@ -17,7 +17,7 @@ from hypocaust.policies.order import Order, Rank
 _RERANK_MS_PER_LANE = 50
 _RERANK_MAX_MS = 300_000
 
-_LaneKey = tuple[str, int, int, int, frozenset[str]]
+_LaneKey = tuple[str, int, int, int, frozenset[str], bool]
 
 
 @dataclass(slots=True, eq=False)
@@ -42,7 +42,9 @@ class Queue:
         return len(self._lane_of)
 
     def add(self, job: Job) -> None:
-        key = (job.account, job.priority, job.fit_ms, job.memory_mb, job.datasets)
+        # Whatever can make a heater refuse one job and take another must be in the key.
+        network = job.added.spec.program.network
+        key = (job.account, job.priority, job.fit_ms, job.memory_mb, job.datasets, network)
         lane = self._lanes.get(key) or self._lanes.setdefault(key, _Lane(key))
         job.ticket = next(self._tickets)
         self._lane_of[job.id] = lane

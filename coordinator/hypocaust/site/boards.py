@@ -3,7 +3,7 @@
 from hypocaust.site.config import SiteConfig
 from hypocaust.site.floor import Floor
 from hypocaust.site.heater import Board, Heater, Task
-from hypocaust.wire.board import BoardReport, Running, Stop
+from hypocaust.wire.board import CORE_BUSY, KEPT_PER_BOARD, NOT_NOW, BoardReport, Running, Stop
 from hypocaust.wire.site import Started
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Program
 
@@ -52,6 +52,7 @@ class Boards:
     def stored(self, now_ms: int, heater: Heater, number: int, id: AttemptId) -> None:
         self._floor.assignment(heater.id, number).stored.append(id)
         board = heater.board(number)
+        board.owing = max(0, board.owing - 1)
         board.acked = board.acked or {}
         board.acked[id] = now_ms
 
@@ -109,10 +110,12 @@ class Boards:
             task.done_ms, task.done_at_ms = ending.work_ms, now_ms
             ending.delayed_ms = task.delayed_ms
             floor.remove(task, now_ms)
-            if ending.outcome == "returned" and ending.elapsed_ms:
+            if ending.outcome == "returned" and ending.reason not in (CORE_BUSY, NOT_NOW):
                 heater.refuse(ending.id, ending.reason, now_ms)
         owed = floor.uplinks[ending.id.own].owed.get(ending.id)
-        if owed is None or owed.board is None:
+        board = heater.board(number)
+        if (owed is None or owed.board is None) and (task or board.owing < KEPT_PER_BOARD):
+            board.owing += 1
             floor.owe(ending, number)
 
     def _run(self, now_ms: int, heater: Heater, number: int, running: Running) -> None:

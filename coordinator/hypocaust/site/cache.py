@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 
 from hypocaust.site.events import Drop, Fetch, Instruction
 from hypocaust.wire.work import File
+
+FILES_KEPT = 4096  # unless more are in use: every change sends the fleet the whole list
 
 
 class Cache:
@@ -14,10 +17,11 @@ class Cache:
         self._held = {file.digest: file.size_bytes for file in cached}  # oldest use first
         self._coming: dict[str, int] = {}
         self._pins: Counter[str] = Counter()
+        self._own: set[str] = set()  # here only for local jobs, and kept from the fleet
         self._used_bytes = sum(self._held.values())
         self.moved_bytes = 0
         self.changed = True
-        self._make_room(0)
+        self._make_room([])
 
     @property
     def free_bytes(self) -> int:
@@ -25,13 +29,13 @@ class Cache:
 
     @property
     def digests(self) -> list[str]:
-        return list(self._held)
+        return [digest for digest in self._held if digest not in self._own]
 
-    def pin(self, files: Iterable[File]) -> set[str] | None:
+    def pin(self, files: Iterable[File], own: bool) -> set[str] | None:
         """Keep these until unpinned. Return those not here yet, or None if they cannot all fit."""
         wanted = {file.digest: file for file in files}
         self._pins.update(wanted.keys())
-        if not self._admit(wanted.values()):
+        if not self._admit(wanted.values(), own):
             self.unpin(wanted.values())
             return None
         for digest in wanted:
@@ -47,44 +51,51 @@ class Cache:
 
     def copy(self, file: File) -> None:
         """Fetch a file that nothing needs yet, if there is room."""
-        self._admit([file])
+        self._admit([file], own=False)
 
     def arrived(self, digest: str) -> None:
         if digest in self._coming:
             self._held[digest] = self._coming.pop(digest)
-            self.moved_bytes += self._held[digest]
+            self.moved_bytes += 0 if digest in self._own else self._held[digest]
             self.changed = True
 
     def failed(self, digest: str) -> None:
-        self._used_bytes -= self._coming.pop(digest, 0)
+        if digest in self._coming:
+            self._used_bytes -= self._coming.pop(digest)
+            self._own.discard(digest)
 
     def spoiled(self, digest: str) -> None:
         if digest in self._held:
-            size_bytes = self._held[digest]
+            size_bytes, own = self._held[digest], digest in self._own
             self._drop(digest)
             if digest in self._pins:
-                self._admit([File(digest, digest, size_bytes)])
+                self._admit([File(digest, digest, size_bytes)], own)
 
     def shed(self) -> None:
         """The disk filled up early, so something else is using it: give back what is not in use."""
         for digest in [digest for digest in self._held if digest not in self._pins]:
             self._drop(digest)
 
-    def _admit(self, files: Iterable[File]) -> bool:
+    def _admit(self, files: Iterable[File], own: bool) -> bool:
         new = [f for f in files if f.digest not in self._held and f.digest not in self._coming]
-        if new and not self._make_room(sum(file.size_bytes for file in new)):
+        if new and not self._make_room(new):
             return False
         for file in new:
             self._coming[file.digest] = file.size_bytes
             self._used_bytes += file.size_bytes
-            self._out.append(Fetch(file))
+            if own:
+                self._own.add(file.digest)
+            self._out.append(Fetch(file, own))
         return True
 
-    def _make_room(self, size_bytes: int) -> bool:
-        short_bytes = self._used_bytes + size_bytes - self.disk_bytes
-        victims = []
-        for digest, held_bytes in (*self._held.items(), *self._coming.items()):
-            if short_bytes > 0 and digest not in self._pins:
+    def _make_room(self, new: list[File]) -> bool:
+        short_bytes = self._used_bytes + sum(file.size_bytes for file in new) - self.disk_bytes
+        surplus = len(self._held) + len(self._coming) + len(new) - FILES_KEPT
+        victims: list[str] = []
+        for digest, held_bytes in chain(self._held.items(), self._coming.items()):
+            if short_bytes <= 0 and len(victims) >= surplus:
+                break
+            if digest not in self._pins:
                 victims.append(digest)
                 short_bytes -= held_bytes
         if short_bytes <= 0:
@@ -94,5 +105,6 @@ class Cache:
 
     def _drop(self, digest: str) -> None:
         self._used_bytes -= self._held.pop(digest, 0) + self._coming.pop(digest, 0)
+        self._own.discard(digest)
         self.changed = True
         self._out.append(Drop(digest))

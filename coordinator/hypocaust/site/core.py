@@ -20,8 +20,8 @@ from hypocaust.site.offers import Offers, fits
 from hypocaust.site.reports import Reports
 from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.heater import Pull
-from hypocaust.wire.site import Drain, Grant
-from hypocaust.wire.work import REJECTED, Attempt, File
+from hypocaust.wire.site import Grant
+from hypocaust.wire.work import CHECKPOINT_LOST, REJECTED, Attempt, File
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 __all__ = ["Site", "SiteConfig"]
@@ -64,7 +64,7 @@ class Site:
             case e.Granted():
                 self._granted(now_ms, event.grant, event.own)
             case e.Fetched():
-                self._fetched(now_ms, event.digest, event.error)
+                self._fetched(now_ms, event)
             case e.Spoiled():
                 self._spoiled(event.digest)
             case e.Uploaded():
@@ -93,8 +93,6 @@ class Site:
                 heater = None
         if heater is None:
             heater = self.heaters[id] = Heater(id, pull, now_ms, now_ms)
-            self._reports.power_w += pull.boards_w + pull.resistance_w
-        old = heater.pull
         if heater.accepts == NO_CLASS:
             heater.asked_ms = now_ms
         heater.queued_ms = heater.waiting_ms
@@ -102,12 +100,16 @@ class Site:
             heater.queued_ms += task.left_ms(now_ms)
         heater.pull, heater.expires_ms = pull, now_ms + pull.ttl_ms
         heater.open = not self._drains or not self._drained(id)
-        self._reports.power_w += pull.boards_w + pull.resistance_w - old.boards_w - old.resistance_w
+        self._draws(heater, pull.boards_w + pull.resistance_w)
         self._reports.pulled[id] = heater
         if pull.holding:
             self._boards.poll(now_ms, heater)
         self._floor.touched[id] = heater
         return bool(heater.waiting or self._floor.assignments or self._floor.unbound)
+
+    def _draws(self, heater: Heater, power_w: int) -> None:
+        self._reports.power_w += power_w - heater.power_w
+        heater.power_w = power_w
 
     def _granted(self, now_ms: int, grant: Grant, own: bool) -> None:
         floor = self._floor
@@ -118,8 +120,9 @@ class Site:
             owed = uplink.stored(id)
             if owed and owed.board is not None and (heater := self.heaters.get(owed.ending.heater)):
                 self._boards.stored(now_ms, heater, owed.board, id)
-        if grant.drains is not None and not own:
-            self._drain(now_ms, grant.drains)
+        if grant.drains is not None:
+            uplink.drains = {drain.heater: now_ms + drain.within_ms for drain in grant.drains}
+            self._drain(now_ms)
         for stop in grant.stops:
             if stop.id.own == own and (task := floor.tasks.get(stop.id)):
                 floor.stop(task, stop.reason, stop.checkpoint, now_ms)
@@ -161,8 +164,8 @@ class Site:
             floor.serve(heater, now_ms)  # so that the policy sees what runs on each core
         self._offers.update(heater)
 
-    def _fetched(self, now_ms: int, digest: str, error: str) -> None:
-        floor = self._floor
+    def _fetched(self, now_ms: int, fetched: e.Fetched) -> None:
+        floor, digest, error = self._floor, fetched.digest, fetched.error
         if error:
             self._cache.failed(digest)
         else:
@@ -170,10 +173,10 @@ class Site:
         for task in [task for task in floor.tasks.values() if digest in (task.missing or ())]:
             assert task.missing is not None
             task.missing.discard(digest)
-            if error:
-                floor.give_up(
-                    task, "returned", f"its data could not be fetched: {error}"[:200], now_ms
-                )
+            if fetched.gone and any(file.digest == digest for file in task.attempt.checkpoint):
+                floor.give_up(task, "returned", CHECKPOINT_LOST, now_ms)
+            elif error:
+                floor.give_up(task, "returned", f"its data could not be fetched: {error}", now_ms)
             elif task.heater:
                 floor.touched[task.heater.id] = task.heater
         if "full" in error or "space" in error:
@@ -191,16 +194,19 @@ class Site:
             self._floor.give_up(task, "lost", reason, now_ms)
         heater.open = False
         self._offers.update(heater)
-        self._reports.power_w -= heater.pull.boards_w + heater.pull.resistance_w
+        self._draws(heater, 0)
         for table in (self.heaters, self._floor.touched, self._waking):
             table.pop(heater.id, None)
 
     def _drained(self, heater: str) -> bool:
         return None in self._drains or heater in self._drains
 
-    def _drain(self, now_ms: int, drains: list[Drain]) -> None:
-        before = self._drains
-        self._drains = {drain.heater: now_ms + drain.within_ms for drain in drains}
+    def _drain(self, now_ms: int) -> None:
+        """The fleet and the site's own queue may each drain a heater; the sooner one holds."""
+        before, self._drains = self._drains, {}
+        for uplink in self._floor.uplinks.values():
+            for name, deadline_ms in uplink.drains.items():
+                self._drains[name] = min(deadline_ms, self._drains.get(name, deadline_ms))
         self._reports.draining = None in self._drains
         if before.keys() != self._drains.keys():
             self._review(now_ms)
@@ -209,6 +215,8 @@ class Site:
         """Close the heaters that are silent or drained, and open the others."""
         for heater in self.heaters.values():
             opened = now_ms < heater.expires_ms and not (self._drains and self._drained(heater.id))
+            if heater.power_w and now_ms >= heater.expires_ms:
+                self._draws(heater, 0)
             if opened != heater.open:
                 heater.open = opened
                 self._floor.touched[heater.id] = heater

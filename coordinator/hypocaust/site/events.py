@@ -34,6 +34,7 @@ class Fetched:
 
     digest: str
     error: str = ""  # such as a full disk, or a file that the fleet does not have
+    gone: bool = False  # the error is the file's own, so no site will ever get it
 
 
 @dataclass(slots=True)
@@ -86,6 +87,7 @@ class Report:
 @dataclass(slots=True)
 class Fetch:
     file: File
+    own: bool = False  # a local job's: the fleet must not hear even its digest
 
 
 @dataclass(slots=True)

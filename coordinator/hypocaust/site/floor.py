@@ -13,7 +13,7 @@ from hypocaust.site.events import Instruction, Upload
 from hypocaust.site.heater import Heater, Task
 from hypocaust.site.uplink import Owed, Uplink
 from hypocaust.wire.board import Assignment, Start, Stop
-from hypocaust.wire.work import AttemptId, Ending, Outcome
+from hypocaust.wire.work import AttemptId, Ending, Outcome, as_label
 
 
 class Floor:
@@ -40,7 +40,7 @@ class Floor:
         """Take a task in, with its data pinned, or hand it back."""
         attempt = task.attempt
         files = attempt.program.inputs + attempt.checkpoint
-        if files and (missing := self._cache.pin(files)) != set():
+        if files and (missing := self._cache.pin(files, attempt.id.own)) != set():
             if missing is None:
                 self.owe(Ending(attempt.id, "returned", "the site's disk has no room for its data"))
                 return False
@@ -81,7 +81,7 @@ class Floor:
         """End a task of which no agent holds an ending."""
         heater = task.heater.id if task.heater else ""
         self.remove(task, now_ms)
-        ending = Ending(task.attempt.id, outcome, reason, heater=heater)
+        ending = Ending(task.attempt.id, outcome, as_label(reason), heater=heater)
         ending.delayed_ms = task.delayed_ms
         self.owe(ending)
 
@@ -133,6 +133,9 @@ class Floor:
             for task in list(waiting):
                 if task.core is not None and not heater.usable >> task.core // pull.cores & 1:
                     self.give_up(task, "returned", "its board is out of use", now_ms)
+        if heater.counts_memory:  # a board that slept when the task was bound has now said how much
+            for task in [task for task in waiting if not heater.could_hold(task)]:
+                self.give_up(task, "returned", "the heater's boards have too little memory", now_ms)
 
     def _start_waiting(self, heater: Heater, now_ms: int) -> int:
         """Returns the boards that should be woken."""

@@ -54,6 +54,7 @@ class Board:
     woken_ms: int = 0  # 0 unless it has been asked to wake
     shunned_until_ms: int = 0
     failures: int = 0
+    owing: int = 0  # its endings that the site holds
     acked: dict[AttemptId, int] | None = None
 
 
@@ -75,17 +76,20 @@ class Heater:
     open: bool = True  # its pull is fresh, and it is not being drained
     counts_memory: bool = False  # one of its boards has said how much it has
     refusals: dict[tuple[int, bool], tuple[int, str]] | None = None  # by job: until when, and why
+    power_w: int = 0  # its part of the site's draw; nothing once it has fallen silent
     wake: int = 0
     advised_ms: int = 0
 
     def board(self, number: int) -> Board:
         return self.boards.get(number) or self.boards.setdefault(number, Board())
 
+    def usable_boards(self) -> list[int]:
+        return [number for number in range(self.pull.boards) if self.usable >> number & 1]
+
     def cores(self) -> list[int]:
         """The cores that can be given work."""
         each = self.pull.cores
-        boards = (board for board in range(self.pull.boards) if self.usable >> board & 1)
-        return [board * each + core for board in boards for core in range(each)]
+        return [board * each + core for board in self.usable_boards() for core in range(each)]
 
     def refuse(self, id: AttemptId, reason: str, now_ms: int) -> None:
         """One of its boards could not run this job, so the job should try others for a while."""
@@ -142,6 +146,15 @@ class Heater:
         )
         return max(0, board.memory_mb - used_mb)
 
+    def could_hold(self, task: Task) -> bool:
+        """Whether a board that the task may use would have the memory for it, if it were idle."""
+        memory_mb = task.attempt.program.memory_mb
+        if not memory_mb:
+            return True
+        numbers = self.usable_boards() if task.core is None else [task.core // self.pull.cores]
+        boards = (self.boards.get(number) for number in numbers)
+        return any(not (board and 0 < board.memory_mb < memory_mb) for board in boards)
+
     def make_offer(self, backlog: int) -> Offer | None:
         pull, queued_ms = self.pull, self.queued_ms
         if not self.open or pull.accepts == NO_CLASS or pull.temp_mc is None:
@@ -172,14 +185,14 @@ class Heater:
             self._most_memory_mb() if self.counts_memory else None,
             _counter(pull.backup_j * 1000 // heat - queued_ms),
             _counter(sum(pull.forecast_j) * 1000 // heat - queued_ms),
-            queued_ms,
+            _counter(queued_ms),
         )
 
     def _most_memory_mb(self) -> int | None:
-        each = [self.free_memory_mb(n) for n in range(self.pull.boards) if self.usable >> n & 1]
+        each = [self.free_memory_mb(number) for number in self.usable_boards()]
         return None if None in each else max((mb or 0 for mb in each), default=0)
 
 
 def _counter(value: int) -> int:
-    """Within the wire's bounds, whatever one controller has claimed."""
+    """Within the wire's bounds, whatever one device has claimed."""
     return 0 if value < 0 else value if value < 2**53 else 2**53

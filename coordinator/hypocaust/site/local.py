@@ -20,13 +20,19 @@ class LocalJobs:
         self._heaters = heaters
         self._usual = 0.0  # cores that local jobs have lately kept busy
         self._running = 0
+        self._pressing = 0  # waiting tasks that the fleet's work is in the way of
         self._sampled_ms = self._blocking_ms = self._fleet_turn_ms = 0
 
     def pressure(self, now_ms: int) -> int:
         """Slots that the fleet should leave alone."""
         if now_ms < self._fleet_turn_ms:
             return 0
-        return len(self._floor.unbound) + max(0, round(self._usual) - self._running)
+        pressing = 0 if self._overdue(now_ms) else self._pressing
+        return pressing + max(0, round(self._usual) - self._running)
+
+    def _overdue(self, now_ms: int) -> bool:
+        """Whether the fleet has been kept out for as long as the cap allows."""
+        return now_ms - self._blocking_ms > self._config.local_delay_ms
 
     def sample(self, now_ms: int) -> None:
         tasks = self._floor.tasks.values()
@@ -38,22 +44,24 @@ class LocalJobs:
     def place(self, now_ms: int) -> None:
         floor = self._floor
         if not floor.unbound:
-            self._blocking_ms = 0
+            self._blocking_ms = self._pressing = 0
             return
         if now_ms < self._fleet_turn_ms:
             return
         self._blocking_ms = self._blocking_ms or now_ms
-        hopeless: set[tuple[int, bool]] = set()
-        for task in sorted(floor.unbound.values(), key=lambda t: -t.attempt.priority_class):
+        self._pressing = 0
+        stuck: dict[tuple[int, bool], bool] = {}  # by job: would an idle heater have taken it?
+        for task in sorted(floor.unbound.values(), key=_turn):
             attempt = task.attempt
             kind = (attempt.id.job, attempt.id.own)
-            if task.missing or kind in hopeless:
+            if task.missing:
                 continue
-            heater = self._heater_for(task, now_ms)
+            heater = None if kind in stuck else self._heater_for(task, now_ms)
             if heater is None:
-                hopeless.add(kind)
-            elif now_ms - self._blocking_ms > self._config.local_delay_ms:
-                # The fleet has been kept out for as long as the cap allows: this core is its turn.
+                if kind not in stuck:
+                    stuck[kind] = any(_suits(task, each, now_ms) for each in self._heaters.values())
+                self._pressing += stuck[kind]
+            elif self._overdue(now_ms):  # this core is the fleet's turn
                 self._blocking_ms, self._fleet_turn_ms = 0, now_ms + self._config.retry_ms
                 floor.uplinks[False].due = True
                 return
@@ -62,13 +70,15 @@ class LocalJobs:
                     other.delayed_ms += attempt.work_ms
                 floor.bind(task, heater, None)
                 floor.serve(heater, now_ms)
+        if not self._pressing:
+            self._blocking_ms = 0
 
     def _heater_for(self, task: Task, now_ms: int) -> Heater | None:
         attempt = task.attempt
         best, best_cost = None, (math.inf, 0)
         for heater in self._heaters.values():
             pull = heater.pull
-            if attempt.priority_class < heater.accepts or heater.refusal(attempt.id, now_ms):
+            if not _suits(task, heater, now_ms):
                 continue
             if (pull.bounded and attempt.work_ms > heater.room_ms) or not _has_memory(task, heater):
                 continue
@@ -98,7 +108,23 @@ class LocalJobs:
         ]
 
 
+def _turn(task: Task) -> tuple[int, int]:
+    return -task.attempt.priority_class, task.attempt.id.job
+
+
+def _suits(task: Task, heater: Heater, now_ms: int) -> bool:
+    """Whether the heater would take the task if it had no other work."""
+    attempt = task.attempt
+    return (
+        attempt.priority_class >= heater.accepts
+        and heater.capacity > 0
+        and not heater.refusal(attempt.id, now_ms)
+        and (not heater.pull.bounded or attempt.work_ms <= heater.room_ms + heater.queued_ms)
+        and heater.could_hold(task)
+    )
+
+
 def _has_memory(task: Task, heater: Heater) -> bool:
     memory_mb = task.attempt.program.memory_mb
-    free = (heater.free_memory_mb(number) for number in range(heater.pull.boards))
+    free = (heater.free_memory_mb(number) for number in heater.usable_boards())
     return not memory_mb or any(mb is None or mb >= memory_mb for mb in free)

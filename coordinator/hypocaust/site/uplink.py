@@ -23,6 +23,7 @@ class Uplink:
     heard_ms: int = 0
     due: bool = False  # there is news that should not wait
     started: list[Started] = field(default_factory=list)
+    drains: dict[str | None, int] = field(default_factory=dict)  # deadlines that this queue has set
     owed: dict[AttemptId, Owed] = field(default_factory=dict)
     _unsent: dict[AttemptId, None] = field(default_factory=dict)
     _ended: dict[AttemptId, None] = field(default_factory=dict)
@@ -42,6 +43,7 @@ class Uplink:
 
     def owe(self, owed: Owed) -> None:
         self.owed[owed.ending.id] = owed
+        self._unsent.pop(owed.ending.id, None)  # the one it replaces had no files to wait for
         self.release(owed)
 
     def release(self, owed: Owed) -> None:

@@ -5,11 +5,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hypocaust.wire.heater import Counter, PriorityClass, Speed
+from hypocaust.wire.heater import Counter, Period, PriorityClass, Speed
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Totals
 from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 
 ENDINGS_PER_REPORT = 32
+KEPT_PER_BOARD = 4096
+# A board's refusals that will pass. After any other, the job tries other heaters for a while.
+CORE_BUSY = "the core was busy"
+NOT_NOW = "the board takes no work now"
 CoreIndex = Annotated[int, Field(ge=0, lt=CORES_MAX)]
 
 
@@ -55,10 +59,10 @@ class BoardReport:
 
     boot: Counter
     seq: Counter
-    ttl_ms: Counter
+    ttl_ms: Period
     running: Annotated[list[Running], Field(max_length=CORES_MAX)]
     endings: Annotated[list[Ending], Field(max_length=ENDINGS_PER_REPORT)]
-    kept: Annotated[list[AttemptId], Field(max_length=4096)]  # every ending not yet stored
+    kept: Annotated[list[AttemptId], Field(max_length=KEPT_PER_BOARD)]  # not yet stored
     totals: Totals
     memory_mb: Counter = 0  # for jobs; 0 is unknown
     full: bool = False  # it can keep no more endings, so it starts nothing

@@ -11,10 +11,11 @@ from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
 ARRAY_MAX = 1_000_000
 OUTPUT_MAX_CHARACTERS = 65_536
 FILES_MAX = 256
+FILE_CHARACTERS = 300  # about the most that one File adds to a message
 DEFAULT_PRIORITY = -1
 DEFAULT_WORK_MS = 60_000
+DURATION_MAX_MS = 366 * 86_400_000
 _REPORT_MAX_CHARACTERS = 256_000
-_YEAR_MS = 366 * 86_400_000
 
 
 def _inside_its_folder(name: str) -> str:
@@ -27,7 +28,7 @@ Text = Annotated[str, Field(max_length=32_768, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 FileName = Annotated[Label, AfterValidator(_inside_its_folder)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-Duration = Annotated[int, Field(ge=1, le=_YEAR_MS)]
+Duration = Annotated[int, Field(ge=1, le=DURATION_MAX_MS)]
 Index = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
 Source = Literal["model", "rapl", "hwmon", "meter"]
@@ -35,7 +36,14 @@ Source = Literal["model", "rapl", "hwmon", "meter"]
 # completed and failed are the customer's. The others are the system's, and cost no retry:
 # killed was stopped, returned could not be run there, and lost was never heard of again.
 Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
-REJECTED = "rejected by the policy"  # the reason that the fleet counts
+# The reasons for handing an attempt back on which the fleet acts.
+REJECTED = "rejected by the policy"
+CHECKPOINT_LOST = "its checkpoint is lost"
+
+
+def as_label(text: str) -> str:
+    """Any text as a Label. One that broke the bounds would spoil the whole message it is in."""
+    return "".join(c if c.isprintable() else " " for c in text[:200])
 
 
 @dataclass(slots=True, frozen=True)
@@ -142,7 +150,7 @@ def one_message(endings: Iterable[Ending]) -> list[Ending]:
     characters = 0
     for ending in endings:
         files = len(ending.files) + len(ending.checkpoint)
-        characters += len(ending.stdout) + len(ending.stderr) + 300 * files
+        characters += len(ending.stdout) + len(ending.stderr) + FILE_CHARACTERS * files
         if taken and characters > _REPORT_MAX_CHARACTERS:
             break
         taken.append(ending)

@@ -62,6 +62,12 @@ def test_work_pauses_when_the_lease_lapses_and_a_replay_does_not_renew_it():
     assert of(e.Pace, rig.throttle(500)) == [e.Pace(ONE, 500)]
 
 
+def test_a_board_hands_back_what_needs_more_memory_than_it_has():
+    out = Rig(memory_mb=512).start(attempt(1, memory_mb=513))
+    assert [each.ending.outcome for each in of(e.Keep, out)] == ["returned"]
+    assert of(e.Launch, out) == []
+
+
 def test_a_late_throttle_does_not_undo_a_newer_one():
     rig = running()
     rig.throttle(0, seq=5)

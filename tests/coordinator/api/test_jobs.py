@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from hypocaust.api.backend import Limits
@@ -48,6 +49,19 @@ def test_lists_come_in_pages_that_miss_nothing(api):
     assert sorted(each.index for each in api.client.results(big.id)) == list(range(1, 1101))
 
 
+def test_one_account_cannot_fill_the_queue(home):
+    with Api(Home(home), script=None) as api:
+        api.backend.limits = Limits(unfinished_instances=10)
+        ada, bob = (api.connect(api.account(name)) for name in ("ada", "bob"))
+        job = {"command": ["true"], "array": "1-6"}
+        first = ada.post("/v1/jobs", json=job).json()["id"]
+        refused = ada.post("/v1/jobs", json=job)
+        assert refused.status_code == 429 and "10 unfinished instances" in refused.text
+        assert bob.post("/v1/jobs", json=job).status_code == 201
+        ada.post(f"/v1/jobs/{first}/cancel")
+        assert ada.post("/v1/jobs", json=job).status_code == 201
+
+
 def test_each_limit_has_a_clear_refusal(home):
     with Api(Home(home), script=None, pending_max=100) as api:
         api.backend.limits = Limits(upload_bytes=5, unfinished_jobs=1, requests_per_s=1e-6)
@@ -84,6 +98,18 @@ def test_a_job_after_a_failed_one_is_cancelled_and_says_why(api):
     assert (first.state, len(attempts)) == ("failed", 3)
     second = api.client.submit(["true"], after=[first.id])
     assert second.state == "cancelled" and str(first.id) in second.reason
+
+
+def test_waiting_for_results_outlasts_a_break_in_its_very_first_request(api, monkeypatch):
+    job, send, breaks = api.client.submit(["true"]), httpx.Client.send, [httpx.ReadError("reset")]
+
+    def flaky(*arguments, **keywords):
+        if breaks:
+            raise breaks.pop()
+        return send(*arguments, **keywords)
+
+    monkeypatch.setattr(httpx.Client, "send", flaky)
+    assert [each.state for each in api.client.results(job.id, wait=True)] == ["completed"]
 
 
 def test_output_is_followed_while_the_instance_runs(api):

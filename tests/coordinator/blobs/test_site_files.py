@@ -51,11 +51,13 @@ async def test_local_files_never_reach_the_fleet(tmp_path):
     app, own, told = store_app(BlobStore(tmp_path / "fleet")), BlobStore(tmp_path / "own"), []
     async with serving(app) as url:
         files = SiteFiles(tmp_path / "site", told.append, own=own, fleet=BlobClient(url + "/blobs"))
+        assert (await answer(files, told, Fetch(WATER, own=True))).gone
         own.add_bytes(b"water")
-        assert await answer(files, told, Fetch(WATER)) == Fetched(WATER.digest)
+        assert await answer(files, told, Fetch(WATER, own=True)) == Fetched(WATER.digest)
         digest = files.brought.add_bytes(b"steam")
         files.keep_own([file_of(b"steam")])
     assert digest in own and app.state.requests == []
+    assert SiteFiles(tmp_path / "site", told.append).cached() == {} and WATER.digest in own
 
 
 async def test_what_agents_bring_is_bounded_until_it_is_passed_on(tmp_path):

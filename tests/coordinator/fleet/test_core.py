@@ -2,8 +2,9 @@ import pytest
 
 from hypocaust.fleet.events import Cancel, QueueFull, Refused, SetDrain, Submit
 from hypocaust.fleet.records import AttemptEnded, InstanceEnded, Progress
-from hypocaust.wire.site import Held, Started
-from hypocaust.wire.work import Array, Ending, JobSpec, Program
+from hypocaust.wire.codec import decode, encode
+from hypocaust.wire.site import Grant, Held, Started
+from hypocaust.wire.work import CHECKPOINT_LOST, Array, Ending, JobSpec, Program
 from tests.support.cores import FleetRig, file, of, offer, spec
 
 
@@ -100,6 +101,37 @@ def test_a_checkpoint_follows_its_instance():
     assert (resumed.checkpoint, resumed.work_ms) == ((file("c"),), 60_000)
 
 
+def test_an_instance_whose_checkpoint_is_lost_starts_over():
+    fleet, attempt = granted_one(spec(work_ms=100_000))
+    saved = Ending(attempt.id, "killed", work_ms=40_000, checkpoint=(file("c"),))
+    [(_, resumed)] = fleet.report(offer(), endings=[saved])
+    [(_, again)] = fleet.report(offer(), endings=[Ending(resumed.id, "returned", CHECKPOINT_LOST)])
+    assert (again.checkpoint, again.work_ms) == ((), 100_000)
+
+
+def test_a_checkpoint_that_fits_no_disk_is_neither_carried_nor_charged():
+    fleet, attempt = granted_one(spec(inputs=[file("a", 600)]))
+    saved = Ending(attempt.id, "killed", work_ms=40_000, checkpoint=(file("c", 600),))
+    [(_, again)] = fleet.report(offer(), endings=[saved])
+    assert (again.checkpoint, of(AttemptEnded, fleet.records)[-1].charged) == ((), False)
+
+
+def test_absurd_claims_of_work_leave_grants_readable():
+    fleet, attempt = granted_one(spec(2))
+    for outcome in ("killed", "killed", "completed"):
+        ending = Ending(attempt.id, outcome, work_ms=2**53, checkpoint=(file("c"),))
+        [(_, attempt)] = fleet.report(offer(), endings=[ending])
+        assert decode(Grant, encode(fleet.last["s"])).attempts == [attempt]
+
+
+def test_a_bulky_job_is_granted_in_messages_that_a_broker_will_carry():
+    fleet = FleetRig()
+    fleet.report(offer(slots=500))
+    first = fleet.submit(JobSpec(Program(("x" * 25_000,) * 4), array=Array(1, 500)))
+    assert first and len(encode(fleet.last["s"])) < 3 * 2**20
+    assert len(fleet.report(offer(slots=400))) == len(first)
+
+
 def test_finished_instances_correct_the_estimate():
     fleet, attempt = granted_one(spec(2, work_ms=1000))
     [(_, second)] = fleet.report(offer(), endings=[Ending(attempt.id, "completed", work_ms=90_000)])
@@ -173,6 +205,21 @@ def test_a_job_that_a_site_keeps_handing_back_rests():
     assert fleet.report(offer(), endings=[Ending(attempt.id, "returned", "no disk")]) == []
     assert "no disk" in fleet.core.why_waiting(1, fleet.now_ms)
     assert len(fleet.wait(30_000)) == 1
+
+
+def test_a_job_that_boards_refuse_the_network_does_not_block_its_owners_next():
+    fleet = FleetRig()
+    fleet.submit(JobSpec(Program(("true",), network=True), array=Array(1, 100)))
+    granted = fleet.report(offer(slots=3))
+    fleet.report(offer(slots=3), endings=[Ending(each.id, "returned") for _, each in granted])
+    assert [each.id.job for _, each in fleet.submit(spec())] == [2]
+
+
+def test_long_local_arrays_hide_neither_a_later_job_nor_a_higher_class_from_the_site():
+    fleet = FleetRig(home_site="s")
+    fleet.report()
+    assert [len(fleet.submit(spec(5000, local=True))) for _ in range(5)] == [256] * 4 + [0]
+    assert len(fleet.submit(spec(local=True, priority=100))) == 1
 
 
 def test_pressure_from_local_jobs_leaves_slots_alone():

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from hypocaust.site import cache
 from hypocaust.site.events import (
     Advise,
     Assign,
@@ -13,9 +14,9 @@ from hypocaust.site.events import (
     Upload,
     Uploaded,
 )
-from hypocaust.wire.board import Running, Stop
+from hypocaust.wire.board import CORE_BUSY, Running, Stop
 from hypocaust.wire.site import Drain
-from hypocaust.wire.work import Ending
+from hypocaust.wire.work import CHECKPOINT_LOST, Ending
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS, VERY_HIGH
 from tests.support.cores import SiteRig, attempt, endings, file, of, starts, stops
 
@@ -164,6 +165,33 @@ def test_a_job_that_one_heater_cannot_run_goes_to_another_or_says_why():
     assert starts(site.grant(third)) == [("other", 1)]
 
 
+@pytest.mark.parametrize(("reason", "next_heater"), [(CORE_BUSY, "h"), ("only 0 cores", "other")])
+def test_only_a_lasting_refusal_sends_a_job_elsewhere(reason, next_heater):
+    site = busy_site()
+    site.pull("other", temp_mc=10_000)
+    site.end("h", Ending(attempt(1).id, "returned", reason))
+    second = replace(attempt(1), id=attempt(1).id._replace(number=2))
+    assert starts(site.grant(second)) == [(next_heater, 1)]
+
+
+def test_work_goes_back_when_the_board_woken_for_it_has_too_little_memory():
+    site = SiteRig()
+    site.pull(up=0, asleep=1)
+    site.grant(attempt(1, memory_mb=4096))
+    assert endings(site.handle(site.board_report("h", memory_mb=512))) == [(1, "returned")]
+
+
+def test_a_silent_heater_leaves_the_sites_draw():
+    site = SiteRig()
+    site.pull(boards_w=300, ttl_ms=40_000)
+    site.pull("other", resistance_w=2000)
+    assert site.report.power_w == 2300
+    site.wait(60_000)
+    assert site.report.power_w == 2000
+    site.pull(boards_w=100)
+    assert site.report.power_w == 2100
+
+
 def test_memory_is_counted_on_each_board():
     site = SiteRig()
     site.pull(cores=4)
@@ -181,6 +209,15 @@ def test_a_drained_heater_takes_nothing_and_stops_its_work_at_the_deadline():
     site.end("h", Ending(attempt(1).id, "killed"))
     site.grant(drains=[])
     assert len(site.report.offers) == 1
+
+
+def test_a_drain_set_at_the_site_holds_whatever_the_fleet_says():
+    site = busy_site()
+    site.grant(drains=[Drain("h", 60_000)], own=True)
+    site.grant(drains=[])
+    assert site.report.offers == []
+    site.grant(drains=[Drain("h", 600_000)])
+    assert stops(site.wait(60_000)) == [1]
 
 
 def test_a_removed_heater_hands_back_its_work():
@@ -213,6 +250,34 @@ def test_the_cache_drops_the_least_recently_used_and_never_what_is_in_use():
     assert of(Drop, site.grant(attempt(2, inputs=(file("d"),)))) == [Drop(file("b").digest)]
     out = site.grant(attempt(3, inputs=(file("e", 150),)))
     assert (of(Drop, out), endings(out)) == ([], [(3, "returned")])
+
+
+def test_the_cache_keeps_a_bounded_number_of_small_files(monkeypatch):
+    monkeypatch.setattr(cache, "FILES_KEPT", 2)
+    site = SiteRig(cached=[file("a"), file("b")])
+    site.pull()
+    assert of(Drop, site.grant(attempt(1, inputs=(file("c"),)))) == [Drop(file("a").digest)]
+
+
+@pytest.mark.parametrize("gone", [False, True])
+def test_only_a_checkpoint_that_is_gone_for_good_is_reported_lost(gone):
+    site = SiteRig()
+    site.pull()
+    site.grant(replace(attempt(1), checkpoint=(file("c"),)))
+    site.handle(Fetched(file("c").digest, "two\nlines", gone))
+    reason = CHECKPOINT_LOST if gone else "its data could not be fetched: two lines"
+    assert [each.reason for each in site.report.endings] == [reason]
+
+
+def test_the_fleet_hears_not_even_the_digest_of_a_local_jobs_data():
+    site = SiteRig(cached=[file("a")])
+    site.pull()
+    out = site.grant(attempt(7, own=True, inputs=(file("b"),)), own=True)
+    assert of(Fetch, out) == [Fetch(file("b"), own=True)]
+    assert starts(site.handle(Fetched(file("b").digest))) == [("h", 7)]
+    assert of(Fetch, site.handle(Spoiled(file("b").digest)))[0].own
+    site.handle(Fetched(file("b").digest))
+    assert (site.report.datasets, site.report.moved_bytes) == ([file("a").digest], 0)
 
 
 def test_a_corrupt_file_in_use_is_fetched_again():
@@ -252,6 +317,25 @@ def test_local_jobs_cannot_keep_the_fleet_out_for_longer_than_the_cap():
     assert starts(site.end("h", Ending(attempt(7, own=True).id, "completed"))) == []
     assert (site.report.pressure, site.report.slots[LOW]) == (0, 1)
     assert starts(site.wait(5000)) == [("h", 8)]
+
+
+@pytest.mark.parametrize("job", [{"memory_mb": 4096}, {"work_ms": 10**10}])
+def test_a_local_job_that_no_heater_could_take_does_not_keep_the_fleet_out(job):
+    site = SiteRig()
+    site.pull(**TANK)
+    site.handle(site.board_report("h", memory_mb=512))
+    assert starts(site.grant(attempt(7, own=True, **job), own=True)) == []
+    site.wait(30_000)
+    assert site.report.pressure == 0
+
+
+def test_local_jobs_that_get_no_core_press_the_fleet_back_only_up_to_the_cap():
+    site = busy_site(local_delay_ms=50_000)
+    site.grant(attempt(7, own=True), own=True)
+    site.wait(50_000)
+    assert site.report.pressure == 1
+    site.wait(5000)
+    assert site.report.pressure == 0
 
 
 def test_the_fleet_cannot_stop_a_sites_own_job():

@@ -58,13 +58,21 @@ async def _add(backend: Backend, caller: Account, spec: JobSpec, key: str | None
         await _check_after(backend, caller, spec)
     if spec.program.inputs:
         await _check_inputs(backend, caller, spec)
-    most = backend.limits.unfinished_jobs
-    if is_limited(caller) and backend.fleet.jobs_of[caller.name] >= most:
-        raise QueueFull(f"an account may have {most:,} unfinished jobs; wait, or use an array")
+    if is_limited(caller):
+        _check_room(backend, caller, spec)
     added = await backend.fleet.submit(caller.name, spec, key)
     # One that waits for another may have been cancelled at once.
     stored = await backend.store.read(partial(queries.job, id=added.job)) if spec.after else None
     return stored or StoredJob(added, Progress(added.job))
+
+
+def _check_room(backend: Backend, caller: Account, spec: JobSpec) -> None:
+    most, core = backend.limits.unfinished_jobs, backend.fleet.core
+    if backend.fleet.jobs_of[caller.name] >= most:
+        raise QueueFull(f"an account may have {most:,} unfinished jobs; wait, or use an array")
+    most = backend.limits.unfinished_instances
+    if core and core.pending_of(caller.name) + len(spec.array.indices) > most:
+        raise QueueFull(f"an account may have {most:,} unfinished instances; wait for some to end")
 
 
 def _check_place(caller: Account, spec: JobSpec, at_site: bool) -> None:
