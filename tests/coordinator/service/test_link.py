@@ -6,10 +6,13 @@ from dataclasses import replace
 import pytest
 
 from hypocaust.errors import BadInput
+from hypocaust.provision.authority import Authority
 from hypocaust.service import mqtt
 from hypocaust.service.embedded import embedded_broker
 from hypocaust.service.mqtt import Broker, Link
+from tests.support import free_port
 from tests.support.links import eventually, running
+from tests.support.mosquitto import Mosquitto
 
 
 def listener(broker, topic="a/+"):
@@ -71,6 +74,27 @@ async def test_a_burst_arrives_in_order_past_a_handler_that_raises(mosquitto):
             link.publish(f"a/{number}", b"x" * number)
         await eventually(lambda: len({m.topic for m in heard}) == 900, "every message")
     assert list(dict.fromkeys(len(message.payload) for message in heard)) == list(range(900))
+
+
+async def test_tls_carries_messages_of_every_size_and_only_to_a_trusted_broker(tmp_path):
+    cert, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
+    ours, other = Authority(tmp_path / "ours"), Authority(tmp_path / "other")
+    ours.certify("localhost", cert, key)
+    server = Mosquitto(tmp_path / "m", f"listener {port} 127.0.0.1\ncertfile {cert}\nkeyfile {key}")
+    url = f"mqtts://{server.user}:{server.password}@127.0.0.1:{port}"
+    link, heard = listener(Broker.parse(url, ours.ca_file))
+    wary, _ = listener(Broker.parse(url, other.ca_file))
+    payloads = [bytes([power]) * 2**power for power in [*range(22), 0]]
+    try:
+        async with running(link, wary):
+            await link.up.wait()
+            for payload in payloads:
+                link.publish("a/b", payload)
+            await eventually(lambda: len(heard) == len(payloads), "every message")
+            await eventually(lambda: "CERTIFICATE_VERIFY_FAILED" in wary.problem, "the distrust")
+    finally:
+        server.kill()
+    assert [message.payload for message in heard] == payloads
 
 
 async def test_a_frozen_broker_costs_a_bounded_outbox_and_no_waiting(mosquitto):

@@ -1,0 +1,1 @@
+"""Benchmarks. Each measures the shipped code, and compares only within one run."""
