@@ -29,15 +29,15 @@ def draw(tables: dict[str, dict[str, Figures]], path: Path) -> None:
         places = [place + shift for place in range(len(rows))]
         shares = [row["useful_share"] or 0 for row in rows]
         bars = axes.barh(places, shares, _BAR * 0.92, color=colour, label=label)
-        axes.bar_label(bars, [f"{share:.0%}" for share in shares], padding=4)
+        axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=4)
         for place, row in zip(places, rows, strict=True):
             ink = _OURS if table == "defaults" else _QUIET
-            axes.text(1.12, place, _comfort(row), va="center", color=ink)
-    axes.text(1.12, -0.62, "Comfort", va="center", weight="bold")
+            axes.text(1.15, place, _comfort(row), va="center", color=ink)
+    axes.text(1.15, -0.62, "Comfort", va="center", weight="bold")
     axes.text(0.005, -0.62, "Electricity that became finished work", va="center", weight="bold")
     axes.set_yticks(range(len(_ROWS)), _ROWS.values())
     axes.set_xticks([0, 0.25, 0.5, 0.75, 1])
-    axes.set(xlim=(0, 1.45), ylim=(len(_ROWS) - 0.5, -0.8))
+    axes.set(xlim=(0, 1.48), ylim=(len(_ROWS) - 0.5, -0.8))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(left=False)
     axes.spines[["top", "right", "left"]].set_visible(False)
