@@ -1,6 +1,5 @@
 """`flash`, `commission` and `rollout` on a virtual board, with things going wrong."""
 
-import json
 import subprocess
 
 import pytest
@@ -11,7 +10,8 @@ from hypocaust.provision.board import Board
 from hypocaust.provision.bundle import Firmware
 from hypocaust.provision.sheet import SerialBench
 from hypocaust_hil.rig.bench import rom_of
-from tests.support import free_port, hypocaust, listening, program, until
+from tests.support import free_port, in_process, listening, program, until
+from tests.support.certificates import bought
 from tests.support.releases import release
 from tests.support.services import Services
 from tests.support.virtual_board import VirtualBoard
@@ -22,17 +22,19 @@ PROBES = ["--set", f"probe_main={rom_of(1)}", "--set", f"probe_upper={rom_of(2)}
 pytestmark = pytest.mark.timeout(900)
 
 
-def run(*arguments, status=0):
-    done = hypocaust(*arguments, "--json")
-    assert done.returncode == status, done.stdout + done.stderr
-    return json.loads(done.stdout) if done.stdout else done.stderr
+command = in_process.run
 
 
 @pytest.fixture
-def services(tmp_path):
-    """The secured broker, with t1 enrolled."""
-    port = free_port()
-    run("broker", "--port", port, "--local-port", free_port(), "--api-port", free_port())
+def run(command):
+    return lambda *arguments, status=0: command(*arguments, "--json", status=status)
+
+
+@pytest.fixture
+def services(run, tmp_path):
+    """The broker, secured with the operator's own certificates, with t1 enrolled."""
+    port, own = free_port(), bought(tmp_path, "localhost")
+    run("broker", "--port", port, "--local-port", free_port(), "--api-port", free_port(), *own)
     wifi = ["--wifi-ssid", "rig", "--wifi-key", "rig-wifi-key", "--set", "ntp=none"]
     run("enrol", "t1", "--kind", "tank", "--control", "defab", "--set", "dwell_s=1", *wifi)
     with Services(tmp_path) as services:
@@ -53,7 +55,9 @@ def faults():
     return heaters[0]["faults"] if heaters else None
 
 
-def test_flashing_is_finished_after_a_pulled_cable_and_a_spare_takes_over(services, tmp_path, home):
+def test_flashing_is_finished_after_a_pulled_cable_and_a_spare_takes_over(
+    run, services, tmp_path, home
+):
     (tmp_path / "makers.py").write_text("from hypocaust_firmware.control.defab import CONTROL\n")
     run("enrol", "t1", "--control", tmp_path / "makers.py", *PROBES)
     serve(services, home)
@@ -84,7 +88,9 @@ def test_flashing_is_finished_after_a_pulled_cable_and_a_spare_takes_over(servic
         until(lambda: spare.heater.bench.switched.resistance, "heat that only 68 C calls for")
 
 
-def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(services, tmp_path):
+def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(
+    run, services, tmp_path
+):
     run("flash", "t1", "--image", image := tmp_path / "t1.img")
     wrong = {"wifi": {"ssid": "rig", "key": "another-key"}, "pins": {"active_low": ["resistance"]}}
     plant = {"speed": 125, "start_c": 11}
@@ -106,7 +112,9 @@ def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(s
             assert SerialBench(held, "a").link(60) == "login"
 
 
-def test_safe_mode_is_mended_over_the_air_and_a_latch_outlasts_a_rollback(services, tmp_path, home):
+def test_safe_mode_is_mended_over_the_air_and_a_latch_outlasts_a_rollback(
+    run, services, tmp_path, home
+):
     run("enrol", "t1", *PROBES)
     crashing = release(tmp_path / "crashing", "6.6", {"controller.py": "1 / 0"})
     run("flash", "t1", "--firmware", crashing, "--image", image := tmp_path / "t1.img")

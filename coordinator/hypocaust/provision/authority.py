@@ -76,12 +76,19 @@ def der_of(path: Path) -> bytes:
     return read_certificate(path).public_bytes(serialization.Encoding.DER)
 
 
+def pem_of(path: Path) -> bytes:
+    """The first certificate alone: an operator's file may hold a key as well."""
+    return read_certificate(path).public_bytes(_PEM)
+
+
 def check_supplied(host: str, cert: Path, key: Path, ca: Path) -> None:
     """Shake hands in memory as a board will, so that a bad chain is found before any is flashed."""
     read_certificate(cert)
     server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
         server.load_cert_chain(cert, key, password=lambda: b"")
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise BadInput(f"cannot read {key}: {error.strerror}") from None
     except OSError:
         raise BadInput(f"{key} is not the unencrypted PEM key of {cert}") from None
     client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

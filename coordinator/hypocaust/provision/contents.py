@@ -37,10 +37,8 @@ def chip_of(heater: Heater) -> str:
 def config_of(registry: Registry, heater: Heater) -> dict[str, Any]:
     server, login = registry.server_of(heater.site), heater.controller
     broker = {"host": server.host, "port": server.port, "ca": _CA}
-    bound = {role: {"rom": rom} for role, rom in heater.probes.items()}
-    return heater.config | {
+    return heater.config_with(heater.probes) | {
         "format": installation.FORMAT,
-        "probes": heater.config.get("probes", {}) | bound,
         "broker": broker | {"user": login.name, "password": login.password},
         "update_key": heater.update_key,
     }

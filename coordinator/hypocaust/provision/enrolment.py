@@ -51,19 +51,24 @@ def enrol_heater(registry: Registry, entry: Entry, renew: bool = False) -> Chang
         )
     before = registry.heaters.get(name)
     heater = before.model_copy(deep=True) if before else _new_heater(name)
-    if before and before.config.get("probes") != entry.config.get("probes"):
-        heater.probes = {}  # the installer's new word replaces what commissioning found
     heater.site, heater.config, heater.control_file = entry.site, entry.config, entry.control_file
+    renamed = before and before.config.get("probes") != entry.config.get("probes")
+    if renamed or not heater.suits(heater.probes):
+        heater.probes = {}  # the installer's new word replaces what commissioning found
     count = numbers(entry.config)["boards"]
-    more = [Login(name=f"board.{name}.{n}") for n in range(len(heater.boards), count)]
-    heater.boards = heater.boards[:count] + more
+    del heater.boards[count:]
+    for number in range(len(heater.boards), count):
+        password = new_password() if heater.controller.password else None
+        heater.boards.append(Login(name=f"board.{name}.{number}", password=password))
     registry.heaters[name] = heater
     if renew and not heater.controller.password:
         heater.update_key = secrets.token_hex(32)
     if renew and _renew(heater.logins):
         return "renewed"
+    if not heater.controller.password:
+        return "revoked"
     if before and heater.model_dump() == before.model_dump():
-        return "unchanged" if heater.controller.password else "revoked"
+        return "unchanged"
     return "changed" if before else "added"
 
 

@@ -7,6 +7,7 @@ there leaves an enrolled heater's value alone.
 import copy
 import difflib
 import re
+import sys
 import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from hypocaust.errors import BadInput
-from hypocaust.provision.bundle import INSTALLED, installed_control
+from hypocaust.provision.bundle import INSTALLED, PACKAGE, installed_control
 from hypocaust.provision.columns import QUANTITIES, TEXTS, Quantity, headings
 from hypocaust.provision.enrolment import Entry
 from hypocaust.provision.registry import MAIN_SITE, Heater
@@ -28,35 +29,70 @@ _ELEMENT_MIN_W = 20
 _DEFAULT = object()
 _UNIT = re.compile(r"(.*\d)\s*[°º]?\s*([a-df-z][a-z]*3?)\.?")
 _FOREIGN_UNITS = {"gal", "gallon", "gallons", "btu", "hp", "ohm", "ohms", "kwh", "kelvin"}
+_TOTAL = re.compile(r"(.* )?((sub)?tota(l|ls|le|al)|sum|summe|somme|gesamt)( .*|:)?", re.IGNORECASE)
+# A control's file lies first on the board's path, and would hide a module of the same name.
+_BOARD_MODULES = sys.stdlib_module_names | {
+    *("machine", "micropython", "network", "onewire", "tls", "vfs", "esp32", "rp2"),
+    PACKAGE,
+}
 
 
 @dataclass(frozen=True)
 class Inventory:
     entries: list[Entry]
     ignored: list[str]  # headings that mean nothing to us, such as an address
+    skipped: list[int]  # lines that hold a total or a remark
 
 
 def read_inventory(path: Path) -> list[Entry]:
     return load(path, {}, {}).entries
 
 
-def load(path: Path, enrolled: Mapping[str, Heater], defaults: Mapping[str, str]) -> Inventory:
-    """`defaults` fill the cells that the file leaves empty."""
+def load(
+    path: Path, enrolled: Mapping[str, Heater], defaults: Mapping[str, str], wifi_key: str = ""
+) -> Inventory:
+    """`defaults` fill the cells that the file leaves empty; `wifi_key` does so beside a network."""
     table = read_table(path, LAYOUT)
     for heading in table.other_headings:
         if near := _near(heading, 0.85, but=table.headings):
             raise BadInput(f"{path}: column {quoted(heading)} is unknown; did you mean {near}?")
-    defaults = _rooted(defaults)
+    defaults, skipped = _rooted(defaults), _not_heaters(table.rows)
     rows = [
-        Row(row.line, defaults | {name: cell for name, cell in row.cells.items() if cell})
+        Row(row.line, _keyed(defaults | {k: v for k, v in row.cells.items() if v}, wifi_key))
         for row in table.rows
+        if row.line not in skipped
     ]
-    table = replace(table, rows=rows, headings={name: name for name in defaults} | table.headings)
-    return Inventory(_Reading(table, enrolled, Path(path).parent).entries(), table.other_headings)
+    if not rows:
+        raise BadInput(f"{path}: lists no heater; give each an id and a kind")
+    filled = {name: name for row in rows for name in row.cells}
+    table = replace(table, rows=rows, headings=filled | table.headings)
+    entries = _Reading(table, enrolled, Path(path).parent).entries()
+    return Inventory(entries, table.other_headings, sorted(skipped))
 
 
-def from_flags(name: str, cells: Mapping[str, str], enrolled: Mapping[str, Heater]) -> Entry:
-    cells = {**cells, "id": name}
+def _not_heaters(rows: list[Row]) -> set[int]:
+    """The lines of totals and remarks. A heater that only lacks its id or its kind is not one."""
+    lines, at_the_end = set(), True
+    for row in reversed(rows):
+        name, filled = row["id"], sum(map(bool, row.cells.values()))
+        remark = filled == 0 or (at_the_end and filled == 1 and " " in name)
+        total = _TOTAL.fullmatch(name) or (at_the_end and not name)
+        if remark or (total and not row["kind"][:1].isalpha()):
+            lines.add(row.line)
+        else:
+            at_the_end = False
+    return lines
+
+
+def _keyed(cells: dict[str, str], wifi_key: str) -> dict[str, str]:
+    """A key that lingers in the environment must not replace that of another building."""
+    return {"wifi_key": wifi_key} | cells if wifi_key and cells.get("wifi_ssid") else cells
+
+
+def from_flags(
+    name: str, cells: Mapping[str, str], enrolled: Mapping[str, Heater], wifi_key: str = ""
+) -> Entry:
+    cells = _keyed({**cells, "id": name}, wifi_key)
     table = Table("", ",", {column: column for column in cells}, [], [Row(0, cells)])
     return _Reading(table, enrolled, Path()).entries()[0]
 
@@ -70,7 +106,7 @@ def parse_settings(settings: list[str]) -> dict[str, str]:
         if not equals or column == "id" or column not in LAYOUT.columns:
             near = _near(column, 0.6, but=("id",))
             mend = (
-                f"did you mean {near}=VALUE?" if near else "see the columns in docs/deployment.md"
+                f"did you mean {near}=VALUE?" if near else "see the columns in docs/installing.md"
             )
             raise BadInput(f"--set takes COLUMN=VALUE, not {quoted(column)}; {mend}")
         cells[column] = cell
@@ -205,11 +241,11 @@ class _Reading:
         if not file.is_file():
             raise ValueError(f"control {quoted(name)}: there is no file {quoted(str(file))}")
         if not re.fullmatch(r"[A-Za-z]\w{0,31}", file.stem, re.ASCII) or (
-            (INSTALLED / "control" / file.name).exists()
+            file.stem in _BOARD_MODULES or (INSTALLED / "control" / file.name).exists()
         ):
             raise ValueError(
                 f"control {quoted(name)}: rename it with letters, digits and _, "
-                "and unlike a built-in control"
+                "and unlike a built-in control or module"
             )
         config["control"] = file.stem
         return file

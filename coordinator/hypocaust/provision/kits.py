@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from hypocaust.homeassistant.bridge import bridge_config
 from hypocaust.provision import registry as registries
 from hypocaust.provision.access import Permit, permits
-from hypocaust.provision.authority import Authority
+from hypocaust.provision.authority import Authority, pem_of
 from hypocaust.provision.mosquitto import Mosquitto
 from hypocaust.provision.registry import MAIN_SITE, Heater, Login, Registry, Server, Site, keep
 from hypocaust.textfile import read_toml
@@ -81,7 +81,7 @@ class Kits:
             _discard(folder)
             return
         keep(folder / "ca.pem", authority.ca_file.read_bytes())
-        keep(folder / "fleet-ca.pem", self.ca_of(MAIN_SITE).read_bytes())
+        keep(folder / "fleet-ca.pem", pem_of(self.ca_of(MAIN_SITE)))
         authority.certify(site.server.host, folder / "cert.pem", folder / "key.pem")
         table = _listener(site.server, site.local) | {
             "name": name,
@@ -104,7 +104,7 @@ class Kits:
         _keep_units(folder, "hypocaust-site-broker.service", "hypocaust-site.service")
 
     def _heater_kits(self, name: str, heater: Heater) -> None:
-        server, ca = self._registry.server_of(heater.site), self.ca_of(heater.site).read_bytes()
+        server, ca = self._registry.server_of(heater.site), pem_of(self.ca_of(heater.site))
         wanted = {f"board-{n}": n for n, login in enumerate(heater.boards) if login.password}
         for folder in (self.kits / name).glob("board-*"):
             if folder.name not in wanted:

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from hypocaust.errors import BadInput
 from hypocaust.home import Home, write_private
 from hypocaust.wire.codec import first_problem
+from hypocaust_firmware.wire import installation
 
 MAIN_SITE = "main"  # the site inside the coordinator
 
@@ -66,12 +67,25 @@ class Heater(_Record):
 
     def adopt_probes(self, on_board: dict[str, Any]) -> None:
         """Keep what was bound by commissioning on a machine without this registry."""
-        named = self.config.get("probes", {}).keys() | self.probes.keys()
-        self.probes |= {
+        found = self.probes | {
             role: probe["rom"]
             for role, probe in on_board.items()
-            if "rom" in probe and role not in named
+            if "rom" in probe and role not in self.config.get("probes", {})
         }
+        if self.suits(found):
+            self.probes = found
+
+    def config_with(self, probes: dict[str, str]) -> dict[str, Any]:
+        bound = {role: {"rom": rom} for role, rom in probes.items()}
+        return self.config | {"probes": self.config.get("probes", {}) | bound}
+
+    def suits(self, probes: dict[str, str]) -> bool:
+        """Whether a board would boot with these probes. No update could mend one that does not."""
+        try:
+            installation.check(self.config_with(probes))
+        except ValueError:
+            return False
+        return True
 
     @property
     def logins(self) -> list[Login]:

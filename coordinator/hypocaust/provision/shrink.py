@@ -1,14 +1,18 @@
 """Rewrites the firmware's sources so that they take less of a board's heap, before compilation.
 
 MicroPython loads all code into RAM and keeps every distinct name for ever. So typing blocks go,
-whole-number constants are written in place, and private names come from one short shared list.
-Public names stay, for outside controls and the installer's tools.
+constants are written in place, private names come from one short shared list, and the modules that
+a package lists under LINKED are joined. Public names stay, for outside controls and the
+installer's tools.
 """
 
 import ast
 from collections.abc import Iterator
 
+from hypocaust.provision.linker import link
+
 _FLAG = "TYPE_CHECKING"
+_LINKED = "LINKED"
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
 _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
 
@@ -16,12 +20,26 @@ _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for ea
 def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     """Both by dotted module name. Raises SyntaxError."""
     trees = {name: _Untyped().visit(ast.parse(text, name)) for name, text in sources.items()}
+    groups = {host: members for name in trees for host, members in _take_groups(name, trees[name])}
+    linked = {member for members in groups.values() for member in members}
     constants = {name: _constants(tree) for name, tree in trees.items()}
     shared = _shared_private_names(list(trees.values()))
     for name, tree in trees.items():
+        _Direct(tree, constants, linked).visit(tree)
         _Inlined(tree, constants[name], constants, shared).visit(tree)
         _rename(tree, shared)
+    _drop_idle_imports(trees)
+    for host, members in groups.items():
+        link(trees, host, members)
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
+
+
+def _take_groups(package: str, tree: ast.Module) -> Iterator[tuple[str, list[str]]]:
+    for statement in list(tree.body):
+        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == _LINKED:
+            tree.body.remove(statement)
+            for host, members in ast.literal_eval(statement.value).items():
+                yield f"{package}.{host}", [f"{package}.{member}" for member in members]
 
 
 def _private(name: str) -> bool:
@@ -61,9 +79,9 @@ def _bindings(tree: ast.AST) -> list[str]:
     ]
 
 
-def _constants(tree: ast.Module) -> dict[str, int]:
-    """Upper-case names that are bound once, at the top level, to a small whole number."""
-    found: dict[str, int] = {}
+def _constants(tree: ast.Module) -> dict[str, int | str]:
+    """Upper-case names that are bound once, at the top level, to a small whole number or a text."""
+    found: dict[str, int | str] = {}
     bound = _bindings(tree)
     for statement in tree.body:
         match statement:
@@ -71,42 +89,96 @@ def _constants(tree: ast.Module) -> dict[str, int]:
                 parts = list(ast.walk(value))
                 names = {part.id for part in parts if isinstance(part, ast.Name)}
                 if all(isinstance(part, _ARITHMETIC) for part in parts) and names <= found.keys():
-                    number = eval(ast.unparse(value), {"__builtins__": {}}, found)
-                    if type(number) is int and abs(number) <= _SMALL_INT_MAX:
-                        found[name] = number
+                    known = eval(ast.unparse(value), {"__builtins__": {}}, found)
+                    if type(known) is str or (type(known) is int and abs(known) <= _SMALL_INT_MAX):
+                        found[name] = known
     return found
 
 
+class _Direct(ast.NodeTransformer):
+    """Turns `module.name` into an import of that name, if it is a constant or a linked module's."""
+
+    def __init__(
+        self, tree: ast.Module, constants: dict[str, dict[str, int | str]], linked: set[str]
+    ) -> None:
+        self._tree, self._constants, self._linked = tree, constants, linked
+        self._direct: dict[tuple[str, str], str] = {}
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        imports: list[ast.stmt] = []
+        for alias in node.names:
+            module, name = f"{node.module}.{alias.name}", alias.asname or alias.name
+            uses = self._attributes(name) if module in self._constants else []
+            direct = {a for a in uses if module in self._linked or a in self._constants[module]}
+            self._direct |= {(name, attr): f"{name}__{attr}" for attr in direct}
+            if direct:
+                names = [ast.alias(attr, self._direct[name, attr]) for attr in sorted(direct)]
+                imports.append(ast.ImportFrom(module, names, 0))
+            if not direct or direct != set(uses):
+                imports.append(ast.ImportFrom(node.module, [alias], node.level))
+        return imports
+
+    def _attributes(self, name: str) -> list[str]:
+        """What is read from a module, if that is all that is ever done with its name."""
+        nodes = list(ast.walk(self._tree))
+        read = [
+            node.attr
+            for node in nodes
+            if isinstance(node, ast.Attribute)
+            and isinstance(node.ctx, ast.Load)
+            and getattr(node.value, "id", "") == name
+        ]
+        mentions = sum(name in (getattr(n, "id", ""), getattr(n, "arg", "")) for n in nodes)
+        return read if len(read) == mentions else []
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        name = self._direct.get((getattr(node.value, "id", ""), node.attr))
+        return ast.Name(name, ast.Load()) if name else self.generic_visit(node)
+
+
+def _drop_idle_imports(trees: dict[str, ast.Module]) -> None:
+    """Classes that were imported only to name a type."""
+    for tree in trees.values():
+        used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        for node in [each for each in tree.body if isinstance(each, ast.ImportFrom)]:
+            source = trees[node.module].body if node.module in trees else []
+            idle = {each.name for each in source if isinstance(each, ast.ClassDef)} - used
+            node.names = [alias for alias in node.names if alias.asname or alias.name not in idle]
+            if not node.names:
+                tree.body.remove(node)
+
+
 class _Inlined(ast.NodeTransformer):
-    """Puts numbers in place of their names, and drops the imports and private names left idle."""
+    """Puts constants in place of their names, and drops the imports and private names left idle."""
 
     def __init__(
         self,
         tree: ast.Module,
-        own: dict[str, int],
-        by_module: dict[str, dict[str, int]],
+        own: dict[str, int | str],
+        by_module: dict[str, dict[str, int | str]],
         shared: set[str],
     ) -> None:
-        self._numbers, self._by_module, self._shared = dict(own), by_module, shared
+        self._known, self._by_module, self._shared = dict(own), by_module, shared
         self._bound = _bindings(tree)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         offered = self._by_module.get(node.module or "", {})
         for alias in list(node.names):
-            if alias.name in offered and not alias.asname and alias.name not in self._bound:
-                self._numbers[alias.name] = offered[alias.name]
+            name = alias.asname or alias.name  # "X as X" hands X on to other modules
+            if alias.name in offered and alias.asname != alias.name and name not in self._bound:
+                self._known[name] = offered[alias.name]
                 node.names.remove(alias)
         return node if node.names else None
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         match node.targets:
-            case [ast.Name(name)] if name in self._numbers.keys() - self._shared and _private(name):
+            case [ast.Name(name)] if name in self._known.keys() - self._shared and _private(name):
                 return None
         return self.generic_visit(node)
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if isinstance(node.ctx, ast.Load) and node.id in self._numbers:
-            return ast.parse(str(self._numbers[node.id]), mode="eval").body
+        if isinstance(node.ctx, ast.Load) and node.id in self._known:
+            return ast.parse(repr(self._known[node.id]), mode="eval").body
         return node
 
 

@@ -94,5 +94,7 @@ async def _end_trial(after_s: int, read: "type[BootRecord]") -> None:
     await asyncio.sleep(after_s)
     record = read()
     if record.trial:
-        record.reject("it never finished proving itself")
-        machine.reset()
+        try:
+            record.reject("it never finished proving itself")
+        finally:
+            machine.reset()  # a boot that cannot write the record runs the proven slot

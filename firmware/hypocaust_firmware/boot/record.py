@@ -42,15 +42,16 @@ class BootRecord:
 
     def begin_boot(self) -> str | None:
         """Count this boot as bad until told otherwise, and name its slot. None is safe mode."""
-        if self.trial and self.boots >= TRIAL_BOOTS_MAX:
-            self.reject("restarted %d times before it had proved itself" % self.boots)
-        safe = not self.trial and self.boots >= BAD_BOOTS_MAX
-        # Whatever ends safe mode, its timer or a power cycle, earns the firmware one more try.
-        self.boots = BAD_BOOTS_MAX - 1 if safe else self.boots + 1
         try:
+            if self.trial and self.boots >= TRIAL_BOOTS_MAX:
+                self.reject("restarted %d times before it had proved itself" % self.boots)
+            safe = not self.trial and self.boots >= BAD_BOOTS_MAX
+            # Whatever ends safe mode, its timer or a power cycle, earns the firmware one more try.
+            self.boots = BAD_BOOTS_MAX - 1 if safe else self.boots + 1
             self._save()
         except OSError:
             # Worn or full flash must not keep a home cold, nor start a trial that cannot end.
+            self.trial = False
             return self.active
         return None if safe else self.running
 

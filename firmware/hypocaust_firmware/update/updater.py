@@ -45,7 +45,9 @@ class Updater:
     def __init__(self, heater: str, key_hex: str, host: "Host", now_ms: int) -> None:
         self._heater, self._key, self._host = heater, unhexlify(key_hex), host
         self._record = record = BootRecord()
-        manifest = record.running + "/" + wire.MANIFEST
+        # The loader strays from the record when flash fails, or when it borrows a safe mode.
+        self._slot = sys.path[0] if sys.path[0] in wire.SLOTS else record.running
+        manifest = self._slot + "/" + wire.MANIFEST
         self._bundle = files.hash_of(manifest)
         self._version = _version_in(manifest)
         self._booted_ms = self._well_since_ms = self._heard_ms = now_ms
@@ -89,7 +91,9 @@ class Updater:
     def tick(self, now_ms: int) -> None:
         record, transfer = self._record, self._transfer
         try:
-            if record.trial:
+            if record.trial and self._slot == record.active:
+                record.reject("the flash is full or failing")
+            elif record.trial:
                 self._prove(now_ms)
             elif transfer:
                 self._advance(now_ms, transfer)
@@ -124,6 +128,8 @@ class Updater:
         if offer["bundle"] == self._bundle and not self._host.safe_mode:
             record.spend(serial)
         else:
+            if self._slot == record.spare:
+                record.confirm()  # fill the damaged slot, not the only one that can still run
             self._transfer = Transfer(record.spare, record.active, offer["bundle"], offer["size"])
 
     def _advance(self, now_ms: int, transfer: "Transfer") -> None:

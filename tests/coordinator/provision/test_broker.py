@@ -164,10 +164,16 @@ def test_the_operators_own_certificate_is_checked_before_it_is_used(run, home, t
     assert "boards would refuse" in use(ca=other.ca_file)
     assert "not the unencrypted PEM key" in use(key=tmp_path / "other/ca.key")
     assert "give all three" in run("broker", "--cert", cert, status=2)
+    assert "cannot read" in use(key=tmp_path / "gone.key")
+    root = theirs.ca_file.read_bytes()
+    theirs.ca_file.write_bytes(root + (tmp_path / "theirs/ca.key").read_bytes())
     use(status=0)
     run("enrol", "a", "--kind", "room")
     assert f"certfile {cert}" in (home / "provision/mosquitto/mosquitto.conf").read_text()
-    assert (home / "provision/kits/a/board-0/ca.pem").read_bytes() == theirs.ca_file.read_bytes()
+    assert (home / "provision/kits/a/board-0/ca.pem").read_bytes() == root
+
+    other.certify("renewed.test", cert, key)
+    assert "boards would refuse" in use()
 
 
 @pytest.mark.parametrize(

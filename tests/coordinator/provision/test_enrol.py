@@ -1,9 +1,14 @@
+import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from hypocaust.provision import registry
+from hypocaust.provision import contents, registry
 from hypocaust.provision.inventory import read_inventory
+from hypocaust_firmware.wire import installation
+from hypocaust_hil.rig.bench import rom_of
 
 SAMPLE = Path(__file__).with_name("heaters.csv")
 
@@ -101,6 +106,48 @@ def test_a_misspelt_column_is_not_passed_over(run, tmp_path):
     assert "did you mean resistance_w" in run("enrol", file, status=2)
 
 
+def test_totals_and_remarks_are_passed_over_but_an_unfinished_heater_is_not(run, home, tmp_path):
+    file = tmp_path / "heaters.csv"
+    top = "address,id,kind,resistance_w\nQuay,,,\n,a,tank,9000\n,Quay Total,,9000\n,b,tank,9000\n"
+    for end in (",Total,2 heaters,18000", "All,,,18000\n,Checked on Monday,,"):
+        file.write_text(top + end)
+        run("enrol", file, "--kind", "tank")
+        assert registry.enrolled_heaters(home).keys() == {"a", "b"}
+    for end in (",c,,", ",total-1,,2000", ",,tank,2000", ",,,2000\n,c,tank,"):
+        file.write_text(top + end)
+        assert "line 6" in run("enrol", file, status=2)
+
+
+def test_enrolments_at_the_same_time_lose_nothing(home):
+    command = [sys.executable, "-m", "hypocaust", "enrol", "--kind", "tank"]
+    processes = [subprocess.Popen([*command, name]) for name in "abc"]
+    assert [each.wait() for each in processes] == [0, 0, 0]
+    passwords = (home / "provision/mosquitto/passwords").read_text()
+    assert registry.enrolled_heaters(home).keys() == set("abc")
+    assert all(f"heater.{name}:" in passwords for name in "abc")
+
+
+def test_a_revoked_heater_gains_no_login_by_gaining_a_board(run, home):
+    run("enrol", "a", "--kind", "tank")
+    run("revoke", "a")
+    assert "--renew" in run("enrol", "a", "--set", "boards=2")
+    assert ".a" not in (home / "provision/mosquitto/passwords").read_text()
+
+
+@pytest.mark.parametrize("change", ["kind=room", f"probe_main={rom_of(2)}", "pin_one_wire=none"])
+def test_probes_bound_earlier_never_make_a_config_that_cannot_boot(run, home, change):
+    on_board = {"main": {"rom": rom_of(1)}, "upper": {"rom": rom_of(2)}}
+    run("enrol", "a", "--kind", "tank")
+    with registry.editing(home) as fleet:
+        fleet.heaters["a"].probes = {"main": rom_of(1), "upper": rom_of(9)}
+        fleet.heaters["a"].adopt_probes(on_board)
+    assert contents.config_of(fleet, fleet.heaters["a"])["probes"] == on_board
+    run("enrol", "a", "--set", change)
+    fleet = registry.read(home)
+    fleet.heaters["a"].adopt_probes(on_board)
+    installation.check(contents.config_of(fleet, fleet.heaters["a"]))
+
+
 def test_changing_one_thing_keeps_the_rest_and_the_logins(run, home):
     run("enrol", SAMPLE)
     before = registry.read(home).heaters["tank-2"]
@@ -119,6 +166,10 @@ def test_flags_fill_only_the_empty_cells(run, home, tmp_path, monkeypatch):
     assert [each.config["wifi"] for each in registry.read(home).heaters.values()] == [
         {"ssid": name, "key": "from the environment"} for name in ("Own", "Common")
     ]
+    monkeypatch.setenv("HYPOCAUST_WIFI_KEY", "another building's")
+    file.write_text("id,kind\na,tank\nb,room\n")
+    assert "2 unchanged" in run("enrol", file)
+    assert "1 unchanged" in run("enrol", "a")
 
 
 @pytest.mark.parametrize(
@@ -130,6 +181,7 @@ def test_flags_fill_only_the_empty_cells(run, home, tmp_path, monkeypatch):
         (["enrol", "x", "--kind", "tank", "--set", "volume_l=big"], "not a number"),
         (["enrol", "x", "--kind", "tank", "--control", "nonesuch"], "neither built in"),
         (["enrol", "x", "--kind", "tank", "--control", "gone.py"], "no file"),
+        (["enrol", "x", "--kind", "tank", "--control", random.__file__], "rename"),
         (["enrol", "x", "--kind", "tank", "--wifi-ssid", "a\xa0b"], "U+00A0"),
         (["enrol", "x", "--kind", "tank", "--wifi-key", "12345678"], "no wifi_ssid"),
         (["enrol", "x", "--kind", "site"], "--host"),

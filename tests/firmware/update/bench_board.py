@@ -14,6 +14,8 @@ _PATH = [each for each in sys.path if each == ".frozen"]
 class Flash:
     """NOR flash that remembers every erase and write."""
 
+    worn = False
+
     def __init__(self, content):
         self.content, self.log = bytearray(content), []
 
@@ -22,7 +24,10 @@ class Flash:
         buffer[:] = memoryview(self.content)[start : start + len(buffer)]
 
     def writeblocks(self, block, data, offset=0):
+        if self.worn:
+            return -5
         self.put(block * BLOCK + offset, bytes(data))
+        return 0
 
     def ioctl(self, request, block):
         if request == 6:
@@ -79,11 +84,11 @@ class Board:
         os.chdir("/")
         self.power_on()
 
-    def power_on(self):
+    def power_on(self, borrowing=None):
         self.load_loader()
         self.slot = self.loader.read_record().begin_boot()
         self.safe_mode = self.slot is None
-        self.loader.enter(self.slot or self.loader.read_record().active)
+        self.loader.enter(self.slot or borrowing or self.loader.read_record().active)
         from hypocaust_firmware import VERSION
         from hypocaust_firmware.update.updater import Updater
 

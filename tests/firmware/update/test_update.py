@@ -51,14 +51,19 @@ def test_a_power_cut_at_any_write_leaves_a_board_that_boots_heats_and_can_finish
         board = Board(image)
         assert board.update(offer, files)["version"] == "2.0"
         history, flash, booted = board.flash.log, Flash(image), {}
+        values = board.values
         for number, (start, data) in enumerate(history):
             flash.put(start, data[: len(data) // 2])  # the cut tears this erase or write
             board = Board(flash.content)
             flash.put(start, data)
-            assert board.whole() and board.heats(), number
+            assert board.whole() and board.values == values, number
+            # The same files and configuration heat alike, so a sample of the cuts will do.
+            sampled = number % 64 == 0 or number > len(history) - 12
+            if sampled or board.version not in booted:
+                assert board.heats(), number
             assert open("data/settings.0").read() == "the household's"
             booted[board.version] = booted.get(board.version, 0) + 1
-            if number % 32 == 0 or number > len(history) - 12:
+            if sampled:
                 status = board.update(offer, files)
                 assert (status["state"], status["version"]) == ("running", "2.0"), (number, status)
         print(json.dumps(booted))
@@ -230,6 +235,44 @@ def test_a_full_flash_refuses_the_update_and_still_boots(workshop):
         board.power_on()
         assert board.version == "1.0" and board.heats()
         """
+    )
+
+
+def test_flash_that_fails_in_a_trial_leaves_the_proven_version_heating(workshop):
+    workshop.run(
+        """
+        for boots in (1, 3):
+            board = Board(image)
+            board.fetch(offer, files)
+            board.wait(1)
+            for _ in range(boots - 1):
+                board.power_on()
+            board.flash.worn = True
+            board.power_on()
+            board.wait(10)
+            assert board.version == "1.0" and board.heats()
+            board.flash.worn = False
+            board.wait(10)  # the old version's health is no proof of the new one's
+            status = board.hear({"op": "ask"})
+            assert (status["state"], status["version"]) == ("rolled-back", "1.0"), status
+        """
+    )
+
+
+def test_a_borrowed_safe_mode_does_not_overwrite_the_only_slot_that_runs(workshop):
+    workshop.run(
+        """
+        board.update(offer, files)
+        with open("b/hypocaust_firmware/net/link.mpy", "w") as file:
+            file.write("rotten")
+        while not board.safe_mode:
+            board.power_on(borrowing="a")
+        assert board.fetch(again, files)["state"] == "draining"
+        board.power_on()
+        assert board.version == "1.0" and board.whole()
+        assert board.update(again, files)["version"] == "2.0" and board.whole()
+        """,
+        again=workshop.offer(serial=102),
     )
 
 

@@ -54,7 +54,7 @@ def command(
     home = Home.find().path
     with registry.editing(home) as fleet:
         before, server = fleet.server, enrolment.moved(fleet.server, address)
-        if server.cert and server.key and server.ca and server != before:
+        if server.cert and server.key and server.ca and (cert or server != before):
             authority.check_supplied(server.host, server.cert, server.key, server.ca)
         fleet.server = server
     written = refresh(home)

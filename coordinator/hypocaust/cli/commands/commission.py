@@ -40,14 +40,17 @@ def command(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"cannot keep the sheet in {folder}: {error.strerror}") from None
+
+    def ask(question: str) -> bool | None:
+        return None if yes else typer.confirm(question, default=None, err=True)
+
     with Board(port) as board:
-        sheet = commission(
-            home,
-            board,
-            rebind,
-            say=note,
-            ask=lambda question: None if yes else typer.confirm(question, default=None, err=True),
-        )
+        try:
+            sheet = commission(home, board, rebind, note, ask)
+        except BaseException:
+            if board.keep_held:
+                note("The heater is stopped until its next power-on.")
+            raise
     file = folder / f"{sheet.heater}-{sheet.at.replace(':', '')}.txt"
     file.write_text(sheet.text())
     if as_json:

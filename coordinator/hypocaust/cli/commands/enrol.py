@@ -1,5 +1,6 @@
 """`hypocaust enrol`: give heaters and sites their logins, from flags or a spreadsheet."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,7 +28,7 @@ def command(
     control: Annotated[str | None, typer.Option(help="A control's name, or its .py file.")] = None,
     wifi_ssid: Annotated[str | None, typer.Option(help="The Wi-Fi network.")] = None,
     wifi_key: Annotated[
-        str | None, typer.Option(envvar="HYPOCAUST_WIFI_KEY", help="Its key.")
+        str | None, typer.Option(help="Its key; $HYPOCAUST_WIFI_KEY is more private.")
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -68,7 +69,7 @@ def command(
 
     with registry.editing(home) as fleet:
         if kind == "site" or (kind is None and name in fleet.sites):
-            if extra := sorted(cells.keys() - {"kind", "wifi_key"}):
+            if extra := sorted(cells.keys() - {"kind"}):
                 raise BadInput(f"{name} is a site, which has no {extra[0]}; leave that out")
             changes = {name: enrolment.enrol_site(fleet, name, address, renew)}
             if enrolment.out_of_reach(fleet.sites[name].server):
@@ -99,18 +100,20 @@ def _enrol_heaters(
     from hypocaust.provision import enrolment, inventory
     from hypocaust.textfile import quoted
 
+    wifi_key = os.environ.get("HYPOCAUST_WIFI_KEY", "")
     if "." in name or "/" in name:  # no heater's name has either
-        read = inventory.load(Path(name), fleet.heaters, cells)
+        read = inventory.load(Path(name), fleet.heaters, cells, wifi_key)
         entries = read.entries
         if read.ignored:
             note(f"Columns not used: {', '.join(map(quoted, read.ignored))}")
+        if read.skipped:
+            note(f"Lines taken for totals or remarks: {', '.join(map(str, read.skipped))}")
     else:
-        entries = [inventory.from_flags(name, cells, fleet.heaters)]
+        entries = [inventory.from_flags(name, cells, fleet.heaters, wifi_key)]
     return {entry.id: enrolment.enrol_heater(fleet, entry, renew) for entry in entries}
 
 
 def _list(fleet: "Registry", as_json: bool) -> None:
-
     rows = [
         (name, "site", name, [] if site.token else [site.uplink.name])
         for name, site in fleet.sites.items()

@@ -60,7 +60,6 @@ def command(
 
 
 def _show_progress(rollout: "Rollout", shown: dict[str, str]) -> None:
-
     for name, target in rollout.targets.items():
         state = target.state if target.outcome == "waiting" else target.outcome
         if (target.wave or target.state) and state not in ("", "not-tried", shown.get(name)):
@@ -69,7 +68,6 @@ def _show_progress(rollout: "Rollout", shown: dict[str, str]) -> None:
 
 
 def _report(rollout: "Rollout", version: str, as_json: bool) -> None:
-
     headings = ("id", "was", "wave", "outcome", "reason", "sent_bytes")
     rows = [
         (name, each.was, each.wave, each.outcome, each.reason, each.sent_bytes)
