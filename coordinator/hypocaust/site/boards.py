@@ -144,7 +144,7 @@ class Boards:
             floor.give_up(other, "lost", "its core was taken", now_ms)
         attempt = Attempt(running.id, _UNKNOWN, running.priority_class, running.work_ms)
         attempt.local = running.id.own
-        task = Task(attempt, now_ms, heater, core, "starting", now_ms - running.done_ms)
+        task = Task(attempt, now_ms, heater, core, "starting", started_ms=now_ms - running.done_ms)
         floor.tasks[running.id] = heater.running[core] = task
         heater.queued_ms += max(0, running.work_ms - running.done_ms)
         floor.touched[heater.id] = heater

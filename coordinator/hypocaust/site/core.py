@@ -241,8 +241,8 @@ class Site:
         self._out += self._reports.due(now_ms, periodic)
         if any(uplink.due for uplink in floor.uplinks.values()):
             return now_ms
-        anxious = floor.unanswered or self._waking or floor.unbound or self._drains
-        anxious = anxious or self._cap.unsettled
+        pending = floor.unanswered or self._waking or floor.unbound or self._drains
+        anxious = bool(pending) or self._cap.unsettled
         return min(self._sweep_ms, self._retry_ms) if anxious else self._sweep_ms
 
     def _serve(self, now_ms: int) -> None:

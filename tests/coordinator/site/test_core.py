@@ -309,6 +309,13 @@ def test_a_local_job_pre_empts_only_within_the_cap_on_delay(ran_ms, stopped):
     assert stops(site.grant(attempt(7, VERY_HIGH, own=True), own=True)) == stopped
 
 
+def test_what_a_restarted_site_takes_back_can_be_pre_empted_within_the_cap():
+    site = SiteRig()
+    site.pull(holding=1)
+    site.handle(site.board_report("h", running=[Running(attempt(1).id, 0, LOW, 60_000, 5000)]))
+    assert stops(site.grant(attempt(7, VERY_HIGH, own=True), own=True)) == [1]
+
+
 def test_local_jobs_cannot_keep_the_fleet_out_for_longer_than_the_cap():
     site = SiteRig(local_delay_ms=50_000)
     site.pull()
