@@ -6,7 +6,16 @@ from dataclasses import replace
 import pytest
 
 from hypocaust.fleet.events import Heard
-from hypocaust.site.events import Granted, Pulled, Report, Reported, Upload, Uploaded
+from hypocaust.site.events import (
+    Fetch,
+    Fetched,
+    Granted,
+    Pulled,
+    Report,
+    Reported,
+    Upload,
+    Uploaded,
+)
 from hypocaust.wire.board import KEPT_PER_BOARD, BoardReport, Running
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.heater import Pull
@@ -70,6 +79,8 @@ def test_absurd_messages_break_no_core_and_no_message_and_the_neighbour_works_on
         out, site.out = site.out, []
         for upload in of(Upload, out):
             site.handle(Uploaded(upload.file.digest))
+        for fetch in of(Fetch, out):
+            site.handle(Fetched(fetch.file.digest, "there is no such file", gone=True))
         for report in of(Report, out):
             if not report.own:
                 fleet.handle(Heard("s", sent(report.report)))
