@@ -128,9 +128,14 @@ def _inventory(file: str) -> Summary:
 
 
 def _scenario(file: str) -> Summary:
-    from hypocaust_hil.sim.scenario import load_scenario
+    from hypocaust_hil.sim.scenario import Scenario, load_scenario
+    from hypocaust_hil.sim.simulation import Simulation
 
     scenario = load_scenario(file)
+    # Building the run finds all that `sim` would refuse. Checking must not run anyone's code.
+    own_code = scenario.control.endswith(".py") and Path(scenario.control).is_file()
+    default = Scenario.model_fields["control"].default
+    Simulation(scenario.model_copy(update={"control": default}) if own_code else scenario)
     tanks = sum(group.count for group in scenario.tanks)
     rooms = sum(group.count for group in scenario.rooms)
     figures: dict[str, Figure] = {"name": scenario.name, "days": scenario.days}

@@ -57,4 +57,4 @@ class Checks:
 
     def progress(self, pending: int) -> None:
         if pending:
-            self.fail("progress", f"{pending} instances had not ended, though all was healed")
+            self.fail("progress", f"{pending} instances had not ended when the run did")

@@ -64,7 +64,10 @@ def find_control(name: str) -> type[Control]:
         known = ", ".join(sorted([*BUILT_IN, *outside.names]))
         raise BadInput(f"there is no control named {name!r}; choose one of {known}, or a .py file")
     module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except (SyntaxError, ImportError) as error:
+        raise BadInput(f"{name} cannot be loaded: {error}") from None
     control = getattr(module, "CONTROL", None)
     if not (isinstance(control, type) and issubclass(control, Control)):
         raise BadInput(f"{name} must define CONTROL, a subclass of Control")

@@ -7,6 +7,7 @@ from typing import Any
 from hypocaust.errors import BadInput
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.wire import settings as rules
+from hypocaust_firmware.wire.installation import LIMITS
 from hypocaust_hil.sim.scenario import RoomGroup, Scenario, TankGroup
 
 _EVERY_DAY = 127
@@ -80,7 +81,7 @@ def _plan(
     hardware = Config(values | group.config)
     told = values | group.config | group.believes
     for name in group.config | group.believes:
-        if not hasattr(hardware, name):
+        if name not in LIMITS:
             raise ValueError(f"{name} is not part of a controller's configuration")
     settings = rules.patched(
         rules.defaults(kind), settings | group.settings, kind, Config(told).ceiling_mc

@@ -1,12 +1,21 @@
 """Scenario files: the fleet, its demand, its work and its faults, in TOML."""
 
+import os
 from collections.abc import Mapping
 from datetime import date
-from importlib import resources
+from importlib import metadata, resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from hypocaust.errors import BadInput
 from hypocaust.ledger.rates import Rates
@@ -18,9 +27,15 @@ from hypocaust.wire.work import ARRAY_MAX
 
 INPUT_FILES = ("workload", "draws", "weather", "prices")
 HEATERS_MAX = 100_000
+_PLUG_POINTS = {
+    "policy": "hypocaust.policies",
+    "order": "hypocaust.orders",
+    "control": "hypocaust.controls",
+}
 
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 Amount = Annotated[float, Field(ge=0, le=1e9)]
+Mbit = Annotated[float, Field(ge=0.001, le=1e9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Celsius = Annotated[float, Field(ge=-40, le=90)]
 Hour = Annotated[float, Field(ge=0, le=24)]
@@ -74,7 +89,7 @@ class SitePlan(Section):
     name: Name
     weight: Positive = 1  # its share of the heaters that name no site
     disk_gb: Positive = 1000
-    link_mbit: Positive = 100
+    link_mbit: Mbit = 100
     pv_kw: Amount = 0
     cap_kw: Positive | None = None
     local_delay_s: Amount = 900
@@ -129,8 +144,8 @@ class Work(Section):
     instance_spread: Annotated[float, Field(ge=0, le=3)] = 0  # and within one
     longest_s: Positive = 1e7
     instances: Count = 1  # of a batch; the mean array size of poisson
-    load: Annotated[float, Field(gt=0, le=100)] | None = None  # poisson: worth this of the cores
-    per_day: Annotated[float, Field(gt=0, le=1e7)] | None = None  # or this many instances
+    load: Annotated[float, Field(ge=1e-6, le=100)] | None = None  # poisson: worth this of the cores
+    per_day: Annotated[float, Field(ge=1e-6, le=1e7)] | None = None  # or this many instances
     on_h: Annotated[float, Field(ge=0.01)] = 4
     off_h: Annotated[float, Field(ge=0.01)] = 8
     estimates: bool = True
@@ -207,7 +222,7 @@ class Scenario(Section):
     draws: str | None = None
     weather: str | None = None
     prices: str | None = None
-    uplink_mbit: Positive = 10_000  # the fleet's link, which all sites share
+    uplink_mbit: Mbit = 10_000  # the fleet's link, which all sites share
     rates: Rates = Rates()
     timing: Timing = Timing()
     outdoors: Outdoors = Outdoors()
@@ -220,6 +235,11 @@ class Scenario(Section):
     faults: list[Fault] = []
     chaos: Chaos | None = None
     published: Published | None = None
+
+    @field_validator(*_PLUG_POINTS)
+    @classmethod
+    def _names_in_any_case(cls, name: str, info: ValidationInfo) -> str:
+        return _spelt(info.field_name or "", name)
 
     @model_validator(mode="after")
     def _hangs_together(self) -> "Scenario":
@@ -237,6 +257,14 @@ class Scenario(Section):
         return self
 
 
+def _spelt(plug_point: str, name: str) -> str:
+    """Built-in names are in lower case. Files and installed plug-ins keep their own spelling."""
+    word = name.strip().lower()
+    if word == name or "." in name:
+        return name
+    return name if name in metadata.entry_points(group=_PLUG_POINTS[plug_point]).names else word
+
+
 def built_in() -> dict[str, Path]:
     folder = Path(str(resources.files("hypocaust_hil") / "scenarios"))
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
@@ -245,14 +273,16 @@ def built_in() -> dict[str, Path]:
 def load_scenario(name: str | Path, changes: Mapping[str, Any] | None = None) -> Scenario:
     """Read a built-in scenario or a file. `changes` are by dotted key, such as `tanks.0.count`."""
     path = built_in().get(str(name), Path(name))
-    if not path.exists():
+    if not os.path.exists(path):
         raise BadInput(f"{name} is neither a file nor one of {', '.join(built_in())}")
     values = {"name": path.stem} | read_toml(path)
     if isinstance(values.get("format"), int) and values["format"] > 1:
         raise BadInput(f"{name} was written for a newer release: upgrade hypocaust to run it")
     for key in (*INPUT_FILES, "control", "order"):
         value = values.get(key)
-        if isinstance(value, str) and (key in INPUT_FILES or value.endswith((".py", ".toml"))):
+        if isinstance(value, str) and (
+            key in INPUT_FILES or value.lower().endswith((".py", ".toml"))
+        ):
             values[key] = str(path.parent / value)
     return changed(_validated(values, str(name)), changes or {})
 
@@ -260,7 +290,7 @@ def load_scenario(name: str | Path, changes: Mapping[str, Any] | None = None) ->
 def changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
     values = scenario.model_dump()
     for key in ("policy", "order"):
-        if changes.get(key, values[key]) != values[key]:
+        if _spelt(key, str(changes.get(key, values[key]))) != values[key]:
             values[f"{key}_options"] = {}  # they were meant for the one that is replaced
     for key, value in changes.items():
         *parents, last = key.split(".")

@@ -41,7 +41,7 @@ class SimFleet:
         self.store = MemoryStore()
         self.crashes = 0
         self._stage, self._scenario, self._sites = stage, scenario, sites
-        self._on_records = on_records
+        self.on_records = on_records
         self._own = own
         self._alarm = Alarm(stage.clock, partial(self.hear, _TICK))
         self._added = 0
@@ -70,7 +70,7 @@ class SimFleet:
                 if isinstance(order.records[0], JobAdded):
                     self._added = order.records[0].job
                 self.store.apply(order.records)
-                self._on_records(self._own, order.records)
+                self.on_records(self._own, order.records)
             else:
                 self._alarm.set(order.at_ms)
 
@@ -107,6 +107,12 @@ class SimSite:
         self._disk: dict[str, File] = {}
         self._boots = 0
         self._start()
+
+    def open_queue(self) -> SimFleet:
+        if self.queue is None:
+            sites, on_records = {self.name: self}, self._fleet.on_records
+            self.queue = SimFleet(self._stage, self._scenario, sites, on_records, self.name)
+        return self.queue
 
     def strike(self, kind: str, begins: bool) -> None:
         self._faults[kind] += 1 if begins else -1

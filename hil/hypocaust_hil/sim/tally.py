@@ -54,6 +54,7 @@ class Tally:
         self.completed_by_heater: Counter[str] = Counter()
         self.first_submitted_ms: int | None = None
         self.last_completed_ms: int | None = None
+        self.last_ended_ms = 0
         self.wait_s = self.slowdown = 0.0  # summed over completed instances
         self._checks = checks
         self._on_finished = on_finished
@@ -70,9 +71,7 @@ class Tally:
                     elif record.started_ms is not None:
                         job.started_ms[record.index] = record.started_ms
                     elif record.site is None:  # back in the queue, after the last ending
-                        started = job.started_ms.pop(record.index, None) is not None
-                        outcome = self._ending.outcome if self._ending else None
-                        self.killed += outcome == "killed" or (outcome == "lost" and started)
+                        self._count_kill(record, job.started_ms.pop(record.index, None))
                 case AttemptEnded():
                     self._ending = record.ending
                 case InstanceEnded():
@@ -83,6 +82,13 @@ class Tally:
                     self.first_submitted_ms = self.first_submitted_ms or record.at_ms
                 case Progress():
                     self._progress(queue, record)
+
+    def _count_kill(self, record: Instance | InstanceEnded, started_ms: int | None) -> None:
+        ending = self._ending
+        if ending and ending.id[:2] == (record.job, record.index):
+            started = started_ms is not None
+            self.killed += ending.outcome == "killed" or (ending.outcome == "lost" and started)
+            self._ending = None
 
     def _twice(self, job: int, index: int, what: str) -> None:
         self._checks.fail("accepted-twice", f"instance {index} of job {job} {what}")
@@ -95,6 +101,8 @@ class Tally:
         self.ended[record.state] += 1
         started_ms, result = job.started_ms.pop(record.index, None), self._ending
         if record.number is None:
+            if started_ms is not None:  # its job was closed, so it does not go back to the queue
+                self._count_kill(record, started_ms)
             return
         if result is None or result.id[:3] != (record.job, record.index, record.number):
             detail = f"instance {record.index} of job {record.job} ended with no stored result"
@@ -120,6 +128,7 @@ class Tally:
             job.never_granted = size - progress.cursor
         if progress.ended_ms is not None:
             del self._jobs[queue, progress.job]
+            self.last_ended_ms = progress.ended_ms
             if (ended := len(job.ended) + job.never_granted) != size:
                 detail = f"job {progress.job} ended with {ended} of its {size} instances"
                 self._checks.fail("lost-instance", detail)

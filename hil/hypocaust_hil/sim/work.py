@@ -100,13 +100,14 @@ def logged(workload: Workload, log: Log) -> Iterator[Arrival]:
     for job in workload.jobs:
         if job.submit_s >= log.from_day * DAY_S:
             estimate_s = {"exact": job.run_s, "logged": job.estimate_s}.get(log.estimates)
-            spec = JobSpec(
-                Program(Behaviour(job.run_s * 1000).command()),
-                name=job.id,
-                array=Array(1, job.instances),
-                work_ms=_estimate_ms(estimate_s * 1000) if estimate_s else None,
-            )
-            yield job.submit_s - log.from_day * DAY_S, job.user, spec
+            for first in range(1, job.instances + 1, ARRAY_MAX):  # a huge job takes several arrays
+                spec = JobSpec(
+                    Program(Behaviour(job.run_s * 1000).command()),
+                    name=job.id,
+                    array=Array(1, min(ARRAY_MAX, job.instances + 1 - first)),
+                    work_ms=_estimate_ms(estimate_s * 1000) if estimate_s else None,
+                )
+                yield job.submit_s - log.from_day * DAY_S, job.user, spec
 
 
 class Arrivals:
@@ -114,6 +115,7 @@ class Arrivals:
 
     def __init__(self, clock: Clock, queue: SimFleet, arrivals: Iterator[Arrival]) -> None:
         self.exhausted = False
+        self.turned_away = 0  # the instances of the job at the head of the line
         self._clock, self._queue, self._arrivals = clock, queue, arrivals
         self._await_next()
 
@@ -125,8 +127,10 @@ class Arrivals:
 
     def _submit(self, account: str, spec: JobSpec) -> None:
         if self._queue.submit(account, spec) is None:
+            self.turned_away = len(spec.array.indices)
             self._clock.at(self._clock.now_ms + _RETRY_MS, self._submit, account, spec)
         else:
+            self.turned_away = 0
             self._await_next()
 
 
@@ -162,6 +166,7 @@ class Ample:
     ) -> None:
         self._queue, self._account, self._maker, self._spells = queue, work.account, maker, spells
         self._until_s = math.inf if work.until_h is None else work.until_h * 3600
+        self.exhausted = False
         self._cores = cores
         self._spell = next(spells)
         self._jobs: deque[int] = deque()
@@ -171,6 +176,7 @@ class Ample:
         if fleet is None:
             return
         if now_s >= min(self._spell[1], self._until_s):
+            self.exhausted = now_s >= self._until_s
             while self._jobs:
                 self._queue.hear(Cancel(self._jobs.pop(), spare_running=True))
             while now_s >= self._spell[1]:

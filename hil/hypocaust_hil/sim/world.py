@@ -37,15 +37,20 @@ class World:
             whole_year = recorded.span_s >= 365 * DAY_S
             self.weather = recorded.starting(start.month, start.day) if whole_year else recorded
 
-        tanks = [(p.group, p.number) for p in plans if isinstance(p.group, TankGroup)]
+        tanks = [(p.group, p) for p in plans if isinstance(p.group, TankGroup)]
         rooms = [plan.group for plan in plans if isinstance(plan.group, RoomGroup)]
         self.tank_count = len(tanks)
         self.tanks = Tanks(
             [
-                TankSpec(group.volume_l, ua_w_per_k=group.ua_w_per_k, start_c=group.start_c)
-                for group, _ in tanks
+                TankSpec(
+                    plan.hardware.volume_l,
+                    ua_w_per_k=group.ua_w_per_k,
+                    mains_c=plan.hardware.mains_mc / 1000,
+                    start_c=group.start_c,
+                )
+                for group, plan in tanks
             ],
-            [self._demand(group, number, k) for k, (group, number) in enumerate(tanks)],
+            [self._demand(group, plan.number, k) for k, (group, plan) in enumerate(tanks)],
         )
         self.rooms = Rooms([RoomSpec(start_c=group.start_c) for group in rooms])
         self.stored_at_start_j = self.stored_j()
@@ -96,6 +101,8 @@ class World:
     def _demand(self, group: TankGroup, number: int, tank: int) -> Iterator[Draw]:
         draws: Iterator[Draw]
         shift_s = 0.0
+        if group.demand_from_h >= self._scenario.days * 24:
+            return
         if self._draws:
             draws = self._draws.stream(tank)
         elif group.demand == "none":

@@ -53,7 +53,7 @@ def test_a_change_of_policy_or_control_leaves_draws_and_spells_as_they_were():
 
         class Watch(Observer):
             def step(self, sim):
-                spells.append(sim._ample[0]._spell)
+                spells.append(sim.customers.ample[0]._spell)
                 self.draws = sorted(sim.world.tanks._coming)
 
         simulate("homes-bursts", [watch := Watch()], days=0.5, tanks__0__count=2, **changes)
