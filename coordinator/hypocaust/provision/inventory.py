@@ -151,8 +151,11 @@ class _Reading:
         entries = []
         for number, row in enumerate(table.rows):
             changes = {(QUANTITIES[name].key,): each[number] for name, each in amounts.items()}
+            known, texts = len(self._problems), self._texts(row)
+            if len(self._problems) > known:
+                continue  # without the cell that was refused, the rest would look wrong too
             try:
-                entries.append(self._entry(row, changes | self._texts(row)))
+                entries.append(self._entry(row, changes | texts))
             except (ValueError, BadInput) as error:
                 self._complain(row, str(error))
         if problems := self._problems:

@@ -73,6 +73,7 @@ def test_every_bad_row_is_named_and_none_is_enrolled(run, home, tmp_path):
         "rounded,tank,,,,,Home,1.23457E+15\n"
         "a/b,tank,,,,,,\n"
         "boiler,boiler,,,,,,\n"
+        "pasted,tank,,,,,My\tHome,correct-horse\n"
     )
     lines = run("enrol", file, status=2).splitlines()
     said = {int(line.split("line ")[1].split(":")[0].split(",")[0]): line for line in lines[1:]}
@@ -86,6 +87,7 @@ def test_every_bad_row_is_named_and_none_is_enrolled(run, home, tmp_path):
         9: "format the cell as text",
         10: "id must be",
         11: "tank or room",
+        12: "invisible character U+0009",
     }
     assert said.keys() == expected.keys()
     assert all(text in said[line] for line, text in expected.items())
