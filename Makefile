@@ -1,7 +1,9 @@
 # Everything is set up inside the checkout, without root: .venv for Python, .tools for the rest.
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-export PATH := $(BIN):$(PATH)
+# Relative, because make cannot name a file whose path has a space.
+BIN := .venv/bin
+ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
+export UV_CACHE_DIR ?= $(CURDIR)/.tools/downloads/uv
 
 .PHONY: demo test lint tools
 
@@ -9,22 +11,30 @@ demo: .venv/.product
 	$(BIN)/hypocaust demo
 
 test: .venv/.development tools
-	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
+	$(ACTIVE) pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	firmware/check-types
+	$(ACTIVE) firmware/check-types
 	$(BIN)/lint-imports
 
 tools:
 	tests/get-tools
 
+# Debian's Python cannot put pip in a new environment without python3-venv, which needs root.
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=...")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
+	@if $(PYTHON) -c 'import ensurepip' 2>/dev/null; then \
+	  $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --no-cache-dir uv; \
+	elif $(PYTHON) -m pip --version >/dev/null 2>&1; then \
+	  $(PYTHON) -m venv --without-pip .venv && $(PYTHON) -m pip --python .venv install --quiet --no-cache-dir uv; \
+	elif command -v uv >/dev/null; then \
+	  $(PYTHON) -m venv --without-pip .venv && uv pip install --quiet --python .venv uv; \
+	else \
+	  echo "One of python3-venv, pip and uv is needed." >&2; exit 1; \
+	fi
 
 .venv/.product: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable .
