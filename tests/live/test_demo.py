@@ -14,6 +14,7 @@ import pytest
 from hypocaust.client import Client
 from hypocaust.home import Access, Home
 from tests.support import hypocaust, until
+from tests.support.influx import Influx
 
 
 @pytest.fixture
@@ -38,6 +39,13 @@ def demo(tmp_path):
     assert not list(scratch.iterdir())
 
 
+@pytest.fixture
+def influx(tmp_path):
+    database = Influx(tmp_path / "influx")
+    yield database
+    database.kill()
+
+
 def test_the_demo_completes_real_jobs_on_tanks_and_rooms_and_ends_by_itself(demo, home):
     process = demo()
     out, err = process.communicate()
@@ -55,10 +63,10 @@ def test_the_demo_completes_real_jobs_on_tanks_and_rooms_and_ends_by_itself(demo
     assert not home.exists()
 
 
-def test_a_kept_demo_takes_jobs_and_ctrl_c_leaves_nothing(demo, home):
+def test_a_kept_demo_takes_jobs_and_ctrl_c_leaves_nothing(demo, home, influx):
     earlier = Access("http://127.0.0.1:1", "a stopped coordinator's token")
     Home(home).publish(earlier)
-    process = demo("--keep", PATH="/nowhere")
+    process = demo("--keep", "--influx", influx.address, PATH="/nowhere")
     until(lambda: Home(home).access() != earlier, "the demo to announce itself", 120)
 
     script = "PATH=/usr/bin:/bin; echo $HYPOCAUST_INDEX | sha256sum"
@@ -77,3 +85,4 @@ def test_a_kept_demo_takes_jobs_and_ctrl_c_leaves_nothing(demo, home):
     assert "Jobs run unsandboxed" in err and "Traceback" not in err
     assert children and not any(child.is_running() for child in children)
     assert Home(home).access() == earlier
+    assert influx.query('SELECT sum("completed") FROM "site"')[0]["sum"] >= 8

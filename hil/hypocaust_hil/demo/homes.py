@@ -20,8 +20,8 @@ from hypocaust_firmware.control import load_control
 from hypocaust_firmware.controller import Controller
 from hypocaust_firmware.net.link import Link
 from hypocaust_firmware.ports import Outputs, Readings
-from hypocaust_firmware.wire.topics import LOAD
-from hypocaust_hil.plant.draws import Draw
+from hypocaust_firmware.wire.topics import LOAD, SET, SETTINGS
+from hypocaust_hil.plant.draws import DAY_S, Draw
 from hypocaust_hil.plant.rooms import Rooms, RoomSpec
 from hypocaust_hil.plant.tanks import Tanks, TankSpec
 from hypocaust_hil.plant.weather import daily_swing
@@ -30,6 +30,7 @@ START_H = 6  # of a winter's day
 _TICK_S = 0.05
 _STEP_MAX_MS = 30_000
 _CATCH_UP_STEPS = 200  # after a longer stall, such as a closed laptop, the lost time is skipped
+_BOOST = "boost_until_s"
 
 Record = dict[str, Any]
 
@@ -45,7 +46,11 @@ class Dwelling:
 
 
 class LiveHeater:
-    """A controller with its ports."""
+    """A controller with its ports.
+
+    The end of a boost is a time on the wall outside, and on the home's faster clock inside: an
+    hour's boost lasts one of the home's hours.
+    """
 
     def __init__(self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int]) -> None:
         self.config = config = Config(dwelling.installation)
@@ -59,7 +64,11 @@ class LiveHeater:
         login = {"user": broker.username, "password": broker.password}
         self.link = Link(config.id, {"host": broker.host, "port": broker.port} | login, self._hear)
         self.controller = Controller(config, load_control(config.control)(config), self, clock())
-        self.controller.set_clock(clock(), int(time.time()))
+        unix_s = int(time.time())
+        if config.clock_rate > 1:  # so that schedules follow the time of day that the demo shows
+            unix_s -= int((unix_s - START_H * 3600) % DAY_S)
+        self._epoch_s = unix_s - clock() // 1000
+        self.controller.set_clock(clock(), unix_s)
 
     def sense(self, readings: Readings) -> None:
         readings.linked = self.link.up
@@ -72,6 +81,10 @@ class LiveHeater:
         self.outputs = outputs
 
     def send(self, leaf: str, message: Record) -> None:
+        rate = self.config.clock_rate
+        if leaf == SETTINGS and rate > 1 and (until_s := message["settings"][_BOOST]):
+            until_s = round(time.time() + (until_s - self._home_s()) / rate)
+            message = message | {"settings": message["settings"] | {_BOOST: until_s}}
         self.link.send(leaf, message)
 
     def load(self, name: str) -> Record | None:
@@ -115,7 +128,14 @@ class LiveHeater:
         if leaf == LOAD:
             lease_s = 3 * self.config.renew_ms / 1000
             self._loads[message["board"]] = message, time.monotonic() + lease_s
+        elif leaf == SET and self.config.clock_rate > 1:
+            until_s = message["changes"].get(_BOOST)
+            if type(until_s) is int and 0 < until_s <= 2**53:
+                message["changes"][_BOOST] = max(0, until_s - round(time.time()) + self._home_s())
         self.controller.hear(self._clock(), leaf, message)
+
+    def _home_s(self) -> int:
+        return self._epoch_s + self._clock() // 1000
 
 
 class Homes:

@@ -1,16 +1,17 @@
 """The demo's customer: real computations, submitted over HTTP, and every answer checked."""
 
 import asyncio
-import itertools
+import contextlib
 import math
 import os
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from hypocaust.client import Client
+from hypocaust.client import Client, Unavailable
 from hypocaust_hil.sim.checks import Checks
 from hypocaust_hil.sim.tally import Finished
 
@@ -49,7 +50,6 @@ def primes_between(low: int, high: int) -> int:
 class Samples:
     def __init__(self, checks: Checks, cores: int) -> None:
         self.primes = self.darts = self._hits = 0
-        self.jobs: list[int] = []
         self._checks, self._cores = checks, cores
         cpu_s = _WALL_S * min(1, len(os.sched_getaffinity(0)) / cores)
         self._numbers = round(cpu_s * _NUMBERS_PER_CPU_S)
@@ -64,18 +64,25 @@ class Samples:
     def pi(self) -> float | None:
         return 4 * self._hits / self.darts if self.darts else None
 
-    async def supply(self, client: Client, pending: Callable[[], int]) -> None:
-        """Keep a short queue, until cancelled."""
-        kinds = itertools.cycle(self.commands.items())
-        size = self._cores // 2
-        for first, (name, command) in zip(itertools.count(0, size), kinds):
-            while pending() > self._cores + size:
-                await asyncio.sleep(0.1)
-            array = f"{first}-{first + size - 1}"
-            job = await asyncio.to_thread(
-                client.submit, command, array=array, name=name, estimate_s=_WALL_S
-            )
-            self.jobs.append(job.id)
+    async def supply(self, client: Client, pending: Callable[[], int], for_s: float) -> None:
+        """Keep a short queue. A submission whose answer is lost is repeated under the same key."""
+        kinds, size, sent = list(self.commands.items()), self._cores // 2, 0
+        until_s = time.monotonic() + for_s
+        while time.monotonic() < until_s:
+            if pending() <= self._cores + size:
+                name, command = kinds[sent % len(kinds)]
+                with contextlib.suppress(Unavailable):
+                    await asyncio.to_thread(
+                        client.submit,
+                        command,
+                        array=f"{sent * size}-{(sent + 1) * size - 1}",
+                        name=name,
+                        estimate_s=_WALL_S,
+                        key=f"sample-{sent}",
+                    )
+                    sent += 1
+                    continue
+            await asyncio.sleep(0.1)
 
     def check(self, finished: Finished) -> None:
         command, answer = finished.job.spec.program.command, finished.ending.stdout.strip()

@@ -34,9 +34,9 @@ from hypocaust_hil.sim.summary import Summary
 
 _SUPPLY_S = 28
 _DROUGHT_S = 4  # with no work, so that resistances are seen to take over
-# From the command's start, so that a slow machine also ends within the minute.
-_LAST_SUBMISSION_S = 40
-_LAST_RESULT_S = 50
+# From the command's start, with a quarter of the minute left for a slow machine to load and stop.
+_LAST_SUBMISSION_S = 35
+_LAST_RESULT_S = 45
 _GRACE_S = 8  # for the last results, however late the start was
 _EXAMPLE = "hypocaust submit --array 1-8 --wait -- sh -c 'echo $HYPOCAUST_INDEX | sha256sum'"
 
@@ -93,9 +93,8 @@ class Demo:
 
         display.status = "Cold heaters ask for work, and the jobs warm them."
         with Client(coordinator.url, coordinator.access.token) as client:
-            supply = recorder.samples.supply(client, lambda: recorder.unfinished)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(supply, max(2, min(_SUPPLY_S, left_s(_LAST_SUBMISSION_S))))
+            for_s = max(2, min(_SUPPLY_S, left_s(_LAST_SUBMISSION_S)))
+            await recorder.samples.supply(client, lambda: recorder.unfinished, for_s)
         display.status = "The work is running out. Where heat is short, resistances take over."
         if self.keep:
             await asyncio.sleep(2 * _DROUGHT_S)
@@ -104,7 +103,8 @@ class Demo:
         until_s = time.monotonic() + max(_GRACE_S, left_s(_LAST_RESULT_S))
         while recorder.unfinished and time.monotonic() < until_s:
             await asyncio.sleep(0.1)
-        for job in recorder.samples.jobs if recorder.unfinished else ():
+        core = coordinator.fleet.core
+        for job in list(core.jobs) if core and recorder.unfinished else ():
             await coordinator.fleet.cancel(job)
         await asyncio.sleep(min(_DROUGHT_S, left_s(_LAST_RESULT_S)))
         if not recorder.tally.ended["completed"]:

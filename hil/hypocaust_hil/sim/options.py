@@ -1,6 +1,9 @@
 """The flags that the simulator's commands share, and the summary as a person reads it."""
 
 import json
+import shutil
+import sys
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,6 +39,8 @@ Influx = Annotated[
     str | None, typer.Option("--influx", metavar="URL", help="Write telemetry to this InfluxDB.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+_MARGIN = 14
 
 
 def given(**flags: object) -> dict[str, Any]:
@@ -102,13 +107,26 @@ def in_words(summary: dict[str, Any]) -> str:
             f"{sent['points']:,} points in {sent['database']}; in Grafana open"
             f" /d/hypocaust-fleet?from={sent['from_ms']}&to={sent['to_ms']}"
         )
-    lines = [f"{name:<14}{text}" for name, text in rows.items() if text]
+    lines = [f"{name:<{_MARGIN}}{text}" for name, text in rows.items() if text]
     lines += map(violation_line, summary["violations"])
-    return "\n".join(map(plain, lines))
+    return "\n".join(_fitted(plain(line)) for line in lines)
 
 
 def violation_line(violation: dict[str, Any]) -> str:
     return "  {check} at {at_s:,.0f} s: {detail}".format(**violation)
+
+
+def _fitted(line: str) -> str:
+    """For a terminal, broken between words and under its own column. A pipe gets whole lines."""
+    if not sys.stdout.isatty():
+        return line
+    return textwrap.fill(
+        line,
+        max(2 * _MARGIN, shutil.get_terminal_size().columns),
+        subsequent_indent=" " * _MARGIN,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def _parts(*parts: tuple[str, float | None]) -> str:

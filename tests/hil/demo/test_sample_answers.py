@@ -1,7 +1,9 @@
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
+from hypocaust.client import Refused, Unavailable
 from hypocaust.fleet.records import JobAdded
 from hypocaust.wire.work import AttemptId, Ending, JobSpec, Program
 from hypocaust_hil.demo.samples import Samples, primes_between
@@ -24,3 +26,19 @@ def test_a_right_answer_passes_and_a_wrong_one_is_a_violation(kind):
         ending = Ending(AttemptId(1, 3, 1), "completed", stdout=stdout)
         samples.check(Finished(job, 3, "completed", 0, 0, ending))
         assert len(checks.violations) == count
+
+
+async def test_a_submission_whose_answer_is_lost_is_repeated_under_its_key():
+    sent = []
+
+    def submit(command, array, key, **_):
+        sent.append((array, key))
+        if len(sent) == 1:
+            raise Unavailable("lost the coordinator: Connection reset by peer")
+        if len(sent) == 3:
+            raise Refused("enough")
+
+    samples = Samples(Checks(lambda: 0), cores=4)
+    with pytest.raises(Refused):
+        await samples.supply(SimpleNamespace(submit=submit), lambda: 0, for_s=600)
+    assert sent == [("0-1", "sample-0"), ("0-1", "sample-0"), ("2-3", "sample-1")]

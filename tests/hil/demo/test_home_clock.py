@@ -1,0 +1,42 @@
+"""The demo's homes live faster than the people who change their settings."""
+
+import time
+
+import pytest
+
+from hypocaust.service.mqtt import Broker
+from hypocaust_hil.demo import homes
+from hypocaust_hil.demo.street import CLOCK_RATE, street
+
+HOUR_MS = 3_600_000
+
+
+async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls(monkeypatch):
+    class Link:
+        up = True
+
+        def __init__(self, name, address, hear):
+            self.hear, self.sent = hear, {}
+
+        def send(self, leaf, message):
+            self.sent[leaf] = message
+
+    def view_at(at_ms):
+        clock[0] = at_ms
+        heater.controller.tick(at_ms)
+        return heater.controller.view
+
+    clock, wall_s = [0], 1_800_000_000
+    monkeypatch.setattr(homes, "Link", Link)
+    monkeypatch.setattr(time, "time", lambda: wall_s)
+    heater = homes.LiveHeater(street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0])
+    heater.probes_mc = (55_000, 55_000)
+    assert view_at(1000).unix_s % 86_400 == homes.START_H * 3600 + 1
+
+    clock[0] = 30 * HOUR_MS
+    changes = {"boost_until_s": wall_s + 7200}
+    heater.link.hear("set", {"id": "a", "expires_s": wall_s + 5, "changes": changes})
+    told_s = heater.link.sent["settings"]["settings"]["boost_until_s"]
+    assert told_s - wall_s == pytest.approx(7200 / CLOCK_RATE, abs=1)
+    assert view_at(32 * HOUR_MS - 60_000).boost
+    assert not view_at(32 * HOUR_MS + 60_000).boost
