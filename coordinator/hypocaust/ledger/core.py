@@ -4,9 +4,10 @@ Attempts are booked from their endings, and everything else from devices' lifeti
 entry bears the time at which the coordinator heard of it, so a day that is over never changes.
 """
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from hypocaust.fleet.records import AttemptEnded, JobAdded, Metered, Progress, Record
 from hypocaust.wire.work import AttemptId, Source, Totals
@@ -17,7 +18,7 @@ REFUNDED: tuple[Kind, ...] = ("jobs", "wasted", "filler", "idle")
 
 ENTRY_MAX_J = 10**12  # no heater draws this in years, and sums of it stay within 64 bits
 METERS_KEPT = 4
-_REMEMBERED = 50_000
+_REMEMBERED, _REMEMBERED_MS = 50_000, 86_400_000  # ended jobs and attempts, against repeats
 _COUNTERS: dict[str, Kind] = {
     "lost_j": "wasted",
     "filler_j": "filler",
@@ -27,8 +28,8 @@ _COUNTERS: dict[str, Kind] = {
 
 Device = tuple[str, int | None]  # a heater, and one of its boards or None for its controller
 Marks = dict[Device, list[Totals]]  # the highest readings of each device's last few meters
+Dated = TypeVar("Dated", "_EndedJob", AttemptEnded)
 K = TypeVar("K")
-V = TypeVar("V")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,11 @@ class Entry:
     joules: int  # negative when it takes back an earlier entry
     job: int | None = None
     account: str | None = None  # filled in by Ledger; the store looks it up by the job
+
+
+class _EndedJob(NamedTuple):
+    at_ms: int
+    account: str
 
 
 def attempt_entries(
@@ -93,8 +99,8 @@ class Ledger:
         self._from_zero = not resumed
         self._marks: Marks = {}
         self._open: dict[tuple[str, int], str] = {}  # each job's account
-        self._ended: dict[tuple[str, int], str] = {}
-        self._verdicts: dict[tuple[str, AttemptId], AttemptEnded] = {}
+        self._ended: OrderedDict[tuple[str, int], _EndedJob] = OrderedDict()
+        self._verdicts: OrderedDict[tuple[str, AttemptId], AttemptEnded] = OrderedDict()
 
     def know(self, job: int, account: str) -> None:
         """Learn of a job that was submitted before this ledger began."""
@@ -112,8 +118,8 @@ class Ledger:
             elif type(record) is JobAdded:
                 self._open[queue, record.job] = record.account
             elif type(record) is Progress and record.ended_ms and (queue, record.job) in self._open:
-                self._ended[queue, record.job] = self._open.pop((queue, record.job))
-                self._ended = _bounded(self._ended)
+                job = queue, record.job
+                _remember(self._ended, job, _EndedJob(record.ended_ms, self._open.pop(job)))
         return entries
 
     def _judged(self, queue: str, record: AttemptEnded) -> list[Entry]:
@@ -123,12 +129,15 @@ class Ledger:
             return []
         if ending.stdout or ending.stderr or ending.files:
             record = replace(record, ending=replace(ending, stdout="", stderr="", files=()))
-        self._verdicts[queue, record.id] = record
-        self._verdicts = _bounded(self._verdicts)
-        account = self._open.get(job) or self._ended.get(job)
+        _remember(self._verdicts, (queue, record.id), record)
+        account = self._ended[job].account if job in self._ended else self._open.get(job)
         entries = attempt_entries([record], [earlier] if earlier else ())
         return [replace(entry, account=account) for entry in entries]
 
 
-def _bounded(memory: dict[K, V]) -> dict[K, V]:
-    return dict(list(memory.items())[_REMEMBERED // 2 :]) if len(memory) > _REMEMBERED else memory
+def _remember(memory: OrderedDict[K, Dated], key: K, value: Dated) -> None:
+    memory[key] = value
+    memory.move_to_end(key)
+    since_ms = value.at_ms - _REMEMBERED_MS
+    while len(memory) > _REMEMBERED or next(iter(memory.values())).at_ms < since_ms:
+        memory.popitem(last=False)

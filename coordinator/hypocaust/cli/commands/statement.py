@@ -62,7 +62,8 @@ def command(
             found = api.call("GET", "/v1/statements/solar", SolarStatement, params=params)
         else:
             own = account is None and job is None
-            refund = homes or home or (own and api.call("GET", "/v1/me")["role"] == "household")
+            refund = homes or home is not None
+            refund = refund or (own and api.call("GET", "/v1/me")["role"] == "household")
             route = "/v1/statements/refund" if refund else "/v1/statements/bill"
             found = api.call("GET", route, Statement, params=params)
     if json:
@@ -101,6 +102,8 @@ def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, An
     from hypocaust.ledger.rates import J_PER_KWH
 
     is_bill = getattr(found, "kind", "") == "bill"
+    items = getattr(found, "items", "")
+    headings = {"item": items, "name": "outcome" if items == "attempt" else "name"}
     rows = []
     for line in (*found.lines, found.total):
         row = {}
@@ -108,7 +111,7 @@ def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, An
             if key.endswith("_j") and not (is_bill and key in _OF_HOMES_ONLY):
                 row[key.removesuffix("_j") + "_kwh"] = f"{value / J_PER_KWH:.{digits}f}"
             elif not key.endswith("_j"):
-                heading = getattr(found, "items", key) if key == "item" else key
+                heading = headings.get(key, key)
                 row[heading] = f"{value:.{digits}f}" if isinstance(value, float) else value
         rows.append(row)
     return rows
