@@ -28,7 +28,8 @@ class Plan(BaseModel):
                 f"that makes {len(mixes) * self.seeds:,} runs, and the most is {RUNS_MAX:,};"
                 " split them with --seed and --seeds"
             )
-        return [changed(scenario, dict(zip(AXES, mix, strict=True))) for mix in mixes]
+        variants = [changed(scenario, dict(zip(AXES, mix, strict=True))) for mix in mixes]
+        return [each for k, each in enumerate(variants) if each not in variants[:k]]  # rla and RLA
 
     def relocated(self, places: Mapping[str, str]) -> "Plan":
         moved = {axis: [places.get(name, name) for name in getattr(self, axis)] for axis in AXES}

@@ -18,7 +18,7 @@ class Customers:
         self._clock, self._log = clock, scenario.log
         self._workload = read_workload(scenario.workload) if scenario.workload else None
         if self._workload:
-            log = work.logged(self._workload, scenario.log)
+            log = work.logged(self._workload, scenario.log, scenario.days)
             self._arrivals.append(work.Arrivals(clock, fleet, log))
             return
         for position, plan in enumerate(scenario.work):
@@ -51,4 +51,4 @@ class Customers:
             return None
         first_s = self._log.from_day * DAY_S
         last_s = first_s + self._clock.elapsed_s
-        return sum(first_s <= at_s <= last_s for at_s in self._workload.skipped_submit_s)
+        return sum(first_s <= at_s < last_s for at_s in self._workload.skipped_submit_s)

@@ -96,9 +96,10 @@ def generated(work: Work, rng: Random, cores: int) -> Iterator[Arrival]:
         yield at_s, work.account, maker.make(min(size, ARRAY_MAX))
 
 
-def logged(workload: Workload, log: Log) -> Iterator[Arrival]:
+def logged(workload: Workload, log: Log, days: float) -> Iterator[Arrival]:
+    """A job that arrives just as the run ends belongs to the next day."""
     for job in workload.jobs:
-        if job.submit_s >= log.from_day * DAY_S:
+        if 0 <= job.submit_s - log.from_day * DAY_S < days * DAY_S:
             estimate_s = {"exact": job.run_s, "logged": job.estimate_s}.get(log.estimates)
             for first in range(1, job.instances + 1, ARRAY_MAX):  # a huge job takes several arrays
                 spec = JobSpec(

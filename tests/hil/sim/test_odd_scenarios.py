@@ -3,6 +3,7 @@
 import pytest
 
 from hypocaust.errors import BadInput
+from hypocaust_hil.experiments.plan import Plan
 from hypocaust_hil.inputs.summary import summarise
 from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
@@ -125,3 +126,8 @@ def test_check_runs_no_control_and_sim_names_the_line_that_is_wrong(run, save):
     assert summarise(save(text)).rows == 1
     with pytest.raises(BadInput, match=r"mine\.py, line 1"):
         run(text)
+
+
+def test_a_name_given_in_two_spellings_is_compared_once():
+    mixes = Plan(policy=["rla", "frfs", "RLA"], seeds=1).variants(load_scenario("tapping"))
+    assert [mix.policy for mix in mixes] == ["rla", "frfs"]

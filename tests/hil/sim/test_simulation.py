@@ -40,7 +40,7 @@ def test_chaos_strikes_with_every_kind_of_fault_and_heals_them_all():
 def test_the_same_seed_gives_the_same_bytes_in_another_process():
     def run(seed, hash_seed):
         env = {"PYTHONHASHSEED": hash_seed}
-        return hypocaust("sim", "chaos", "--seed", seed, "--json", env=env).stdout
+        return hypocaust("sim", "chaos", "--seed", seed, "--days", 0.4, "--json", env=env).stdout
 
     first = run(7, "1")
     assert json.loads(first)["seed"] == 7
