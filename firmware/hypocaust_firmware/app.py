@@ -55,7 +55,9 @@ class App:
         self.config = config
         # The tables and rules that have served at boot give their heap to the control.
         for name in ("installation", "fields"):
-            if sys.modules.pop("hypocaust_firmware.wire." + name, None):
+            module = sys.modules.pop("hypocaust_firmware.wire." + name, None)
+            if module:
+                module.__dict__.clear()  # or one stale word on the stack would keep it all
                 delattr(sys.modules["hypocaust_firmware.wire"], name)
         gc.collect()
         self.clock = Clock(config.clock_rate)
@@ -70,8 +72,17 @@ class App:
         self._ticks = self._connections = self._drained_tick = 0
         self.controller = Controller(config, load_control(config.control)(config), self, 0)
 
+    def _shed(self) -> None:
+        """There is only ever one of each of these, so the code that makes them leaves the heap."""
+        controller, link, hardware = self.controller, self.link, self.hardware
+        parts = (self, self.config, self._panel, hardware, hardware.switches, self.uplink, link)
+        core = (controller, controller.guard, controller.loads, controller.totals)
+        for part in parts + core + (controller.regulator, link.session, link.client):
+            setattr(type(part), "__init__", None)  # noqa: B010
+
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""
+        self._shed()
         parts = (self.uplink.run(), self._attend_panel()) + others
         tasks = [asyncio.create_task(self._watch(part)) for part in parts]
         try:

@@ -160,6 +160,8 @@ class Controller:
     def save(self, last: bool = False) -> None:
         """Write the totals and what has been learned. `last` says that a reboot follows."""
         self.totals.save(last)
+        if self._flash.alarms:  # a latch may be what could not be written
+            self._flash.save("latches", {"faults": list(self._latched)})
         learned = self.regulator.remember()
         if learned:
             self._flash.save("learned", learned)

@@ -12,11 +12,13 @@ import copy
 
 def link(trees: dict[str, ast.Module], host: str, members: list[str]) -> None:
     """Rewrite the trees in place. Raises SyntaxError if the modules cannot be joined."""
+    if missing := sorted({host, *members} - trees.keys()):
+        raise SyntaxError(f"{missing[0]} is to be linked, but is missing", (host, 1, 0, ""))
     group = _Group(trees, host, members)
     trees[host].body = group.join(host)
     for member in members:
-        if member not in group.names:
-            raise SyntaxError(f"it does not import {member}", (host, 1, 0, ""))
+        if member not in group.names:  # the host only named its types
+            trees[host].body += group.join(member)
         kept = group.literals[member]
         names = [ast.alias(now, was) for was, now in group.names[member].items() if was[0] != "_"]
         trees[member].body = [*kept, *([ast.ImportFrom(host, names, 0)] if names else [])]

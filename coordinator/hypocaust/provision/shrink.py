@@ -13,7 +13,10 @@ from hypocaust.provision.linker import link
 
 _FLAG = "TYPE_CHECKING"
 _LINKED = "LINKED"
+_REASONS = "_r0"
+_INTERNED_MAX = 10  # the compiler shares texts up to this long
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
+_BINDERS = (ast.arg, ast.alias, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
 _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
 
 
@@ -24,13 +27,18 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     linked = {member for members in groups.values() for member in members}
     constants = {name: _constants(tree) for name, tree in trees.items()}
     shared = _shared_private_names(list(trees.values()))
+    nodes = [node for tree in trees.values() for node in ast.walk(tree)]
+    keywords = {node.arg for node in nodes if isinstance(node, ast.keyword)}
     for name, tree in trees.items():
         _Direct(tree, constants, linked).visit(tree)
         _Inlined(tree, constants[name], constants, shared).visit(tree)
         _rename(tree, shared)
+        _rename_parameters(tree, keywords)
     _drop_idle_imports(trees)
     for host, members in groups.items():
         link(trees, host, members)
+    for tree in trees.values():
+        _Reasons().pack(tree)
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
 
 
@@ -217,6 +225,44 @@ def _rename(tree: ast.Module, shared: set[str]) -> None:
         name = getattr(node, field)
         if _private(name) and name not in shared:
             setattr(node, field, short.setdefault(name, f"_{len(short)}"))
+
+
+def _rename_parameters(tree: ast.Module, keywords: set[str | None]) -> None:
+    """Those of private functions, unless some call might name them."""
+    for function in ast.walk(tree):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and _private(function.name):
+            inner = [node for statement in function.body for node in ast.walk(statement)]
+            if not any(isinstance(node, _BINDERS) for node in inner):
+                args = [arg for arg in function.args.args if arg.arg not in {"self", *keywords}]
+                short = {arg.arg: f"_p{number}" for number, arg in enumerate(args)}
+                for arg in args:
+                    arg.arg = short[arg.arg]
+                for node in inner:
+                    if isinstance(node, ast.Name):
+                        node.id = short.get(node.id, node.id)
+
+
+class _Reasons(ast.NodeTransformer):
+    """Cuts the long texts of `raise` statements from one string, which is one object, not many."""
+
+    def pack(self, tree: ast.Module) -> None:
+        self._all = ""
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Raise):
+                self.visit(node)
+        if self._all:
+            tree.body[:0] = ast.parse(f"{_REASONS} = {self._all!r}").body
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        if not isinstance(node.value, str) or len(node.value) <= _INTERNED_MAX:
+            return node
+        if node.value not in self._all:
+            self._all += node.value
+        at = self._all.index(node.value)
+        return ast.parse(f"{_REASONS}[{at}:{at + len(node.value)}]", mode="eval").body
 
 
 def _filled(tree: ast.Module) -> ast.Module:

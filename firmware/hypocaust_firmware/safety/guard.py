@@ -123,11 +123,14 @@ class Guard:
     def _judge(self) -> None:
         config, main, second = self._config, self.main, self._second
         found: tuple[str, ...] = ()
+        heat_wave = self._physics.heat_wave()
         for probe in (main, self.upper, self.sink):
             sink = probe is self.sink
             if probe.plausible_mc is None:
                 if probe.raw_mc is not None and faults.IMPLAUSIBLE_READING not in found:
                     found += (faults.IMPLAUSIBLE_READING,)
+            elif heat_wave and probe is main:
+                found += (faults.OVER_TEMPERATURE,) * (faults.OVER_TEMPERATURE not in self.latched)
             elif probe.plausible_mc >= (config.sink_trip_mc if sink else config.trip_mc):
                 self._latch(faults.SINK_OVER_TEMPERATURE if sink else faults.OVER_TEMPERATURE)
         if main.frozen or second.frozen:
@@ -140,7 +143,7 @@ class Guard:
         temp_mc = self.upper.trusted_mc if main.trusted_mc is None else main.trusted_mc
         lost = main.trusted_mc is None or (self._second_expected and second.trusted_mc is None)
         self.reduced = lost and temp_mc is not None
-        stopped, boards = bool(self.latched), config.all_boards
+        stopped, boards = bool(self.latched) or heat_wave, config.all_boards
         if temp_mc is None:
             found = (faults.NO_READING,) + found
             stopped = True

@@ -1,4 +1,4 @@
-"""Whether a room heater's temperatures answer its power. It is asked once a window.
+"""Whether a room heater's temperatures answer its power. It is reviewed each window.
 
 Sun and open windows move the air as much as the heater does, so the test is the heat sink's lead
 over the air, which only the heater makes.
@@ -16,6 +16,8 @@ _COLD_LEAD_MK = 2000
 _HOT_LEAD_MK = 15_000
 _COOLING_MK = 500
 _WINDOWS = 4
+_IDLE_LEAD_MK = 10_000
+_RESUME_MK = 2000
 
 
 class RoomPhysics:
@@ -27,6 +29,18 @@ class RoomPhysics:
         self._frozen_j = _FROZEN_K * config.capacity_j_per_k
         self.loss_w = (self._boards_w + config.resistance_w) * _STEADY_PERCENT // 100
         self._lead_mk = self._cold_windows = self._hot_windows = 0
+        self._trip_mc, self._heat_wave = config.trip_mc, False
+
+    def heat_wave(self) -> bool:
+        """Whether the air is too hot while the heater is cold, which needs no latch."""
+        air_mc, sink_mc = self._air.trusted_mc, self._sink.trusted_mc
+        self._heat_wave = (
+            air_mc is not None
+            and sink_mc is not None
+            and air_mc >= self._trip_mc - _RESUME_MK * self._heat_wave
+            and abs(sink_mc - air_mc) < _IDLE_LEAD_MK
+        )
+        return self._heat_wave
 
     def review(self, surplus_j: int, boards_w: int, most_j: int, span_ms: int) -> str | None:
         """Judge a window, given the boards' mean power, and the most heat it can have had."""

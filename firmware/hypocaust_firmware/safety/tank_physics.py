@@ -40,6 +40,9 @@ class TankPhysics:
             return faults.RISE_WITHOUT_HEAT
         return None
 
+    def heat_wave(self) -> bool:
+        return False
+
     def _limit_j(self, kelvin: int, mc: int) -> int:
         if mc < self._config.mains_mc + 1000 * _RUNNING_TAP_K:
             kelvin += _RUNNING_TAP_K

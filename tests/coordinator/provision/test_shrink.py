@@ -2,6 +2,7 @@
 
 import sys
 import types
+from importlib import import_module
 
 import pytest
 
@@ -36,6 +37,35 @@ def shadowed(_STEP=5):
 """
 
 
+PACKAGE = {
+    "kit": b"LINKED = {'host': ('left', 'right')}",
+    "kit.left": b"""
+LIMIT = 5
+WORD = "left"
+_table = [1]
+def size(size=2):
+    return size * _table[0]
+def check(value):
+    if value > LIMIT:
+        raise ValueError("%d is over the limit" % value)
+""",
+    "kit.right": b"""
+from kit import left
+_table = [10]
+def size():
+    return left.size() + _table[0]
+""",
+    "kit.host": b"""
+from kit import left, right as other
+def measure(check):
+    left.check(check)
+    size = other.size()
+    return size, left.size(size=4), left.WORD
+""",
+    "kit.late": b"from kit.right import size",
+}
+
+
 @pytest.fixture
 def shrunk():
     return shrink({"base": BASE, "child": CHILD})
@@ -54,3 +84,40 @@ def test_typing_private_constants_and_private_names_are_gone(shrunk):
         assert word not in shrunk["base"]
     for word in ("LIMIT", "_own_counter"):
         assert word not in shrunk["child"]
+
+
+@pytest.fixture
+def kit(tmp_path, monkeypatch):
+    (tmp_path / "kit").mkdir()
+    for name, text in shrink(PACKAGE).items():
+        (tmp_path / "kit" / f"{name.partition('.')[2] or '__init__'}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in PACKAGE:
+        sys.modules.pop(name, None)
+
+
+def test_linked_modules_load_as_one_and_their_equal_names_stay_apart(kit):
+    host = import_module("kit.host")
+    assert (host.measure(5), import_module("kit.late").size()) == ((12, 4, "left"), 12)
+    with pytest.raises(ValueError, match=r"^6 is over the limit$"):
+        host.measure(6)
+    assert not {"kit.left", "kit.right"} & sys.modules.keys()
+
+
+def test_outsiders_still_import_a_linked_module_by_its_name(kit):
+    left, right = import_module("kit.left"), import_module("kit.right")
+    assert (left.LIMIT, left.WORD, left.size(), right.size()) == (5, "left", 2, 12)
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        PACKAGE | {"kit.right": b"def size():\n    global count\n    count = 1"},
+        {name: text for name, text in PACKAGE.items() if name != "kit.right"},
+    ],
+    ids=["global", "missing"],
+)
+def test_what_cannot_be_linked_is_refused(sources):
+    with pytest.raises(SyntaxError, match="linked"):
+        shrink(sources)

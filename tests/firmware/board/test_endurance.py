@@ -8,8 +8,9 @@ import pytest
 import hypocaust_firmware
 from hypocaust_firmware.drivers.records import Records
 from hypocaust_hil.rig.targets import Interpreter
+from tests.support.home import DAY, MONDAY_S, Home, daily
 
-HEAP_KB = 192  # the rig's fakes take about 20 kB of it; on a board those modules are in ROM
+HEAP_KB = 160  # the rig's fakes share it; on a board those modules are in ROM
 DAYS = 14
 OUTAGES = ("down", "silent", "stalled", "no-wifi")
 WEEK = [[31, 360, 20_000], [31, 1320, 16_000], [96, 480, 21_000], [96, 1380, 16_000]]
@@ -76,3 +77,34 @@ def test_time_and_energy_never_pass_through_a_float():
                 for node in ast.walk(line):
                     floating = isinstance(node, ast.Constant) and isinstance(node.value, float)
                     assert not floating and not isinstance(node, ast.Div), f"{path}:{line.lineno}"
+
+
+class Aged(Home):
+    """A home whose controller has run, and counted, since long ago."""
+
+    def __init__(self, kind, days, **options):
+        self._days = days
+        super().__init__(kind, **options)
+        self.controller.set_clock(self.now_ms, MONDAY_S + days * DAY)
+        self.step()
+        totals = self.controller.totals
+        totals.resistance_mj = totals.boards_mj = totals.standby_mj = 1000 * days * DAY
+
+    @property
+    def now_ms(self):
+        return super().now_ms + 1000 * DAY * self._days
+
+
+@pytest.mark.parametrize("control", ["adaptive", "defab", "qarnot"])
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_no_control_puts_a_clock_or_a_total_into_a_float(kind, control):
+    """Past 2**53 a double is as coarse as a board's single float is past 2**24."""
+
+    def day(days):
+        settings = {"schedule": WEEK} if kind == "room" else {"cheap_hours": [[60, 360]]}
+        options = {"settings": settings, "control": control, "draws": daily((7, 60), (20, 90))}
+        home = Aged(kind, days, work=3, tick_ms=59_000, **options)
+        seen = home.run(DAY, lambda: (home.resistance_w, home.boards_w, home.demand.energy_j))
+        return seen, [home.pull[name] - days * DAY for name in ("resistance_j", "boards_j")]
+
+    assert day(7 * 2**60) == day(7 * 2**10)

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from hypocaust_hil.rig.bench import Switched, frame_of
+from hypocaust_hil.rig.bench import Switched, counts_of, frame_of
 from hypocaust_hil.rig.targets import Interpreter
 
 BUGGY = b"""
@@ -145,3 +145,27 @@ def test_frost_protection_heats_a_heater_that_is_off(heater):
     tank.until(lambda: tank.outputs.resistance, 120)
     tank.until(lambda: not tank.outputs.resistance, 7200)
     assert 7 <= tank.vessel.temperature_c < 12
+
+
+def test_a_heat_wave_does_not_leave_a_room_cold_in_autumn(heater):
+    room = heater("room", start_c=15)
+    room.bench.raw = {"main": frame_of(36_000), "sink": counts_of(37_000, {})}
+    room.run(600, always=lambda: room.outputs == Switched())
+    assert room.faults == ["over-temperature"]
+    room.bench.raw = {}
+    room.until(lambda: room.outputs.heat_enable, 600)
+    assert room.faults == []
+
+
+def test_a_latch_that_flash_refused_is_written_once_it_can_be(heating):
+    tank = heating(tick_ms=60_000)
+    obstacle = tank.rig.target.flash / "data" / "latches.1"
+    obstacle.mkdir()
+    tank.bench.raw = {"upper": frame_of(80_000)}
+    tank.until(lambda: "flash-failed" in tank.faults, 300)
+    tank.bench.raw = {}
+    obstacle.rmdir()
+    tank.run(3600)
+    tank.power_cut()
+    tank.run(600, always=lambda: tank.outputs == Switched())
+    assert tank.faults == ["over-temperature"]

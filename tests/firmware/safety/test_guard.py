@@ -99,6 +99,26 @@ def test_each_probe_trips_at_its_own_limit_and_latches():
         assert heater.guard.faults == heater.guard.latched == (fault,)
 
 
+def test_a_heat_wave_stops_a_cold_room_heater_only_while_it_lasts():
+    room = heating(kind="room", boards=1)
+    assert room.tick(34_999, 34_999) == ON
+    assert room.tick(35_000, 44_999) == room.tick(33_000, 33_000) == OFF
+    assert (room.guard.faults, room.guard.latched) == (("over-temperature",), ())
+    assert room.tick(32_999, 33_000, step_s=120) == ON
+    assert room.guard.faults == ()
+
+
+def test_hot_air_latches_unless_the_heat_sink_clears_the_heater():
+    for sink_mc in (45_000, 25_000, None):
+        room = heating(kind="room", boards=1)
+        room.tick(35_000, sink_mc)
+        assert room.tick(35_000, 35_000) == OFF
+        assert room.guard.faults == room.guard.latched == ("over-temperature",)
+    room = heating(kind="room")
+    room.tick(80_000, 85_000)
+    assert room.guard.latched == ("sink-over-temperature",)
+
+
 def test_a_stored_latch_holds_until_the_button_and_the_cause_are_gone():
     tank = heating(latched=("over-temperature",))
     assert tank.tick(81_000, 81_000) == OFF
