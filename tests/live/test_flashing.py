@@ -1,5 +1,6 @@
 """`flash`, `commission` and `rollout` on a virtual board, with things going wrong."""
 
+import json
 import subprocess
 
 import pytest
@@ -10,7 +11,7 @@ from hypocaust.provision.board import Board
 from hypocaust.provision.bundle import Firmware
 from hypocaust.provision.sheet import SerialBench
 from hypocaust_hil.rig.bench import rom_of
-from tests.support import free_port, in_process, listening, program, until
+from tests.support import commands, free_port, listening, program, until
 from tests.support.certificates import bought
 from tests.support.releases import release
 from tests.support.services import Services
@@ -22,12 +23,16 @@ PROBES = ["--set", f"probe_main={rom_of(1)}", "--set", f"probe_upper={rom_of(2)}
 pytestmark = pytest.mark.timeout(900)
 
 
-command = in_process.run
+command = commands.run
 
 
 @pytest.fixture
 def run(command):
-    return lambda *arguments, status=0: command(*arguments, "--json", status=status)
+    def run(*arguments, status=0):
+        done = command(*arguments, "--json", status=status)
+        return json.loads(done.out) if done.out else done.err
+
+    return run
 
 
 @pytest.fixture
@@ -140,7 +145,7 @@ def test_a_slot_too_damaged_for_safe_mode_borrows_the_other_slots(services, tmp_
     fleet = registry.read(home)
     files = contents.files_of(home, fleet, fleet.heaters["t1"], Firmware(), 0)
     files |= {"b" + path[1:]: data for path, data in files.items() if path.startswith("a/")}
-    files["a/hypocaust_firmware/net/link.mpy"] = b"rotten"
+    files["a/hypocaust_firmware/net/uplink.mpy"] = b"rotten"
     with VirtualBoard(tmp_path / "board", TANK, contents.image_of(files, "esp32")) as board:
         until(lambda: "as heater.t1" in services.processes[0].log, "the board to log in")
         assert b"safe mode" in board.console

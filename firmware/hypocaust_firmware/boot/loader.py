@@ -86,7 +86,9 @@ def enter(slot: str) -> None:
     """Make every later import of the firmware come from this slot."""
     for name in list(sys.modules):
         if name.split(".")[0] == _PACKAGE:
-            del sys.modules[name]
+            module = sys.modules.pop(name)
+            if hasattr(module, "__path__"):  # or one stale word on the stack keeps all its modules
+                module.__dict__.clear()
     sys.path[0] = slot
 
 

@@ -42,4 +42,6 @@ async def main() -> None:
     with open(CONFIG) as file:
         values = json.load(file)
     app = App(values)
-    await app.run(Driver(values, app.link, _Host(app)).run())
+    driver = Driver(values, app.link, _Host(app))
+    del values  # the heap is short
+    await app.run(driver.run())

@@ -263,7 +263,7 @@ def test_a_borrowed_safe_mode_does_not_overwrite_the_only_slot_that_runs(worksho
     workshop.run(
         """
         board.update(offer, files)
-        with open("b/hypocaust_firmware/net/link.mpy", "w") as file:
+        with open("b/hypocaust_firmware/net/uplink.mpy", "w") as file:
             file.write("rotten")
         while not board.safe_mode:
             board.power_on(borrowing="a")
