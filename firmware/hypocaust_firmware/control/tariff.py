@@ -18,23 +18,22 @@ def review(view: View, tariff: "dict[str, Any] | None") -> None:
     if view.unix_s is None or view.local_s is None:
         return
     hours = view.settings["cheap_hours"]
-    cheap = []
+    cheap = bytearray()  # a list would take 1 kB of the heap in one piece
     if hours:
         for step in range(_STEPS):
             minute = (view.local_s + step * _STEP_S) // 60 % 1440
             cheap.append(any(start <= minute < end for start, end in hours))
     elif tariff:
-        prices = []
-        for step in range(_STEPS):
-            at = (view.unix_s + step * _STEP_S - tariff["start_s"]) // tariff["step_s"]
-            if not 0 <= at < len(tariff["prices"]):
-                break
-            prices.append(tariff["prices"][at])
-        if prices:
+        step_s, into_s = tariff["step_s"], view.unix_s - tariff["start_s"]
+        first = into_s // step_s
+        prices = sorted(tariff["prices"][first : first + _STEPS * _STEP_S // step_s])
+        if prices and into_s >= 0:
             mean = sum(prices) // len(prices)
-            low = sorted(prices)[len(prices) * _CHEAP_PERCENT // 100]
+            low = prices[len(prices) * _CHEAP_PERCENT // 100]
             low = min(low, mean - abs(mean) * _SAVING_PERCENT // 100 - 1)
-            cheap = [price <= low for price in prices]
+            end_s = (first + len(prices)) * step_s
+            for at_s in range(into_s, end_s, _STEP_S):
+                cheap.append(tariff["prices"][at_s // step_s] <= low)
     for is_cheap in cheap:
         if is_cheap and not view.dear_s:
             view.cheap_s += _STEP_S
