@@ -12,9 +12,10 @@ def bench(line):
 
 
 def test_dispatch_times_both_systems():
-    figures = bench("dispatch --instances 200 --rounds 1 --samples 2")
+    figures = bench("dispatch --instances 40 --rounds 1 --samples 2")
     assert figures["ratio"] > 0 and figures["latency_ratio"] > 0
     assert set(figures["per_s"]) == {"hypocaust", "dask"}
+    assert figures["per_s"]["dask"] == max(figures["dask_per_s"].values())
 
 
 def test_fleet_measures_reports_decisions_and_a_broker_restart():

@@ -3,11 +3,15 @@
 Ours pass the HTTP API, SQLite, Mosquitto and real agents with their spools, and every
 acknowledgement waits for a disk. Dask keeps nothing on disk. Both are timed from submission until
 the client holds every result, in turns, so that both meet the same machine.
+
+Our agents hold a thousand instances at once, while Dask by default hands a worker about one task
+for each thread. So Dask also runs with that limit lifted, and its better rate counts.
 """
 
 import asyncio
 import itertools
 import logging
+import math
 import statistics
 import time
 from pathlib import Path
@@ -25,6 +29,7 @@ from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Pull, Throttle
 from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM
 from hypocaust_firmware.wire.topics import PULL, THROTTLE, heater_topic
+from hypocaust_hil.bench.dask_task import no_op
 from hypocaust_hil.bench.rig import NO_OP, Rig, cpu_s, machine, spread
 
 HEATERS = 16
@@ -40,7 +45,8 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
     except ImportError:
         raise Failure("this compares with Dask; install hypocaust[research]") from None
     figures: dict[str, Any] = machine()
-    rates: dict[str, list[float]] = {"hypocaust": [], "dask": []}
+    our_rates: list[float] = []
+    their_rates: dict[str, list[float]] = {"default": [], "unqueued": []}
     dask: Any = distributed
     with Rig() as rig:
         boards = rig.helper(_boards, rig.folder)
@@ -55,14 +61,16 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         )
         theirs = rig.enter_context(dask.Client(rig.enter_context(cluster)))
         rig.until(lambda: len(list(rig.client.heaters())) == HEATERS, "the heaters")
-        _our_rate(rig, _WARM_UP)
-        _their_rate(theirs, _WARM_UP)
+        _our_rate(rig, min(instances, _WARM_UP))
+        default = theirs.run_on_scheduler(lambda dask_scheduler: dask_scheduler.WORKER_SATURATION)
+        _their_rate(theirs, min(instances, _WARM_UP), default)
 
         parts = {"serve": rig.serve.pid, "agents": boards, "mosquitto": rig.mosquitto.pid}
         before_s = {name: cpu_s(id) for name, id in parts.items()}
         for _ in range(rounds):
-            rates["hypocaust"].append(_our_rate(rig, instances))
-            rates["dask"].append(_their_rate(theirs, instances))
+            our_rates.append(_our_rate(rig, instances))
+            their_rates["unqueued"].append(_their_rate(theirs, instances, math.inf))
+            their_rates["default"].append(_their_rate(theirs, instances, default))
         cpu_us = {
             name: round((cpu_s(id) - before_s[name]) * 1e6 / (rounds * instances))
             for name, id in parts.items()
@@ -72,13 +80,15 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
             delays_ms["hypocaust"] += rig.start_delays_ms(1, _PAUSE_S)
             delays_ms["dask"].append(_their_delay_ms(theirs))
 
-    rate = {name: statistics.median(each) for name, each in rates.items()}
+    their_rate = {name: statistics.median(each) for name, each in their_rates.items()}
+    rate = {"hypocaust": statistics.median(our_rates), "dask": max(their_rate.values())}
     delay_ms = {name: statistics.median(each) for name, each in delays_ms.items()}
     return figures | {
         "instances": instances,
         "ratio": round(rate["hypocaust"] / rate["dask"], 2),
         "latency_ratio": round(delay_ms["hypocaust"] / delay_ms["dask"], 2),
         "per_s": {name: round(each) for name, each in rate.items()},
+        "dask_per_s": {name: round(each) for name, each in their_rate.items()},
         "start_delay_ms": {name: spread(each) for name, each in delays_ms.items()},
         "cpu_us_per_instance": cpu_us,
     }
@@ -95,13 +105,12 @@ def _our_rate(rig: Rig, count: int) -> float:
     return count / took_s
 
 
-def _no_op(index: int) -> int:
-    return time.time_ns()
-
-
-def _their_rate(client: Any, count: int) -> float:
+def _their_rate(client: Any, count: int, saturation: float) -> float:
+    client.run_on_scheduler(
+        lambda dask_scheduler: setattr(dask_scheduler, "WORKER_SATURATION", saturation)
+    )
     began_s = time.perf_counter()
-    futures = client.map(_no_op, range(count), pure=False)
+    futures = client.map(no_op, range(count), pure=False)
     client.gather(futures)
     took_s = time.perf_counter() - began_s
     del futures
@@ -113,7 +122,7 @@ def _their_rate(client: Any, count: int) -> float:
 def _their_delay_ms(client: Any) -> float:
     time.sleep(_PAUSE_S)
     before_ns = time.time_ns()
-    future = client.submit(_no_op, 0, pure=False)
+    future = client.submit(no_op, 0, pure=False)
     time.sleep(_PAUSE_S)
     return float(future.result() - before_ns) / 1e6
 

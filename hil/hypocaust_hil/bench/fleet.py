@@ -42,7 +42,7 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
     with Rig() as rig:
         rig.helper(crowd.shared_connection, size)
         rig.until(lambda: _knows(rig, size - 1), "every heater to be heard", 600)
-        time.sleep(_SETTLE_S)
+        time.sleep(min(_SETTLE_S, seconds))
         began_ms = wall_ms()
         reports_cores = _cores(rig, lambda: time.sleep(seconds))
         delays_ms: list[float] = []
@@ -70,14 +70,14 @@ def _storm(size: int, report_s: float) -> dict[str, Any]:
     with Rig() as rig:
         rig.helper(crowd.own_connections, size, report_s, connected)
         rig.until(lambda: connected.value == size and _knows(rig, size - 1), "all to connect")
-        time.sleep(_SETTLE_S)
+        time.sleep(min(_SETTLE_S, report_s))
         rig.kill_broker()
         rig.until(lambda: connected.value == 0, "the heaters to miss the broker")
         began_ms, before_s = wall_ms(), cpu_s(rig.serve.pid)
         rig.start_broker()
         rig.until(lambda: connected.value == size, "all to reconnect", 600)
         connected_s = (wall_ms() - began_ms) / 1000
-        time.sleep(_SETTLE_S)
+        time.sleep(min(_SETTLE_S, report_s))
         spent_s = cpu_s(rig.serve.pid) - before_s
         seen_ms = [heater.seen_ms for heater in rig.client.heaters()]
         heard_at_once = sum(each >= began_ms for each in seen_ms)
