@@ -1,6 +1,7 @@
 """The flags that the simulator's commands share, and the summary as a person reads it."""
 
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -120,13 +121,14 @@ def _fitted(line: str) -> str:
     """For a terminal, broken between words and under its own column. A pipe gets whole lines."""
     if not sys.stdout.isatty():
         return line
+    clauses = re.split("(?<=[,;]) ", line)  # a short one, such as "3 failed,", stays whole
     return textwrap.fill(
-        line,
+        " ".join(each.replace(" ", "\0") if len(each) < 32 else each for each in clauses),
         max(2 * _MARGIN, shutil.get_terminal_size().columns),
         subsequent_indent=" " * _MARGIN,
         break_long_words=False,
         break_on_hyphens=False,
-    )
+    ).replace("\0", " ")
 
 
 def _parts(*parts: tuple[str, float | None]) -> str:
