@@ -33,7 +33,7 @@ class Checks:
 
     def temperatures(self, part: str, ids: Sequence[str], now_c: Array, limit_c: Array) -> None:
         over = now_c > limit_c
-        for k in np.flatnonzero(over) if over.any() else ():
+        for k in np.flatnonzero(over).tolist() if over.any() else ():
             if (ids[k], part) not in self._too_hot:
                 self._too_hot.add((ids[k], part))
                 detail = f"the {part} of {ids[k]} is at {now_c[k]:.1f} C, over {limit_c[k]:.1f} C"

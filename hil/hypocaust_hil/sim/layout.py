@@ -1,6 +1,6 @@
 """Turns a scenario's groups into named heaters, each with a site, hardware and settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,7 @@ class HeaterPlan:
 def lay_out(scenario: Scenario) -> list[HeaterPlan]:
     """Tanks first, then rooms."""
     plans: list[HeaterPlan] = []
+    groups: Sequence[TankGroup | RoomGroup]
     for kind, groups in (("tank", scenario.tanks), ("room", scenario.rooms)):
         sites, first = _sites_in_turn(scenario), len(plans)
         for position, group in enumerate(groups):

@@ -275,7 +275,7 @@ def load_scenario(name: str | Path, changes: Mapping[str, Any] | None = None) ->
     path = built_in().get(str(name), Path(name))
     if not os.path.exists(path):
         raise BadInput(f"{name} is neither a file nor one of {', '.join(built_in())}")
-    values = {"name": path.stem} | read_toml(path)
+    values: dict[str, Any] = {"name": path.stem} | read_toml(path)
     if isinstance(values.get("format"), int) and values["format"] > 1:
         raise BadInput(f"{name} was written for a newer release: upgrade hypocaust to run it")
     for key in (*INPUT_FILES, "control", "order"):
