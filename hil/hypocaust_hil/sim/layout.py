@@ -32,8 +32,11 @@ class HeaterPlan:
 def lay_out(scenario: Scenario) -> list[HeaterPlan]:
     """Tanks first, then rooms."""
     plans: list[HeaterPlan] = []
-    groups: Sequence[TankGroup | RoomGroup]
-    for kind, groups in (("tank", scenario.tanks), ("room", scenario.rooms)):
+    kinds: dict[str, Sequence[TankGroup | RoomGroup]] = {
+        "tank": scenario.tanks,
+        "room": scenario.rooms,
+    }
+    for kind, groups in kinds.items():
         sites, first = _sites_in_turn(scenario), len(plans)
         for position, group in enumerate(groups):
             try:
