@@ -24,8 +24,10 @@ class _Share:
     heater: Heater
     granted_w: int = 0
     due_w: int = 0  # what it will be granted, once there is room
+    need_w: int = 0  # what its comfort asks for, and the cap could give
+    comfort_w: int = 0  # the part of due_w that is for this need
     advised_ms: int | None = None
-    served_ms: int = 0  # how long its comfort has had power while another's had none
+    served_ms: int = 0  # how long its need has been met, pro rata, while some need was not
     place: int = 0  # served_ms when this turn began
 
     @property
@@ -95,10 +97,11 @@ class Cap:
                 heard.append(share)
             elif now_ms < share.heater.expires_ms + _SILENT_MS:
                 silent_w += share.held_w
-        needy = [share for share in heard if share.heater.pull.needed_w]
-        served = [share for share in needy if share.granted_w >= share.heater.pull.needed_w]
-        for share in served if len(served) < len(needy) and self._planned_ms is not None else ():
-            share.served_ms += now_ms - (self._planned_ms or 0)
+        needy = [share for share in heard if share.need_w]
+        if self._planned_ms is not None and any(each.granted_w < each.need_w for each in needy):
+            for share in needy:
+                served_w = min(share.granted_w, share.comfort_w)
+                share.served_ms += (now_ms - self._planned_ms) * served_w // share.need_w
         self._planned_ms = now_ms
         if now_ms >= self._turn_ms:
             self._turn_ms = now_ms + _TURN_MS
@@ -114,8 +117,11 @@ def _plan(shares: list[_Share], cap_w: int) -> None:
     for share in shares:
         pull = share.heater.pull
         # Part of a tank's need would not run its resistance. A room can use any part.
-        divisible = pull.kind == "room" or pull.needed_w > cap_w
-        share.due_w = min(pull.needed_w, left_w) if divisible or pull.needed_w <= left_w else 0
+        need_w, divisible = pull.needed_w, pull.kind == "room"
+        if need_w > cap_w and not divisible:  # only its boards can heat it
+            need_w, divisible = pull.wanted_w - need_w if pull.wanted_w > need_w else need_w, True
+        share.need_w = min(need_w, cap_w)
+        share.due_w = share.comfort_w = min(need_w, left_w) if divisible or need_w <= left_w else 0
         left_w -= share.due_w
 
     def lack_w(share: _Share) -> int:

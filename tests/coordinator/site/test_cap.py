@@ -2,11 +2,14 @@
 
 import itertools
 
+import pytest
+
 from hypocaust.site.events import Advise
 from tests.support.cores import SiteRig, of
 from tests.support.sim import EachStep, simulate
 
 TANK = {"kind": "tank", "wanted_w": 2000, "needed_w": 2000, "cap_w": 0}
+ROOM = {"kind": "room", "wanted_w": 1000, "needed_w": 1000, "cap_w": 0}
 
 
 def shares(out):
@@ -76,3 +79,27 @@ def test_a_silent_heater_keeps_its_share_for_an_hour():
     site.pull("b", **TANK)
     assert not shares(site.wait(3_000_000))["b"]
     assert shares(site.wait(700_000))["b"] == 2000
+
+
+def turns(cap_w, **pulls):
+    """The shares of heaters that always want the same and obey at once, over forty minutes."""
+    site, granted_w, seen = SiteRig(cap_w=cap_w), dict.fromkeys(pulls, 0), []
+    for _ in range(80):
+        for heater, pull in pulls.items():
+            granted_w |= shares(site.pull(heater, **pull | {"cap_w": granted_w[heater]}))
+        granted_w |= shares(site.wait(30_000))
+        assert sum(granted_w.values()) <= cap_w
+        seen.append(dict(granted_w))
+    return seen
+
+
+@pytest.mark.parametrize("first", [ROOM, TANK])
+def test_a_heater_that_needs_more_than_the_whole_cap_still_gives_others_their_turn(first):
+    seen = turns(800, a=first, b=ROOM)
+    for heater in "ab":
+        assert sum(each[heater] == 800 for each in seen) > len(seen) / 5
+
+
+def test_no_power_is_kept_for_a_resistance_that_the_cap_can_never_run():
+    seen = turns(1500, a=TANK | {"wanted_w": 2500}, b=ROOM)
+    assert all(each == {"a": 500, "b": 1000} for each in seen[3:])
