@@ -16,7 +16,7 @@ Kind = Literal["jobs", "wasted", "filler", "idle", "resistance"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REFUNDED: tuple[Kind, ...] = ("jobs", "wasted", "filler", "idle")
 
-ENTRY_MAX_J = 10**12  # no heater draws this in years, and sums of it stay within 64 bits
+_BELIEVED_J = 10**12  # 3 kW for ten years; millions of these still sum within 64 bits
 METERS_KEPT = 4
 _REMEMBERED, _REMEMBERED_MS = 50_000, 86_400_000  # ended jobs and attempts, against repeats
 _COUNTERS: dict[str, Kind] = {
@@ -49,6 +49,11 @@ class _EndedJob(NamedTuple):
     account: str
 
 
+def believed(joules: int) -> int:
+    """More than a heater can draw is a fault in the device, and nobody pays or is paid for it."""
+    return joules if joules <= _BELIEVED_J else 0
+
+
 def attempt_entries(
     attempts: Iterable[AttemptEnded], replaced: Iterable[AttemptEnded] = ()
 ) -> Iterator[Entry]:
@@ -56,11 +61,10 @@ def attempt_entries(
     earlier = {record.id: record for record in replaced}
     for record in attempts:
         for verdict, sign in ((earlier.get(record.id), -1), (record, 1)):
-            if verdict and (ending := verdict.ending).energy_j:
+            if verdict and (joules := believed((ending := verdict.ending).energy_j)):
                 kind: Kind = "jobs" if verdict.charged else "wasted"
-                joules = sign * min(ending.energy_j, ENTRY_MAX_J)
                 where = record.at_ms, verdict.site, ending.heater
-                yield Entry(*where, kind, ending.source, joules, ending.id.job)
+                yield Entry(*where, kind, ending.source, sign * joules, ending.id.job)
 
 
 def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> list[Entry]:
@@ -85,7 +89,8 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
                 # A controller can meter its resistance, but never the boards that it has off.
                 source = "model" if reading.board is None and kind == "idle" else totals.source
                 where = metered.at_ms, metered.site, reading.heater
-                entries.append(Entry(*where, kind, source, min(gained_j, ENTRY_MAX_J)))
+                if believed(gained_j):
+                    entries.append(Entry(*where, kind, source, gained_j))
     return entries
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select
 from hypocaust.errors import BadInput
 from hypocaust.fleet.records import Metered
 from hypocaust.ledger import tables
-from hypocaust.ledger.core import Entry, Marks, attempt_entries, meter_entries
+from hypocaust.ledger.core import Entry, Marks, attempt_entries, believed, meter_entries
 from hypocaust.ledger.pool import Balance
 from hypocaust.ledger.statement import DAY_MS, Figure, Period
 from hypocaust.store import rows
@@ -98,8 +98,8 @@ def by_attempt(connection: Connection, period: Period, job: int) -> list[Figure]
         .order_by(c.instance, c.number)
     )
     return [
-        Figure(f"{instance}/{number}", outcome, "jobs" if charged else "wasted", source, energy_j)
-        for instance, number, outcome, charged, source, energy_j in _bounded(connection, query)
+        Figure(f"{index}/{number}", outcome, "jobs" if kept else "wasted", source, believed(joules))
+        for index, number, outcome, kept, source, joules in _bounded(connection, query)
     ]
 
 

@@ -30,6 +30,8 @@ LAYOUT = Layout(
 )
 
 _LONE_SLOT_MS = 3_600_000
+_UNITS_W = {"w": 1, "watt": 1, "watts": 1, "kw": 1000, "kilowatt": 1000, "kilowatts": 1000}
+_OTHER_UNITS = {"mw", "gw", "megawatt", "megawatts", "wh", "kwh", "mwh", "m", "percent"}
 
 
 class _Entry(NamedTuple):
@@ -43,7 +45,10 @@ def read_forecasts(path: FilePath) -> dict[str, Forecast]:
     """A row lasts until the next, or at most its site's usual step. Times default to UTC."""
     table = read_table(path, LAYOUT)
     sites: dict[str, dict[int, _Entry]] = defaultdict(dict)
-    columns = table.rows, table.times("time"), _watts(table, "mean"), _watts(table, "sd")
+    mean_unit_w = _unit_w(table, "mean") or _unit_w(table, "sd") or 1
+    means_w = _watts(table, "mean", mean_unit_w)
+    sds_w = _watts(table, "sd", _unit_w(table, "sd") or mean_unit_w)
+    columns = table.rows, table.times("time"), means_w, sds_w
     for row, moment, mean_w, sd_w in zip(*columns, strict=True):
         if mean_w is not None:
             entry = _Entry(_unix_ms(moment), mean_w, sd_w or 0, row)
@@ -64,8 +69,18 @@ def _site(table: Table, row: Row) -> str:
         raise table.error(row, problem, "site") from None
 
 
-def _watts(table: Table, column: str) -> list[float | None]:
-    scale = 1000 if "kw" in table.heading_words(column) else 1
+def _unit_w(table: Table, column: str) -> int | None:
+    """The unit that a heading names, if it names one."""
+    heading, words = table.headings.get(column, ""), table.heading_words(column)
+    if "%" in heading or words & _OTHER_UNITS:
+        raise BadInput(
+            f"{table.source}, column {quoted(heading)}: is not in W or kW;"
+            " convert it to the mean power over each row's time"
+        )
+    return max((_UNITS_W[word] for word in words & _UNITS_W.keys()), default=None)
+
+
+def _watts(table: Table, column: str, scale: int) -> list[float | None]:
     return [value and value * scale for value in table.numbers(column, 0, POWER_MAX_W / scale)]
 
 

@@ -14,7 +14,7 @@ from hypocaust.ledger.pool import SLOT_MS, Flow, Pool
 from hypocaust.policies.placement.solar import Solar
 from hypocaust.service.fleet import FleetService
 from hypocaust.solar.files import read_forecasts
-from hypocaust.solar.forecast import Forecast, Slot
+from hypocaust.solar.forecast import POWER_MAX_W, Forecast, Slot
 from hypocaust.store import Store, Unavailable, rows
 from hypocaust.store.store import now_ms
 from hypocaust.wire.codec import adapter
@@ -78,7 +78,8 @@ class SolarService:
         flows = {}
         if (core := self._fleet.core) and self.forecasts:
             for name, site in core.sites.items():
-                if at_ms - site.heard_ms <= core.config.silence_ms:
+                heard = at_ms - site.heard_ms <= core.config.silence_ms
+                if heard and site.power_w <= POWER_MAX_W:  # more would overflow the day's sums
                     forecast = self.forecasts.get(name)
                     solar_w = forecast.expected_w(at_ms) if forecast else 0
                     flows[name] = Flow(solar_w, site.power_w, solar_w)

@@ -57,7 +57,8 @@ def command(
         raise BadInput("--days, --load and --starvation-h take plain numbers")
     if not is_order_file(out.name):
         raise BadInput(f"--out {out}: --order knows a file by its ending; end the name in .toml")
-    if out.is_dir() or not os.access(out if out.exists() else out.parent, os.W_OK):
+    writable = os.access(out if out.exists() else out.parent, os.W_OK)
+    if out.is_dir() or not (out.parent.is_dir() and writable):
         raise BadInput(f"--out {out}: cannot be written; name a file in a folder that exists")
     fleet = load_scenario(scenario) if scenario else None
     plan = Plan(

@@ -81,9 +81,7 @@ def learn(plan: Plan, scratch: Path, progress: Callable[[str], None]) -> Lesson:
     features = [each for each in FEATURES if not (serial and each in ("size", "area"))]
     options = search(features, cost, plan.evaluations, plan.seed) | limit
 
-    orders: dict[str, tuple[str, dict[str, Any]]] = {
-        n: (n, {}) for n in ("fcfs", "spf", "priority")
-    }
+    orders: dict[str, tuple[str, dict[str, Any]]] = {name: (name, {}) for name in _OTHER_ORDERS}
     for feature in features:
         if feature != "wait":  # which alone is fcfs
             weight = -1 if feature == "expansion" else 1

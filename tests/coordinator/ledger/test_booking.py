@@ -101,6 +101,16 @@ def test_a_rolled_back_reading_is_booked_when_it_comes_again(tmp_path):
             assert sums(ask(store, sql.by_heater, period, ["tank"])) == {("idle", "model"): joules}
 
 
+def test_an_impossible_claim_is_neither_billed_nor_refunded(tmp_path):
+    absurd = [added(1, 2), attempt(1, 1, energy_j=2**53), attempt(1, 2, energy_j=5)]
+    absurd += [metered(idle_j=2**53 - 9), metered(idle_j=2**53)]
+    with opened(new_database("sqlite", tmp_path)) as store:
+        save(store, *absurd)
+        assert sums(ask(store, sql.by_attempt, EVER, 1)) == {("jobs", "model"): 5}
+        booked = sums(ask(store, sql.by_heater, EVER, None))
+    assert booked == sums(Ledger().book(absurd)) == {("jobs", "model"): 5, ("idle", "model"): 9}
+
+
 @given(st.lists(st.tuples(st.integers(1, 3), st.integers(0, 1000))))
 def test_readings_in_any_order_add_up_to_each_meters_highest(readings):
     entries = Ledger().book(metered(meter, idle_j=joules) for meter, joules in readings)

@@ -124,6 +124,8 @@ def test_a_forecast_is_kept_and_fills_the_solar_accounts(api, run):
     site = api.fleet.core.sites["home"]
     site.power_w, site.heard_ms = 5000, start_ms + 9 * SLOT_MS
     asyncio.run(solar.sample(start_ms + 3 * SLOT_MS))
+    site.power_w = 2**53  # a fault, which must not reach the accounts
+    asyncio.run(solar.sample(start_ms + 4 * SLOT_MS))
     total = json.loads(run("statement", "--solar", *EVER, "--json").out)["total"]
     assert (total["own_j"], total["bought_j"], total["cost"]) == (KWH, KWH / 4, 0.05)
 

@@ -123,6 +123,14 @@ def test_running_work_counts_but_only_kept_work_is_charged(outcome, checkpoint, 
     assert figures(fleet.core.order, "usage").get("ada", 0) == pytest.approx(usage, rel=1e-3)
 
 
+def test_an_impossible_claim_costs_an_account_no_share():
+    fleet = FleetRig(order="priority")
+    id = running(fleet, "ada", 2**53)
+    assert figures(fleet.core.order, "usage") == {"ada": 0}
+    fleet.report(endings=[Ending(id, "completed", energy_j=2**53)])
+    assert figures(fleet.core.order, "usage") == {"ada": 0}
+
+
 def test_busy_accounts_are_still_told_apart_among_many_idle_ones():
     fleet = FleetRig(order="priority")
     order = fleet.core.order

@@ -130,6 +130,15 @@ def test_an_instance_cannot_be_rejected_for_ever(policy):
     assert not play(policy, 0.25, 1, BEHIND_A_GIANT, rejections=REJECTIONS_MAX).rejected
 
 
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_stream_of_short_instances_holds_up_a_long_one_for_a_day_at_most(policy):
+    hour_s = 3600
+    stream = [(k * hour_s // 2, hour_s // 2 + 60, 40) for k in range(144)]
+    jobs = [(1, hour_s, 40), stream[0], *stream]
+    outcome = play(policy, 0.1, 1, jobs, rejections=REJECTIONS_MAX)
+    assert outcome.left_s[0] < 30 * hour_s
+
+
 def test_flow_rejects_the_running_job_and_then_the_longest_waiting():
     jobs = [(0, 1000, 1), (1, 50, 1), (2, 70, 1), (3, 60, 1)]
     outcome = play("reject-flow", 0.5, 1, jobs)

@@ -112,6 +112,17 @@ def test_work_moves_to_the_sun_with_its_checkpoint():
     assert (site, again.checkpoint, again.done_ms) == ("sunny", saved.checkpoint, HOUR_MS // 4)
 
 
+@pytest.mark.parametrize(("checkpoint", "moves"), [((file("a"),), 1), ((), 0)])
+def test_work_that_a_move_threw_away_is_not_moved_again(checkpoint, moves):
+    fleet = clouded_over()
+    ending = Ending(*fleet.stops, "killed", work_ms=HOUR_MS // 4, checkpoint=checkpoint)
+    [(_, again)] = fleet.report(offer(), site="dark", endings=[ending])
+    fleet.core.policy.forecasts = {"dark": sun(900, 900, 900)}
+    fleet.report(site="sunny", held=[Held(again.id, "h", True, HOUR_MS // 4)], power_w=100)
+    fleet.wait(HOUR_MS // 4)
+    assert len(fleet.stops) == moves
+
+
 @pytest.mark.parametrize(
     "hindrance", [{"grace_ms": None}, {"memory_mb": 64_000}, {"work_ms": HOUR_MS // 4 + 60_000}]
 )

@@ -17,11 +17,21 @@ def read(tmp_path, text):
     [
         "site,time,mean_w,sd_w\nmain,2024-05-13T12:00Z,1500,250",
         "Site;Start;Mean (kW);SD (kW)\r\nmain;13.05.2024 12:00;1,5;0,25",
+        "site,time,mean (kilowatts),sd\nmain,2024-05-13T12:00Z,1.5,0.25",
+        "site,time,mean_kw,sd_w\nmain,2024-05-13T12:00Z,1.5,250",
         "time,site,power,sigma\n2024-05-13 14:00+02:00,main,1500,250",
     ],
 )
 def test_units_zones_and_spellings(tmp_path, text):
     assert read(tmp_path, text) == {"main": [Slot(NOON_MS, NOON_MS + HOUR_MS, 1500, 250)]}
+
+
+@pytest.mark.parametrize(
+    "headings", ["mean (MW),sd", "mean (kWh),sd", "mean (W/m2),sd", "mean_w,sd (%)"]
+)
+def test_another_unit_is_not_taken_for_watts(tmp_path, headings):
+    with pytest.raises(BadInput, match="is not in W or kW"):
+        read(tmp_path, f"site,time,{headings}\nmain,2024-05-13T12:00Z,2,1")
 
 
 def test_the_evenings_last_row_does_not_shine_all_night(tmp_path):

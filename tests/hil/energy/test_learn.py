@@ -52,6 +52,7 @@ def test_the_search_finds_a_mix_that_no_single_feature_gives():
         (("--days", 5), "later to judge by"),
         (("--out", "order.json"), "end the name in .toml"),
         (("--out", "absent/order.toml"), "cannot be written"),
+        (("--out", "log.swf/order.toml"), "cannot be written"),
     ],
 )
 def test_mistakes_are_refused_before_any_simulation(tmp_path, monkeypatch, run, flags, complaint):

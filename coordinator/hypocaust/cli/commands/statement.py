@@ -51,7 +51,7 @@ def command(
     if solar and rate is not None:
         raise BadInput("--rate is for bills and refunds; set solar rates under [serve.rates]")
     first_day, last_day = _period(month, first, last)
-    if job is not None and not (first_day or last_day):
+    if job is not None and first_day is None:
         first_day = date(1970, 1, 1)
     asked: dict[str, object] = {"account": account, "job": job, "home": home, "rate": rate}
     asked |= {"first_day": first_day and str(first_day), "last_day": last_day and str(last_day)}

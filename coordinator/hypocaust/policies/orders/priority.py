@@ -12,6 +12,7 @@ from pydantic import Field
 from hypocaust.errors import BadInput
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.site_view import Placed
+from hypocaust.ledger.core import believed
 from hypocaust.policies.order import Account, Order, Rank, Standing
 from hypocaust.policies.orders._shares import ShareTree
 from hypocaust.policies.orders._usage import Period, Usage
@@ -59,7 +60,7 @@ class Priority(Order):
         return [self._standing(account) for account in self._tree.walk()]
 
     def charge(self, job: Job, ending: Ending, now_ms: int) -> None:
-        amounts = ending.energy_j, ending.cpu_ms / 1000
+        amounts = believed(ending.energy_j), ending.cpu_ms / 1000
         self._usage.charge(job.account, *amounts)
         _, counted = self._running.pop((job.id, ending.id.instance), ("", 0))
         self._tree.add(job.account, amounts[self._by_cpu] - counted)
@@ -70,7 +71,7 @@ class Priority(Order):
         self._running = {
             (each.job.id, each.instance.index): (
                 each.job.account,
-                each.done_ms / 1000 if self._by_cpu else each.energy_j,
+                each.done_ms / 1000 if self._by_cpu else believed(each.energy_j),
             )
             for each in placed
         }

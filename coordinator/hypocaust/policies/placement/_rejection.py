@@ -20,6 +20,7 @@ from hypocaust.wire.site import Offer
 from hypocaust.wire.work import AttemptId
 
 _LIGHTEST_PRIORITY = -10
+_DAY_MS = 86_400_000
 
 
 class Options(Settings):
@@ -57,7 +58,8 @@ class Rejecting(SitePolicy):
         return (not offer.free, offer.queued_ms)
 
     def order(self, task: Task) -> Rank:
-        return (task.attempt.work_ms / task.attempt.weight, task.arrived_ms)
+        """Earlier days go first, or short instances could keep a long one waiting for ever."""
+        return (task.arrived_ms // _DAY_MS, *_sparseness(task))
 
     def choose(
         self, task: Task, heaters: Sequence[Heater], now_ms: int
@@ -91,7 +93,7 @@ class Rejecting(SitePolicy):
             core.running, core.arrived = running.attempt.id, 0
         core.arrived += task.attempt.weight
         core.sent += task.attempt.weight
-        victims = self.from_queue(core, sorted(queue_of(heater, task.core), key=self.order))
+        victims = self.from_queue(core, sorted(queue_of(heater, task.core), key=_sparseness))
         if running.stop is None and self.outweighs(core.arrived, running):
             victims.append(running)
         return [v for v in victims if v.attempt.priority_class <= task.attempt.priority_class]
@@ -102,6 +104,10 @@ class Rejecting(SitePolicy):
     def from_queue(self, core: Core, queue: list[Task]) -> list[Task]:
         """Which of a core's waiting tasks to reject. They are given densest first."""
         return []
+
+
+def _sparseness(task: Task) -> Rank:
+    return (task.attempt.work_ms / task.attempt.weight, task.arrived_ms)
 
 
 def queue_of(heater: Heater, core: int | None) -> list[Task]:

@@ -6,7 +6,7 @@ otherwise be the next to run. Only heaters that ask for heat are ever considered
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -33,10 +33,17 @@ class _Options(Settings):
     cold_per_k: Annotated[float, Field(ge=0, le=1)] = 0.01
 
 
+class _Move(NamedTuple):
+    job: Job
+    number: int  # of the attempt that was stopped
+    done_ms: int  # in the checkpoint from which that attempt had started
+
+
 class Solar(FleetPolicy):
     def __init__(self, options: _Options) -> None:
         self.forecasts: Mapping[str, Forecast] = {}  # by site; the shell keeps them fresh
         self._options = options
+        self._moved: dict[tuple[int, int], _Move] = {}  # each open instance's last move
 
     def choose(self, job: Job, sites: Sequence[SiteView], now_ms: int) -> Choice | None:
         def cost(choice: Choice) -> Rank:
@@ -47,20 +54,32 @@ class Solar(FleetPolicy):
         return min(self.choices(job, sites), key=cost, default=None)
 
     def moves(self, sites: Sequence[SiteView], now_ms: int) -> Iterable[Placed]:
+        self._moved = {key: move for key, move in self._moved.items() if key[1] in move.job.open}
         if not self._options.migrate or not self.forecasts:
             return
         loads_w = {site.name: site.power_w for site in sites}
         taken = dict.fromkeys(loads_w, 0)
         for site in sites:
             for placed in _movable(site, now_ms):
-                job = placed.job
+                job, instance = placed.job, placed.instance
+                if self._lost_by_moving(placed):
+                    continue
                 others = (o for o in sites if taken[o.name] < o.slots[job.priority_class])
                 if move := self._paying_move(placed, site, list(others), loads_w, now_ms):
                     target, offer = move
                     loads_w[site.name] -= offer.core_w
                     loads_w[target.name] += offer.core_w
                     taken[target.name] += 1
+                    self._moved[job.id, instance.index] = _Move(
+                        job, instance.number, instance.done_ms
+                    )
                     yield placed
+
+    def _lost_by_moving(self, placed: Placed) -> bool:
+        """One that left no checkpoint when it moved would otherwise start anew at every cloud."""
+        instance = placed.instance
+        move = self._moved.get((placed.job.id, instance.index))
+        return bool(move and instance.number > move.number and instance.done_ms <= move.done_ms)
 
     def _paying_move(
         self,
