@@ -18,7 +18,7 @@ import sys
 import machine
 
 from hypocaust_firmware.config import Config
-from hypocaust_firmware.control import load_control
+from hypocaust_firmware.control import BUILT_IN, load_control
 from hypocaust_firmware.controller import Controller
 from hypocaust_firmware.drivers import calendar, panel
 from hypocaust_firmware.drivers.clock import Clock
@@ -47,6 +47,12 @@ def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
     return Hardware(values), Config(values)
 
 
+def shed(*parts: object) -> None:
+    """No more of these will be made, so the code that makes them can leave the heap."""
+    for part in parts:
+        setattr(type(part), "__init__", None)  # noqa: B010
+
+
 class App:
     """Also the controller's Ports."""
 
@@ -71,18 +77,15 @@ class App:
         self._failure: Exception | None = None
         self._ticks = self._connections = self._drained_tick = 0
         self.controller = Controller(config, load_control(config.control)(config), self, 0)
-
-    def _shed(self) -> None:
-        """There is only ever one of each of these, so the code that makes them leaves the heap."""
-        controller, link, hardware = self.controller, self.link, self.hardware
-        parts = (self, self.config, self._panel, hardware, hardware.switches, self.uplink, link)
-        core = (controller, controller.guard, controller.loads, controller.totals)
-        for part in parts + core + (controller.regulator, link.session, link.client):
-            setattr(type(part), "__init__", None)  # noqa: B010
+        core, link, hardware = self.controller, self.link, self.hardware
+        shed(self, config, self._panel, self._records, hardware, hardware.switches)
+        shed(self.uplink, link, link.session, link.client)
+        shed(core, core.guard, core.loads, core.totals, core.household, core.regulator)
+        if config.control in BUILT_IN:  # an outside one may call its own again
+            shed(core.regulator.control)
 
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""
-        self._shed()
         parts = (self.uplink.run(), self._attend_panel()) + others
         tasks = [asyncio.create_task(self._watch(part)) for part in parts]
         try:

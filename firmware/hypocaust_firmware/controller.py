@@ -31,11 +31,11 @@ class Controller:
         self.config = config
         self._ports = ports
         self._flash = flash = Flash(ports)
-        self._household = Household(config, flash, now_ms)
+        self.household = Household(config, flash, now_ms)
         self.totals = Totals(flash, ports.nonce)
         self._latched = tuple(flash.load("latches").get("faults", ()))
 
-        self.view = View(config, self._household.settings)
+        self.view = View(config, self.household.settings)
         self.demand = Demand(config)
         self.readings = Readings()
         self.outputs = Outputs()
@@ -63,12 +63,12 @@ class Controller:
 
     @property
     def revision(self) -> int:
-        return self._household.revision
+        return self.household.revision
 
     @property
     def faults(self) -> tuple[str, ...]:
         """Everything that is wrong, worst first."""
-        alarms = self._flash.alarms + self._household.alarms + self.regulator.alarms
+        alarms = self._flash.alarms + self.household.alarms + self.regulator.alarms
         return self.guard.faults + alarms
 
     def set_clock(self, now_ms: int, unix_s: int) -> None:
@@ -170,8 +170,8 @@ class Controller:
         wall_s = None
         if self._clock:
             wall_s = self._clock[1] + (now_ms - self._clock[0]) // (1000 * self.config.clock_rate)
-        answer = self._household.patch(now_ms, wall_s, patch)
-        self.view.settings = self._household.settings
+        answer = self.household.patch(now_ms, wall_s, patch)
+        self.view.settings = self.household.settings
         if answer["applied"] and self.regulator.changed(self.view, patch["changes"]):
             self.save()
         self._send_settings(answer)

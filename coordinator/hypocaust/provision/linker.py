@@ -8,6 +8,7 @@ installer's tools. The firmware itself never loads it.
 import ast
 import builtins
 import copy
+from collections.abc import Iterator
 
 
 def link(trees: dict[str, ast.Module], host: str, members: list[str]) -> None:
@@ -23,11 +24,19 @@ def link(trees: dict[str, ast.Module], host: str, members: list[str]) -> None:
         names = [ast.alias(now, was) for was, now in group.names[member].items() if was[0] != "_"]
         trees[member].body = [*kept, *([ast.ImportFrom(host, names, 0)] if names else [])]
     for name, tree in trees.items():
-        for node in ast.walk(tree) if name not in members else ():
-            if isinstance(node, ast.ImportFrom) and node.module in members:
+        for node in _from_imports(tree):
+            if name not in members and node.module in members:
                 now = group.names[node.module]
                 node.module = host
                 node.names = [ast.alias(now[a.name], a.asname or a.name) for a in node.names]
+
+
+def _from_imports(node: ast.AST) -> Iterator[ast.ImportFrom]:
+    if isinstance(node, ast.ImportFrom):
+        yield node
+    for block in ("body", "orelse", "handlers", "finalbody"):
+        for statement in getattr(node, block, ()):
+            yield from _from_imports(statement)
 
 
 def _bound(node: ast.AST) -> list[str]:
@@ -78,8 +87,7 @@ class _Group:
         self._imported = {
             (node.module, alias.name)
             for tree in trees.values()
-            for node in ast.walk(tree)
-            if isinstance(node, ast.ImportFrom)
+            for node in _from_imports(tree)
             for alias in node.names
         }
 

@@ -4,7 +4,7 @@ import json
 
 import machine
 
-from hypocaust_firmware.app import App
+from hypocaust_firmware.app import App, shed
 from hypocaust_firmware.update.driver import Driver
 from hypocaust_firmware.wire.topics import UPDATE_STATUS
 from hypocaust_firmware.wire.update import CONFIG
@@ -43,5 +43,6 @@ async def main() -> None:
         values = json.load(file)
     app = App(values)
     driver = Driver(values, app.link, _Host(app))
+    shed(driver, driver.updater)
     del values  # the heap is short
     await app.run(driver.run())

@@ -8,6 +8,7 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
 
 _ABOVE_MK = 500  # past the hold's temperature, so that the water stays over it
+_APART_MK = 1000  # two probes that are each good to 0.5 K
 _NEARLY_MK = 3000
 _QUIET_S = 12 * 3600  # time for a spell without draws to come round
 _GAP_MS = 180_000  # a hold is broken if the probes go unread for this long
@@ -41,11 +42,13 @@ class Hygiene:
         elif self._hot_since_ms is None or now_ms - before_ms > _GAP_MS:
             self._hot_since_ms = now_ms
         elif now_ms - self._hot_since_ms >= settings["hygiene_hold_s"] * 1000:
-            self.age_s = 0
+            self.age_s, self.held_s = 0, None
         if view.unix_s is not None:
             self.held_s = view.unix_s - self.age_s
 
-        self.aim_mc = settings["hygiene_mc"] + _ABOVE_MK
+        # Heat is steered by the lower probe, so it must make up for an upper one that reads low.
+        low_mk = view.temp_mc - settings["hygiene_mc"] + short_mk
+        self.aim_mc = settings["hygiene_mc"] + _ABOVE_MK + min(low_mk, _APART_MK)
         every_s = settings["hygiene_every_s"]
         left_s = every_s - self.age_s if settings["hygiene"] else every_s
         self.overdue = left_s < 0

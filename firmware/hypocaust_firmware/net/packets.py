@@ -23,14 +23,15 @@ class LinkError(Exception):
     """Why there is no connection, in one word. The only mend is a new one."""
 
 
-def packet(first: int, body: bytes = b"") -> bytes:
+def packet(first: int, body: bytes = b"", payload: bytes = b"") -> bytes:
+    """The payload comes apart from the rest of the body, so that it is copied only once."""
     head = [first]
-    length = len(body)
+    length = len(body) + len(payload)
     while length > 127:
         head.append(length & 127 | 128)
         length >>= 7
     head.append(length)
-    return bytes(head) + body
+    return bytes(head) + body + payload
 
 
 def two_bytes(number: int) -> bytes:
@@ -62,8 +63,8 @@ def publish(topic: str, payload: bytes, retain: bool = False, packet_id: int = 0
     """With a packet id the message goes at QoS 1."""
     head = _sized(topic.encode())
     if packet_id:
-        return packet(PUBLISH | QOS_1 | retain, head + two_bytes(packet_id) + payload)
-    return packet(PUBLISH | retain, head + payload)
+        return packet(PUBLISH | QOS_1 | retain, head + two_bytes(packet_id), payload)
+    return packet(PUBLISH | retain, head, payload)
 
 
 def split_publish(first: int, body: bytes) -> tuple[bytes, bytes, bytes]:

@@ -30,6 +30,8 @@ _SILENCE_S = 60
 _SOFT_RESET_S = 10
 _DEVICE_FOLDER = "hil-rig"
 _INSIDE_AS = "rig"
+# The package itself only sets the fakes up, so it can leave the heap before the firmware starts.
+_START = f"import {_INSIDE_AS} as rig; rig.{{mode}}(); rig.__dict__.clear(); import main"
 
 
 class Target(Protocol):
@@ -120,7 +122,7 @@ class Interpreter:
         mode = "live" if live_port else "lockstep"
         self._unread = b""
         self.process = subprocess.Popen(
-            [*self._command, "-c", f"import {_INSIDE_AS}; {_INSIDE_AS}.{mode}(); import main"],
+            [*self._command, "-c", _START.format(mode=mode)],
             cwd=self.flash,
             env=os.environ | {"MICROPYPATH": ":.frozen", "HYPOCAUST_RIG": str(live_port)},
             stdin=subprocess.PIPE,

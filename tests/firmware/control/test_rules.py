@@ -189,3 +189,24 @@ def test_the_manuals_outside_control_heats_a_tank(tmp_path):
     home = Home("tank", plant={"start_c": 50}, work=10, control=str(tmp_path / "band.py"))
     home.run(3 * HOUR)
     assert 58 < home.temp_c < 60.2 and home.kwh["work"] > home.kwh["resistance"] > 0
+
+
+@pytest.mark.parametrize("work", [0, 10])
+def test_a_hold_is_made_though_the_upper_probe_reads_low(work):
+    home = Home("tank", DAILY_HOLD, plant={"start_c": 45}, work=work)
+    home.probes = lambda lower_mc, upper_mc: (lower_mc, upper_mc - 750)
+    assert max(home.run(DAY + HOUR, lambda: home.temp_c)) < 61.5
+    assert home.pull["hygiene_age_s"] < DAY
+
+
+def test_a_hold_made_before_the_clock_is_set_still_counts_afterwards():
+    home = Home("tank", {"target_mc": 45_000}, plant={"start_c": 45})
+    home.run(HOUR + 120)
+    home.boot(dark_s=8 * DAY)
+    home.controller._clock = None
+    for warmer_mk, seconds in ((16_000, HOUR + 600), (14_000, 600)):
+        home.probes = lambda *read_mc, by=warmer_mk: [each + by for each in read_mc]
+        home.run(seconds)
+    home.controller.set_clock(home.now_ms, home.unix_s)
+    home.run(600)
+    assert home.pull["hygiene_age_s"] < HOUR and not home.pull["faults"]
