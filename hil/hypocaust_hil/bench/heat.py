@@ -25,7 +25,6 @@ QARNOT = {"control": "qarnot", "policy": "standard"}
 FIXED = {"control": str(Path(__file__).with_name("fixed_reserve.py"))}
 SCARCE = {"days": 7, "work": [{"kind": "poisson", "load": 0.15, "instances": 5}]}
 _HOLD_MC, _HOLD_S = 60_000, 3600
-_SIDE_SEEDS = 2  # for stress and ideas, whose rows share their households
 _WORST = ("hottest_c", "days_between_holds", "missed_peaks")  # the other figures are means
 
 
@@ -43,8 +42,6 @@ class Case:
         return households or self.scenario == "homes-bursts"
 
     def seeds(self, most: int) -> range:
-        if self.table in ("stress", "ideas"):
-            most = min(most, _SIDE_SEEDS)
         return range(1, 1 + (most if self.seeded else 1))
 
 
