@@ -26,6 +26,13 @@ def name_of(process):
         return None
 
 
+def arguments_of(process):
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
 def all_stopped(processes):
     return all(each.status() == psutil.STATUS_STOPPED for each in processes)
 
@@ -168,7 +175,7 @@ async def test_results_beyond_the_bounds_fail_the_job(drive, script, reason):
 async def test_a_failing_filler_gives_way_to_the_built_in_load(drive):
     def loads():
         found = named(psutil.Process().name()) + named("python") + named("python3")
-        return {each for each in found if each.cmdline()[3:4] == ["-c"]}
+        return {each for each in found if arguments_of(each)[3:4] == ["-c"]}
 
     board = await drive(filler="false")
     board.board.fill(Fill(2, 100, True))
