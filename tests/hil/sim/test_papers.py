@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.support import hypocaust, shared_data
@@ -44,9 +45,23 @@ def test_in_saturation_work_stops_at_the_target_and_resumes_on_draws():
 
 
 def test_in_the_steady_state_cores_are_used_60_and_the_resistance_10_per_cent_of_the_time():
-    for heater in simulate("defab-steady")["heaters"]:
-        assert heater["cpu_usage"] == pytest.approx(0.6, abs=0.04)
-        assert heater["resistance_time"] == pytest.approx(0.1, abs=0.04)
+    """The first day is left out, because the tanks start full and have no room for work."""
+    totals = {}
+
+    def note(sim):
+        if sim.clock.elapsed_s % 86_400 == 0:
+            for heater in sim.heaters:
+                heater.advance()
+            totals[sim.clock.elapsed_s // 86_400] = np.array([on_ms(h) for h in sim.heaters])
+
+    def on_ms(heater):
+        busy_ms = sum(board.busy_ms for board in heater.boards)
+        return busy_ms / heater.hardware.all_cores, heater.resistance_ms
+
+    assert simulate("defab-steady", [EachStep(note)], days=4)["violations"] == []
+    cores, resistance = (totals[4] - totals[1]).T / (3 * 86_400_000)
+    assert cores == pytest.approx([0.6] * 10, abs=0.04)
+    assert resistance == pytest.approx([0.1] * 10, abs=0.04)
 
 
 def test_every_instance_of_a_real_log_is_accounted_for():
