@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import logging
-import time
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,8 @@ from hypocaust.agent.cpufreq import Cpufreq
 from hypocaust.agent.depot import Depot
 from hypocaust.agent.execution import Execution, Terms
 from hypocaust.agent.filler import Filler
-from hypocaust.agent.instruments import find_wattmeter, line_is_high
+from hypocaust.agent.gauge import Gauge, User
+from hypocaust.agent.instruments import line_is_high
 from hypocaust.agent.options import AgentOptions, usable_cpus
 from hypocaust.agent.process import ProcessTree
 from hypocaust.agent.runner import Listener
@@ -23,6 +23,7 @@ from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 _BEAT_S = 0.25
 _BEATS_PER_MEASUREMENT = 8
+_SAMPLES_PER_BUSY_BEAT = 5
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class _Slot:
     execution: Execution
     core: int
     speed_pm: int
+    moving: bool = False
 
 
 class Board:
@@ -42,9 +44,7 @@ class Board:
         )
         self._cpus = usable_cpus()[: options.cores] if options.hardware else []
         self._cpufreq = Cpufreq(options.sysfs, self._cpus)
-        self._wattmeter = None
-        if options.hardware:
-            self._wattmeter = find_wattmeter(options.sysfs, options.hwmon, options.rapl_rest_w)
+        self._gauge = Gauge(options) if options.hardware else None
         self._work = options.state / "running-attempts"  # emptied at every start
         self._numbers = itertools.count()
         self._slots: dict[AttemptId, _Slot] = {}
@@ -53,30 +53,33 @@ class Board:
         self._tasks: set[asyncio.Task[None]] = set()
         self._clock_pm = FULL_SPEED_PM
         self._line = False
-        self._counted_ms: dict[AttemptId | Filler, int] = {}
-        self._ended_ms = 0  # CPU time, not yet measured, of attempts that have gone
-        self._measured_s = time.monotonic()
         remove(self._work)
         depot.trim()
 
     def __str__(self) -> str:
+        source = self._gauge.source if self._gauge else "model"
         return (
             f"{self._options.cores} cores, "
             f"{'sandboxed' if self._terms.sandbox.enabled else 'NOT SANDBOXED'}, "
             f"slowed by {'cpufreq' if self._cpufreq.available else 'duty cycling'}, "
-            f"power from {self._wattmeter.source if self._wattmeter else 'the model'}"
+            f"power from {'the model' if source == 'model' else source}"
         )
 
     async def run(self, listener: Listener) -> None:
         self._listener = listener
         try:
+            self._book()
             for beat in itertools.count(1):
                 self._read_line()
-                await asyncio.sleep(_BEAT_S)
+                samples = _SAMPLES_PER_BUSY_BEAT if self._gauge and self._slots else 1
+                for _ in range(samples):
+                    await asyncio.sleep(_BEAT_S / samples)
+                    self._sample()
                 self._apply_speeds()  # also tells each warden that we are alive
                 self._stream()
-                if self._options.hardware and beat % _BEATS_PER_MEASUREMENT == 0:
-                    self._measure()
+                self._book()
+                if self._gauge and beat % _BEATS_PER_MEASUREMENT == 0:
+                    listener.handle(self._gauge.measured())
         finally:
             self.fill(e.Fill(0, 0, False))
             for slot in self._slots.values():
@@ -94,7 +97,7 @@ class Board:
             self._workspace(),
             self._terms,
             self._depot,
-            lambda moving: self._listener.handle(e.Moving(attempt.id, moving)),
+            lambda moving: self._on_moving(attempt.id, moving),
         )
         self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
         self._spawn(self._see_through(execution))
@@ -129,7 +132,7 @@ class Board:
     async def _see_through(self, execution: Execution) -> None:
         exited = await execution.run()
         del self._slots[exited.id]
-        self._ended_ms += exited.cpu_ms - self._counted_ms.pop(exited.id, 0)
+        self._book()
         self._listener.handle(exited)
         self.fill(self._fill)
         await asyncio.to_thread(remove, execution.space.root)
@@ -142,6 +145,7 @@ class Board:
         paced += [(filler, self._fill.speed_pm) for filler in self._fillers.values()]
         if fastest_pm := max((speed_pm for _, speed_pm in paced), default=0):
             self._clock_pm = self._cpufreq.limit(fastest_pm)
+        self._sample()
         for tree, speed_pm in paced:
             tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // self._clock_pm))
 
@@ -159,22 +163,26 @@ class Board:
             self._line = not self._line
             self._listener.handle(e.Line(self._line))
 
-    def _measure(self) -> None:
-        """Without a wattmeter, the model is fed CPU time: a job that sleeps heats nothing."""
-        options, now_s = self._options, time.monotonic()
-        counts: dict[AttemptId | Filler, int]
-        counts = {id: slot.execution.tree.cpu_ms for id, slot in self._slots.items()}
-        counts.update({filler: filler.cpu_ms for filler in self._fillers.values()})
-        used_ms = {key: count - self._counted_ms.get(key, 0) for key, count in counts.items()}
-        busy = (sum(used_ms.values()) + self._ended_ms) / 1000 / (now_s - self._measured_s)
-        self._counted_ms, self._ended_ms, self._measured_s = counts, 0, now_s
-        weights = {id: float(used_ms[id]) for id in self._slots}
-        if self._wattmeter and (power_w := self._wattmeter.read_w(now_s)):
-            self._listener.handle(e.Measured(power_w, self._wattmeter.source, weights))
-        else:
-            core_w = options.core_w * (self._clock_pm / FULL_SPEED_PM) ** options.power_exponent
-            power_w = options.idle_w + min(busy, options.cores) * core_w
-            self._listener.handle(e.Measured(power_w, "model", weights))
+    def _on_moving(self, id: AttemptId, moving: bool) -> None:
+        self._slots[id].moving = moving
+        self._sample()
+        self._listener.handle(e.Moving(id, moving))
+
+    def _sample(self) -> None:
+        if self._gauge:
+            trees: dict[User, ProcessTree | Filler] = {f: f for f in self._fillers.values()}
+            on_cores = set(trees)
+            for id, slot in self._slots.items():
+                trees[id] = slot.execution.tree
+                if slot.speed_pm and not slot.moving:
+                    on_cores.add(id)
+            self._gauge.sample(trees, on_cores, self._clock_pm)
+
+    def _book(self) -> None:
+        """Tell the core whose joules were whose. An attempt that has gone has had all of its."""
+        if self._gauge:
+            self._sample()
+            self._listener.handle(self._gauge.used())
 
     def _cpu(self, core: int) -> int | None:
         return self._cpus[core % len(self._cpus)] if self._cpus else None

@@ -37,6 +37,7 @@ class BoardConfig:
     core_pm: int = 1000  # against the reference core
     memory_mb: int = 0  # for jobs; 0 is unknown
     power: PowerModel = field(default_factory=PowerModel)
+    network: bool = True  # jobs may ask for it
     filler: bool = False  # the operator has configured a command
     report_ms: int = 30_000
     clock_rate: int = 1  # the demo's plant runs this many times faster, and its joules with it
@@ -91,6 +92,8 @@ class Agent:
                 self._end(now_ms, event, out)
             case e.Measured():
                 self._meter.measure(event)
+            case e.Used():
+                self._meter.book(event)
             case e.Moving() if event.id in self._runs:
                 self._runs[event.id].moving, self._repace = event.moving, True
             case e.Line():
@@ -319,5 +322,6 @@ class Agent:
                 totals,
                 self.config.memory_mb,
                 self._leaving or len(self._kept) >= KEPT_MAX,
+                self.config.network,
             )
         )

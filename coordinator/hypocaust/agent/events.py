@@ -35,6 +35,20 @@ class Measured:
 
 
 @dataclass(slots=True)
+class Used:
+    """Joules that the board has drawn since the last of these, and whose they were.
+
+    A runner that sends these does all the counting, and power is no longer added up over time. An
+    attempt's last joules come before its Exited.
+    """
+
+    source: Source
+    attempts_j: dict[AttemptId, float] = field(default_factory=dict)
+    filler_j: float = 0
+    idle_j: float = 0
+
+
+@dataclass(slots=True)
 class Moving:
     """An attempt's files are in transit, or no longer are. That time is neither work nor heat."""
 
@@ -60,7 +74,9 @@ class Exited:
     checkpoint: Files = ()
 
 
-Event = Assignment | Throttle | Connected | Leaving | Line | Measured | Moving | Exited | Tick
+Event = (
+    Assignment | Throttle | Connected | Leaving | Line | Measured | Used | Moving | Exited | Tick
+)
 
 
 @dataclass(slots=True)

@@ -43,6 +43,10 @@ class Filler:
     def cpu_ms(self) -> int:
         return self._earlier_ms + self._tree.cpu_ms
 
+    @property
+    def counted_s(self) -> float | None:
+        return self._tree.counted_s
+
     def pace(self, duty_pm: int) -> None:
         self._duty_pm = duty_pm
         self._tree.pace(duty_pm)

@@ -8,13 +8,14 @@ from hypocaust.errors import BadInput
 from hypocaust.wire.work import Source
 
 _PLAUSIBLE_W = 10_000
+_SILENCE_S = 2  # an instrument may miss readings for this long before the model stands in
 
 
 class Wattmeter(Protocol):
     source: Source
 
-    def read_w(self, now_s: float) -> float | None:
-        """The power since the last reading; None if it cannot be had or believed."""
+    def read_j(self, now_s: float) -> float | None:
+        """The energy since the last reading; None if it cannot be had or believed."""
 
 
 def _number(path: Path) -> float:
@@ -25,10 +26,6 @@ def _number(path: Path) -> float:
         return math.nan
 
 
-def _believed(power_w: float) -> float | None:
-    return power_w if 0 < power_w < _PLAUSIBLE_W else None
-
-
 class Hwmon:
     """A sensor on the board's supply, such as an INA226, that reports microwatts."""
 
@@ -36,9 +33,16 @@ class Hwmon:
 
     def __init__(self, file: Path) -> None:
         self._file = file
+        self._power_w = 0.0
+        self._heard_s = self._before_s = -math.inf
 
-    def read_w(self, now_s: float) -> float | None:
-        return _believed(_number(self._file) / 1e6)
+    def read_j(self, now_s: float) -> float | None:
+        before_w, step_s, self._before_s = self._power_w, now_s - self._before_s, now_s
+        if 0 < (power_w := _number(self._file) / 1e6) < _PLAUSIBLE_W:
+            self._power_w, self._heard_s = power_w, now_s
+        if now_s > self._heard_s + _SILENCE_S or step_s == math.inf:
+            return None
+        return (before_w + self._power_w) / 2 * step_s
 
 
 class Rapl:
@@ -49,17 +53,23 @@ class Rapl:
     def __init__(self, zones: list[Path], rest_w: float) -> None:
         self._zones, self._rest_w = zones, rest_w
         self._ranges_uj = [_number(zone / "max_energy_range_uj") for zone in zones]
-        self._before_uj, self._before_s = [math.nan] * len(zones), -math.inf
+        self._before_uj = [math.nan] * len(zones)
+        self._moved_s = self._before_s = -math.inf
 
-    def read_w(self, now_s: float) -> float | None:
+    def read_j(self, now_s: float) -> float | None:
         counts = [_number(zone / "energy_uj") for zone in self._zones]
-        used_uj = sum(
+        used_j = 1e-6 * sum(
             count - before + (span if count < before else 0)
             for count, before, span in zip(counts, self._before_uj, self._ranges_uj, strict=True)
         )
-        power_w = _believed(used_uj / 1e6 / max(now_s - self._before_s, 1e-6))
-        self._before_uj, self._before_s = counts, now_s
-        return power_w and power_w + self._rest_w
+        step_s, self._before_s = now_s - self._before_s, now_s
+        if 0 < used_j < _PLAUSIBLE_W * min(now_s - self._moved_s, max(step_s, _SILENCE_S)):
+            self._before_uj, self._moved_s = counts, now_s
+            return used_j + self._rest_w * step_s
+        if now_s <= self._moved_s + _SILENCE_S:
+            return self._rest_w * step_s  # the counters will make it up when they next move
+        self._before_uj = counts
+        return None
 
 
 def find_wattmeter(sysfs: Path, hwmon: str | None, rest_w: float) -> Wattmeter | None:

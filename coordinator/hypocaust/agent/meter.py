@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hypocaust.agent.events import Measured
+from hypocaust.agent.events import Measured, Used
 from hypocaust.wire.work import AttemptId, Source, Totals
 
 
@@ -29,11 +29,11 @@ class Meter:
         self._idle_j = float(totals.idle_j)
         self._lost_j = totals.lost_j + totals.open_j
         self._weights: dict[AttemptId, float] = {}
-        self._filler_weight = 0.0
+        self._filler_weight = self._carried_j = 0.0
         self._energy_j: dict[AttemptId, float] = {}
         self._measured_j: dict[AttemptId, float] = {}
         self._instrument: Source = totals.source
-        self._measuring = False
+        self._measuring = self._told = False
         self.power_w = model.idle_w
 
     def pace(self, speeds: dict[AttemptId, int], filler_cores: int, filler_pm: int) -> None:
@@ -55,7 +55,17 @@ class Meter:
                 id: work_w * measured.weights.get(id, 0.0) / given for id in self._weights
             }
 
+    def book(self, used: Used) -> None:
+        self._told, self._instrument = True, used.source
+        self._idle_j += used.idle_j
+        self._filler_j += used.filler_j
+        for id, joules in used.attempts_j.items():
+            self._give(id, joules, used.source != "model")
+
     def advance(self, step_ms: int) -> None:
+        """Add up the power, on a board that is not told what it has used: a simulated one."""
+        if self._told:
+            return
         energy_j = self.power_w * step_ms / 1000
         total = self._filler_weight + sum(self._weights.values())
         if not total:
@@ -63,21 +73,28 @@ class Meter:
             return
         self._filler_j += energy_j * self._filler_weight / total
         for id, weight in self._weights.items():
-            share_j = energy_j * weight / total
-            self._work_j += share_j
-            self._energy_j[id] = self._energy_j.get(id, 0.0) + share_j
-            if self._measuring:
-                self._measured_j[id] = self._measured_j.get(id, 0.0) + share_j
+            self._give(id, energy_j * weight / total, self._measuring)
+
+    def _give(self, id: AttemptId, joules: float, measured: bool) -> None:
+        self._work_j += joules
+        self._energy_j[id] = self._energy_j.get(id, 0.0) + joules
+        if measured:
+            self._measured_j[id] = self._measured_j.get(id, 0.0) + joules
 
     def energy_j(self, id: AttemptId) -> int:
         return round(self._energy_j.get(id, 0.0))
 
     def close(self, id: AttemptId) -> tuple[int, Source]:
-        """An attempt's energy, and the source of most of it."""
+        """An attempt's energy, and the source of most of it.
+
+        What rounding leaves is carried to the next, or attempts of under half a joule were free.
+        """
         energy_j = self._energy_j.pop(id, 0.0)
         measured = self._measured_j.pop(id, 0.0) > energy_j / 2
         self._weights.pop(id, None)
-        return round(energy_j), self._instrument if measured else "model"
+        whole_j = max(0, round(energy_j + self._carried_j)) if energy_j else 0
+        self._carried_j += energy_j - whole_j
+        return whole_j, self._instrument if measured else "model"
 
     def totals(self) -> Totals:
         return Totals(

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ class ProcessTree:
 
     def __init__(self, cpu: int | None = None, memory_mb: int | None = None) -> None:
         self.cpu_ms = 0
+        self.counted_s: float | None = None  # when cpu_ms was true; None unless the command runs
         self._limits = str(-1 if cpu is None else cpu), str(memory_mb or 0)
         self._line: asyncio.StreamWriter | None = None
         self._duty_pm = 0
@@ -70,7 +72,7 @@ class ProcessTree:
             try:
                 end = await self._listen(reader, invocation.program)
             finally:
-                self._line = None
+                self._line = self.counted_s = None
                 line.close()
                 with suppress(TimeoutError):  # only an escapee can hold the pipes open
                     await asyncio.wait_for(asyncio.gather(draining, warden.wait()), 10)
@@ -107,9 +109,9 @@ class ProcessTree:
             async for line in reader:
                 match line.decode().rstrip().split(" ", 2):
                     case ["pid", pid]:
-                        group = int(pid)
+                        group, self.counted_s = int(pid), time.monotonic()
                     case ["cpu", cpu_ms]:
-                        self.cpu_ms = int(cpu_ms)
+                        self.cpu_ms, self.counted_s = int(cpu_ms), time.monotonic()
                     case ["unstartable", number]:
                         unstartable = _cannot_run(program, os.strerror(int(number)))
                     case ["end", "-", *_]:

@@ -36,6 +36,7 @@ async def run_agent(
         options.core_pm,
         options.memory_mb,
         PowerModel(options.idle_w, options.core_w, options.power_exponent),
+        network=options.network,
         filler=bool(options.filler),
         clock_rate=clock_rate,
     )

@@ -22,7 +22,7 @@ from contextlib import suppress
 PERIOD_S = 0.1
 SILENCE_S = 5.0
 PROCESSES_MAX = 512
-_REPORT_EVERY_S = 0.5
+_REPORT_EVERY_S = 0.09  # at every period, so that short jobs' energy can be told apart
 _LINE = 0  # a socket, on standard input
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36

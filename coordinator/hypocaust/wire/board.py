@@ -66,3 +66,4 @@ class BoardReport:
     totals: Totals
     memory_mb: Counter = 0  # for jobs; 0 is unknown
     full: bool = False  # it can keep no more endings, so it starts nothing
+    network: bool = True  # its operator lets jobs ask for it

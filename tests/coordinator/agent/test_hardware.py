@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from hypocaust.agent.cpufreq import Cpufreq
-from hypocaust.agent.events import Measured
+from hypocaust.agent.events import Measured, Used
 from hypocaust.agent.instruments import find_wattmeter, line_is_high
 from hypocaust.agent.options import usable_cpus
 from hypocaust.errors import BadInput
@@ -51,18 +51,22 @@ def test_rapl_wraps_and_counts_nothing_twice(tmp_path):
     zone(tmp_path, "0", "package-0", 90_000_000)
     zone(tmp_path, "0:0", "core", 0)
     meter = find_wattmeter(tmp_path, None, rest_w=3)
-    assert meter.read_w(10) is None
+    assert meter.read_j(10) is None
     zone(tmp_path, "0", "package-0", 30_000_000)
     zone(tmp_path, "0:0", "core", 25_000_000)
-    assert meter.read_w(12) == 20 + 3
+    assert meter.read_j(12) == 40 + 2 * 3
     zone(tmp_path, "0", "package-0", "")
-    assert meter.read_w(14) is None
+    assert meter.read_j(13) == 3
+    zone(tmp_path, "0", "package-0", 50_000_000)
+    assert meter.read_j(14) == 20 + 3  # a missed reading loses nothing
+    assert meter.read_j(17) is None  # a counter that stands still measures nothing
 
 
 def test_a_hwmon_sensor_is_used_only_when_named(tmp_path):
     lay(tmp_path / "class/hwmon/hwmon3", name="ina226", power1_input=42_500_000)
     assert find_wattmeter(tmp_path, None, 0) is None
-    assert find_wattmeter(tmp_path, "ina226", 0).read_w(0) == 42.5
+    meter = find_wattmeter(tmp_path, "ina226", 0)
+    assert (meter.read_j(0), meter.read_j(2)) == (None, 85)
     with pytest.raises(BadInput, match="this board has ina226"):
         find_wattmeter(tmp_path, "ina219", 0)
 
@@ -84,13 +88,16 @@ async def test_a_board_pins_slows_and_weighs_its_jobs(drive, tmp_path):
     assert int(ceiling.read_text()) == 800
 
     def latest():
-        return (board.heard(Measured) or [Measured(0, "meter", {busy: 0, lazy: 0})])[-1]
+        return (board.heard(Measured) or [Measured(0, "meter")])[-1]
 
-    await eventually(lambda: latest().weights[busy] > 5 * latest().weights[lazy], "the weights")
-    assert (latest().power_w, latest().source) == (42, "hwmon")
+    def used_j(id):
+        return sum(used.attempts_j.get(id, 0) for used in board.heard(Used))
+
+    await eventually(lambda: used_j(busy) > 5 * used_j(lazy) and latest().power_w, "the shares")
+    assert (latest().power_w, latest().source) == (pytest.approx(42), "hwmon")
     (sensor / "power1_input").unlink()
     await eventually(lambda: latest().source == "model", "the model to stand in")
-    assert 4 <= latest().power_w < 4 + 2 * 10 * 0.4  # less than two busy cores
+    await eventually(lambda: 4 <= latest().power_w < 4 + 2 * 10 * 0.4, "under two busy cores")
     assert board.chunks[0].text == "1\n"
     board.task.cancel()
     await asyncio.wait([board.task])
