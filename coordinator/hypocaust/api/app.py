@@ -15,11 +15,13 @@ from hypocaust.api.backend import Backend
 from hypocaust.api.models import Problem
 from hypocaust.errors import BadInput
 from hypocaust.fleet.events import QueueFull, Refused
+from hypocaust.service.fleet import Forbidden
 from hypocaust.store import DiskFull, Unavailable
 
 _STATUSES: dict[type[Exception], int] = {
     BadInput: 422,
     Refused: 422,
+    Forbidden: 403,
     QueueFull: 429,
     Unavailable: 503,
     DiskFull: 507,
@@ -60,7 +62,7 @@ def create_app(backend: Backend) -> FastAPI:
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
-    return _problem(status, str(error), None if status == 422 else _RETRY_AFTER)
+    return _problem(status, str(error), None if status in (403, 422) else _RETRY_AFTER)
 
 
 async def _name_the_field(_: Request, error: Exception) -> JSONResponse:

@@ -47,7 +47,9 @@ class Authority:
         if cert_file.exists() and key_file.exists():
             held = read_certificate(cert_file)
             named = held.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-            if named == names and held.not_valid_after_utc > datetime.now(UTC) + _YEAR:
+            now = datetime.now(UTC)  # One that was issued by a clock that was ahead is no good.
+            timely = held.not_valid_before_utc <= now < held.not_valid_after_utc - _YEAR
+            if named == names and timely:
                 return False
             cert_file.unlink()  # never leave an old certificate beside a new key
         key = ec.generate_private_key(ec.SECP256R1())

@@ -5,7 +5,9 @@ import contextlib
 import logging
 import threading
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 
+from hypocaust import clock
 from hypocaust.errors import Failure
 from hypocaust.fleet.core import FleetConfig
 from hypocaust.home import Home
@@ -21,7 +23,7 @@ from hypocaust.service.options import ServeOptions
 from hypocaust.service.relay import RemoteSites
 from hypocaust.service.tariffs import Tariffs
 from hypocaust.site.events import Report
-from hypocaust.store import Store
+from hypocaust.store import Store, standby
 from hypocaust.telemetry import live as telemetry
 from hypocaust.wire.site import Grant
 
@@ -85,17 +87,20 @@ async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coord
     async with contextlib.AsyncExitStack() as stack:
         port = Port(options.host, options.port, options.tls_cert, options.tls_key)
         stack.callback(port.close)
-        store = stack.enter_context(await _lead(database, port))
+        sight = standby.Sight(home, options.accept_missing_files)
+        store = stack.enter_context(await _lead(database, port, sight))
+        clock.adopt_step()  # It may have stood by for months.
         broker = await stack.enter_async_context(devices_broker(given, home, port.url))
         spawn = await stack.enter_async_context(background())
         coordinator = Coordinator(options, home, port, broker, store, spawn)
+        spawn(standby.keep_marking(store, home))
         for attach in _PARTS:
             attach(coordinator)
         await stack.enter_async_context(coordinator.running())
         yield coordinator
 
 
-async def _lead(database: str, port: Port) -> Store:
+async def _lead(database: str, port: Port, sight: standby.Sight) -> Store:
     """Open the store. While another coordinator leads, answer the health routes and wait."""
     loop = asyncio.get_running_loop()
     answered, given_up = asyncio.Event(), threading.Event()
@@ -105,13 +110,16 @@ async def _lead(database: str, port: Port) -> Store:
             raise Failure("stopped while standing by")
         loop.call_soon_threadsafe(answered.set)
 
-    opening = loop.run_in_executor(None, Store, database, standing_by)
+    opening = loop.run_in_executor(
+        None, partial(Store, database, standing_by, may_lead=sight.may_lead)
+    )
     opening.add_done_callback(lambda _: answered.set())
     try:
         await answered.wait()
         if not opening.done():
-            log.info("another coordinator leads this database; standing by at %s", port.url)
-            async with port.serving(standby_app()):
+            cause = sight.problem or "another coordinator leads this database"
+            log.info("%s; standing by at %s", cause, port.url)
+            async with port.serving(standby_app(lambda: sight.problem)):
                 await asyncio.wait([opening])
             log.info("taking over")
         return opening.result()

@@ -2,7 +2,8 @@
 
 Records gather while the commit before them is under way, then go to disk together. Grants and
 answers wait for the records that came before them. If a commit fails the core is ahead of the
-store, so it is thrown away and built again, exactly as after a crash.
+store, so it is thrown away and built again, exactly as after a crash. A core never sees the
+clock step: it finishes its commits on the old time, and a new one is built on the new.
 """
 
 import asyncio
@@ -16,15 +17,16 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from hypocaust import clock
 from hypocaust.fleet.core import Fleet, FleetConfig
 from hypocaust.fleet.events import Cancel, Event, Heard, Refused, Save, Send, SetDrain, Submit
-from hypocaust.fleet.records import JobAdded, Progress, Record
+from hypocaust.fleet.records import JobAdded, Progress, Record, Snapshot
 from hypocaust.policies import load_order, load_policy
 from hypocaust.policies.order import Account
 from hypocaust.service.following import LiveOutput, Signals
-from hypocaust.store import Deposed, Store, Unavailable, queries
+from hypocaust.service.restart import carry_silences, fit_to_clock
+from hypocaust.store import Deposed, Store, Unavailable, queries, snapshot
 from hypocaust.store.accounts import Accounts
-from hypocaust.store.store import now_ms
 from hypocaust.timers import Tick
 from hypocaust.wire.site import Grant, SiteReport
 from hypocaust.wire.work import Chunk, JobSpec
@@ -35,6 +37,10 @@ _START_WAIT_S = 30.0
 _STARTING = Unavailable("the coordinator is starting")
 
 log = logging.getLogger(__name__)
+
+
+class Forbidden(Refused):
+    """This account may not submit here at all."""
 
 
 @dataclass(slots=True)
@@ -69,6 +75,7 @@ class FleetService:
         self.endings = Signals()
         self.jobs_of: Counter[str] = Counter()  # unfinished ones, by account
         self.commits = 0
+        self.only_account: str | None = None  # set where jobs run without a sandbox
         self.on_records: list[Callable[[list[Record]], None]] = []  # each group, once durable
         self._store, self._accounts, self._send = store, accounts, send
         self._policy = partial(load_policy, policy, policy_options)
@@ -81,6 +88,7 @@ class FleetService:
         self._exclusive = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._wake_ms: int | None = None
+        self._step_ms = 0  # by which the clock has stepped since the core was built
 
     async def run(self) -> None:
         """Runs until cancelled, or raises Deposed if another coordinator has taken over."""
@@ -93,7 +101,8 @@ class FleetService:
         claim = asyncio.create_task(self._store.keep_claim())
         leading = asyncio.create_task(self._lead())
         try:
-            await asyncio.gather(claim, leading)
+            with clock.telling_steps(self._stepped):
+                await asyncio.gather(claim, leading)
         finally:
             claim.cancel()
             leading.cancel()
@@ -117,6 +126,10 @@ class FleetService:
 
     async def submit(self, account: str, spec: JobSpec, key: str | None = None) -> JobAdded:
         """Returns once the job is on disk. The caller has checked rights, `after` and the key."""
+        if self.only_account not in (None, account):
+            raise Forbidden(
+                f"jobs run here without a sandbox, so only {self.only_account} may submit"
+            )
         await self._running()
         ended: dict[int, bool] = {}
         # A job that the core has let go of may not be in the store as ended yet.
@@ -146,10 +159,14 @@ class FleetService:
         self._drive(SetDrain(site, heater, deadline_ms))
         await self._durable()
 
-    async def restart_after(self, work: Callable[[Connection], None]) -> None:
-        """Stop the core, run one transaction with the store to itself, and start from the store."""
+    async def restart_after(
+        self, first: Callable[[], None], work: Callable[[Connection], None]
+    ) -> None:
+        """Stop the core, call `first` on a thread, run one transaction, and start again."""
         async with self._exclusive:
             self._abandon(Unavailable("the coordinator is restoring a backup"))
+            await self._store.write(lambda _: None)  # waits for a commit that is under way
+            await asyncio.to_thread(first)
             await self._store.write(work)
             for forget in self._store.on_restore:
                 await asyncio.to_thread(forget)
@@ -162,21 +179,46 @@ class FleetService:
                 while self.core:
                     await self._work.wait()
                     self._work.clear()
-                    await self._commit()
+                    await (self._cross_step() if self._step_ms and self.core else self._commit())
             except Deposed:
                 raise
             except Exception as error:
                 self._fail(error)
             await asyncio.sleep(_RETRY_S)
 
-    async def _build(self) -> None:
+    def _stepped(self, step_ms: int) -> None:
+        self._step_ms += step_ms
+        self._work.set()
+
+    def _now_ms(self) -> int:
+        return clock.now_ms() - self._step_ms
+
+    async def _cross_step(self) -> None:
+        earlier, self.core, self.problem = self.core, None, _STARTING  # for which requests wait
+        self.ready.clear()
+        self._stop_timer()
+        await self._commit()
+        await self._build(earlier)
+
+    async def _build(self, earlier: Fleet | None = None) -> None:
+        step_ms = self._step_ms
+
+        def begin(writer: Connection) -> Snapshot:
+            if step_ms:
+                snapshot.shift(writer, step_ms)
+            return self._store.begin_epoch(writer)
+
         async with self._exclusive:
-            snapshot = await self._store.write(self._store.begin_epoch)
-            self._owners = {added.job: added.account for added, _ in snapshot.jobs}
+            stored = await self._store.write(begin)
+            self._step_ms -= step_ms
+            fit_to_clock(stored, self._now_ms(), earlier, step_ms)
+            self._owners = {added.job: added.account for added, _ in stored.jobs}
             self.jobs_of = Counter(self._owners.values())
-            self.core = Fleet(self.config, self._policy().fleet, self._order(), snapshot)
+            self.core = Fleet(self.config, self._policy().fleet, self._order(), stored)
         self._tell_accounts()
         self._drive(Tick())
+        if earlier:
+            carry_silences(self.core, earlier, step_ms)
         self.problem = None
         self.ready.set()
 
@@ -206,7 +248,7 @@ class FleetService:
         assert self.core is not None
         group = self._open
         try:
-            instructions = self.core.handle(now_ms(), event)
+            instructions = self.core.handle(self._now_ms(), event)
         except Refused:
             raise
         except Exception as error:  # The core may be half changed.
@@ -240,7 +282,7 @@ class FleetService:
         if self._wake_ms is None or at_ms < self._wake_ms:  # An early tick does no harm.
             self._stop_timer()
             self._wake_ms = at_ms
-            delay_s = (at_ms - now_ms() + 1) / 1000
+            delay_s = (at_ms - self._now_ms() + 1) / 1000
             self._timer = asyncio.get_running_loop().call_later(delay_s, self._tick)
 
     def _stop_timer(self) -> None:

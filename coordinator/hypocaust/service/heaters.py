@@ -7,12 +7,12 @@ import asyncio
 import logging
 import secrets
 import struct
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from hypocaust import clock
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
 from hypocaust_firmware.wire import topics
@@ -30,10 +30,6 @@ T = TypeVar("T")
 
 # Takes a heater's name, a leaf and a payload. False if the message was dropped.
 Route = Callable[[str, str, bytes], bool]
-
-
-def wall_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Sample(NamedTuple):
@@ -73,6 +69,16 @@ class Heater:
         if due := now_ms >= self._ask_due_ms:
             self._ask_due_ms = now_ms + _ASK_EVERY_MS
         return due
+
+    def shift(self, step_ms: int) -> None:
+        """Keep every age as it is across a step of the clock."""
+        self.seen_ms += step_ms if self.pull else 0
+        self._sample_due_ms += step_ms
+        self._ask_due_ms += step_ms
+        self._samples = bytearray().join(
+            _SAMPLE.pack(max(0, at + step_ms // 1000), *rest)
+            for at, *rest in _SAMPLE.iter_unpack(self._samples)
+        )
 
     def record(self, now_ms: int, pull: Pull, step_ms: int) -> None:
         self.pull, self.seen_ms, self.gone = pull, now_ms, False
@@ -139,7 +145,7 @@ class HeaterDirectory(Mapping[str, Heater]):
         """Ask a controller to change some settings. The request expires when the wait ends."""
         if name not in self._heaters:
             return PatchResult("unreachable", "it has not been heard from")
-        patch = Patch(secrets.token_hex(8), int(time.time() + timeout_s) + 1, changes)
+        patch = Patch(secrets.token_hex(8), int(clock.now_ms() / 1000 + timeout_s) + 1, changes)
         payload = encode(patch)
         if len(payload) > MESSAGE_MAX_BYTES:
             return PatchResult("refused", f"the change is over {MESSAGE_MAX_BYTES} bytes")
@@ -163,11 +169,15 @@ class HeaterDirectory(Mapping[str, Heater]):
 
     # The rest is for the shells that hear the heaters.
 
+    def stepped(self, step_ms: int) -> None:
+        for heater in self._heaters.values():
+            heater.shift(step_ms)
+
     def add_site(self, site: str, route: Route) -> None:
         self._routes[site] = route
 
     def pulled(self, site: str, name: str, pull: Pull) -> None:
-        now_ms = wall_ms()
+        now_ms = clock.now_ms()
         if heater := self._claim(site, name, now_ms):
             last = heater.pull
             if last and last.boot == pull.boot and pull.seq < last.seq and heater.online(now_ms):
@@ -178,7 +188,7 @@ class HeaterDirectory(Mapping[str, Heater]):
             _tell(self._on_pull, heater)
 
     def settled(self, site: str, name: str, settings: Settings) -> None:
-        if heater := self._claim(site, name, wall_ms()):
+        if heater := self._claim(site, name, clock.now_ms()):
             heater.settings = settings
             if answer := settings.answer:
                 waiting = self._patches.get((name, answer.id))
@@ -189,7 +199,7 @@ class HeaterDirectory(Mapping[str, Heater]):
     def heard(self, site: str, name: str, leaf: str, payload: bytes) -> None:
         heater = self._heaters.get(name)
         if leaf == topics.UPDATE_STATUS:  # all that a controller in safe mode says
-            heater = self._claim(site, name, wall_ms())
+            heater = self._claim(site, name, clock.now_ms())
         if heater and heater.site == site:
             if leaf == topics.ONLINE:
                 heater.gone = payload in (b"false", b"0")

@@ -12,6 +12,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from hypocaust import clock
 from hypocaust.api import upkeep
 from hypocaust.api.app import create_app
 from hypocaust.api.backend import Backend
@@ -24,9 +25,9 @@ from hypocaust.fleet.core import FleetConfig
 from hypocaust.home import Home, write_private
 from hypocaust.homeassistant.announcer import Announcer
 from hypocaust.policies import load_policy
-from hypocaust.service import local
+from hypocaust.service import health, local
 from hypocaust.service.fleet import FleetService
-from hypocaust.service.heaters import Heater, HeaterDirectory, wall_ms
+from hypocaust.service.heaters import Heater, HeaterDirectory
 from hypocaust.service.http import Port, add_health
 from hypocaust.service.lifetime import Work
 from hypocaust.service.mqtt import Broker, Link
@@ -93,13 +94,16 @@ class Host:
 
         self.app: FastAPI = create_app(self.backend)
         self.app.include_router(agent_routes(files, AgentKeys(self.link).check))
+        self._trials = health.database_trial(self.store), health.files_trial([blobs, files.brought])
         add_health(self.app, self.problems)
 
     def greeting(self) -> str:
         return f"serving at {self.url} as site {self.site.name}, with its state in {self.home}"
 
-    def problems(self) -> list[str]:
-        found = [] if self.link.connected else ["no link to the broker"]
+    async def problems(self) -> list[str]:
+        tried = await asyncio.gather(*(trial.problem() for trial in self._trials))
+        found = [problem for problem in tried if problem]
+        found += [] if self.link.connected else ["no link to the broker"]
         return [*found, "the queue is not running"] if self.fleet.problem else found
 
     @contextlib.asynccontextmanager
@@ -107,6 +111,7 @@ class Host:
         options = self._options
         kept = options.keep_logs_days, options.keep_results_days, options.keep_datasets_days
         self._announce_heaters()
+        self.spawn(self._follow_clock())
         self.spawn(self.fleet.run())
         self.spawn(self._run_site())
         self.spawn(upkeep.run(self.backend, Retention(*kept)))
@@ -120,6 +125,10 @@ class Host:
                     self.fleet.end_long_polls()
         finally:
             await self.site.files.close()
+
+    async def _follow_clock(self) -> None:
+        with clock.telling_steps(self.heaters.stepped):
+            await clock.follow()
 
     async def _run_site(self) -> None:
         with contextlib.suppress(TimeoutError):  # or the site's first report would be lost
@@ -171,7 +180,7 @@ def _site_config(options: HostOptions) -> SiteConfig:
 
 def _next_boot(home: Path) -> int:
     """The clock keeps it rising on a new disk, and the file when the clock is wrong."""
-    file, boot = home / "boot", wall_ms()
+    file, boot = home / "boot", clock.now_ms()
     with contextlib.suppress(OSError, ValueError):
         boot = max(boot, int(file.read_text()) + 1)
     with contextlib.suppress(OSError):

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 
 import uvicorn
@@ -77,27 +77,30 @@ class _Server(uvicorn.Server):
         yield
 
 
-def add_health(app: FastAPI, problems: Callable[[], list[str]]) -> None:
+def add_health(app: FastAPI, problems: Callable[[], Awaitable[list[str]]]) -> None:
     """Two routes that need no token, and so say nothing about heaters or jobs."""
 
     async def alive() -> JSONResponse:
         return JSONResponse({"alive": True})
 
     async def ready() -> JSONResponse:
-        found = problems()
+        found = await problems()
         return JSONResponse({"ready": not found, "problems": found}, 503 if found else 200)
 
     app.add_api_route("/healthz", alive, include_in_schema=False)
     app.add_api_route("/readyz", ready, include_in_schema=False)
 
 
-def standby_app() -> FastAPI:
-    """What a coordinator answers while another leads."""
+def standby_app(hindrance: Callable[[], str | None]) -> FastAPI:
+    """What a coordinator answers until it leads. `hindrance` says why it could not take over."""
+
+    async def problems() -> list[str]:
+        return ["standing by", *filter(None, [hindrance()])]
 
     async def refuse(request: Request, error: Exception) -> JSONResponse:
-        detail = "this coordinator is standing by; another one leads"
+        detail = f"this coordinator is standing by; {hindrance() or 'another one leads'}"
         return JSONResponse({"detail": detail}, 503, {"Retry-After": "5"})
 
     app = FastAPI(openapi_url=None, exception_handlers={404: refuse})
-    add_health(app, lambda: ["standing by"])
+    add_health(app, problems)
     return app

@@ -48,6 +48,7 @@ class HostOptions(Options):
 class ServeOptions(HostOptions):
     port: PortNumber = 8470
     database: SecretStr | None = None
+    accept_missing_files: bool = False
     order: str = DEFAULT_ORDER
     order_options: dict[str, Any] = Field(default_factory=dict)
     usage: Literal["energy", "cpu"] | None = None

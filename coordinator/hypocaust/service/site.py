@@ -6,13 +6,13 @@ counted, and never reaches the core.
 
 import asyncio
 import logging
-import time
 from collections import Counter
 from collections.abc import Callable
 
+from hypocaust import clock
 from hypocaust.blobs.site import SiteFiles
 from hypocaust.service.gate import Gate
-from hypocaust.service.heaters import HeaterDirectory, wall_ms
+from hypocaust.service.heaters import HeaterDirectory
 from hypocaust.service.mqtt import Link, Message
 from hypocaust.site import events as e
 from hypocaust.site.core import Site
@@ -57,7 +57,7 @@ class SiteService:
         self._loop = asyncio.get_running_loop()
         self._wake: asyncio.Handle | None = None
         # Unix time, so that sites' times compare, but it never steps while we run.
-        self._origin_ms = wall_ms() - time.monotonic_ns() // 1_000_000
+        self._origin_ms = clock.now_ms() - clock.monotonic_ms()
         heaters.add_site(name, self.publish)
         for leaf in _FROM_CONTROLLERS:
             link.subscribe(topics.heater_topic("+", leaf), self._hear)
@@ -81,7 +81,7 @@ class SiteService:
         return self.link.publish(topics.heater_topic(heater, leaf), payload)
 
     def tell(self, event: e.Event) -> None:
-        now_ms = self._origin_ms + time.monotonic_ns() // 1_000_000
+        now_ms = self._origin_ms + clock.monotonic_ms()
         for instruction in self.core.handle(now_ms, event):
             match instruction:
                 case WakeAt(at_ms):

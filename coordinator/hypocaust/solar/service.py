@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from hypocaust.clock import now_ms, telling_steps
 from hypocaust.errors import BadInput
 from hypocaust.ledger import sql, tables
 from hypocaust.ledger.pool import SLOT_MS, Flow, Pool
@@ -16,7 +17,6 @@ from hypocaust.service.fleet import FleetService
 from hypocaust.solar.files import read_forecasts
 from hypocaust.solar.forecast import POWER_MAX_W, Forecast, Slot
 from hypocaust.store import Store, Unavailable, rows
-from hypocaust.store.store import now_ms
 from hypocaust.wire.codec import adapter
 
 SITES_MAX = 10_000
@@ -53,10 +53,11 @@ class SolarService:
 
     async def run(self) -> None:
         try:
-            while True:
-                await self.look()
-                await self.sample(now_ms())
-                await asyncio.sleep(_PERIOD_S)
+            with telling_steps(self._stepped):
+                while True:
+                    await self.look()
+                    await self.sample(now_ms())
+                    await asyncio.sleep(_PERIOD_S)
         finally:
             with suppress(Exception):
                 await self._settle(self._sampled_ms)
@@ -91,6 +92,9 @@ class SolarService:
                 await self._settle(before_ms)
             except Unavailable as problem:
                 log.warning("a quarter of an hour is missing from the solar accounts: %s", problem)
+
+    def _stepped(self, step_ms: int) -> None:
+        self._sampled_ms += step_ms
 
     async def _settle(self, at_ms: int) -> None:
         if settled := self._pool.settle():

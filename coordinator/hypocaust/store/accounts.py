@@ -149,6 +149,7 @@ class Accounts:
             ids = {token.id for token in self.tokens_of(name) if only in (None, token.id)}
             with self._store.writing() as connection:
                 connection.execute(delete(tables.tokens).where(tables.tokens.c.id.in_(ids)))
+                rows.put(connection, tables.revoked_tokens, [(id,) for id in ids], "keep")
             self._tokens = {key: kept for key, kept in self._tokens.items() if kept.id not in ids}
         return len(ids)
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -22,7 +23,11 @@ from hypocaust.errors import BadInput, Failure
 SILENCE_S = 10.0
 _ADVISORY_LOCK = 0x6879706F  # "hypo"
 _TRY_LOCK = f"SELECT pg_try_advisory_lock({_ADVISORY_LOCK})"
+_UNLOCK = f"SELECT pg_advisory_unlock({_ADVISORY_LOCK})"
 _STANDBY_POLL_S = 0.25
+_NEEDS_DRIVER = "PostgreSQL needs its driver: pip install 'hypocaust[postgres]'"
+
+MayLead = Callable[[Connection, bool], bool]
 
 
 class Unavailable(Failure):
@@ -51,11 +56,35 @@ def parse_url(text: str) -> URL:
         url = make_url(text)
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
+    if text.startswith("postgres") and (url.drivername == "unknown" or "," in (url.host or "")):
+        url = _read_by_libpq(text)
     if url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(database=str(Path(str(url.database)).expanduser().resolve()))
-    raise BadInput("--database must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME")
+    raise BadInput(
+        "--database must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME, "
+        "where HOST may be a list such as one:5432,two:5432"
+    )
+
+
+def _read_by_libpq(text: str) -> URL:
+    """PostgreSQL's own form for several hosts. SQLAlchemy wants them in the query."""
+    try:
+        from psycopg import ProgrammingError, conninfo
+    except ImportError:
+        raise BadInput(_NEEDS_DRIVER) from None
+    try:
+        found = conninfo.conninfo_to_dict(text.replace("+psycopg://", "://", 1))
+    except ProgrammingError:  # whose message may hold the password
+        return URL.create("unknown")
+    query = {key: str(value) for key, value in found.items()}
+    ports = [port or "5432" for port in query.get("port", "").split(",")]
+    if not all(port.isdecimal() for port in ports):
+        return URL.create("unknown")
+    user, password, name = (query.pop(key, None) for key in ("user", "password", "dbname"))
+    query["port"] = ",".join(ports)
+    return URL.create("postgresql", user, password, database=name, query=query)
 
 
 def file_of(url: URL) -> Path | None:
@@ -64,7 +93,8 @@ def file_of(url: URL) -> Path | None:
 
 def shown(url: URL) -> str:
     """The database's name for messages, without its password."""
-    return str(file_of(url) or url.set(drivername="postgresql", query={}))
+    where = {key: value for key, value in url.query.items() if key in ("host", "port")}
+    return str(file_of(url) or unquote(str(url.set(drivername="postgresql", query=where))))
 
 
 def explain(error: DBAPIError) -> Unavailable:
@@ -82,8 +112,9 @@ def reader(url: URL) -> Engine:
     """An engine that cannot write, and whose transactions each see one moment."""
     if file_of(url):
         return _sqlite(url, "BEGIN", "query_only = ON", max_overflow=-1)
-    options = "-c default_transaction_read_only=on"
-    return _postgres(url, options, isolation_level="REPEATABLE READ", pool_pre_ping=True)
+    # Each transaction, since a read-only session fails target_session_attrs=read-write.
+    each = {"postgresql_readonly": True, "isolation_level": "REPEATABLE READ"}
+    return _postgres(url, "", execution_options=each, pool_pre_ping=True)
 
 
 @contextmanager
@@ -124,11 +155,16 @@ def _sqlite(url: URL, begin: str, *pragmas: str, **pool: Any) -> Engine:
 
 def _postgres(url: URL, options: str, **pool: Any) -> Engine:
     own = url.query.get("options", "")
-    arguments = {"options": f"{own} {options}", "connect_timeout": 10, "tcp_user_timeout": 30_000}
+    arguments: dict[str, object] = {"connect_timeout": 10, "tcp_user_timeout": 30_000}
+    hosts = url.normalized_query.get("host", ())
+    if "," in ",".join(hosts):  # Or libpq would settle for a replica.
+        arguments["target_session_attrs"] = "read-write"
+    arguments = {key: value for key, value in arguments.items() if key not in url.query}
+    arguments["options"] = f"{own} {options}"
     try:
         return create_engine(url, connect_args=arguments, hide_parameters=True, **pool)
     except ImportError:
-        raise BadInput("PostgreSQL needs its driver: pip install 'hypocaust[postgres]'") from None
+        raise BadInput(_NEEDS_DRIVER) from None
 
 
 def lock_file(database: Path) -> int:
@@ -151,12 +187,17 @@ def lock_file(database: Path) -> int:
     return descriptor
 
 
-def lock_session(connection: Connection, standing_by: Callable[[], None] | None) -> None:
+def lock_session(
+    connection: Connection, standing_by: Callable[[], None] | None, may_lead: MayLead | None = None
+) -> None:
     """Claim a PostgreSQL database for as long as this connection lasts."""
     while True:
         with connection.begin():
-            if connection.exec_driver_sql(_TRY_LOCK).scalar():
+            locked = bool(connection.exec_driver_sql(_TRY_LOCK).scalar())
+            if (may_lead is None or may_lead(connection, locked)) and locked:
                 return
+            if locked:
+                connection.exec_driver_sql(_UNLOCK)
         if standing_by is None:
             raise InUse(f"another coordinator is using {shown(connection.engine.url)}")
         standing_by()

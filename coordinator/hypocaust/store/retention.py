@@ -1,8 +1,9 @@
 """Clears out old logs, result files and datasets. Jobs, attempts and the ledger stay whole."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 from sqlalchemy import Connection, delete, exists, func, select, union, update
@@ -16,6 +17,9 @@ from hypocaust.store.tables import attempts, job_files, open_instances, progress
 _DAY_MS = 86_400_000
 # A result arrives before the ending that claims it, and an input before its job.
 UNCLAIMED_KEPT_MS = _DAY_MS
+# A running job replaces its checkpoint every few minutes, so large ones cannot wait for a day.
+_OLD_CHECKPOINT_KEPT_MS = 3_600_000
+_LARGE_BYTES = 2**20
 _ROWS_PER_TRANSACTION = 2000  # so that the queue's own commits never wait long
 
 
@@ -27,14 +31,27 @@ class Retention:
     results_days: float = 30
     datasets_days: float = 7
 
+    @property
+    def spans_ms(self) -> list[int]:
+        return [round(days * _DAY_MS) for days in astuple(self)]
 
-async def expire(store: Store, blobs: BlobStore, keep: Retention, now_ms: int) -> None:
+
+async def expire(
+    store: Store, blobs: BlobStore, keep: Retention, older_than: Callable[[int], int]
+) -> None:
+    """`older_than` turns an age into the stamp before which things are surely that old."""
+
     def before(days: float) -> int:
-        return now_ms - round(min(days * _DAY_MS, now_ms))
+        return older_than(round(days * _DAY_MS))
 
     await _blank(store, "logs_expired", ("stdout", "stderr"), before(keep.logs_days))
     await _blank(store, "files_expired", ("files",), before(keep.results_days))
     stale = await store.read(partial(_stale_claims, inputs_ms=before(keep.datasets_days)))
+    replaced_s = older_than(_OLD_CHECKPOINT_KEPT_MS) / 1000
+    replaced = {str(digest) for _, digest, kind in stale if kind == "checkpoint"}
+    recent = await asyncio.to_thread(_touched_since, blobs, replaced, replaced_s)
+    # These keep their claims, by which the next pass will know them for checkpoints.
+    stale = [claim for claim in stale if claim[2] != "checkpoint" or claim[1] not in recent]
     for start in range(0, len(stale), _ROWS_PER_TRANSACTION):
         batch = stale[start : start + _ROWS_PER_TRANSACTION]
         await store.write(partial(rows.remove, table=job_files, keys=batch))
@@ -42,7 +59,8 @@ async def expire(store: Store, blobs: BlobStore, keep: Retention, now_ms: int) -
     unused = delete(uploads).where(uploads.c.used_ms < before(keep.datasets_days), ~claimed)
     await store.write(lambda writer: writer.execute(unused).close())
     wanted = await store.read(claimed_digests)
-    await asyncio.to_thread(_sweep, blobs, wanted, (now_ms - UNCLAIMED_KEPT_MS) / 1000)
+    await asyncio.to_thread(_sweep_checkpoints, blobs, replaced - wanted, replaced_s)
+    await asyncio.to_thread(_sweep, blobs, wanted, older_than(UNCLAIMED_KEPT_MS) / 1000)
 
 
 def claimed_digests(connection: Connection) -> set[str]:
@@ -85,6 +103,21 @@ def _stale_claims(reader: Connection, inputs_ms: int) -> list[rows.Row]:
     checkpoints = claims.where(job_files.c.kind == "checkpoint")
     found = map(tuple, reader.execute(union(old_inputs, old_results, checkpoints)))
     return [claim for claim in found if claim not in current]
+
+
+def _touched_since(blobs: BlobStore, digests: set[str], since_s: float) -> set[str]:
+    found = set()
+    for digest in digests:
+        with suppress(FileNotFoundError):
+            if blobs.path(digest).stat().st_mtime >= since_s:
+                found.add(digest)
+    return found
+
+
+def _sweep_checkpoints(blobs: BlobStore, digests: set[str], before_s: float) -> None:
+    for digest in digests - _touched_since(blobs, digests, before_s):
+        if (blobs.size(digest) or 0) >= _LARGE_BYTES:
+            blobs.delete(digest)
 
 
 def _sweep(blobs: BlobStore, wanted: set[str], before_s: float) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from typing import Self, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
+from hypocaust.clock import now_ms as now_ms
 from hypocaust.errors import BadInput
 from hypocaust.fleet.records import Record, Snapshot
 from hypocaust.store import database, journal, schema, snapshot
@@ -28,7 +28,8 @@ class Store:
     """Opening it claims the database and migrates it. Every method may be called from any thread.
 
     On PostgreSQL, `standing_by` is called again and again while another coordinator leads, and
-    may raise to give up. Without it, a database that is in use is refused.
+    may raise to give up. Without it, a database that is in use is refused. `may_lead` is asked
+    each time, and told whether the lead is vacant; until it agrees, this one stands by too.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Store:
         url: str,
         standing_by: Callable[[], None] | None = None,
         silence_s: float = database.SILENCE_S,
+        may_lead: database.MayLead | None = None,
     ) -> None:
         self.url = database.parse_url(url)
         self.file = database.file_of(self.url)
@@ -56,12 +58,14 @@ class Store:
             self._writers = database.writer(self.url, silence_s)
             opened.callback(self._disconnect)
             opened.callback(self._readers.dispose)
-            self._claim(standing_by)
+            self._claim(standing_by, may_lead)
             self._thread = opened.enter_context(ThreadPoolExecutor(1, "store-write"))
             self._read_threads = opened.enter_context(ThreadPoolExecutor(4, "store-read"))
             self._opened = opened.pop_all()
 
-    def _claim(self, standing_by: Callable[[], None] | None) -> None:
+    def _claim(
+        self, standing_by: Callable[[], None] | None, may_lead: database.MayLead | None
+    ) -> None:
         name = database.shown(self.url)
         try:
             # Before the writer connects, since even that changes an SQLite file.
@@ -69,7 +73,7 @@ class Store:
                 schema.revision_of(connection, name)
             self._connection = self._writers.connect()
             if not self.file:
-                database.lock_session(self._connection, standing_by)
+                database.lock_session(self._connection, standing_by, may_lead)
         except DBAPIError as error:
             raise BadInput(f"cannot open {name}: {database.explain(error)}") from None
         with self.writing() as connection:
@@ -189,7 +193,3 @@ class Store:
             if self._connection:
                 self._connection.close()
             self._connection = None
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000

@@ -50,6 +50,14 @@ tokens = Table(
     *_required(BigInteger, "created_ms"),
 )
 
+# So that a restore does not bring them back.
+revoked_tokens = Table("revoked_tokens", metadata, _key("id", Text))
+
+# See timeline.py.
+clock_offsets = Table(
+    "clock_offsets", metadata, _key("running_ms"), *_required(BigInteger, "offset_ms")
+)
+
 jobs = Table(
     "jobs",
     metadata,

@@ -53,6 +53,12 @@ class Telemetry:
         self._work.recorded(records)
         self._energy.recorded(records)
 
+    def stepped(self, step_ms: int) -> None:
+        """A step of the clock raises no alarm, clears none, and is no part of anyone's wait."""
+        for heater in self.watch.heaters.values():
+            heater.shift(step_ms)
+        self._work.shift(step_ms)
+
     def resume(self, jobs: Iterable[Job]) -> None:
         """Learn of the jobs that were submitted before a restart."""
         for job in jobs:

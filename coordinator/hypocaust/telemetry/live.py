@@ -6,13 +6,14 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hypocaust import clock
 from hypocaust.errors import BadInput
 from hypocaust.home import write_private
 from hypocaust.ledger.core import Ledger
 from hypocaust.ledger.pool import Pool
 from hypocaust.provision import registry
 from hypocaust.service.fleet import FleetService
-from hypocaust.service.heaters import Heater, wall_ms
+from hypocaust.service.heaters import Heater
 from hypocaust.telemetry.core import LIVE, Telemetry
 from hypocaust.telemetry.energy import Energy
 from hypocaust.telemetry.watch import Memory, Watch
@@ -58,6 +59,10 @@ class Monitor:
             self.telemetry.resume(self._fleet.core.jobs.values())
 
     async def run(self) -> None:
+        with clock.telling_steps(self.telemetry.stepped):
+            await self._keep_sampling()
+
+    async def _keep_sampling(self) -> None:
         try:
             while True:
                 began_s = time.monotonic()
@@ -78,7 +83,7 @@ class Monitor:
             self._saved = standing
 
     async def _export(self) -> None:
-        now_ms, telemetry, writer = wall_ms(), self.telemetry, self.writer
+        now_ms, telemetry, writer = clock.now_ms(), self.telemetry, self.writer
         slices = telemetry.sample(now_ms, self._fleet.core) if writer else telemetry.review(now_ms)
         for lines in slices:
             if writer and lines:
@@ -102,7 +107,7 @@ class Monitor:
             if (found.st_mtime_ns, found.st_size) != self._registry_stamp:
                 self._registry_stamp = found.st_mtime_ns, found.st_size
                 sites = await asyncio.to_thread(registry.enrolled_heaters, self._home)
-                self.watch.enrol(wall_ms(), sites)
+                self.watch.enrol(clock.now_ms(), sites)
         except FileNotFoundError:
             pass
         except BadInput as error:
@@ -114,7 +119,7 @@ class Monitor:
 
     def _recall(self) -> None:
         try:
-            self.watch.recall(wall_ms(), decode(Memory, self._file.read_bytes()))
+            self.watch.recall(clock.now_ms(), decode(Memory, self._file.read_bytes()))
         except FileNotFoundError:
             pass
         except (OSError, Malformed) as error:

@@ -32,6 +32,11 @@ class Condition:
     boots_ms: tuple[int, ...] = ()
     raised: tuple[Alarm, ...] = ()  # as last exported
 
+    def shift(self, step_ms: int) -> None:
+        self.seen_ms += step_ms
+        self.cold_since_ms = None if self.cold_since_ms is None else self.cold_since_ms + step_ms
+        self.boots_ms = tuple(at_ms + step_ms for at_ms in self.boots_ms)
+
 
 @dataclass(slots=True)
 class Watched(Condition):
@@ -116,6 +121,8 @@ class Watch:
         """Alarms that stood go on standing. Our own absence raises no other."""
         self._enrolled = memory.enrolled  # so that enrol() sees who was revoked meanwhile
         for name, was in memory.heaters.items():
+            if was.seen_ms > now_ms:  # The clock has been set back meanwhile.
+                was.shift(now_ms - OFFLINE_AFTER_MS - 1 - was.seen_ms)
             seen_ms = was.seen_ms if Alarm.OFFLINE in was.raised else now_ms
             cold_since_ms = was.cold_since_ms if Alarm.TOO_COLD in was.raised else None
             self.heaters[name] = Watched(

@@ -19,6 +19,9 @@ class Work:
         self._endings: set[AttemptId] = set()
         self._older_endings: set[AttemptId] = set()
 
+    def shift(self, step_ms: int) -> None:
+        self._submitted_ms = {job: at_ms + step_ms for job, at_ms in self._submitted_ms.items()}
+
     def know(self, job: Job) -> None:
         self._submitted_ms[job.id] = job.submitted_ms
 

@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 
 from hypocaust.client import Refused
-from hypocaust.service.heaters import wall_ms
+from hypocaust.clock import now_ms
 from hypocaust_hil.bench import crowd, decisions
 from hypocaust_hil.bench.rig import Rig, allow_open_files, cpu_s, machine, spread
 
@@ -43,7 +43,7 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
         rig.helper(crowd.shared_connection, size)
         rig.until(lambda: _knows(rig, size - 1), "every heater to be heard", 600)
         time.sleep(min(_SETTLE_S, seconds))
-        began_ms = wall_ms()
+        began_ms = now_ms()
         reports_cores = _cores(rig, lambda: time.sleep(seconds))
         delays_ms: list[float] = []
 
@@ -73,10 +73,10 @@ def _storm(size: int, report_s: float) -> dict[str, Any]:
         time.sleep(min(_SETTLE_S, report_s))
         rig.kill_broker()
         rig.until(lambda: connected.value == 0, "the heaters to miss the broker")
-        began_ms, before_s = wall_ms(), cpu_s(rig.serve.pid)
+        began_ms, before_s = now_ms(), cpu_s(rig.serve.pid)
         rig.start_broker()
         rig.until(lambda: connected.value == size, "all to reconnect", 600)
-        connected_s = (wall_ms() - began_ms) / 1000
+        connected_s = (now_ms() - began_ms) / 1000
         time.sleep(min(_SETTLE_S, report_s))
         spent_s = cpu_s(rig.serve.pid) - before_s
         seen_ms = [heater.seen_ms for heater in rig.client.heaters()]
@@ -89,7 +89,7 @@ def _storm(size: int, report_s: float) -> dict[str, Any]:
         heard_ms = max(seen_ms)
         if heard_at_once < size:  # they came back before the coordinator did
             rig.until(all_heard, "all to be heard again")
-            heard_ms = wall_ms()
+            heard_ms = now_ms()
         return {
             "connections": size,
             "all_connected_s": round(connected_s, 1),

@@ -27,7 +27,7 @@ class World:
 @pytest.fixture
 def world(monkeypatch):
     world = World()
-    monkeypatch.setattr(module, "wall_ms", lambda: world.now_ms)
+    monkeypatch.setattr(module.clock, "now_ms", lambda: world.now_ms)
     world.heaters.settled("north", "t1", Settings(0, {}))
     world.heaters.pulled("north", "t1", PULL)
     return world

@@ -20,6 +20,10 @@ def stored(blobs, name):
     return File(name, blobs.add_bytes(name.encode()), len(name))
 
 
+def as_of(at_ms):
+    return lambda age_ms: at_ms - age_ms
+
+
 def names(blobs):
     return {blobs.path(entry.digest).read_text() for entry in blobs.entries()}
 
@@ -44,7 +48,7 @@ async def test_each_kind_expires_on_its_own_day_and_the_energy_stays(store, blob
         (13, {"result"}, ""),
         (23, set(), ""),
     ]:
-        await retention.expire(store, blobs, KEEP, now + day * DAY_MS)
+        await retention.expire(store, blobs, KEEP, as_of(now + day * DAY_MS))
         results, _ = ask(store, queries.results_after, 1, 0, None, 10)
         endings = [each.attempt.ending for each in results]
         assert names(blobs) == files
@@ -58,6 +62,6 @@ async def test_an_unfinished_job_keeps_all_but_its_older_checkpoints(store, blob
     save(store, added(1, 2, [data]), added(2, 1, [data]), Progress(2, 1, 1, ended_ms=1))
     save(store, attempt(1, 1, stdout="log", files=(result,)), Instance(1, 2, checkpoint=(old,)))
     save(store, Instance(1, 2, checkpoint=(new,)))
-    await retention.expire(store, blobs, KEEP, now_ms() + 999 * DAY_MS)
+    await retention.expire(store, blobs, KEEP, as_of(now_ms() + 999 * DAY_MS))
     assert names(blobs) == {"data", "result", "new"}
     assert ask(store, queries.attempts_of, 1, 1, 0, 1)[0].ending.stdout == "log"

@@ -16,5 +16,5 @@ async def load_staged_backup(backend: Services, _: Operator) -> None:
     staged = backup.staged_database(backend.home)
     if not staged.exists():
         raise HTTPException(404, "no backup is waiting in the coordinator's home folder")
-    await backend.fleet.restart_after(partial(backup.load, source=staged))
+    await backend.fleet.restart_after(lambda: None, partial(backup.load, source=staged))
     await asyncio.to_thread(backend.republish)

@@ -10,10 +10,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
+from hypocaust import clock
 from hypocaust.api.access import Services, role
 from hypocaust.fleet.core import Fleet
 from hypocaust.fleet.job import Job
-from hypocaust.service.heaters import HeaterDirectory, Sample, wall_ms
+from hypocaust.service.heaters import HeaterDirectory, Sample
 from hypocaust.store.accounts import Account
 from hypocaust.telemetry.alarms import Alarm
 from hypocaust.telemetry.live import Monitor
@@ -65,7 +66,7 @@ async def status_data(
     offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
 ) -> Response:
     """One page of the caller's heaters, the gravest alarms first, and the head of the queue."""
-    monitor, now_ms = backend.part(Monitor), wall_ms()
+    monitor, now_ms = backend.part(Monitor), clock.now_ms()
     known = monitor.watch.heaters
     mine = list(known) if caller.sees_everything else list(caller.heaters)
     totals, matches = await _survey(known, mine, find.casefold(), now_ms)

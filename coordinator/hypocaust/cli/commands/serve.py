@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from typer import Option
+
 from hypocaust.cli.commands import _hosting as shared
 from hypocaust.cli.commands._hosting import HEAT, flag
 
@@ -12,6 +14,10 @@ def command(
     broker: shared.BrokerUrl = None,
     database: Annotated[
         str | None, flag("sqlite:///PATH or postgresql://... Default: a file in the home.", "URL")
+    ] = None,
+    accept_missing_files: Annotated[
+        bool | None,
+        Option("--accept-missing-files", help="Lead even without the last leader's files."),
     ] = None,
     port: Annotated[int | None, flag("The API's port; 0 picks one. Default: 8470.", "N")] = None,
     influx: Annotated[str | None, flag("Write telemetry to this InfluxDB.", "URL")] = None,

@@ -1,0 +1,28 @@
+"""Fits a stored queue to the clock that a new fleet core will run on."""
+
+from dataclasses import replace
+
+from hypocaust.fleet.core import Fleet
+from hypocaust.fleet.records import Snapshot
+
+
+def fit_to_clock(snapshot: Snapshot, now_ms: int, earlier: Fleet | None, step_ms: int) -> None:
+    """Jobs keep the ages that they had in the `earlier` core, and nothing lies in the future.
+
+    The store keeps its stamps. Otherwise a clock that was set back would put new jobs ahead of old
+    ones, and leave a lost grant unnoticed until it had caught up.
+    """
+    known = earlier.jobs if earlier else {}
+    for place, (added, progress) in enumerate(snapshot.jobs):
+        at_ms = known[added.job].submitted_ms + step_ms if added.job in known else added.at_ms
+        if (at_ms := min(at_ms, now_ms)) != added.at_ms:
+            snapshot.jobs[place] = replace(added, at_ms=at_ms), progress
+    for instance in snapshot.instances:
+        instance.granted_ms = min(instance.granted_ms, now_ms)
+        instance.started_ms = instance.started_ms and min(instance.started_ms, now_ms)
+
+
+def carry_silences(core: Fleet, earlier: Fleet, step_ms: int) -> None:
+    """A site that was silent before a step has been silent no more and no less after it."""
+    for name in core.sites.keys() & earlier.sites.keys():
+        core.sites[name].heard_ms = earlier.sites[name].heard_ms + step_ms
