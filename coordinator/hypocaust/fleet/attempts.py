@@ -12,7 +12,15 @@ from hypocaust.fleet.site_view import Placed, SiteView
 from hypocaust.policies.order import Order
 from hypocaust.wire.board import Stop
 from hypocaust.wire.site import Held, Started
-from hypocaust.wire.work import CHECKPOINT_LOST, DURATION_MAX_MS, REJECTED, AttemptId, Ending, Files
+from hypocaust.wire.work import (
+    CHECKPOINT_LOST,
+    DURATION_MAX_MS,
+    REJECTED,
+    AttemptId,
+    Ending,
+    Files,
+    Saved,
+)
 
 _BALKS_BEFORE_PAUSE = 3
 
@@ -41,6 +49,15 @@ class Attempts:
             instance.started_ms, instance.heater = now_ms, heater
             self._book.record(instance.copy())
 
+    def save(self, site: SiteView, saved: Saved) -> None:
+        """Keep the checkpoint of an attempt that runs on, in case it is never heard of again."""
+        placed = self._current(site, saved.id)
+        if placed and saved.checkpoint and self._can_travel(placed.job, saved.checkpoint):
+            placed.saved_ms = saved.work_ms
+            if placed.instance.checkpoint != saved.checkpoint:
+                placed.instance.checkpoint = saved.checkpoint
+                self._book.record(placed.instance.copy())
+
     def end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
         id, book = ending.id, self._book
         self._dispatcher.grant_for(site).stored.append(id)
@@ -60,9 +77,12 @@ class Attempts:
             self._order.charge(job, ending, now_ms)
         if not current:
             self.stop(instance, "another attempt finished first", checkpoint=False)
+        done_ms = _work_done_ms(instance, ending.work_ms)
         self.unplace(instance)
+        if saved:
+            instance.done_ms = done_ms
         if wins:
-            job.progress.measured_ms += _work_done_ms(instance, ending)
+            job.progress.measured_ms += done_ms
             book.end(job, instance, "completed", id.number, now_ms)
             self.finished.append((job, site, ending.heater))
         elif ending.outcome == "failed" and (
@@ -88,7 +108,6 @@ class Attempts:
             job.lose(instance, site.name)
         if saved:
             instance.checkpoint = ending.checkpoint
-            instance.done_ms = _work_done_ms(instance, ending)
         elif ending.reason == CHECKPOINT_LOST:
             instance.checkpoint, instance.done_ms = (), 0
         elif ending.outcome == "returned" and ending.reason != REJECTED:
@@ -150,9 +169,12 @@ class Attempts:
 
     def unplace(self, instance: Instance) -> None:
         if instance.site is not None:
-            del self._dispatcher.sites[instance.site].placed[instance.job, instance.index]
+            placed = self._dispatcher.sites[instance.site].placed.pop(
+                (instance.job, instance.index)
+            )
+            instance.done_ms = _work_done_ms(instance, placed.saved_ms)
 
 
-def _work_done_ms(instance: Instance, ending: Ending) -> int:
+def _work_done_ms(instance: Instance, work_ms: int) -> int:
     """Within the wire's bounds, whatever a board has claimed: later grants repeat it."""
-    return min(instance.done_ms + ending.work_ms, DURATION_MAX_MS)
+    return min(instance.done_ms + work_ms, DURATION_MAX_MS)

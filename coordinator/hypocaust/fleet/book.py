@@ -80,6 +80,8 @@ class Book:
     def end(
         self, job: Job, instance: Instance, state: State, number: int | None, now_ms: int
     ) -> None:
+        if state == "cancelled" and (instance.site is None or instance.started_ms is not None):
+            number = instance.number  # what its last attempt printed is all that it has to show
         if instance.site is None:
             job.unqueue(instance)
         else:

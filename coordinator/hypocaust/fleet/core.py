@@ -157,6 +157,8 @@ class Fleet:
             site.refresh(report)
         for started in report.started:
             self._attempts.started(now_ms, site, started)
+        for saved in report.saved:
+            self._attempts.save(site, saved)
         for ending in report.endings:
             self._attempts.end(now_ms, site, ending)
         if report.held is not None:

@@ -21,6 +21,7 @@ class Placed:
     done_ms: int = 0
     energy_j: int = 0
     fetching: bool = False
+    saved_ms: int = 0  # this attempt's work that the instance's checkpoint holds
 
 
 @dataclass(slots=True, eq=False)

@@ -55,7 +55,9 @@ class Building(Host):
             self._remote.report(report.report)
             return
         for ending in report.report.endings:
-            self.site.files.keep_own(ending.files + ending.checkpoint)
+            self.site.files.keep_own(ending.uploads)
+        for saved in report.report.saved:
+            self.site.files.keep_own(saved.checkpoint)
         self.fleet.heard(self.site.name, report.report)
 
 

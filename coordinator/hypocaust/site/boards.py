@@ -3,7 +3,7 @@
 from hypocaust.site.config import SiteConfig
 from hypocaust.site.floor import Floor
 from hypocaust.site.heater import Board, Heater, Task
-from hypocaust.wire.board import CORE_BUSY, KEPT_PER_BOARD, NOT_NOW, BoardReport, Running, Stop
+from hypocaust.wire.board import KEPT_PER_BOARD, PASSING, BoardReport, Running, Stop
 from hypocaust.wire.site import Started
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Program
 
@@ -46,6 +46,9 @@ class Boards:
                 floor.give_up(task, "lost", "its board no longer had it", now_ms)
         for running in report.running:
             self._run(now_ms, heater, number, running)
+        for saved in report.saved:
+            if (saver := floor.tasks.get(saved.id)) and self._owns(saver, heater, number):
+                floor.saves.hear(saver, saved)
         self._chase(now_ms, heater.id, number, board, report.kept)
         return True
 
@@ -110,7 +113,7 @@ class Boards:
             task.done_ms, task.done_at_ms = ending.work_ms, now_ms
             ending.delayed_ms = task.delayed_ms
             floor.remove(task, now_ms)
-            if ending.outcome == "returned" and ending.reason not in (CORE_BUSY, NOT_NOW):
+            if ending.outcome == "returned" and ending.reason not in PASSING:
                 heater.refuse(ending.id, ending.reason, now_ms)
         owed = floor.uplinks[ending.id.own].owed.get(ending.id)
         board = heater.board(number)

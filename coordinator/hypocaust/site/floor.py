@@ -11,6 +11,7 @@ from hypocaust.site.cache import Cache
 from hypocaust.site.config import SiteConfig
 from hypocaust.site.events import Instruction, Upload
 from hypocaust.site.heater import Heater, Task
+from hypocaust.site.saves import Saves
 from hypocaust.site.uplink import Owed, Uplink
 from hypocaust.wire.board import Assignment, Start, Stop
 from hypocaust.wire.work import AttemptId, Ending, Outcome, as_label
@@ -26,6 +27,7 @@ class Floor:
         self.touched: dict[str, Heater] = {}  # heaters to be served and offered afresh
         self.assignments: dict[tuple[str, int], Assignment] = {}
         self.uplinks = {False: Uplink(), True: Uplink()}
+        self.saves = Saves(self.uplinks, out)
         self._config = config
         self._policy = policy
         self._cache = cache
@@ -90,6 +92,8 @@ class Floor:
         del self.tasks[attempt.id]
         self.unbound.pop(attempt.id, None)
         self.unanswered.pop(attempt.id, None)
+        if task.saved:
+            self.saves.forget(attempt.id)
         if files := attempt.program.inputs + attempt.checkpoint:
             self._cache.unpin(files)
         if heater:
@@ -103,7 +107,7 @@ class Floor:
             self.touched[heater.id] = heater
 
     def owe(self, ending: Ending, board: int | None = None) -> None:
-        files = () if ending.id.own else ending.files + ending.checkpoint
+        files = () if ending.id.own else ending.uploads
         self._out += [Upload(file) for file in files]
         self.uplinks[ending.id.own].owe(Owed(ending, board, {file.digest for file in files}))
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Offer
-from hypocaust.wire.work import Attempt, AttemptId
+from hypocaust.wire.work import Attempt, AttemptId, Saved
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 _REFUSAL_MS = 120_000
@@ -30,6 +30,7 @@ class Task:
     done_at_ms: int = 0
     energy_j: int = 0
     delayed_ms: int = 0
+    saved: Saved | None = None  # its latest checkpoint
 
     def left_ms(self, now_ms: int) -> int:
         """The work thought to be left. One that has outrun its estimate is given a quarter more."""

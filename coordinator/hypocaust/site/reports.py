@@ -1,7 +1,6 @@
 """Writes a site's reports: news at once, and everything it holds once a period."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from hypocaust.site.cache import Cache
 from hypocaust.site.config import SiteConfig
@@ -39,15 +38,13 @@ class Reports:
         self._totals[heater, board] = totals
 
     def uploaded(self, digest: str, error: str) -> None:
+        self._floor.saves.uploaded(digest, error)
         uplink = self._floor.uplinks[False]
         for owed in [owed for owed in uplink.owed.values() if digest in owed.uploads]:
             owed.uploads.discard(digest)
             if error:
                 owed.uploads.clear()
-                reason = "its files were lost at the site"
-                owed.ending = replace(
-                    owed.ending, outcome="killed", reason=reason, files=(), checkpoint=()
-                )
+                owed.ending = owed.ending.without_uploads("its files were lost at the site")
             uplink.release(owed)
 
     def due(self, now_ms: int, periodic: bool) -> Iterator[Report]:
@@ -69,6 +66,7 @@ class Reports:
             report.disk_bytes = self._cache.disk_bytes
             report.started, uplink.started = uplink.started, []
             report.endings = uplink.take_endings()
+            report.saved = self._floor.saves.take(own, again=periodic)
             # Just after a start the boards have not all spoken, and silence would read as loss.
             if periodic and self._periods > 2:
                 report.held = self._held(own)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from hypocaust.wire.heater import Counter, Period, PriorityClass, Speed
-from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Totals
+from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Saved, Totals
 from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 
 ENDINGS_PER_REPORT = 32
@@ -14,6 +14,8 @@ KEPT_PER_BOARD = 4096
 # A board's refusals that will pass. After any other, the job tries other heaters for a while.
 CORE_BUSY = "the core was busy"
 NOT_NOW = "the board takes no work now"
+CROWDED_OUT = "another job filled the board's disk"
+PASSING = (CORE_BUSY, NOT_NOW, CROWDED_OUT)
 CoreIndex = Annotated[int, Field(ge=0, lt=CORES_MAX)]
 
 
@@ -67,3 +69,4 @@ class BoardReport:
     memory_mb: Counter = 0  # for jobs; 0 is unknown
     full: bool = False  # it can keep no more endings, so it starts nothing
     network: bool = True  # its operator lets jobs ask for it
+    saved: Annotated[list[Saved], Field(max_length=CORES_MAX)] = field(default_factory=list)

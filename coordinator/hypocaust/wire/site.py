@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Counter, Name, PriorityClass
-from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Totals
+from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Saved, Totals
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 OFFERS_MAX = 64
@@ -103,6 +103,7 @@ class SiteReport:
     )
     held: list[Held] | None = None  # in periodic reports: every attempt the site answers for
     readings: list[Reading] = field(default_factory=list)
+    saved: list[Saved] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -1,7 +1,7 @@
 """Jobs and attempts, as every role speaks of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -10,12 +10,13 @@ from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
 
 ARRAY_MAX = 1_000_000
 OUTPUT_MAX_CHARACTERS = 65_536
-FILES_MAX = 256
+FILES_MAX = 256  # in one message; more travel in an archive
 FILE_CHARACTERS = 300  # about the most that one File adds to a message
 DEFAULT_PRIORITY = -1
 DEFAULT_WORK_MS = 60_000
 DURATION_MAX_MS = 366 * 86_400_000
 _REPORT_MAX_CHARACTERS = 256_000
+_BASE64 = r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
 
 def _inside_its_folder(name: str) -> str:
@@ -31,6 +32,7 @@ Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Duration = Annotated[int, Field(ge=1, le=DURATION_MAX_MS)]
 Index = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
+Part = Literal["", "results", "output"]
 Source = Literal["model", "rapl", "hwmon", "meter"]
 
 # completed and failed are the customer's. The others are the system's, and cost no retry:
@@ -48,12 +50,18 @@ def as_label(text: str) -> str:
 
 @dataclass(slots=True, frozen=True)
 class File:
-    """A named file, stored under the SHA-256 of its content."""
+    """A named file, stored under the SHA-256 of its content.
+
+    A `packed` one is a tar archive that stands for the files in it. `part` is for checkpoints,
+    which also carry the results and the output of the moment at which they were saved.
+    """
 
     name: FileName
     digest: Digest
     size_bytes: Counter
     executable: bool = False
+    packed: bool = False
+    part: Part = ""
 
 
 Files = Annotated[tuple[File, ...], Field(max_length=FILES_MAX)]
@@ -142,6 +150,26 @@ class Ending:
     checkpoint: Files = ()
     heater: Word = ""  # filled in by the site, from the topic
     delayed_ms: Counter = 0
+    # "stdout" and "stderr", each only if the text above is not the whole stream, byte for byte.
+    output: Annotated[tuple[File, ...], Field(max_length=2)] = ()
+
+    @property
+    def uploads(self) -> Files:
+        """Every file that must have reached the queue before this is stored."""
+        return self.files + self.checkpoint + self.output
+
+    def without_uploads(self, reason: str) -> "Ending":
+        """What is left when its files cannot be had: the instance has to run again."""
+        return replace(self, outcome="killed", reason=reason, files=(), checkpoint=(), output=())
+
+
+@dataclass(slots=True)
+class Saved:
+    """A checkpoint of an attempt that runs on. It is repeated until a newer one replaces it."""
+
+    id: AttemptId
+    checkpoint: Files
+    work_ms: Counter  # of this attempt's, that it holds
 
 
 def one_message(endings: Iterable[Ending]) -> list[Ending]:
@@ -149,7 +177,7 @@ def one_message(endings: Iterable[Ending]) -> list[Ending]:
     taken: list[Ending] = []
     characters = 0
     for ending in endings:
-        files = len(ending.files) + len(ending.checkpoint)
+        files = len(ending.uploads)
         characters += len(ending.stdout) + len(ending.stderr) + FILE_CHARACTERS * files
         if taken and characters > _REPORT_MAX_CHARACTERS:
             break
@@ -179,3 +207,5 @@ class Chunk:
     stream: Literal["stdout", "stderr"]
     offset: Counter  # in characters
     text: Output
+    offset_bytes: Counter | None = None  # None: the same as `offset`
+    base64: Annotated[str, Field(max_length=2**17, pattern=_BASE64)] = ""  # if they are not text
