@@ -58,6 +58,7 @@ def attempt_from(row: Row[Any]) -> AttemptEnded:
         row.source,
         files_from(row.files),
         heater=row.heater,
+        output=files_from(row.output),
     )
     return AttemptEnded(row.ended_ms, row.site, ending, row.charged)
 
@@ -110,7 +111,7 @@ class Group:
         if not files:
             return None
         self._files.update((job, file.digest, kind) for file in files)
-        return _FILES.dump_json(files).decode()
+        return _FILES.dump_json(files, exclude_defaults=True).decode()
 
     def write(self, connection: Connection) -> Stored:
         rows.put(connection, tables.jobs, self._jobs)
@@ -190,6 +191,7 @@ class Group:
             self._refer(ending.id.job, ending.files, "result"),
             ending.stdout.encode(errors="replace") or None,
             ending.stderr.encode(errors="replace") or None,
+            self._refer(ending.id.job, ending.output, "output"),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, and_, func, select
+from sqlalchemy import Connection, Select, and_, exists, func, or_, select, tuple_
 
 from hypocaust.fleet.records import AttemptEnded, InstanceEnded, JobAdded, Progress
 from hypocaust.store.journal import attempt_from
@@ -123,6 +123,7 @@ def results_after(
     )
     query = (
         select(results.c.seq, results.c.instance, results.c.ended_ms, results.c.state)
+        .add_columns(results.c.number)
         .select_from(results.outerjoin(attempts, standing))
         .where(results.c.job == job, results.c.seq > seq)
         .order_by(results.c.seq)
@@ -143,10 +144,9 @@ def results_after(
         if row.job is not None
     }
     page = []
-    for place, instance, at_ms, state in connection.execute(query):
-        attempt = ran.get(instance)
-        ended = InstanceEnded(job, instance, at_ms, state, attempt.id.number if attempt else None)
-        page.append(StoredResult(place, ended, attempt))
+    for place, instance, at_ms, state, number in connection.execute(query):
+        ended = InstanceEnded(job, instance, at_ms, state, number)
+        page.append(StoredResult(place, ended, ran.get(instance)))
     return page, len(found) > count
 
 
@@ -156,6 +156,21 @@ def attempts_of(
     query = select(attempts).order_by(attempts.c.number).limit(limit)
     query = query.where(attempts.c.job == job, attempts.c.instance == index)
     return [attempt_from(row) for row in connection.execute(query.where(attempts.c.number > after))]
+
+
+def set_aside(
+    connection: Connection, job: int, index: int | None, after: tuple[int, int], limit: int
+) -> list[AttemptEnded]:
+    """A job's attempts that printed something and are no instance's result, by index and number."""
+    key = attempts.c.instance, attempts.c.number
+    stands = exists().where(
+        *(attempts.c[name] == results.c[name] for name in ("job", "instance", "number"))
+    )
+    printed = or_(attempts.c.stdout.is_not(None), attempts.c.stderr.is_not(None))
+    query = select(attempts).where(attempts.c.job == job, tuple_(*key) > after, printed, ~stands)
+    if index is not None:
+        query = query.where(attempts.c.instance == index)
+    return [attempt_from(row) for row in connection.execute(query.order_by(*key).limit(limit))]
 
 
 def readable(connection: Connection, account: str, digests: Collection[str]) -> set[str]:
@@ -173,7 +188,7 @@ def needed_by_sites(connection: Connection, digest: str) -> bool:
     """Whether a job that has not ended starts, or resumes, from this file."""
     query = select(job_files.c.job).where(
         job_files.c.digest == digest,
-        job_files.c.kind != "result",
+        job_files.c.kind.in_(("input", "checkpoint")),
         progress.c.job == job_files.c.job,
         progress.c.ended_ms.is_(None),
     )

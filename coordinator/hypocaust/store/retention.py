@@ -44,7 +44,7 @@ async def expire(
     def before(days: float) -> int:
         return older_than(round(days * _DAY_MS))
 
-    await _blank(store, "logs_expired", ("stdout", "stderr"), before(keep.logs_days))
+    await _blank(store, "logs_expired", ("stdout", "stderr", "output"), before(keep.logs_days))
     await _blank(store, "files_expired", ("files",), before(keep.results_days))
     stale = await store.read(partial(_stale_claims, inputs_ms=before(keep.datasets_days)))
     replaced_s = older_than(_OLD_CHECKPOINT_KEPT_MS) / 1000
@@ -94,6 +94,7 @@ def _stale_claims(reader: Connection, inputs_ms: int) -> list[rows.Row]:
     claims = select(job_files).where(job_files.c.job == progress.c.job)
     old_inputs = claims.where(job_files.c.kind == "input", progress.c.ended_ms < inputs_ms)
     old_results = claims.where(job_files.c.kind == "result", progress.c.files_expired)
+    old_output = claims.where(job_files.c.kind == "output", progress.c.logs_expired)
     saved = select(open_instances.c.job, open_instances.c.checkpoint)
     current = {
         (job, file.digest, "checkpoint")
@@ -101,7 +102,7 @@ def _stale_claims(reader: Connection, inputs_ms: int) -> list[rows.Row]:
         for file in files_from(files)
     }
     checkpoints = claims.where(job_files.c.kind == "checkpoint")
-    found = map(tuple, reader.execute(union(old_inputs, old_results, checkpoints)))
+    found = map(tuple, reader.execute(union(old_inputs, old_results, old_output, checkpoints)))
     return [claim for claim in found if claim not in current]
 
 

@@ -129,6 +129,7 @@ attempts = Table(
     Column("files", Text),
     Column("stdout", LargeBinary),
     Column("stderr", LargeBinary),
+    Column("output", Text),  # the files that hold the streams, where the two above are excerpts
 )
 
 # These two say who may read a blob, and keep it from being swept away.
@@ -137,7 +138,7 @@ job_files = Table(
     metadata,
     _key("job"),
     _key("digest", Text),
-    _key("kind", Text),  # input, checkpoint or result
+    _key("kind", Text),  # input, checkpoint, result or output
     Index("job_files_by_digest", "digest"),
 )
 uploads = Table(

@@ -41,6 +41,7 @@ Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
 # The reasons for handing an attempt back on which the fleet acts.
 REJECTED = "rejected by the policy"
 CHECKPOINT_LOST = "its checkpoint is lost"
+FILLED_DISK = "it filled the board's disk"
 
 
 def as_label(text: str) -> str:
