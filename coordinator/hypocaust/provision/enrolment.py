@@ -132,7 +132,7 @@ def revoke(registry: Registry, name: str) -> tuple[str, list[str]]:
     for each, site, logins in groups:
         if each == name:
             for login in logins:
-                login.password = None
+                login.change(None)
             return site, [login.name for login in logins]
     raise BadInput(
         f"{name!r} is not an enrolled heater, site or login; "
@@ -152,7 +152,7 @@ def _new_token() -> str:
 def _renew(logins: list[Login]) -> bool:
     revoked = [login for login in logins if login.password is None]
     for login in revoked:
-        login.password = new_password()
+        login.change(new_password())
     return bool(revoked)
 
 

@@ -32,6 +32,10 @@ def new_password() -> str:
 class Login(_Record):
     name: str
     password: str | None = Field(default_factory=new_password, repr=False)  # None: revoked
+    revision: int = 0  # rises with each change of the password, so a restore can tell the later
+
+    def change(self, password: str | None) -> None:
+        self.password, self.revision = password, self.revision + 1
 
 
 class Server(_Record):
@@ -146,12 +150,18 @@ def read(home: Path) -> Registry:
 
 
 @contextmanager
-def editing(home: Path) -> Iterator[Registry]:
-    """Change the registry, one process at a time. If the block raises, nothing is saved."""
+def locked(home: Path) -> Iterator[None]:
     Home(home).make()
     folder_of(home).mkdir(mode=0o700, exist_ok=True)
     with open(folder_of(home) / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def editing(home: Path) -> Iterator[Registry]:
+    """Change the registry, one process at a time. If the block raises, nothing is saved."""
+    with locked(home):
         registry = read(home)
         yield registry
         keep(file_of(home), registry.model_dump_json(indent=1) + "\n")

@@ -2,16 +2,23 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, MetaData, select
 
+from hypocaust.clock import now_ms
 from hypocaust.home import Home
-from hypocaust.store import database, rows, schema, snapshot, tables
-from hypocaust.store.store import now_ms
+from hypocaust.store import database, revocations, rows, schema, snapshot, standby, tables
 
 # Jobs submitted after a backup are forgotten, but sites and customers may still quote their ids.
 _IDS_SKIPPED = 1_000_000
+
+
+@dataclass(slots=True)
+class Loaded:
+    saved: Path | None = None  # a backup of what was replaced
+    still_revoked: list[str] = field(default_factory=list)
 
 
 def staged_database(home: Home) -> Path:
@@ -35,8 +42,12 @@ def upgrade_file(file: Path, shown_as: str) -> None:
         schema.upgrade(writer, shown_as)
 
 
-def load(target: Connection, source: Path) -> None:
-    """Replace every row with those of an up-to-date file, in the caller's transaction."""
+def load(target: Connection, source: Path) -> list[str]:
+    """Replace every row with those of an up-to-date file, in the caller's transaction.
+
+    Returns what has been revoked since the file was written, and stays so.
+    """
+    rights = revocations.Rights.read(target)
     term, epoch = snapshot.counter(target, "term"), snapshot.counter(target, "epoch")
     next_job = snapshot.next_job(target)
     engine = database.reader(_url(source))
@@ -45,11 +56,14 @@ def load(target: Connection, source: Path) -> None:
             _copy(reader, target, shaped_like=reader)
     finally:
         engine.dispose()
+    still_revoked = revocations.uphold(target, rights)
+    rows.remove(target, tables.counters, [(name,) for name in standby.COUNTERS])
     next_job = max(next_job, snapshot.next_job(target))
     next_job = (next_job // _IDS_SKIPPED + 1) * _IDS_SKIPPED + 1
     rows.put(target, tables.counters, [("term", term), ("next_job", next_job)], "replace")
     # Sites ignore a fleet whose epoch is behind one they have heard; the clock is ahead of all.
     snapshot.advance(target, "epoch", at_least=max(epoch + 1, now_ms() // 1000))
+    return still_revoked
 
 
 def _url(file: Path) -> URL:

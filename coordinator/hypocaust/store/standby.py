@@ -22,8 +22,7 @@ from hypocaust.provision import registry
 from hypocaust.store import Store, Unavailable, retention, rows, snapshot, tables
 
 MARK_FILE = ".leader"
-MARK = "files_mark"
-_REGISTRY = "registry_hash"
+COUNTERS = _MARK, _REGISTRY = "files_mark", "registry_hash"
 _MARK_EVERY_S = 2
 _LOOK_EVERY_S = 2
 
@@ -34,7 +33,7 @@ async def keep_marking(store: Store, home: Home) -> None:
     while not store.file:
         with suppress(Unavailable, OSError):  # The readiness trials report both.
             # The files get it first and keep the last one, so a crash in between does no harm.
-            last = await store.read(lambda reader: snapshot.counter(reader, MARK))
+            last = await store.read(lambda reader: snapshot.counter(reader, _MARK))
             marks = await asyncio.to_thread(_mark_folders, home, last)
             await store.write(partial(rows.put, table=tables.counters, rows=marks, taken="replace"))
         await asyncio.sleep(_MARK_EVERY_S)
@@ -60,7 +59,7 @@ class Sight:
         return self.problem is None
 
     def _look(self, connection: Connection) -> None:
-        home, mark = self._home, snapshot.counter(connection, MARK)
+        home, mark = self._home, snapshot.counter(connection, _MARK)
         keys = registry.folder_of(home.path)
         foreign, lacking = [], []
         # Without a mark the database is new or restored, or its leader is of the first release.
@@ -95,7 +94,7 @@ def _mark_folders(home: Home, last: int) -> list[rows.Row]:
     for folder in (home.blobs, registry.folder_of(home.path)):
         if folder.is_dir():
             write_private(folder / MARK_FILE, f"{last} {mark}\n")
-    return [(MARK, mark), (_REGISTRY, _registry_hash(home))]
+    return [(_MARK, mark), (_REGISTRY, _registry_hash(home))]
 
 
 def _shows(folder: Path, mark: int) -> bool:

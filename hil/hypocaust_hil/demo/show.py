@@ -24,6 +24,7 @@ from hypocaust.home import Access, Home, write_private
 from hypocaust.service.coordinator import Coordinator, coordinating
 from hypocaust.service.lifetime import background
 from hypocaust.service.options import ServeOptions
+from hypocaust.store.accounts import OPERATOR
 from hypocaust_firmware.config import Config
 from hypocaust_hil.demo.display import Display
 from hypocaust_hil.demo.homes import Homes
@@ -59,13 +60,14 @@ class Demo:
         return True
 
     async def _on(self, coordinator: Coordinator) -> None:
+        if unsandboxed := Sandbox(expose=(PYTHON_HOME,)).problem():
+            coordinator.fleet.only_account = OPERATOR
         coordinator.heaters.history_step_ms = 2000
         await coordinator.link.up.wait()
         homes = Homes(street(self.control, with_workshop=self.keep), coordinator.link.broker)
         recorder = Recorder(homes)
         coordinator.fleet.on_records.append(recorder.stored)
         display = Display(recorder, self._console)
-        unsandboxed = Sandbox(expose=(PYTHON_HOME,)).problem()
         try:
             async with contextlib.AsyncExitStack() as stack:
                 spawn = await stack.enter_async_context(background())
@@ -118,7 +120,7 @@ class Demo:
             Text(f"Status page: {coordinator.url}/status#token={coordinator.access.token}"),
         ]
         if unsandboxed:
-            warning = f"Jobs run unsandboxed, with all your rights: {unsandboxed}."
+            warning = f"Jobs run unsandboxed, with all your rights, so only yours: {unsandboxed}."
             lines.append(Text(warning, "yellow"))
         if self.keep:
             lines.append(Text("Try this in another terminal:"))

@@ -119,7 +119,7 @@ def test_a_damaged_backup_changes_nothing(api, run, tmp_path, monkeypatch):
         (b"", "not a whole"),
         (whole[: len(whole) // 2], "not a whole"),
         (whole[: whole.index(b"home/provision/key") // 512 * 512], "not a whole"),
-        (rewritten(lambda name, data: (name, b"x" if "blobs/" in name else data)), "not a whole"),
+        (rewritten(lambda name, data: (name, b"x" if "key" in name else data)), "provision/key"),
         (
             rewritten(lambda name, data: (name, b"x" * 999 if ".db" in name else data)),
             "not a whole",

@@ -2,13 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from hypocaust.cli.output import Json, Local, counted, note, plain, print_json
-from hypocaust.errors import BadInput
+from hypocaust.errors import BadInput, Failure
 from hypocaust.home import Home
+
+if TYPE_CHECKING:
+    from hypocaust.store.archive import Contents
+
+_NAMED_MAX = 50
 
 
 def command(
@@ -33,10 +38,22 @@ def command(
     if file.exists() and not overwrite:
         raise BadInput(f"{file} exists; choose another name, or add --overwrite")
     contents = archive.create(home.make(), url, file.absolute())
-    if contents.missing_files:
-        note(f"hypocaust: the disk has lost {counted(contents.missing_files, 'job file')}")
     if json:
-        print_json({"file": file} | asdict(contents))
+        print_json(summary(file, contents))
     else:
         held = f"{counted(contents.jobs, 'job')} and {counted(contents.files, 'file')}"
         print(plain(f"saved {held} to {file}; it holds keys and job data, so keep it private"))
+    fail_for(contents, f"damaged or missing in {home.blobs}", "everything else is saved")
+
+
+def summary(file: Path, contents: "Contents") -> dict[str, object]:
+    return {"file": file} | asdict(contents) | {"missing_files": contents.missing_files}
+
+
+def fail_for(contents: "Contents", cause: str, rest: str) -> None:
+    """Name the files that could not be carried, and end with status 1 if there are any."""
+    for loss in contents.lost[:_NAMED_MAX]:
+        note(f"hypocaust: left out the {loss}")
+    if contents.lost:
+        more = " (--json names them all)" if len(contents.lost) > _NAMED_MAX else ""
+        raise Failure(plain(f"{counted(contents.missing_files, 'job file')} {cause}{more}; {rest}"))

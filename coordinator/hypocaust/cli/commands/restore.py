@@ -1,20 +1,22 @@
 """`hypocaust restore`: go back to a backup, on this machine or a new one."""
 
 import filecmp
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from hypocaust.cli.output import Json, Local, counted, print_json, when
+from hypocaust.cli.commands.backup import fail_for, summary
+from hypocaust.cli.output import Json, Local, counted, note, plain, print_json, when
 from hypocaust.errors import BadInput
 from hypocaust.home import Home
 
 if TYPE_CHECKING:
     from hypocaust.store.archive import Unpacked
+    from hypocaust.store.backup import Loaded
 
-_LOAD_TIMEOUT_S = 3600
+_LOAD_TIMEOUT_S = 86_400  # It saves every job file first.
 
 
 def command(
@@ -23,28 +25,41 @@ def command(
         str | None, Option(metavar="URL", help="Default: the one that `serve` last used.")
     ] = None,
     replace: Annotated[
-        bool, Option("--replace", help="Discard the jobs, accounts and devices that are here now.")
+        bool, Option("--replace", help="Replace the jobs, accounts and devices that are here now.")
     ] = False,
+    save: Annotated[
+        bool, Option(help="First back up what is replaced, in the home folder.")
+    ] = True,
     local: Local = False,
     json: Json = False,
 ) -> None:
     """Load a backup into either kind of database. The coordinator may be running."""
+    from hypocaust.provision.restoring import restore_files
     from hypocaust.store import archive
 
     home = Home.find().site if local else Home.find()
     with archive.unpacked(file, home) as found:
-        _restore(found, home, database or home.database_in_use(), replace)
-    contents = found.contents
+        contents = archive.taking_stock(found, home)
+        loaded = _load(found, home, database or home.database_in_use(), replace, save)
+        logins, chores = restore_files(home.path, found.home_files)
+    revoked = loaded.still_revoked + logins
     if json:
-        print_json({"file": file} | asdict(contents))
+        print_json(summary(file, contents) | {"saved": loaded.saved, "still_revoked": revoked})
     else:
         held = f"{counted(contents.jobs, 'job')} and {counted(contents.files, 'file')}"
         print(f"restored {held}, as they were at {when(contents.created_ms)}")
+        if loaded.saved:
+            print(plain(f"what they replaced is saved in {loaded.saved}"))
+        for each in revoked:
+            print(plain(f"revoked since, and still: {each}"))
+    for chore in chores:
+        note(f"hypocaust: {chore}")
+    fail_for(contents, "damaged or missing in the backup", "everything else is restored")
 
 
-def _restore(found: "Unpacked", home: Home, url: str, replace: bool) -> None:
+def _load(found: "Unpacked", home: Home, url: str, replace: bool, save: bool) -> "Loaded":
     from hypocaust.api.transport import Transport
-    from hypocaust.store import Store, backup
+    from hypocaust.store import Store, Unavailable, archive, backup
     from hypocaust.store.database import InUse, parse_url
 
     try:
@@ -55,26 +70,30 @@ def _restore(found: "Unpacked", home: Home, url: str, replace: bool) -> None:
             raise
         with Transport(access) as api:
             api.call("GET", "/v1/me")
-            _bring_files(found, home, url, replace)
+            body = {"save_first": _bring_files(found, home, url, replace) and save}
             staged = found.database.replace(backup.staged_database(home))
             try:
-                api.call("POST", "/v1/restore", timeout_s=_LOAD_TIMEOUT_S)
+                return api.call(
+                    "POST", "/v1/restore", backup.Loaded, body=body, timeout_s=_LOAD_TIMEOUT_S
+                )
             finally:
                 for part in home.path.glob(f"{staged.name}*"):
                     part.unlink()
-    else:
-        with store:
-            _bring_files(found, home, url, replace)
-            with store.writing() as connection:
-                backup.load(connection, found.database)
-    for name, copy in found.home_files.items():
-        for folder in reversed(name.parents):
-            (home.path / folder).mkdir(mode=0o700, exist_ok=True)
-        copy.replace(home.path / name)
+    with store:
+        save = _bring_files(found, home, url, replace) and save
+        saved = archive.save_replaced(home, url) if save else None
+        # PostgreSQL ends a session that was idle for that long. Finding out makes a new one.
+        with suppress(Unavailable), store.writing() as connection:
+            connection.exec_driver_sql("SELECT 1").close()
+        with store.writing() as connection:
+            return backup.Loaded(saved, backup.load(connection, found.database))
 
 
-def _bring_files(found: "Unpacked", home: Home, url: str, replace: bool) -> None:
-    """Job files only add to what is here, so they go first: the database will claim them."""
+def _bring_files(found: "Unpacked", home: Home, url: str, replace: bool) -> bool:
+    """Job files only add to what is here, so they go first: the database will claim them.
+
+    Returns whether the rest of the restore would replace anything.
+    """
     from hypocaust.blobs.store import BlobStore
     from hypocaust.store.archive import holds_anything
 
@@ -83,11 +102,14 @@ def _bring_files(found: "Unpacked", home: Home, url: str, replace: bool) -> None
         for name, copy in found.home_files.items()
         if (home.path / name).exists() and not filecmp.cmp(home.path / name, copy, shallow=False)
     )
-    if not replace and (lost := "jobs or accounts" if holds_anything(url) else next(here, None)):
+    replaced = "jobs or accounts" if holds_anything(url) else next(here, None)
+    if replaced and not replace:
         raise BadInput(
-            f"restoring would discard {lost} that {home.path} has now; "
-            "back them up and add --replace, or restore into another HYPOCAUST_HOME"
+            f"restoring would replace {replaced} that {home.path} has now; "
+            "add --replace, which saves them first, or restore into another HYPOCAUST_HOME"
         )
     blobs = BlobStore(home.blobs)
     for entry in found.blobs.entries():
+        blobs.verify(entry.digest)  # which takes a damaged copy out of the way
         blobs.link(entry.digest, found.blobs)
+    return bool(replaced)
