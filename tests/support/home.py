@@ -2,12 +2,13 @@
 
 import itertools
 
-import numpy as np
-
 from hypocaust_firmware.wire.fields import NO_CLASS
 from hypocaust_hil.plant.draws import Draw
-from hypocaust_hil.plant.rooms import Rooms, RoomSpec
-from hypocaust_hil.plant.tanks import Tanks, TankSpec
+from hypocaust_hil.plant.heater import HeaterSpec
+from hypocaust_hil.plant.plant import Plant
+from hypocaust_hil.plant.rooms import RoomSpec
+from hypocaust_hil.plant.tanks import TankSpec
+from hypocaust_hil.plant.traits import RoomTraits, TankTraits
 from hypocaust_hil.sim.driver import CoreDriver
 
 MONDAY_S = 1_767_571_200  # 5 January 2026, 00:00 UTC
@@ -24,20 +25,36 @@ def daily(*hours_and_litres):
 
 
 class Home:
-    """`work` is how many cores could be given work. `stuck` cores hold work that never ends."""
+    """`work` is how many cores could be given work. `stuck` cores hold work that never ends.
+
+    `plant` holds fields of TankSpec or RoomSpec; or else `traits` holds keys as a scenario does.
+    """
 
     def __init__(
-        self, kind, settings=None, *, draws=(), plant=None, work=0, unix_s=MONDAY_S, **config
+        self,
+        kind,
+        settings=None,
+        *,
+        draws=(),
+        plant=None,
+        traits=None,
+        work=0,
+        unix_s=MONDAY_S,
+        **config,
     ):
         values = {"id": kind, "kind": kind, "tick_ms": 60_000, "board_sleep_ms": 0}
         values |= {"renew_ms": 300_000, "report_ms": 300_000} | config
         self.sent = {"pull": [], "throttle": [], "settings": []}
         self.driver = CoreDriver(values, settings or {}, lambda to, m: self.sent[to].append(m))
         self.config = self.driver.config
-        if kind == "tank":
-            self.plant = Tanks([TankSpec(**plant or {})], [draws])
+        tank = kind == "tank"
+        if traits:
+            spec = HeaterSpec.of(self.config, (TankTraits if tank else RoomTraits)(**traits), draws)
         else:
-            self.plant = Rooms([RoomSpec(**plant or {})])
+            spec = HeaterSpec(self.config, (TankSpec if tank else RoomSpec)(**plant or {}), draws)
+        self.whole = Plant([spec], day_s=(unix_s or 0) % DAY)
+        self.heater = self.whole.heaters[0]
+        self.plant = self.whole.tanks if tank else self.whole.rooms
         self.work, self.stuck, self.outdoor_c = work, 0, 5
         self.probes = lambda main_mc, other_mc: (main_mc, other_mc)
         self.now_s = self.boards_w = self.resistance_w = 0
@@ -72,6 +89,9 @@ class Home:
         """The air, or the water at the lower probe."""
         return self.plant.probes_mc()[0][0] / 1000
 
+    def strike(self, kind, begins=True):
+        self.whole.strike(self.whole.now_ms, 0, kind, begins)
+
     def hear(self, leaf, **message):
         self.driver.hear(self.now_ms, leaf, message)
 
@@ -82,17 +102,17 @@ class Home:
 
     def step(self):
         tank, step_s = self.config.tank, self.config.tick_ms // 1000
-        main_mc, other_mc = self.probes(*(each[0] for each in self.plant.probes_mc()))
+        main_mc, other_mc = self.probes(*(each[0] for each in self.whole.probes.readings_mc))
         others = (other_mc, None) if tank else (None, other_mc)
         outputs = self.driver.tick(self.now_ms, main_mc, *others)
-        self.resistance_w = outputs.resistance * self.config.resistance_w
+        self.heater.drive(self.whole.now_ms, outputs)
+        self.resistance_w = self.heater.resistance_w
         self.kwh["resistance"] += self.resistance_w * step_s / 3.6e6
         self._obey(step_s)
-        heat_j = np.array([(self.boards_w + self.resistance_w) * step_s], dtype=float)
-        if tank:
-            self.plant.step(self.now_s, step_s, heat_j)
-        else:
-            self.plant.step(step_s, heat_j, self.outdoor_c)
+        self.heater.set_boards_w(self.whole.now_ms, self.boards_w)
+        self.whole.advance(self.whole.now_ms + 1000 * step_s, self.outdoor_c)
+        for _, temp_mc in self.whole.reports_mc:
+            self.hear("probe", temp_mc=temp_mc)
         self.now_s += step_s
 
     def _obey(self, step_s):

@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from hypocaust.service.mqtt import Broker
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import load_control
@@ -22,8 +20,10 @@ from hypocaust_firmware.net.link import Link
 from hypocaust_firmware.ports import Outputs, Readings
 from hypocaust_firmware.wire.topics import LOAD, SET, SETTINGS
 from hypocaust_hil.plant.draws import DAY_S, Draw
-from hypocaust_hil.plant.rooms import Rooms, RoomSpec
-from hypocaust_hil.plant.tanks import Tanks, TankSpec
+from hypocaust_hil.plant.heater import HeaterPlant, HeaterSpec
+from hypocaust_hil.plant.plant import Plant
+from hypocaust_hil.plant.rooms import RoomSpec
+from hypocaust_hil.plant.tanks import TankSpec
 from hypocaust_hil.plant.weather import daily_swing
 
 START_H = 6  # of a winter's day
@@ -55,8 +55,8 @@ class LiveHeater:
     def __init__(self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int]) -> None:
         self.config = config = Config(dwelling.installation)
         self.energy_j: Counter[str] = Counter()  # jobs, filler, idle and resistance
-        self.busy_core_ms = self.resistance_ms = 0
-        self.probes_mc = (0, 0)
+        self.busy_core_ms = self.resistance_ms = self.resistance_w = 0
+        self.probes_mc: tuple[int | None, int | None] = (0, 0)
         self.outputs = Outputs()
         self._clock = clock
         self._loads: dict[int, tuple[Record, float]] = {}
@@ -96,10 +96,6 @@ class LiveHeater:
     def nonce(self) -> int:
         return secrets.randbits(30)
 
-    @property
-    def resistance_w(self) -> int:
-        return self.config.resistance_w * (self.outputs.resistance and self.outputs.contactor)
-
     def loads(self) -> list[Record]:
         """Of the boards that have power and an agent."""
         now_s = time.monotonic()
@@ -109,8 +105,11 @@ class LiveHeater:
             if self.outputs.boards >> board & 1 and now_s < until_s
         ]
 
-    def heat_j(self, step_ms: int) -> float:
-        """Account for one step, and return the heat that it gives."""
+    def power(self, plant: HeaterPlant, now_ms: int, step_ms: int) -> None:
+        """Switch its part of the plant for the coming step, and account for that step."""
+        plant.drive(now_ms, self.outputs)
+        plant.set_boards_w(now_ms, sum(load["power_w"] for load in self.loads()))
+        self.resistance_w = round(plant.resistance_w)
         watts = Counter({"resistance": self.resistance_w})
         self.resistance_ms += step_ms * bool(self.resistance_w)
         for load in self.loads():
@@ -122,7 +121,6 @@ class LiveHeater:
             else:
                 watts["idle"] += load["power_w"]
         self.energy_j.update({use: power_w * step_ms / 1000 for use, power_w in watts.items()})
-        return watts.total() * step_ms / 1000
 
     def _hear(self, leaf: str, message: Record) -> None:
         if leaf == LOAD:
@@ -145,12 +143,12 @@ class Homes:
         self.now_ms = 0
         self.watchers: list[Callable[[int], None]] = []
         self._weather = daily_swing(mean_c=5, swing_k=4, warmest_h=15 - START_H)
-        tanks = [(d, d.plant) for d in dwellings if isinstance(d.plant, TankSpec)]
-        rooms = [(d, d.plant) for d in dwellings if isinstance(d.plant, RoomSpec)]
-        self.tanks = Tanks([spec for _, spec in tanks], [each.draws for each, _ in tanks])
-        self.rooms = Rooms([spec for _, spec in rooms])
-        # Tanks first, then rooms, each in the order of its plant's arrays.
-        self.heaters = [LiveHeater(d, broker, lambda: self.now_ms) for d, _ in [*tanks, *rooms]]
+        dwellings = sorted(dwellings, key=lambda each: isinstance(each.plant, RoomSpec))
+        self.heaters = [LiveHeater(each, broker, lambda: self.now_ms) for each in dwellings]
+        self.plant = Plant(
+            [HeaterSpec(Config(d.installation), d.plant, d.draws) for d in dwellings]
+        )
+        self.tanks, self.rooms = self.plant.tanks, self.plant.rooms
         self.clock_rate = self.heaters[0].config.clock_rate
 
     async def run(self) -> None:
@@ -168,16 +166,12 @@ class Homes:
                     self._step(owed_ms // steps)
 
     def _step(self, step_ms: int) -> None:
-        heat_j, count = np.array([h.heat_j(step_ms) for h in self.heaters]), len(self.tanks.specs)
-        self.tanks.step(self.now_ms / 1000, step_ms / 1000, heat_j[:count])
-        outdoor_c = self._weather.temperature_c(self.now_ms / 1000)
-        self.rooms.step(step_ms / 1000, heat_j[count:], outdoor_c)
+        for heater, plant in zip(self.heaters, self.plant.heaters, strict=True):
+            heater.power(plant, self.now_ms, step_ms)
+        self.plant.advance(self.now_ms + step_ms, self._weather.temperature_c(self.now_ms / 1000))
         self.now_ms += step_ms
-        probes = [
-            *zip(*self.tanks.probes_mc(), strict=True),
-            *zip(*self.rooms.probes_mc(), strict=True),
-        ]
-        for heater, pair in zip(self.heaters, probes, strict=True):
+        pairs = zip(*self.plant.probes.readings_mc, strict=True)
+        for heater, pair in zip(self.heaters, pairs, strict=True):
             heater.probes_mc = pair
             heater.controller.tick(self.now_ms)
         for watcher in self.watchers:

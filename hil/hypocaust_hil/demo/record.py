@@ -21,7 +21,6 @@ class Recorder:
         self.checks = Checks(lambda: homes.now_ms / 1000)
         self.samples = Samples(self.checks, sum(h.config.all_cores for h in homes.heaters))
         self.tally = Tally(self.checks, self.samples.check)
-        self._stored_at_start_j = self._stored_j()
         self._wasted_j = self._error_k_ms = 0.0
         self._judged = deque[AttemptId](maxlen=1000)
         count = len(homes.tanks.specs)
@@ -48,9 +47,8 @@ class Recorder:
 
     def summary(self, pending: int, moved_bytes: int) -> Summary:
         homes, tanks, checks = self.homes, self.homes.tanks, self.checks
-        gone_j = float(tanks.lost_j.sum() + tanks.drawn_j.sum() + homes.rooms.lost_j.sum())
         spent_j = sum(heater.energy_j.total() for heater in homes.heaters)
-        checks.energy(spent_j, self._stored_j() - self._stored_at_start_j + gone_j)
+        checks.energy(spent_j, homes.plant.absorbed_j())
         checks.instances(self.tally.submitted, self.tally.ended.total(), pending)
         comfort = Comfort(
             ratio(tanks.cold_l.sum(), tanks.drawn_l.sum()),
@@ -74,9 +72,6 @@ class Recorder:
             )
         )
         return summary
-
-    def _stored_j(self) -> float:
-        return float(self.homes.tanks.stored_j().sum() + self.homes.rooms.stored_j().sum())
 
     def _stepped(self, step_ms: int) -> None:
         tanks, rooms = self.homes.tanks, self.homes.rooms

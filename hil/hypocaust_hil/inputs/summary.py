@@ -135,9 +135,8 @@ def _scenario(file: str) -> Summary:
     # Building the run finds all that `sim` would refuse. Checking must not run anyone's code.
     own_code = scenario.control.endswith(".py") and Path(scenario.control).is_file()
     default = Scenario.model_fields["control"].default
-    Simulation(scenario.model_copy(update={"control": default}) if own_code else scenario)
-    tanks = sum(group.count for group in scenario.tanks)
-    rooms = sum(group.count for group in scenario.rooms)
+    sim = Simulation(scenario.model_copy(update={"control": default}) if own_code else scenario)
+    tanks, rooms = sim.world.tank_count, len(sim.world.rooms.specs)
     figures: dict[str, Figure] = {"name": scenario.name, "days": scenario.days}
     return Summary("scenario", tanks + rooms, 0, figures | {"tanks": tanks, "rooms": rooms})
 

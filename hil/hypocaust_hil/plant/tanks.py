@@ -1,4 +1,4 @@
-"""Hot-water tanks as stacks of equal layers, heated at the bottom and drawn from the top.
+"""Hot-water tanks as stacks of equal layers, heated by boards and an element, drawn from the top.
 
 A step runs the taps, then heat, losses and conduction, then lets warm water rise. Heat put in,
 lost and drawn are each summed from their own flux, so their balance is a real check.
@@ -22,7 +22,7 @@ _NO_MEAN = -1e9
 _NO_WATER_L = 1e-9
 
 # The rows of the state that follow the layers.
-_ONE, _POWER, _LOST = -3, -2, -1
+_ONE, _POWER, _ELEMENT, _LOST = -4, -3, -2, -1
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class TankSpec:
     air_c: float = 20
     mains_c: float = MAINS_C
     start_c: float = 60
+    element_height: float = 0  # a share of the tank's; the boards heat the bottom
+
+    @property
+    def element_layer(self) -> int:
+        return int(self.element_height * self.layers)
 
     @property
     def layer_l(self) -> float:
@@ -55,7 +60,7 @@ def _rates(spec: TankSpec) -> Array:
     skin_m2 = np.full(count, 2 * math.sqrt(math.pi * lid_m2) * spec.height_m / count)
     skin_m2[0] += lid_m2
     skin_m2[-1] += lid_m2
-    rates = np.zeros((count + 3, count + 3))
+    rates = np.zeros((count + 4, count + 4))
     for layer, w_per_k in enumerate(spec.ua_w_per_k * skin_m2 / skin_m2.sum()):
         rates[layer, layer] -= w_per_k / j_per_k
         rates[layer, _ONE] += w_per_k * spec.air_c / j_per_k
@@ -65,18 +70,18 @@ def _rates(spec: TankSpec) -> Array:
     for layer in range(1, count):
         conduct(rates, layer, layer - 1, between_w_per_k, j_per_k)
         conduct(rates, layer - 1, layer, between_w_per_k, j_per_k)
-    rates[0, _POWER] = 1 / j_per_k
+    rates[0, _POWER] = rates[spec.element_layer, _ELEMENT] = 1 / j_per_k
     return rates
 
 
 def _span_means(count: int) -> Array:
     """A matrix that gives, from the state, the mean of every span of layers, highest end first."""
-    means = np.zeros((count, count, count + 3))
+    means = np.zeros((count, count, count + 4))
     for high in range(count):
         means[high, high + 1 :, _ONE] = _NO_MEAN
         for low in range(high + 1):
             means[high, low, low : high + 1] = 1 / (high + 1 - low)
-    return means[::-1].reshape(count * count, count + 3).copy()
+    return means[::-1].reshape(count * count, count + 4).copy()
 
 
 class Tanks:
@@ -91,9 +96,11 @@ class Tanks:
         self._systems = LinearSystems([_rates(s) for s in distinct], [distinct[s] for s in specs])
         self._span_means = _span_means(count)
         self._probe_layers = np.array([int(height * count) for height in _PROBE_HEIGHTS])
+        above_elements = [min(count - 1, spec.element_layer + 1) for spec in specs]
+        self._thermostats = np.array(above_elements, int), np.arange(len(specs))
         self._layer_l = np.array([spec.layer_l for spec in specs])
         self._mains_c = np.array([spec.mains_c for spec in specs], dtype=float)
-        self._state: Array = np.zeros((count + 3, len(specs)))
+        self._state: Array = np.zeros((count + 4, len(specs)))
         self._state[:count] = [spec.start_c for spec in specs]
         self._state[_ONE] = 1
 
@@ -109,8 +116,8 @@ class Tanks:
         for tank in range(len(specs)):
             self._await_draw(tank)
 
-    def step(self, now_s: float, dt_s: float, heat_j: Array) -> None:
-        """Advance from `now_s` by `dt_s`, with `heat_j` put into each tank's bottom meanwhile."""
+    def step(self, now_s: float, dt_s: float, heat_j: Array, element_j: Array | float = 0) -> None:
+        """Advance from `now_s` by `dt_s`, with `heat_j` put in, `element_j` of it by elements."""
         if dt_s <= 0 or not self.specs:
             return
         end_s = now_s + dt_s
@@ -121,9 +128,14 @@ class Tanks:
         if self._open:
             self._open = [tap for tap in self._open if self._run(tap, end_s)]
         self.heat_in_j += heat_j
-        np.divide(heat_j, dt_s, out=self._state[_POWER])
+        np.divide(heat_j - element_j, dt_s, out=self._state[_POWER])
+        np.divide(element_j, dt_s, out=self._state[_ELEMENT])
         self._state = self._systems.advance(self._state, dt_s)
         self._let_warm_water_rise()
+
+    def open_tap(self, tank: int, draw: Draw) -> None:
+        """Begin a draw that is not in the tank's stream."""
+        self._open.append(_OpenTap(tank, draw))
 
     def _await_draw(self, tank: int) -> None:
         draw = next(self._streams[tank], None)
@@ -156,9 +168,17 @@ class Tanks:
         np.minimum.accumulate(means, axis=0, out=means)
         self._state[:_ONE] = np.maximum.reduce(means, axis=1)[::-1]
 
+    def at_probes_c(self) -> Array:
+        """A row for the water at the lower probes, and one for the upper."""
+        return self._state.take(self._probe_layers, axis=0)
+
+    def at_thermostats_c(self) -> Array:
+        """The water just above each element, where a tank's own thermostat sits."""
+        return np.asarray(self._state[self._thermostats])
+
     def probes_mc(self) -> tuple[list[int], list[int]]:
-        """What the lower and the upper probes read."""
-        return read_pair_mc(self._state.take(self._probe_layers, axis=0))
+        """What flawless lower and upper probes would read."""
+        return read_pair_mc(self.at_probes_c())
 
     @property
     def layers_c(self) -> Array:

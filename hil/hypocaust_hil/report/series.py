@@ -13,7 +13,6 @@ from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report.sheets import AddRow
 from hypocaust_hil.report.trace import WIDTHS_S, Span, Trace
 from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.scenario import RoomGroup
 from hypocaust_hil.sim.summary import Summary
 
 if TYPE_CHECKING:
@@ -49,9 +48,9 @@ class Series(Observer):
         count = len(sim.heaters)
         self.trace = Trace(min(_SPANS_MAX, max(16, _HEATER_SPANS_MAX // count)))
         self._interval_s = interval_s(count, sim.duration_s)
-        self._resistance_w = np.array([heater.hardware.resistance_w for heater in sim.heaters])
-        groups = (heater.plan.group for heater in sim.heaters)
-        self._night_c = np.array([g.night_c for g in groups if isinstance(g, RoomGroup)])
+        self._night_c = np.array(
+            [each.plan.night_c for each in sim.heaters[sim.world.tank_count :]]
+        )
         self._counted = self._counters(sim)
         self._open(count)
 
@@ -77,7 +76,7 @@ class Series(Observer):
             target_c = np.where(world.occupied(now_s - step_s / 2), world.day_c, self._night_c)
             sums["target_c"][tanks:] += target_c * step_s
         running, pending = len(self._running), sim.tally.submitted - sim.tally.ended.total()
-        sums["outdoor_c"] += world.outdoor_c * step_s
+        sums["outdoor_c"] += (world.plant.outdoors_c.mean() if self._night_c.size else 0) * step_s
         sums["running"] += running * step_s
         sums["waiting"] += (pending - running) * step_s
         if now_s // self._interval_s > self._from_s // self._interval_s:
@@ -88,10 +87,9 @@ class Series(Observer):
             self._close(sim)
 
     def _counters(self, sim: "Simulation") -> dict[str, Array]:
-        on_ms = np.array([heater.resistance_so_far_ms for heater in sim.heaters])
         tanks, no_water = sim.world.tanks, np.full(self._night_c.size, np.nan)
         return {
-            "resistance_w": on_ms * self._resistance_w / 1000,
+            "resistance_w": sim.world.plant.elements.total_j.copy(),
             "drawn_l_per_s": np.concatenate([tanks.drawn_l, no_water]),
             "cold_l_per_s": np.concatenate([tanks.cold_l, no_water]),
         }

@@ -28,13 +28,16 @@ class RigDriver:
         self._zero_ms = self._release_ms = 0
         self._wifi = rig.bench.wifi
 
-    def boot(self, unix_s: int) -> None:
-        if unix_s < _EARLIEST_S:
+    def boot(self, unix_s: int | None) -> None:
+        if unix_s is not None and unix_s < _EARLIEST_S:
             raise BadInput("a board takes a date before 2023 for an unset clock; start later")
         rig = self.rig
         self._zero_ms = rig.now_ms + _WARM_UP_MS
-        rig.unix_s = unix_s - _WARM_UP_MS // 1000 - rig.now_ms // 1000
+        rig.unix_s = unix_s and unix_s - _WARM_UP_MS // 1000 - rig.now_ms // 1000
         rig.power(True)
+
+    def set_clock(self, now_ms: int, unix_s: int) -> None:
+        """A rig has no time server, so its calendar stays unset until it next boots."""
 
     def halt(self) -> None:
         self.rig.power(False)

@@ -17,10 +17,10 @@ _PRESS_STEP_MS = 100
 
 
 class Heater:
-    def __init__(self, rig: Rig, start_c: float | None = None) -> None:
+    def __init__(self, rig: Rig, vessel: Vessel | None = None) -> None:
         self.rig, self.bench = rig, rig.bench
         self.config = Config(rig.values)
-        self.vessel = Vessel(rig.values, rig.bench, start_c)
+        self.vessel = vessel or Vessel(rig.values, rig.bench)
         self.heard: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=_KEPT))
         self.load: dict[str, int] | None = None  # if set, board 0's agent says this at each tick
         self._ids = itertools.count(1)
@@ -48,6 +48,8 @@ class Heater:
         if self.load:
             self.send("board/0/load", {"board": 0} | self.load)
         self.vessel.advance(now_ms)
+        if self.vessel.reports_mc:
+            self.send(topics.PROBE, {"temp_mc": self.vessel.reports_mc.pop()})
         self.rig.advance(now_ms)
         for leaf, payload in self.rig.take():
             self.heard[leaf].append(json.loads(payload))

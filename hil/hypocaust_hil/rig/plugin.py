@@ -27,7 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture
 def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heater"]]:
-    """Make a heater that runs the real firmware. Other keywords are keys of its config.json."""
+    """Make a heater that runs the real firmware. Other keywords are keys of its config.json.
+
+    `plant` says how its home differs from the reference, and `hardware` where config.json is wrong.
+    """
     from hypocaust_hil.rig.bench import wired
     from hypocaust_hil.rig.heater import Heater
     from hypocaust_hil.rig.live import Live
@@ -35,12 +38,15 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
     from hypocaust_hil.rig.mosquitto import own_broker
     from hypocaust_hil.rig.rig import Rig
     from hypocaust_hil.rig.targets import Device, Interpreter
+    from hypocaust_hil.rig.vessel import Vessel
 
     def make(
         kind: str = "tank",
         *,
         start_c: float | None = None,
         settings: dict[str, Any] | None = None,
+        plant: dict[str, Any] | None = None,
+        hardware: dict[str, int] | None = None,
         unix_s: int | None = MONDAY_S,
         power: bool = True,
         target: Interpreter | None = None,
@@ -60,7 +66,8 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
             chosen = (target or Interpreter()) if rig == "lockstep" else Device(rig)
             made = Lockstep(values, chosen, records, unix_s)
         stack.callback(made.close)
-        heater = Heater(made, start_c)
+        real = values | (hardware or {})
+        heater = Heater(made, Vessel(real, made.bench, start_c, plant, unix_s or MONDAY_S))
         made.power(power)
         return heater
 

@@ -58,16 +58,20 @@ class SimBoard:
 
     def switch(self, on: bool, mains: bool = True) -> None:
         self._kill()
+        heater, now_ms = self._heater, self._clock.now_ms
+        shuts_down = self._powered and not on and mains and heater.shutdown_ms
         self._powered = on
-        self._repower(self.config.power.idle_w if on else self._off_w if mains else 0)
+        self._repower(heater.power.idle_w if on or shuts_down else self._off_w if mains else 0)
         if on:
-            self._clock.at(self._clock.now_ms + self._stage.boot_ms, self._boot, self._boots)
+            self._clock.at(now_ms + heater.boot_ms, self._boot, self._boots)
+        elif shuts_down:
+            self._clock.at(now_ms + heater.shutdown_ms, self._shut_down, self._boots)
 
     def crash(self) -> None:
         """The agent dies and its processes with it. The board stays on."""
         if self._powered:
             self._kill()
-            self._repower(self.config.power.idle_w)
+            self._repower(self._heater.power.idle_w)
 
     def restart(self) -> None:
         if self._powered and self.agent is None:
@@ -129,6 +133,11 @@ class SimBoard:
             self.hear(e.Line(self._heater.line))
             self._heater.nudge()
 
+    def _shut_down(self, boots: int) -> None:
+        if boots == self._boots:
+            self.advance()
+            self._repower(self._off_w)
+
     def _kill(self) -> None:
         self.advance()
         for id, process in self._processes.items():
@@ -186,7 +195,7 @@ class SimBoard:
 
     def _replan(self) -> None:
         self.advance()
-        model, now_ms = self.config.power, self._clock.now_ms
+        model, now_ms = self._heater.power, self._clock.now_ms
         self._busy_w = self._fill_w = self._fill.cores * model.busy_w(self._fill.speed_pm)
         next_ms, unusual = math.inf, False
         for process in self._processes.values():

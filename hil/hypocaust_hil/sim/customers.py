@@ -11,7 +11,12 @@ from hypocaust_hil.sim.stage import stream
 
 class Customers:
     def __init__(
-        self, scenario: Scenario, clock: Clock, fleet: SimFleet, sites: dict[str, SimSite]
+        self,
+        scenario: Scenario,
+        clock: Clock,
+        fleet: SimFleet,
+        sites: dict[str, SimSite],
+        apart: dict[str, SimFleet],
     ) -> None:
         self.ample: list[work.Ample] = []
         self._arrivals: list[work.Arrivals] = []
@@ -22,16 +27,22 @@ class Customers:
             self._arrivals.append(work.Arrivals(clock, fleet, log))
             return
         for position, plan in enumerate(scenario.work):
-            queue = sites[plan.local].open_queue() if plan.local else fleet
-            served = [site for site in sites.values() if plan.local in (None, site.name)]
+            queue = (
+                sites[plan.local].open_queue() if plan.local else apart.get(plan.apart or "", fleet)
+            )
+            served = [
+                site for site in sites.values() if (plan.local or plan.apart) in (None, site.name)
+            ]
             heaters = (heater for site in served for heater in site.heaters.values())
             cores = max(1, sum(heater.hardware.all_cores for heater in heaters))
-            rng = stream(scenario, f"work/{position}")
+            rng = stream(scenario, f"work/{plan.name or position}")
             if plan.kind in ("batch", "poisson"):
                 self._arrivals.append(work.Arrivals(clock, queue, work.generated(plan, rng, cores)))
             else:
                 weekday = (clock.start_ms // 86_400_000 + 3) % 7
-                spells = work.spells(plan, stream(scenario, f"spells/{position}"), weekday)
+                spells = work.spells(
+                    plan, stream(scenario, f"spells/{plan.name or position}"), weekday
+                )
                 self.ample.append(work.Ample(queue, plan, work.JobMaker(plan, rng), spells, cores))
 
     @property

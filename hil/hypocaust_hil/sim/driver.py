@@ -23,7 +23,11 @@ Send = Callable[[str, Message], None]
 class Driver(Protocol):
     """One controller with its flash. Times are milliseconds since it last booted."""
 
-    def boot(self, unix_s: int) -> None: ...
+    def boot(self, unix_s: int | None) -> None:
+        """Without a time server it is not told the time."""
+
+    def set_clock(self, now_ms: int, unix_s: int) -> None:
+        """The time server is back."""
 
     def halt(self) -> None:
         """It loses power, or crashes. Only its flash is left."""
@@ -86,10 +90,14 @@ class CoreDriver:
         self._linked = True
         self.controller: Controller
 
-    def boot(self, unix_s: int) -> None:
+    def boot(self, unix_s: int | None) -> None:
         self.controller = Controller(self.config, self._control(self.config), self, 0)
-        self.controller.set_clock(0, unix_s)
         self.controller.readings.linked = self._linked
+        if unix_s is not None:
+            self.set_clock(0, unix_s)
+
+    def set_clock(self, now_ms: int, unix_s: int) -> None:
+        self.controller.set_clock(now_ms, unix_s)
 
     def halt(self) -> None:
         del self.controller

@@ -10,7 +10,13 @@ from hypocaust_hil.sim.scenario import Fault, FleetFault, HeaterFault, Scenario,
 
 HEATER_FAULTS = get_args(HeaterFault)
 SITE_FAULTS = get_args(SiteFault)
-_KINDS = HEATER_FAULTS + SITE_FAULTS + get_args(FleetFault)
+# What `[chaos]` draws from. Its order decides what a seed gives, so it does not follow the lists.
+_CHAOS = (
+    *("probe-missing", "probes-missing", "probe-frozen", "relay-welded", "relay-dead"),
+    *("window-open", "power-cut", "controller-crash", "agent-crash", "heater-link"),
+    *SITE_FAULTS,
+    *get_args(FleetFault),
+)
 
 
 def plan_faults(scenario: Scenario, heaters: Sequence[HeaterPlan], rng: Random) -> list[Fault]:
@@ -25,7 +31,7 @@ def plan_faults(scenario: Scenario, heaters: Sequence[HeaterPlan], rng: Random) 
         for target in targets if fault.target is None else [fault.target]:
             faults.append(fault.model_copy(update={"target": target}))
     if chaos := scenario.chaos:
-        kinds = [kind for kind in _KINDS if _targets(kind, scenario, heaters)]
+        kinds = [kind for kind in _CHAOS if _targets(kind, scenario, heaters)]
         for number in range(chaos.count):
             kind = kinds[number] if number < len(kinds) else rng.choice(kinds)
             # From seconds to the longest, evenly on a log scale: short faults have their own races.
@@ -50,6 +56,6 @@ def _targets(kind: str, scenario: Scenario, heaters: Sequence[HeaterPlan]) -> li
     return [
         heater.id
         for heater in heaters
-        if not (kind.startswith("relay") and not heater.hardware.resistance_w)
+        if not (kind.startswith(("relay", "element")) and not heater.hardware.resistance_w)
         and not (kind == "window-open" and heater.hardware.tank)
     ]

@@ -1,6 +1,5 @@
-"""One heater: its controller, its boards, its relay, and what can go wrong with them."""
+"""One heater in a run: it joins its controller, its boards and its site to the plant."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from hypocaust.agent.core import BoardConfig
@@ -9,12 +8,15 @@ from hypocaust.agent.meter import PowerModel
 from hypocaust.site.events import Pulled, Reported
 from hypocaust.wire.board import Assignment, BoardReport
 from hypocaust.wire.heater import Load, Pull, Throttle
+from hypocaust_firmware.config import Config
 from hypocaust_firmware.ports import Outputs
 from hypocaust_firmware.wire import topics
+from hypocaust_hil.plant.heater import BREAKAGES
+from hypocaust_hil.plant.plant import Plant
 from hypocaust_hil.sim.board import SimBoard
 from hypocaust_hil.sim.driver import DriverFactory, Message
+from hypocaust_hil.sim.groups import TankGroup
 from hypocaust_hil.sim.layout import HeaterPlan
-from hypocaust_hil.sim.scenario import TankGroup
 from hypocaust_hil.sim.stage import Stage
 
 if TYPE_CHECKING:
@@ -26,16 +28,28 @@ _REAL_TICK_MS = 1000
 
 class SimHeater:
     def __init__(
-        self, stage: Stage, index: int, plan: HeaterPlan, site: "SimSite", drivers: DriverFactory
+        self,
+        stage: Stage,
+        plant: Plant,
+        index: int,
+        plan: HeaterPlan,
+        site: "SimSite",
+        drivers: DriverFactory,
     ) -> None:
         self.stage, self.index, self.plan, self.site, self.id = stage, index, plan, site, plan.id
         self.hardware = hardware = plan.hardware
         self.driver = drivers(plan.config, plan.settings, self._from_controller)
-        self.faults: Counter[str] = Counter()  # those under way
-        self.line = self.resistance = False
-        self.resistance_ms = 0
+        self.plant, self._all = plant.heaters[index], plant
+        self.faults = self.plant.faults  # those under way
+        self.line = False
         self.last_pull: Pull | None = None
-        model = PowerModel(hardware.idle_w, hardware.core_w, hardware.power_exponent)
+        self._clock, self._network, self._tank = stage.clock, stage.network, hardware.tank
+        group = plan.group
+        self.boot_ms = round(1000 * (stage.boot_s if group.boot_s is None else group.boot_s))
+        self.shutdown_ms = round(1000 * group.shutdown_s)
+        self.power = PowerModel(hardware.idle_w, hardware.core_w, hardware.power_exponent)
+        told = hardware if group.boards_measure else Config(plan.config)
+        model = PowerModel(told.idle_w, told.core_w, hardware.power_exponent)
         self.boards = [
             SimBoard(
                 self,
@@ -52,43 +66,28 @@ class SimHeater:
             for board in range(hardware.boards)
         ]
         self.add_power(hardware.off_w * hardware.boards)
-        self._clock, self._network, self._tank = stage.clock, stage.network, hardware.tank
-        self._switched_ms = self._booted_ms = stage.clock.now_ms
-        self._metered = isinstance(plan.group, TankGroup) and plan.group.resistance_meter
-        self._meter_read = (stage.clock.now_ms, 0)
-        self._main_mc = self._other_mc = self._frozen_mc = self._powered = 0
+        self._booted_ms = stage.clock.now_ms
+        self._metered = isinstance(group, TankGroup) and group.resistance_meter
+        self._meter_read = (stage.clock.now_ms, 0.0)
+        self._booked_j = (0.0, 0.0)
+        self._powered = 0
         self._outputs = _ALL_OFF
+        self._pins: object = None
         self._alive, self._linked, self._mains = False, True, True
         self._review()
 
-    def tick(self, now_ms: int, main_mc: int, other_mc: int) -> None:
-        self._main_mc, self._other_mc = main_mc, other_mc
-        main: int | None = main_mc
-        other: int | None = other_mc
-        if faults := self.faults:
-            if not self._alive:
-                return
-            main = self._frozen_mc if "probe-frozen" in faults else main
-            main = None if "probe-missing" in faults or "probes-missing" in faults else main
-            other = None if "probes-missing" in faults else other
+    def tick(self, now_ms: int, main_mc: int | None, other_mc: int | None) -> None:
+        if not self._alive:
+            return
         if self._tank:
             if self._metered:
                 self._read_meter(now_ms)
-            outputs = self.driver.tick(now_ms - self._booted_ms, main, other, None)
+            out = self.driver.tick(now_ms - self._booted_ms, main_mc, other_mc, None)
         else:
-            outputs = self.driver.tick(now_ms - self._booted_ms, main, None, other)
-        self._outputs = outputs
-        if (
-            faults
-            or outputs.boards != self._powered
-            or outputs.heat_enable != self.line
-            or outputs.resistance != self.resistance
-        ):
+            out = self.driver.tick(now_ms - self._booted_ms, main_mc, None, other_mc)
+        if (out.boards, out.heat_enable, out.resistance, out.contactor) != self._pins:
+            self._outputs = out
             self._apply()
-
-    @property
-    def resistance_so_far_ms(self) -> int:
-        return self.resistance_ms + self.resistance * (self._clock.now_ms - self._switched_ms)
 
     def nudge(self) -> None:
         """A real controller ticks every second, so waking a board must not wait for a long step."""
@@ -96,17 +95,17 @@ class SimHeater:
             self._clock.at(self._clock.now_ms + _REAL_TICK_MS, self._tick_early)
 
     def strike(self, kind: str, begins: bool) -> None:
-        if begins and kind == "probe-frozen" and kind not in self.faults:
-            self._frozen_mc = self._main_mc
-        self.faults[kind] += 1 if begins else -1
-        self.faults = +self.faults
+        now_ms = self._clock.now_ms
+        self._all.strike(now_ms, self.index, kind, begins)
+        if kind == "time-server-down" and kind not in self.faults and self._alive:
+            self.driver.set_clock(now_ms - self._booted_ms, now_ms // 1000)
         if kind == "agent-crash":
             if begins:
                 self.boards[0].crash()
             elif kind not in self.faults:
                 self.boards[0].restart()
         self._review()
-        if not begins and kind.startswith(("probe", "relay")):
+        if not begins and kind in BREAKAGES:
             self.repair()
 
     def repair(self) -> None:
@@ -123,13 +122,17 @@ class SimHeater:
                 board.hear(Connected())
 
     def add_power(self, change_w: float) -> None:
-        self.stage.add_power(self.index, change_w)
+        self.plant.add_boards_w(self._clock.now_ms, change_w)
 
     def advance(self) -> None:
         """Bring the energy accounts up to now."""
         for board in self.boards:
             board.advance()
-        self._book_resistance()
+        plant, energy = self.plant, self.stage.energy
+        plant.book(self._clock.now_ms)
+        energy.resistance_j += plant.resistance_j - self._booked_j[0]
+        energy.filler_j += plant.runaway_j - self._booked_j[1]
+        self._booked_j = (plant.resistance_j, plant.runaway_j)
 
     def from_board(self, load: Load) -> None:
         if self._linked:
@@ -158,13 +161,15 @@ class SimHeater:
                 self.nudge()
 
     def _read_meter(self, now_ms: int) -> None:
-        (then_ms, before_ms), on_ms = self._meter_read, self.resistance_so_far_ms
-        self._meter_read = (now_ms, on_ms)
-        share = (on_ms - before_ms) / max(1, now_ms - max(then_ms, self._booted_ms))
-        self.driver.meter(round(self.hardware.resistance_w * min(1, share)))
+        self.plant.book(now_ms)
+        (then_ms, before_j), self._meter_read = self._meter_read, (now_ms, self.plant.resistance_j)
+        span_ms = max(1, now_ms - max(then_ms, self._booted_ms))
+        mean_w = (self.plant.resistance_j - before_j) * 1000 / span_ms
+        self.driver.meter(round(min(self.plant.element_w, mean_w)))
 
     def _tick_early(self) -> None:
-        self.tick(self._clock.now_ms, self._main_mc, self._other_mc)
+        main_mc, other_mc = self._all.probes.readings_mc
+        self.tick(self._clock.now_ms, main_mc[self.index], other_mc[self.index])
 
     def _from_controller(self, leaf: str, message: Message) -> None:
         if not self._linked:
@@ -188,34 +193,25 @@ class SimHeater:
             self._alive, self._outputs = alive, _ALL_OFF
             if alive:
                 self._booted_ms = self._clock.now_ms
-                self.driver.boot(self._booted_ms // 1000)
+                timeless = "time-server-down" in self.faults
+                self.driver.boot(None if timeless else self._booted_ms // 1000)
             else:
                 self.driver.halt()
         self._apply()
         if mains != self._mains:
             self._mains = mains
             for board in self.boards:
-                board.switch(False, mains)
+                board.switch(bool(self._powered >> board.config.board & 1), mains)
         self.relink()
 
     def _apply(self) -> None:
-        outputs, faults = self._outputs, self.faults
-        closed = "relay-welded" in faults or (outputs.resistance and "relay-dead" not in faults)
-        resistance = closed and outputs.contactor and self.hardware.resistance_w > 0
-        if resistance != self.resistance:
-            self._book_resistance()
-            self.resistance = resistance
-            self.add_power(self.hardware.resistance_w * (1 if resistance else -1))
-        line, self.line = self.line, outputs.heat_enable
-        switched, self._powered = self._powered ^ outputs.boards, outputs.boards
+        out = self._outputs
+        self._pins = (out.boards, out.heat_enable, out.resistance, out.contactor)
+        self.plant.drive(self._clock.now_ms, out)
+        line, self.line = self.line, out.heat_enable
+        switched, self._powered = self._powered ^ self.plant.powered, self.plant.powered
         for number, board in enumerate(self.boards):
             if switched >> number & 1:
-                board.switch(bool(outputs.boards >> number & 1))
+                board.switch(bool(self._powered >> number & 1))
             elif line != self.line:
                 board.hear(Line(self.line))
-
-    def _book_resistance(self) -> None:
-        step_ms, self._switched_ms = self._clock.now_ms - self._switched_ms, self._clock.now_ms
-        if self.resistance:
-            self.resistance_ms += step_ms
-            self.stage.energy.resistance_j += self.hardware.resistance_w * step_ms / 1000

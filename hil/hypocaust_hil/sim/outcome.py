@@ -15,7 +15,7 @@ def conclude(sim: "Simulation") -> Summary:
         heater.advance()
     stage.transfers.advance()
     pending = sum(queue.store.pending for queue in sim.queues)
-    stage.checks.energy(stage.energy.total_j, world.absorbed_j())
+    stage.checks.energy(stage.energy.total_j, world.plant.absorbed_j())
     stage.checks.instances(tally.submitted, tally.ended.total(), pending)
     in_chaos = scenario.chaos and sim.clock.elapsed_s < scenario.chaos.until_h * 3600
     if scenario.must_finish and not in_chaos:
@@ -57,7 +57,8 @@ def _describe(sim: "Simulation", heater: SimHeater, span_s: float) -> dict[str, 
         "site": heater.site.name,
         "completed": sim.tally.completed_by_heater[heater.id],
         "cpu_usage": ratio(busy_s, span_s * heater.hardware.all_cores),
-        "resistance_time": ratio(heater.resistance_ms / 1000, sim.clock.elapsed_s),
+        "resistance_time": ratio(heater.plant.resistance_ms / 1000, sim.clock.elapsed_s),
+        "board_power_ons": heater.plant.board_power_ons,
         "hottest_c": float(sim.world.hottest_c[heater.index]) if heater.hardware.tank else None,
         "faults": list(heater.last_pull.faults) if heater.last_pull else [],
     }

@@ -7,67 +7,44 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from hypocaust.errors import BadInput
 from hypocaust.ledger.rates import Rates
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
+from hypocaust.site.config import SiteConfig
 from hypocaust.textfile import read_toml
 from hypocaust.wire.codec import first_problem
 from hypocaust.wire.heater import Name
 from hypocaust.wire.work import ARRAY_MAX
+from hypocaust_hil.plant.heater import Breakage
+from hypocaust_hil.plant.traits import Outdoors
+from hypocaust_hil.sections import Amount, Positive, Section, Share
+from hypocaust_hil.sim.groups import HEATERS_MAX, RoomGroup, TankGroup, Varied
 
 INPUT_FILES = ("workload", "draws", "weather", "prices")
-HEATERS_MAX = 100_000
+_SITE = SiteConfig()
 _PLUG_POINTS = {
     "policy": "hypocaust.policies",
     "order": "hypocaust.orders",
     "control": "hypocaust.controls",
 }
 
-Positive = Annotated[float, Field(gt=0, le=1e9)]
-Amount = Annotated[float, Field(ge=0, le=1e9)]
 Mbit = Annotated[float, Field(ge=0.001, le=1e9)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Celsius = Annotated[float, Field(ge=-40, le=90)]
-Hour = Annotated[float, Field(ge=0, le=24)]
 Count = Annotated[int, Field(ge=1, le=ARRAY_MAX)]
 Priority = Annotated[int, Field(ge=-1000, le=1000)]
 
 HeaterFault = Literal[
-    "probe-missing",
-    "probes-missing",
-    "probe-frozen",
-    "relay-welded",
-    "relay-dead",
+    Breakage,
     "window-open",
     "power-cut",
     "controller-crash",
     "agent-crash",
     "heater-link",
+    "time-server-down",
 ]
 SiteFault = Literal["site-crash", "site-link", "broker-down"]
 FleetFault = Literal["fleet-crash", "lost-messages", "repeated-messages", "late-messages"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @field_validator("kind", "demand", "estimates", mode="before", check_fields=False)
-    @classmethod
-    def _in_any_case(cls, value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        word = value.strip()
-        return word.upper() if len(word) == 1 else word.lower()
 
 
 class Timing(Section):
@@ -79,50 +56,14 @@ class Timing(Section):
     boot_s: Annotated[float, Field(ge=0, le=100)] = 20
 
 
-class Outdoors(Section):
-    mean_c: Celsius = 5
-    swing_k: Annotated[float, Field(ge=0, le=30)] = 4
-    warmest_h: Hour = 15
-
-
 class SitePlan(Section):
     name: Name
     weight: Positive = 1  # its share of the heaters that name no site
-    disk_gb: Positive = 1000
+    disk_gb: Positive = _SITE.disk_bytes / 1e9
     link_mbit: Mbit = 100
     pv_kw: Amount = 0
     cap_kw: Positive | None = None
-    local_delay_s: Amount = 900
-
-
-class Heaters(Section):
-    count: Annotated[int, Field(ge=1, le=HEATERS_MAX)] = 1
-    site: Name | None = None
-    memory_mb: Annotated[int, Field(ge=0)] = 0  # on each board; 0 is no limit
-    config: dict[str, int] = {}  # the hardware, as the installer describes it to the controller
-    believes: dict[str, int] = {}  # where the controller was told something else
-    settings: dict[str, Any] = {}
-
-
-class TankGroup(Heaters):
-    volume_l: Annotated[int, Field(ge=10, le=5000)] = 200
-    ua_w_per_k: Annotated[float, Field(ge=0, le=100)] = 1.5
-    start_c: Annotated[float, Field(ge=0, le=90)] = 60
-    ceiling_c: Annotated[float, Field(ge=40, le=75)] = 65
-    demand: Literal["none", "households", "S", "M", "L"] = "households"
-    kwh_a_day: Annotated[float, Field(gt=0, le=500)] | None = None
-    stagger_h: Hour = 0
-    demand_from_h: Amount = 0
-    resistance_meter: bool = False
-    draw_scale: Annotated[float, Field(gt=0, le=10)] = 1
-
-
-class RoomGroup(Heaters):
-    start_c: Celsius = 18
-    day_c: Celsius = 20
-    night_c: Celsius = 16
-    from_h: Hour = 6
-    until_h: Hour = 22
+    local_delay_s: Amount = _SITE.local_delay_ms / 1000
 
 
 class Datasets(Section):
@@ -135,6 +76,7 @@ class Work(Section):
     """A stream of jobs. `batch` comes at from_h; the others run from from_h until until_h."""
 
     kind: Literal["ample", "spells", "office", "batch", "poisson"]
+    name: Name | None = None  # seeds it, in place of its position in the file
     from_h: Amount = 0
     until_h: Amount | None = None
     account: Name = "customer"
@@ -156,11 +98,14 @@ class Work(Section):
     checkpoint_mb: Amount | None = None
     datasets: Datasets | None = None
     local: Name | None = None  # the site it is submitted to
+    apart: Name | None = None  # or a site that leaves the fleet for one of its own, which gets this
 
     @model_validator(mode="after")
     def _has_a_rate(self) -> "Work":
         if self.kind == "poisson" and (self.load is None) == (self.per_day is None):
             raise ValueError("poisson work needs either load or per_day")
+        if self.local and self.apart:
+            raise ValueError("work is either local or apart")
         return self
 
 
@@ -174,7 +119,7 @@ class Log(Section):
 class Fault(Section):
     kind: HeaterFault | SiteFault | FleetFault
     at_h: Amount
-    for_h: Positive
+    for_h: Positive = 1e6  # to the end
     target: Name | None = None  # a heater or a site; by default, every one it can strike
     share: Share = 0.2  # of messages
 
@@ -230,6 +175,7 @@ class Scenario(Section):
     sites: Annotated[list[SitePlan], Field(min_length=1)] = [SitePlan(name="home")]
     tanks: list[TankGroup] = []
     rooms: list[RoomGroup] = []
+    varied: Varied | None = None
     accounts: list[AccountPlan] = []
     work: list[Work] = []
     faults: list[Fault] = []
@@ -244,12 +190,14 @@ class Scenario(Section):
     @model_validator(mode="after")
     def _hangs_together(self) -> "Scenario":
         groups = [*self.tanks, *self.rooms]
-        if not 0 < sum(group.count for group in groups) <= HEATERS_MAX:
+        if self.varied and (groups or self.sites != [SitePlan(name="home")]):
+            raise ValueError("[varied] draws the tanks, rooms and sites; give none beside it")
+        if not (self.varied or 0 < sum(group.count for group in groups) <= HEATERS_MAX):
             raise ValueError(f"give 1 to {HEATERS_MAX:,} heaters, under [[tanks]] or [[rooms]]")
         names = [site.name for site in self.sites]
         if len(set(names)) < len(names):
             raise ValueError("two sites have the same name")
-        for name in [group.site for group in groups] + [work.local for work in self.work]:
+        for name in [group.site for group in groups] + [w.local or w.apart for w in self.work]:
             if name is not None and name not in names:
                 raise ValueError(f"there is no site named {name}; add it under [[sites]]")
         if min(self.timing.renew_s, self.timing.report_s) < self.timing.step_s:

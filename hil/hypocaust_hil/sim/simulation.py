@@ -3,12 +3,14 @@
 import gc
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 
 from hypocaust.fleet.records import AttemptEnded, Record
 from hypocaust.tariff import tariff_at
 from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
+from hypocaust_hil.plant.heater import BREAKAGES
 from hypocaust_hil.sim.customers import Customers
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
 from hypocaust_hil.sim.energy import energy_observers
@@ -23,6 +25,7 @@ from hypocaust_hil.sim.services import SimFleet, SimSite
 from hypocaust_hil.sim.stage import Stage, stream
 from hypocaust_hil.sim.summary import Summary, rounded
 from hypocaust_hil.sim.tally import Finished, Tally
+from hypocaust_hil.sim.varied import with_homes_drawn
 from hypocaust_hil.sim.world import World
 
 _COLLECT_EVERY = 200_000  # objects
@@ -36,27 +39,34 @@ class Simulation:
         observers: Sequence[Observer] = (),
         drivers: DriverFactory = CoreDriver,
     ) -> None:
+        scenario = with_homes_drawn(scenario)
         self.scenario, self.observers = scenario, [*energy_observers(), *observers]
         self.duration_s = scenario.days * DAY_S
         plans = lay_out(scenario)
         self.faults = plan_faults(scenario, plans, stream(scenario, "faults"))
         self.world = World(scenario, plans)
-        self.stage = stage = Stage(scenario, self.world.start_ms, len(plans))
+        self.stage = stage = Stage(scenario, self.world.start_ms)
         self.clock = stage.clock
-        self.heat_j = stage.take_heat_j()  # of each heater, in the last step
+        self.heat_j = self.world.plant.heat_j  # of each heater, in the last step
         self.tally = Tally(stage.checks, self._finished)
         self.sites: dict[str, SimSite] = {}
         self.fleet = SimFleet(stage, scenario, self.sites, self._stored)
+        self._apart = {
+            name: SimFleet(stage, scenario, self.sites, partial(self._stored_apart, name))
+            for name in dict.fromkeys(work.apart for work in scenario.work if work.apart)
+        }
         for plan in scenario.sites:
-            self.sites[plan.name] = SimSite(stage, scenario, plan, self.fleet, self._pulled)
+            fleet = self._apart.get(plan.name, self.fleet)
+            self.sites[plan.name] = SimSite(stage, scenario, plan, fleet, self._pulled)
         self.heaters: list[SimHeater] = []
         for index, heater_plan in enumerate(plans):
             site = self.sites[heater_plan.site]
-            site.heaters[heater_plan.id] = SimHeater(stage, index, heater_plan, site, drivers)
-            self.heaters.append(site.heaters[heater_plan.id])
+            heater = SimHeater(stage, self.world.plant, index, heater_plan, site, drivers)
+            site.heaters[heater.id] = heater
+            self.heaters.append(heater)
         self._by_id = {heater.id: heater for heater in self.heaters}
         self._limits = TemperatureLimits(plans, self.world, stage.checks)
-        self.customers = Customers(scenario, self.clock, self.fleet, self.sites)
+        self.customers = Customers(scenario, self.clock, self.fleet, self.sites, self._apart)
         for fault in self.faults:
             self.clock.at(self.clock.ms_at(fault.at_h * 3600), self._strike, fault, True)
             until_ms = self.clock.ms_at((fault.at_h + fault.for_h) * 3600)
@@ -85,21 +95,25 @@ class Simulation:
 
     @property
     def queues(self) -> list[SimFleet]:
-        return [self.fleet, *(site.queue for site in self.sites.values() if site.queue)]
+        own = (site.queue for site in self.sites.values() if site.queue)
+        return [self.fleet, *self._apart.values(), *own]
 
     def _loop(self) -> None:
-        clock, world, stage = self.clock, self.world, self.stage
+        clock, world, plant = self.clock, self.world, self.world.plant
         step_ms, end_ms = self.scenario.timing.step_s * 1000, clock.ms_at(self.duration_s)
         ticks = [heater.tick for heater in self.heaters]
         while clock.now_ms < end_ms and not self._done():
             now_ms, now_s = clock.now_ms, clock.elapsed_s
-            for tick, main_mc, other_mc in zip(ticks, *world.probes_mc(), strict=True):
+            for tick, main_mc, other_mc in zip(ticks, *plant.probes.readings_mc, strict=True):
                 tick(now_ms, main_mc, other_mc)
             for ample in self.customers.ample:
                 ample.step(now_s)
             clock.run_until(min(now_ms + step_ms, end_ms))
-            self.heat_j = stage.take_heat_j()
-            world.step(now_s, clock.elapsed_s - now_s, self.heat_j)
+            world.advance(clock.now_ms)
+            self.heat_j = plant.heat_j
+            for index, temp_mc in plant.reports_mc:
+                hear = self.heaters[index].to_controller
+                self.stage.network.send(hear, topics.PROBE, {"temp_mc": temp_mc})
             self._limits.check()
             for observer in self.observers:
                 observer.step(self)
@@ -115,15 +129,13 @@ class Simulation:
         if fault.kind in HEATER_FAULTS:
             heater = self._by_id[fault.target or ""]
             heater.strike(fault.kind, begins)
-            if fault.kind.startswith(("probe", "relay")):
+            if fault.kind in BREAKAGES:
                 self._limits.broken(heater.index)
-            elif fault.kind == "window-open":
-                room = heater.index - self.world.tank_count
-                self.world.rooms.set_window(room, fault.kind in heater.faults)
         elif fault.kind in SITE_FAULTS:
             self.sites[fault.target or ""].strike(fault.kind, begins)
         elif fault.kind == "fleet-crash":
-            self.fleet.strike(begins)
+            for fleet in (self.fleet, *self._apart.values()):
+                fleet.strike(begins)
         else:
             self.stage.network.disturb(fault.kind, fault.share, begins)
 
@@ -139,6 +151,9 @@ class Simulation:
     def _pulled(self, site: str, heater: str, pull: Pull) -> None:
         for observer in self.observers:
             observer.pull(self.clock.now_ms, site, heater, pull)
+
+    def _stored_apart(self, site: str, own: str, records: list[Record]) -> None:
+        self._stored(own or f"fleet of {site}", records)
 
     def _stored(self, queue: str, records: list[Record]) -> None:
         self.tally.count(queue, records)

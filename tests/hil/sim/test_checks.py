@@ -43,7 +43,7 @@ def test_a_welded_relay_is_safe_only_because_of_the_guard(monkeypatch):
 
 def test_a_plant_that_makes_heat_from_nothing(monkeypatch):
     step = Tanks.step
-    monkeypatch.setattr(Tanks, "step", lambda self, t, dt, heat: step(self, t, dt, heat * 1.001))
+    monkeypatch.setattr(Tanks, "step", lambda self, t, dt, j, _: step(self, t, dt, j * 1.001))
     assert "energy" in fired()
 
 

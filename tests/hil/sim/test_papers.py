@@ -56,7 +56,7 @@ def test_in_the_steady_state_cores_are_used_60_and_the_resistance_10_per_cent_of
 
     def on_ms(heater):
         busy_ms = sum(board.busy_ms for board in heater.boards)
-        return busy_ms / heater.hardware.all_cores, heater.resistance_ms
+        return busy_ms / heater.hardware.all_cores, heater.plant.resistance_ms
 
     assert simulate("defab-steady", [EachStep(note)], days=4)["violations"] == []
     cores, resistance = (totals[4] - totals[1]).T / (3 * 86_400_000)
