@@ -12,23 +12,35 @@ will not help, and Unavailable when it may.
 """
 
 import os
+import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from hypocaust.api import local_files
-from hypocaust.api.models import Change, Heater, Job, Me, Output, Result, Results, Settings
+from hypocaust.api.models import (
+    Attempt,
+    Change,
+    Heater,
+    Job,
+    Me,
+    Output,
+    Result,
+    Results,
+    Settings,
+    Stream,
+)
 from hypocaust.api.stitching import Stitcher
 from hypocaust.api.transport import Refused, Transport, Unavailable, find, segment
 from hypocaust.blobs.client import BlobClient
 from hypocaust.blobs.errors import BlobError
-from hypocaust.blobs.store import measure
 from hypocaust.home import Access
 from hypocaust.wire.work import DEFAULT_PRIORITY, File
 
 __all__ = [
+    "Attempt",
     "Change",
     "Client",
     "File",
@@ -40,6 +52,8 @@ __all__ = [
     "Unavailable",
 ]
 
+LINGER_S = 15
+_LINGER_POLL_S = 0.1
 _POLL_MS = 20_000
 _PATIENCE_S = 60 + _POLL_MS / 1000  # a wait outlasts a coordinator that is away for a minute
 
@@ -98,10 +112,9 @@ class Client:
         """Upload the inputs and queue the job. Repeating a `key` returns the first job again."""
         if isinstance(command, str) or isinstance(inputs, str | os.PathLike):
             raise TypeError('command and inputs are lists, such as ["sh", "-c", "echo hello"]')
-        files = local_files.gather(inputs)
-        if files or self._local:
-            self._check_destination()
-        with _transfer():
+        with local_files.gather(inputs) as files, _transfer():
+            if files or self._local:
+                self._check_destination()
             for file, path in files.items():
                 self._blobs.upload(file.digest, path)
         body = {
@@ -148,25 +161,54 @@ class Client:
         params = {"spare_running": spare_running}
         return self._api.call("POST", f"/v1/jobs/{id:d}/cancel", Job, params=params)
 
-    def results(self, id: int, *, index: int | None = None, wait: bool = False) -> Iterator[Result]:
-        """Results in the order they came: those so far or, with `wait`, until the job ends."""
-        for page in self._pages(id, index, wait, live=False):
+    def results(
+        self, id: int, *, index: int | None = None, wait: bool = False, linger_s: float = 0
+    ) -> Iterator[Result]:
+        """Results in the order they came: those so far or, with `wait`, until the job ends.
+
+        `linger_s` is the longest wait, in all, for the output of instances just cancelled.
+        """
+        for page in self._pages(id, index, wait, live=False, linger_s=linger_s):
             yield from page.items
 
     def output(
-        self, id: int, *, index: int | None = None, wait: bool = False
+        self,
+        id: int,
+        *,
+        index: int | None = None,
+        wait: bool = False,
+        skip: bool = False,
+        on_gap: Callable[[Output], None] = lambda _: None,
     ) -> Iterator[Output | Result]:
         """What instances have printed, running ones too, each followed by its Result.
 
-        No text of an attempt comes twice. An instance that is run again starts a new attempt.
+        Bytes come in order and once, unless an instance that is run again prints other ones. When
+        live pieces are missing, `on_gap` gets the one after them, and the rest comes when the
+        instance ends; with `skip`, or without `wait`, the missing ones are left out instead.
         """
-        stitcher = Stitcher()
-        for page in self._pages(id, index, wait, live=True):
+        stitcher = Stitcher(self.read, skip or not wait, on_gap)
+        for page in self._pages(id, index, wait, live=True, linger_s=LINGER_S):
             for result in page.items:
                 yield from stitcher.rest(result)
                 yield result
             for piece in page.live:
                 yield from stitcher.fresh(piece)
+
+    def read(self, printer: Result | Attempt, stream: Stream = "stdout") -> Iterator[bytes]:
+        """Every byte of a result's, or an attempt's, stdout or stderr, a block at a time."""
+        if file := next((file for file in printer.output if file.name == stream), None):
+            with _transfer():
+                yield from self._blobs.read(file.digest, file.size_bytes)
+        elif text := getattr(printer, stream):
+            yield text.encode()
+
+    def attempts(self, id: int, index: int) -> Iterator[Attempt]:
+        """Those of an instance that have ended, oldest first."""
+        return self._api.pages(f"/v1/jobs/{id:d}/instances/{index:d}/attempts", Attempt)
+
+    def set_aside(self, id: int, *, index: int | None = None) -> Iterator[Attempt]:
+        """The attempts that printed something and are no instance's result."""
+        return self._api.pages(f"/v1/jobs/{id:d}/set-aside", Attempt, {"index": index})
 
     def fetch(
         self,
@@ -184,8 +226,7 @@ class Client:
             for result in self.results(id, index=index):
                 under = f"{result.index}/" if job.instances > 1 else ""
                 for file in result.files:
-                    saved.append(local_files.place(Path(folder), file.name, under))
-                    self._save(file, saved[-1], overwrite)
+                    saved += self._save(file, Path(folder), under, overwrite)
         except OSError as error:
             raise Refused(f"cannot write {error.filename}: {error.strerror}") from None
         return saved
@@ -209,28 +250,45 @@ class Client:
                 "submit on the site's server, or set HYPOCAUST_URL to the site's address"
             )
 
-    def _pages(self, id: int, index: int | None, wait: bool, live: bool) -> Iterator[Results]:
+    def _pages(
+        self, id: int, index: int | None, wait: bool, live: bool, linger_s: float
+    ) -> Iterator[Results]:
         params: dict[str, Any] = {"index": index, "live": live, "limit": 1000}
         params["wait_ms"], patience_s = _POLL_MS * wait, _PATIENCE_S * wait
+        give_up_s = None
         while True:
             page = self._api.call(
                 "GET", f"/v1/jobs/{id:d}/results", Results, params=params, patience_s=patience_s
             )
+            for place, result in enumerate(page.items):
+                if result.output_due:
+                    give_up_s = give_up_s or time.monotonic() + linger_s
+                    page.items[place] = self._with_output(id, result, give_up_s)
             yield page
             if page.ended or not (wait or page.more):
                 return
             params["cursor"], patience_s = page.next, _PATIENCE_S
 
-    def _save(self, file: File, target: Path, overwrite: bool) -> None:
-        if target.exists():
-            if measure(target)[0] == file.digest:
-                return
-            if not overwrite:
-                raise Refused(f"{target} exists and differs; fetch elsewhere, or overwrite it")
-        with _transfer():
-            self._blobs.save(file.digest, file.size_bytes, target)
-        if file.executable:
-            target.chmod(target.stat().st_mode | 0o100)
+    def _with_output(self, id: int, result: Result, give_up_s: float) -> Result:
+        path, params = f"/v1/jobs/{id:d}/results", {"index": result.index}
+        while result.output_due and time.monotonic() < give_up_s:
+            [result] = self._api.call("GET", path, Results, params=params).items
+            time.sleep(_LINGER_POLL_S * result.output_due)
+        return result
+
+    def _save(self, file: File, folder: Path, under: str, overwrite: bool) -> list[Path]:
+        if file.packed:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as temporary, _transfer():
+                self._blobs.save(file.digest, file.size_bytes, packed := Path(temporary, "all"))
+                return list(local_files.unpack(packed, folder, under, overwrite))
+        target = local_files.place(folder, file.name, under)
+        if not local_files.is_there(target, file.digest, overwrite):
+            with _transfer():
+                self._blobs.save(file.digest, file.size_bytes, target)
+            if file.executable:
+                target.chmod(target.stat().st_mode | 0o100)
+        return [target]
 
 
 @contextmanager

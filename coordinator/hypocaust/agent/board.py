@@ -10,15 +10,17 @@ from typing import Any
 from hypocaust.agent import events as e
 from hypocaust.agent.cpufreq import Cpufreq
 from hypocaust.agent.depot import Depot
+from hypocaust.agent.disk import Disk
 from hypocaust.agent.execution import Execution, Terms
 from hypocaust.agent.filler import Filler
 from hypocaust.agent.gauge import Gauge, User
 from hypocaust.agent.instruments import line_is_high
 from hypocaust.agent.options import AgentOptions, usable_cpus
+from hypocaust.agent.outbox import Outbox
 from hypocaust.agent.process import ProcessTree
 from hypocaust.agent.runner import Listener
 from hypocaust.agent.workspace import Workspace, remove
-from hypocaust.wire.work import AttemptId, Chunk
+from hypocaust.wire.work import AttemptId
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 _BEAT_S = 0.25
@@ -39,8 +41,17 @@ class _Slot:
 class Board:
     def __init__(self, options: AgentOptions, depot: Depot) -> None:
         self._options, self._depot = options, depot
+        self.outbox = Outbox(options.state / "outbox", depot)
         self._terms = Terms(
-            options.walls, options.network, options.scratch_mb << 20, options.results_mb << 20
+            options.walls,
+            options.network,
+            options.scratch_mb << 20,
+            options.results_mb << 20,
+            options.output_mb << 20,
+            options.checkpoint_s,
+            depot,
+            Disk(options.state, depot.trim),
+            self.outbox,
         )
         self._cpus = usable_cpus()[: options.cores] if options.hardware else []
         self._cpufreq = Cpufreq(options.sysfs, self._cpus)
@@ -67,9 +78,14 @@ class Board:
 
     async def run(self, listener: Listener) -> None:
         self._listener = listener
+        chores = [
+            asyncio.create_task(c) for c in (self._terms.disk.watch(), self.outbox.run(listener))
+        ]
         try:
             self._book()
             for beat in itertools.count(1):
+                for chore in filter(asyncio.Task.done, chores):
+                    chore.result()
                 self._read_line()
                 samples = _SAMPLES_PER_BUSY_BEAT if self._gauge and self._slots else 1
                 for _ in range(samples):
@@ -82,9 +98,11 @@ class Board:
                     listener.handle(self._gauge.measured())
         finally:
             self.fill(e.Fill(0, 0, False))
-            for slot in self._slots.values():
-                slot.execution.halt(0)
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            for id in self._slots:
+                self.halt(e.Halt(id, 0))
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*self._tasks, *chores, return_exceptions=True)
             self._cpufreq.limit(FULL_SPEED_PM)
             self._depot.close()
 
@@ -96,8 +114,7 @@ class Board:
             ProcessTree(self._cpu(launch.core), memory_mb),
             self._workspace(),
             self._terms,
-            self._depot,
-            lambda moving: self._on_moving(attempt.id, moving),
+            self._on_news,
         )
         self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
         self._spawn(self._see_through(execution))
@@ -110,7 +127,7 @@ class Board:
 
     def halt(self, halt: e.Halt) -> None:
         if slot := self._slots.get(halt.id):
-            slot.execution.halt(halt.grace_ms)
+            slot.execution.halt(halt)
 
     def fill(self, fill: e.Fill) -> None:
         self._fill, options = fill, self._options
@@ -134,6 +151,8 @@ class Board:
         del self._slots[exited.id]
         self._book()
         self._listener.handle(exited)
+        if exited.in_outbox:
+            self.outbox.send(exited.id)
         self.fill(self._fill)
         await asyncio.to_thread(remove, execution.space.root)
         if execution.attempt.program.inputs or execution.attempt.checkpoint:
@@ -151,22 +170,20 @@ class Board:
 
     def _stream(self) -> None:
         for id, slot in self._slots.items():
-            offset, text = slot.execution.stdout.fresh()
-            if text:
-                self._listener.output(Chunk(id, "stdout", offset, text))
-            offset, text = slot.execution.stderr.fresh()
-            if text:
-                self._listener.output(Chunk(id, "stderr", offset, text))
+            stdout, stderr = slot.execution.stdout, slot.execution.stderr
+            for chunk in filter(None, (stdout.fresh(id, "stdout"), stderr.fresh(id, "stderr"))):
+                self._listener.output(chunk)
 
     def _read_line(self) -> None:
         if self._options.heat_line and line_is_high(self._options.heat_line) != self._line:
             self._line = not self._line
             self._listener.handle(e.Line(self._line))
 
-    def _on_moving(self, id: AttemptId, moving: bool) -> None:
-        self._slots[id].moving = moving
-        self._sample()
-        self._listener.handle(e.Moving(id, moving))
+    def _on_news(self, news: e.Moving | e.Checkpointed) -> None:
+        if isinstance(news, e.Moving):
+            self._slots[news.id].moving = news.moving
+            self._sample()
+        self._listener.handle(news)
 
     def _sample(self) -> None:
         if self._gauge:

@@ -4,6 +4,7 @@ Heat is a lease. Without a live throttle every attempt is paused, and only the w
 line can ask for heat.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hypocaust.agent import events as e
@@ -19,7 +20,16 @@ from hypocaust.wire.board import (
     Start,
 )
 from hypocaust.wire.heater import Load, Throttle
-from hypocaust.wire.work import Attempt, AttemptId, Ending, Outcome, Totals, as_label, one_message
+from hypocaust.wire.work import (
+    Attempt,
+    AttemptId,
+    Ending,
+    Outcome,
+    Saved,
+    Totals,
+    as_label,
+    one_message,
+)
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 KEPT_MAX = 1000
@@ -55,15 +65,27 @@ class _Run:
     halt: tuple[Outcome, str] | None = None
     graceful: bool = False
     moving: bool = False  # its files are in transit, so it makes no heat
+    saved: Saved | None = None
 
 
 class Agent:
-    def __init__(self, config: BoardConfig, boot: int, totals: Totals, kept: list[Ending]) -> None:
+    """`undelivered` names those of the `kept` endings whose files have yet to reach the site."""
+
+    def __init__(
+        self,
+        config: BoardConfig,
+        boot: int,
+        totals: Totals,
+        kept: list[Ending],
+        undelivered: Iterable[AttemptId] = (),
+    ) -> None:
         self.config = config
         self._boot = boot
         self._meter = Meter(config.power, totals)
         self._kept = {ending.id: ending for ending in kept}
         self._unsent: dict[AttemptId, None] = {}
+        # Kept, but held back for their files. The site is told that they still run.
+        self._delivering: dict[AttemptId, Running | None] = dict.fromkeys(undelivered)
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
         self._runs: dict[AttemptId, _Run] = {}
         self._throttle = _NO_THROTTLE
@@ -90,6 +112,11 @@ class Agent:
                 self._assign(now_ms, event, out)
             case e.Exited() if event.id in self._runs:
                 self._end(now_ms, event, out)
+            case e.Delivered() if event.id in self._delivering:
+                self._deliver(event, out)
+            case e.Checkpointed() if run := self._runs.get(event.id):
+                run.saved = Saved(event.id, event.checkpoint, self._done_ms(run))
+                self._report_now = True
             case e.Measured():
                 self._meter.measure(event)
             case e.Used():
@@ -138,7 +165,8 @@ class Agent:
             )
 
     def _assign(self, now_ms: int, assignment: Assignment, out: list[e.Instruction]) -> None:
-        if stored := [id for id in assignment.stored if self._kept.pop(id, None)]:
+        sent = [id for id in assignment.stored if id not in self._delivering]
+        if stored := [id for id in sent if self._kept.pop(id, None)]:
             out.append(e.Forget(stored))
             self._report_now |= len(self._kept) + len(stored) >= KEPT_MAX
         for start in assignment.starts:
@@ -146,8 +174,10 @@ class Agent:
         for stop in assignment.stops:
             if run := self._runs.get(stop.id):
                 self._halt(run, "killed", stop.reason, stop.checkpoint, out)
-        self._unsent.update(dict.fromkeys(assignment.resend))
-        self._report_now |= bool(assignment.starts or assignment.resend) or not assignment.stored
+        resend = [id for id in assignment.resend if id not in self._delivering]
+        self._unsent.update(dict.fromkeys(resend))
+        asked = not (assignment.stored or assignment.resend)
+        self._report_now |= bool(assignment.starts or resend) or asked
 
     def _start(self, now_ms: int, start: Start, out: list[e.Instruction]) -> None:
         attempt = start.attempt
@@ -160,7 +190,9 @@ class Agent:
             refusal = f"the board has only {self.config.cores} cores"
         elif 0 < self.config.memory_mb < (attempt.program.memory_mb or 0):
             refusal = f"the board has only {self.config.memory_mb} MB of memory"
-        elif any(run.core == start.core for run in self._runs.values()):
+        elif any(
+            r and r.core == start.core for r in (*self._runs.values(), *self._delivering.values())
+        ):
             refusal = CORE_BUSY
         elif self._leaving or len(self._kept) >= KEPT_MAX:
             refusal = NOT_NOW
@@ -181,12 +213,14 @@ class Agent:
         if run.halt is None:
             grace_ms = (save and self._leased and run.attempt.program.checkpoint_grace_ms) or 0
             run.halt, run.graceful = (outcome, reason), grace_ms > 0
-            out.append(e.Halt(run.attempt.id, grace_ms))
+            out.append(e.Halt(run.attempt.id, grace_ms, results=outcome == "failed"))
             self._repace |= run.graceful
 
     def _end(self, now_ms: int, exited: e.Exited, out: list[e.Instruction]) -> None:
         run = self._runs.pop(exited.id)
         outcome: Outcome
+        if exited.finished:
+            run.halt, run.graceful = None, False
         if exited.exit_status == 0 and not exited.reason and not run.graceful:
             outcome, reason = "completed", ""
         elif run.halt:
@@ -208,13 +242,32 @@ class Agent:
             source,
             exited.files if outcome in ("completed", "failed") else (),
             exited.checkpoint if outcome == "killed" else (),
+            output=exited.output,
         )
+        if exited.in_outbox:
+            self._delivering[exited.id] = self._running(run, energy_j)
         self._keep(ending, out)
         self._repace = True
 
+    def _deliver(self, delivered: e.Delivered, out: list[e.Instruction]) -> None:
+        del self._delivering[delivered.id]
+        ending = self._kept[delivered.id]
+        if delivered.problem:
+            stopped = ending.outcome == "killed"
+            ending = ending.without_uploads(as_label(delivered.problem))
+            ending.outcome = "killed" if stopped else "returned"
+        self._keep(ending, out)
+
+    def _running(self, run: _Run, energy_j: int) -> Running:
+        attempt, done_ms = run.attempt, self._done_ms(run)
+        return Running(
+            attempt.id, run.core, attempt.priority_class, attempt.work_ms, done_ms, energy_j
+        )
+
     def _keep(self, ending: Ending, out: list[e.Instruction]) -> None:
         self._kept[ending.id] = ending
-        self._unsent[ending.id] = None
+        if ending.id not in self._delivering:
+            self._unsent[ending.id] = None
         self._report_now = True
         out.append(e.Keep(ending))
 
@@ -299,17 +352,8 @@ class Agent:
         self._reported_ms = now_ms
         self._seq += 1
         totals = self._meter.totals()
-        running = [
-            Running(
-                id,
-                run.core,
-                run.attempt.priority_class,
-                run.attempt.work_ms,
-                self._done_ms(run),
-                self._meter.energy_j(id),
-            )
-            for id, run in self._runs.items()
-        ]
+        running = [self._running(run, self._meter.energy_j(id)) for id, run in self._runs.items()]
+        running += filter(None, self._delivering.values())
         out.append(totals)
         out.append(
             BoardReport(
@@ -318,10 +362,11 @@ class Agent:
                 4 * self.config.report_ms,
                 running,
                 endings,
-                list(self._kept),
+                [id for id in self._kept if not self._delivering.get(id)],
                 totals,
                 self.config.memory_mb,
                 self._leaving or len(self._kept) >= KEPT_MAX,
                 self.config.network,
+                saved=[run.saved for run in self._runs.values() if run.saved],
             )
         )

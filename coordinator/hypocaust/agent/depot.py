@@ -1,6 +1,7 @@
 """A board's dealings with its site's files, and its own cache of inputs."""
 
 import asyncio
+import os
 import shutil
 import time
 from collections import Counter
@@ -8,14 +9,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Event
 
+from hypocaust.agent.disk import low_bytes
 from hypocaust.agent.workspace import Unfit
-from hypocaust.blobs import INPUTS_PATH, RESULTS_PATH
+from hypocaust.blobs import ATTEMPT_HEADER, INPUTS_PATH, RESULTS_PATH, archive
 from hypocaust.blobs.client import BlobClient
 from hypocaust.blobs.errors import BlobError, Refused
 from hypocaust.blobs.keys import BoardKey
+from hypocaust.blobs.receipts import attempt_tag
 from hypocaust.blobs.store import BlobStore
 from hypocaust.blobs.threads import in_thread
-from hypocaust.wire.work import File
+from hypocaust.wire.work import AttemptId, File
 
 PATIENCE_S = 600
 TRUSTED_S = 3600  # an unchanged cached file is read through again after this long
@@ -28,7 +31,9 @@ class Depot:
     def __init__(
         self, folder: Path, cache_bytes: int, site: str | None, key: BoardKey, ca: Path | None
     ) -> None:
-        self.cache = BlobStore(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.cache = BlobStore(folder, low_bytes(folder) * 3 // 2)  # inputs must evict no job
+        self.sent_bytes = 0
         self._cache_bytes, self._site, self._key = cache_bytes, site, key
         self._inputs, self._results = (
             BlobClient(f"{site}{path}", login=key.login, ca=ca, patience_s=PATIENCE_S)
@@ -39,27 +44,37 @@ class Depot:
         self._checked: dict[str, tuple[int, float]] = {}  # its mtime, and when it was read
 
     async def place(self, files: Iterable[File], folder: Path, *, writable: bool = False) -> None:
-        for file in files:
-            target = folder / file.name
-            try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.touch(exist_ok=False)
-                target.unlink()
-            except (FileExistsError, NotADirectoryError):
-                raise Unfit(f"two inputs claim the name {file.name[:100]!r}") from None
+        """Archives come last, since a checkpoint's may hold links."""
+        for file in sorted(files, key=lambda each: each.packed):
             self._wanted[file.digest] += 1
             try:
                 async with self._locks.setdefault(file.digest, asyncio.Lock()):
                     await self._obtain(file)
-                    await self._put(file, target, writable)
+                    await self._put(file, folder, writable)
+            except (FileExistsError, NotADirectoryError) as error:
+                name = os.path.relpath(error.filename2 or error.filename, folder)
+                raise Unfit(f"two inputs claim the name {name[:100]!a}") from None
+            except archive.Unsafe as error:
+                raise Unfit(str(error)) from None
             finally:
                 self._wanted -= Counter([file.digest])
                 if file.digest not in self._wanted:
                     del self._locks[file.digest]
 
-    async def deliver(self, files: Iterable[File], folder: Path) -> None:
-        for file in files:
-            await self._deliver(file.digest, folder / file.name)
+    async def deliver(
+        self, id: AttemptId, digest: str, path: Path, size_bytes: int | None = None
+    ) -> None:
+        """Send a file of an attempt's to the site; of one that grows, the first `size_bytes`."""
+
+        def count(sent_bytes: int) -> None:
+            self.sent_bytes += sent_bytes
+
+        headers = {ATTEMPT_HEADER: attempt_tag(id)}
+        await self._as_agent(
+            lambda stop: self._results.upload(
+                digest, path, stop, size=size_bytes, headers=headers, progress=count
+            )
+        )
 
     def trim(self, room_bytes: int = 0) -> None:
         """Evict the inputs used longest ago. One with a second link is in some workspace."""
@@ -97,16 +112,21 @@ class Depot:
         self.cache.touch(digest)
         self._checked[digest] = path.stat().st_mtime_ns, read_s
 
-    async def _put(self, file: File, target: Path, writable: bool) -> None:
-        source = self.cache.path(file.digest)
+    async def _put(self, file: File, folder: Path, writable: bool) -> None:
+        source, target = self.cache.path(file.digest), folder / file.name
+        if writable or file.packed:
+            self.trim(file.size_bytes)
+            self.cache.require(file.size_bytes)
+        if file.packed:
+            await in_thread(lambda _: archive.unpack(source, folder, links=writable))
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         if writable:
+            target.touch(exist_ok=False)
             await in_thread(lambda _: shutil.copyfile(source, target))
             target.chmod(0o755 if file.executable else 0o644)
         else:
             target.hardlink_to(source)
-
-    async def _deliver(self, digest: str, path: Path) -> None:
-        await self._as_agent(lambda stop: self._results.upload(digest, path, stop))
 
     async def _as_agent(self, transfer: Callable[[Event], None]) -> None:
         """The site refuses us until it has heard our key, which it forgets when it restarts."""

@@ -57,8 +57,24 @@ class Moving:
 
 
 @dataclass(slots=True)
+class Checkpointed:
+    """A checkpoint of an attempt that runs on has reached the site."""
+
+    id: AttemptId
+    checkpoint: Files
+
+
+@dataclass(slots=True)
+class Delivered:
+    """The site has the files that an attempt left in the outbox, unless there is a problem."""
+
+    id: AttemptId
+    problem: str = ""
+
+
+@dataclass(slots=True)
 class Exited:
-    """An attempt's whole process tree is gone, and its files have reached the site.
+    """An attempt's whole process tree is gone.
 
     exit_status is None where the board, not the job, was at fault: the attempt is handed back.
     A reason with an exit status, such as "memory limit", makes it a failure.
@@ -72,10 +88,24 @@ class Exited:
     cpu_ms: int = 0
     files: Files = ()
     checkpoint: Files = ()
+    output: Files = ()
+    finished: bool = False  # it ended by itself, so a halt came too late to matter
+    in_outbox: bool = False  # its files have yet to reach the site, and a Delivered will follow
 
 
 Event = (
-    Assignment | Throttle | Connected | Leaving | Line | Measured | Used | Moving | Exited | Tick
+    Assignment
+    | Throttle
+    | Connected
+    | Leaving
+    | Line
+    | Measured
+    | Used
+    | Moving
+    | Checkpointed
+    | Exited
+    | Delivered
+    | Tick
 )
 
 
@@ -102,6 +132,7 @@ class Halt:
 
     id: AttemptId
     grace_ms: int
+    results: bool = False  # return its result files even so
 
 
 @dataclass(slots=True)

@@ -44,6 +44,8 @@ class AgentOptions(Options):
     memory_mb: Megabytes = Field(default_factory=_memory_for_jobs_mb)
     scratch_mb: Megabytes = 10_240
     results_mb: Megabytes = 2048
+    output_mb: Megabytes = 2048
+    checkpoint_s: Annotated[float, Field(ge=0.1, le=86_400)] = 120
     cache_mb: Annotated[int, Field(ge=0, le=2**24)] = 4096
 
     filler: tuple[str, ...] = ()

@@ -7,16 +7,17 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import PIPE
 
 from hypocaust.agent import sandbox
 from hypocaust.agent.output import Capture
 from hypocaust.agent.sandbox import Invocation
 
 _WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
+_ANSWER_S = 5
 
 
 @dataclass(slots=True, frozen=True)
@@ -35,10 +36,28 @@ class ProcessTree:
         self._line: asyncio.StreamWriter | None = None
         self._duty_pm = 0
         self._killed = self._terminated = False
+        self._freezes = 0
+        self._questions: dict[str, asyncio.Future[int]] = {}  # by the number each was asked under
+        self._asked = 0
 
     def pace(self, duty_pm: int) -> None:
         self._duty_pm = duty_pm
-        self._say(f"duty {duty_pm}")
+        self._say(f"duty {0 if self._freezes else duty_pm}")
+
+    @asynccontextmanager
+    async def frozen(self) -> AsyncIterator[bool]:
+        """Pause the tree for the length of the block. Gives whether all of it has come to rest."""
+        self._freezes += 1
+        try:
+            self.pace(self._duty_pm)
+            yield bool(await self._ask("still"))
+        finally:
+            self._freezes -= 1
+            self.pace(self._duty_pm)
+
+    async def unlinked_bytes(self) -> int:
+        """The size of the files that it holds open or mapped, and that have no name."""
+        return await self._ask("unlinked")
 
     def terminate(self) -> None:
         """Send SIGTERM to the command's first process."""
@@ -55,34 +74,32 @@ class ProcessTree:
         """Returns, or is cancelled, only when every process is gone."""
         ours, theirs = socket.socketpair()
         reader, line = await asyncio.open_connection(sock=ours)
-        with theirs, open(os.memfd_create("bwrap-status"), "rb") as status:
-            try:
-                warden = await self._spawn(invocation, theirs, status.fileno())
-            except BaseException:
-                line.close()
-                raise
-            theirs.close()
-            self._line = line
-            if self._killed or self._terminated:
-                line.write_eof()
-                self._killed = True
-            self.pace(self._duty_pm)
-            assert warden.stdout and warden.stderr
-            draining = asyncio.gather(stdout.drain(warden.stdout), stderr.drain(warden.stderr))
-            try:
-                end = await self._listen(reader, invocation.program)
-            finally:
-                self._line = self.counted_s = None
-                line.close()
-                with suppress(TimeoutError):  # only an escapee can hold the pipes open
-                    await asyncio.wait_for(asyncio.gather(draining, warden.wait()), 10)
+        with theirs, closing(line), open(os.memfd_create("bwrap-status"), "rb") as status:
+            earlier = len(stderr.text())
+            async with stdout.draining() as out, stderr.draining() as err:
+                warden = await self._spawn(invocation, theirs, status.fileno(), (out, err))
+                theirs.close()
+                self._line = line
+                if self._killed or self._terminated:
+                    line.write_eof()
+                    self._killed = True
+                self.pace(self._duty_pm)
+                try:
+                    end = await self._listen(reader, invocation.program)
+                finally:
+                    self._line = self.counted_s = None
+                    line.close()
+                    for question in list(self._questions):
+                        self._answer(question, 0)
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(warden.wait(), 10)
             status.seek(0)
             if invocation.sandboxed and end.status == 1 and b'"exit-code"' not in status.read():
-                return _never_started(invocation.program, stderr.text())
+                return _never_started(invocation.program, stderr.text()[earlier:])
         return end
 
     async def _spawn(
-        self, invocation: Invocation, line: socket.socket, status: int
+        self, invocation: Invocation, line: socket.socket, status: int, pipes: tuple[int, int]
     ) -> asyncio.subprocess.Process:
         command, environment = list(invocation.command), dict(invocation.environment)
         if invocation.sandboxed:
@@ -95,8 +112,8 @@ class ProcessTree:
             str(sandbox.DEPTH if invocation.sandboxed else 0),
             *command,
             stdin=line.fileno(),
-            stdout=PIPE,
-            stderr=PIPE,
+            stdout=pipes[0],
+            stderr=pipes[1],
             pass_fds=[status] if invocation.sandboxed else [],
             cwd=invocation.folder,
             env=environment,
@@ -112,6 +129,8 @@ class ProcessTree:
                         group, self.counted_s = int(pid), time.monotonic()
                     case ["cpu", cpu_ms]:
                         self.cpu_ms, self.counted_s = int(cpu_ms), time.monotonic()
+                    case ["answer", question, number]:
+                        self._answer(question, int(number))
                     case ["unstartable", number]:
                         unstartable = _cannot_run(program, os.strerror(int(number)))
                     case ["end", "-", *_]:
@@ -122,6 +141,24 @@ class ProcessTree:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
         return Exit(None, "the process that watched it died")
+
+    async def _ask(self, about: str) -> int:
+        """The warden's answer, or 0 if there is none."""
+        if not self._line:
+            return 0
+        self._asked += 1
+        question = str(self._asked)
+        answer = self._questions[question] = asyncio.Future[int]()
+        self._say(f"{about} {question}")
+        try:
+            await asyncio.wait([answer], timeout=_ANSWER_S)
+        finally:
+            self._answer(question, 0)
+        return answer.result()
+
+    def _answer(self, question: str, number: int) -> None:
+        if answer := self._questions.pop(question, None):
+            answer.set_result(number)
 
     def _say(self, text: str) -> None:
         if self._line and not self._killed and not self._line.is_closing():

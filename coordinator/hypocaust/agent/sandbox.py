@@ -55,15 +55,16 @@ class Sandbox:
             "HOME": str(root / "scratch"),
             "TMPDIR": "/tmp" if self.enabled else str(space.tmp),
             "HYPOCAUST_INPUTS": str(root / "inputs"),
-            "HYPOCAUST_RESULTS": str(root / "results"),
+            "HYPOCAUST_RESULTS": str(root / "scratch/results"),
             "HYPOCAUST_CHECKPOINT": str(root / "checkpoint"),
             **variables,
         }
         if not self.enabled:
             return Invocation(command[0], command, environment, space.scratch)
         line = [*self._walls(), "--ro-bind", str(space.inputs), str(_INSIDE / "inputs")]
-        for folder in (space.scratch, space.results, space.checkpoint):
+        for folder in (space.scratch, space.checkpoint):
             line += ["--bind", str(folder), str(_INSIDE / folder.name)]
+        line += ["--symlink", "scratch/results", str(_INSIDE / "results")]
         # Nothing writable is in memory, where it would escape the memory limit.
         line += ["--bind", str(space.shm), "/dev/shm", "--bind", str(space.tmp), "/tmp"]
         line += self._exposed()

@@ -52,7 +52,10 @@ async def run_agent(
             raise BadInput(
                 f"cannot keep state in {options.state}: {error.strerror}; choose another --folder"
             ) from None
-        await AgentShell(options.heater, config, link, runner, spool).run(options.shutdown_s)
+        outbox = runner.outbox if isinstance(runner, Board) else None
+        await AgentShell(options.heater, config, link, runner, spool, outbox).run(
+            options.shutdown_s
+        )
 
 
 def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from hypocaust.agent import events as e
 from hypocaust.agent.core import Agent, BoardConfig
+from hypocaust.agent.outbox import Outbox
 from hypocaust.agent.runner import Runner
 from hypocaust.agent.spool import Spool
 from hypocaust.service.mqtt import Link, Message
@@ -20,7 +21,7 @@ from hypocaust.wire.work import AttemptId, Chunk, Totals
 from hypocaust_firmware.wire.topics import LOAD, THROTTLE, board_topic, heater_topic
 
 _REPORTS_WAITING_MAX = 64  # older ones are dropped; the site asks again for what it missed
-_KILL_WITHIN_S = 10
+_PACKED_WITHIN_S = 600  # once killed or finished, a job only has its files to be gathered
 _STORED_WITHIN_S = 1
 
 log = logging.getLogger(__name__)
@@ -28,12 +29,20 @@ log = logging.getLogger(__name__)
 
 class AgentShell:
     def __init__(
-        self, heater: str, config: BoardConfig, link: Link, runner: Runner, spool: Spool
+        self,
+        heater: str,
+        config: BoardConfig,
+        link: Link,
+        runner: Runner,
+        spool: Spool,
+        outbox: Outbox | None = None,
     ) -> None:
         self.malformed = 0
         self._link, self._runner, self._spool = link, runner, spool
         kept = spool.kept()
-        self._core = Agent(config, spool.boot, spool.totals, kept)
+        self._outbox = outbox
+        undelivered = outbox.reopen(ending.id for ending in kept) if outbox else ()
+        self._core = Agent(config, spool.boot, spool.totals, kept, undelivered)
         self._unstored = {ending.id for ending in kept}
         self._launched: set[AttemptId] = set()
         self._loop = asyncio.get_running_loop()
@@ -156,7 +165,9 @@ class AgentShell:
         await _until(lambda: self._core.idle, shutdown_s)
         for id in list(self._launched):
             self._runner.halt(e.Halt(id, 0))
-        await _until(lambda: self._core.idle, _KILL_WITHIN_S)
+        await _until(lambda: self._core.idle, _PACKED_WITHIN_S)
+        if self._outbox:
+            await self._outbox.empty(stall_s=shutdown_s)
         self.handle(e.Connected())  # a last report, with the totals to date
         await asyncio.sleep(0)
         await _until(lambda: not (self._unstored and self._link.connected), _STORED_WITHIN_S)

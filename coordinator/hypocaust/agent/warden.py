@@ -5,8 +5,9 @@ by stopping and continuing it, and kills it when its line to the agent closes, w
 does even for an agent that got SIGKILL. If the agent only falls silent, the tree is paused.
 
     usage: warden.py CPU MEMORY_MB DEPTH COMMAND...
-    hears: "duty PER_MILLE", "term"
-    says:  "pid PID", "cpu MS", "unstartable ERRNO", and last "end STATUS|- REASON"
+    hears: "duty PER_MILLE", "term", "still QUESTION", "unlinked QUESTION"
+    says:  "pid PID", "cpu MS", "unstartable ERRNO", "answer QUESTION NUMBER",
+           and last "end STATUS|- REASON"
 
 It is run as a script for every attempt, so it imports little, and nothing of Hypocaust's.
 """
@@ -22,6 +23,7 @@ from contextlib import suppress
 PERIOD_S = 0.1
 SILENCE_S = 5.0
 PROCESSES_MAX = 512
+_REST_WITHIN_S = 3.0
 _REPORT_EVERY_S = 0.09  # at every period, so that short jobs' energy can be told apart
 _LINE = 0  # a socket, on standard input
 _PR_SET_PDEATHSIG = 1
@@ -29,7 +31,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _PARENT, _CPU, _STARTED, _RESIDENT = 1, slice(11, 15), 19, 21  # in /proc/PID/stat
 
 
-def _stat(pid: int) -> list[bytes] | None:
+def _stat(pid: int | str) -> list[bytes] | None:
     try:
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
             return file.read(2048).rpartition(b")")[2].split() or None
@@ -98,6 +100,35 @@ class Tree:
             with suppress(OSError, IndexError), open(f"/proc/{pid}/smaps_rollup", "rb") as file:
                 sizes[pid] = 1024 * int(file.read().partition(b"\nPss:")[2].split()[0])
         return sum(sizes.values()) > limit_bytes
+
+
+def _at_rest(pid: int) -> bool:
+    """A stop takes effect only when each thread has finished its system call."""
+    with suppress(OSError):
+        stats = (_stat(f"{pid}/task/{thread}") for thread in os.listdir(f"/proc/{pid}/task"))
+        return all(stat[0] in b"TtZX" for stat in stats if stat)
+    return True
+
+
+def _unlinked_bytes(pids: list[int]) -> int:
+    """Of a file that is only mapped, the kernel tells no more than the part that is."""
+    sizes, mapped = {}, set()
+    for pid in pids:
+        with suppress(OSError):
+            for name in os.listdir(f"/proc/{pid}/fd"):
+                with suppress(OSError):
+                    if not (file := os.stat(f"/proc/{pid}/fd/{name}")).st_nlink:
+                        sizes[file.st_dev, file.st_ino] = 512 * file.st_blocks
+        with suppress(OSError), open(f"/proc/{pid}/maps", "rb") as maps:
+            for line in maps:
+                if line.endswith(b" (deleted)\n"):
+                    span, _, offset, device, inode = line.split()[:5]
+                    start, end = (int(each, 16) for each in span.split(b"-"))
+                    number = os.makedev(*(int(each, 16) for each in device.split(b":")))
+                    mapped.add((number, int(inode), offset, end - start))
+    disk = os.stat(".").st_dev
+    held = sum(size for (device, _), size in sizes.items() if device == disk)
+    return held + sum(each[3] for each in mapped if each[0] == disk and each[:2] not in sizes)
 
 
 def _signal(pids: list[int], number: int) -> None:
@@ -177,10 +208,27 @@ class Warden:
         self._heard_s = time.monotonic()
         *lines, self._unread = (self._unread + heard).split(b"\n")
         for line in lines:
-            if line == b"term":
-                self._term_wanted = True
-            else:
-                self._duty = int(line.split()[1]) / 1000
+            match line.decode().split():
+                case ["term"]:
+                    self._term_wanted = True
+                case ["duty", duty_pm]:
+                    self._duty = int(duty_pm) / 1000
+                case ["still", question]:
+                    _say(f"answer {question} {self._still():d}")
+                case ["unlinked", question]:
+                    _say(f"answer {question} {_unlinked_bytes(list(self._tree.members))}")
+
+    def _still(self) -> bool:
+        """Stop the tree, and say whether it came to rest in a few seconds."""
+        give_up_s, self._running = time.monotonic() + _REST_WITHIN_S, False
+        while time.monotonic() < give_up_s:
+            self._tree.stop()
+            resting = {pid for pid in self._tree.members if _at_rest(pid)}
+            self._tree.scan()
+            if resting >= self._tree.members.keys():
+                return True
+            time.sleep(0.005)
+        return False
 
     def _step(self) -> float:
         """Pace and inspect the tree, and return how long it can be left."""
@@ -189,6 +237,7 @@ class Warden:
         if not self._child:
             self._ending |= self._term_wanted
             if duty and not self._ending:
+                self._running = True
                 self._child, self._paced_s = os.fork(), now_s
                 if not self._child:
                     _become(self._command, self._cpu)

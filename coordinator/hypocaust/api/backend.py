@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
+from hypocaust.blobs.receipts import Receipts
 from hypocaust.blobs.store import BlobStore
 from hypocaust.home import Access, Home
 from hypocaust.service.fleet import FleetService
@@ -13,6 +14,8 @@ from hypocaust.store import Store
 from hypocaust.store.accounts import Accounts
 
 T = TypeVar("T")
+
+_RECEIPTS_KEPT_S = 86_400  # as long as a file waits to be claimed
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,11 @@ class Backend:
     blobs: BlobStore
     heaters: HeaterDirectory
     limits: Limits = field(default_factory=Limits)
+    receipts: Receipts = field(init=False)  # for the files that sites have sent
     _parts: dict[type, Any] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self.receipts = Receipts(self.blobs.root / "receipts", _RECEIPTS_KEPT_S)
 
     def provide(self, part: object) -> None:
         """Make a service known to the routes that ask for its class."""

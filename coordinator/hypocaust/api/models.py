@@ -1,5 +1,6 @@
 """What the API answers, shared with the client. Fields may be added; none is ever removed."""
 
+from base64 import b64decode
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -10,6 +11,7 @@ T = TypeVar("T")
 Ended = Literal["completed", "failed", "cancelled"]
 JobState = Literal["waiting", "running", "completed", "failed", "cancelled"]
 Stream = Literal["stdout", "stderr"]
+STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,10 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """The one accepted result of an instance."""
+    """The one accepted result of an instance.
+
+    A stream's text is all of it, byte for byte, unless `output` has a file of the stream's name.
+    """
 
     index: int
     state: Ended
@@ -67,6 +72,8 @@ class Result:
     cpu_ms: int = 0
     energy_j: int = 0
     heater: str | None = None  # for operators: when a heater works tells when its home is in use
+    output: tuple[File, ...] = ()
+    output_due: bool = False  # it has just been cancelled, and its board has yet to answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +85,12 @@ class Output:
     stream: Stream
     offset: int
     text: str
+    offset_bytes: int = 0
+    base64: str = ""  # its bytes, if they are not `text` in UTF-8
+
+    @property
+    def data(self) -> bytes:
+        return b64decode(self.base64) if self.base64 else self.text.encode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +117,8 @@ class Attempt:
     energy_j: int
     charged: bool
     heater: str | None
+    index: int = 0
+    output: tuple[File, ...] = ()  # as in a result
 
 
 @dataclass(frozen=True, slots=True)

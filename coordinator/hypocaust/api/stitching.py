@@ -1,67 +1,127 @@
-"""Joins live output, which may be lost or repeated, to an instance's result without repeats."""
+"""Joins live output, which may be lost or repeated, to an instance's result.
 
-import re
-from collections.abc import Iterator
+Bytes come out in order, and each once. After a gap in the live pieces the rest waits for the
+result, unless the reader would rather skip. An attempt that begins with what an earlier one has
+shown, as after a checkpoint, goes on from there; any other starts again at offset 0.
+"""
 
-from hypocaust.api.models import Output, Result
-from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS
+import base64
+import codecs
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
-# Long output is stored without its middle, and says so at this place.
-_CUT_AT = OUTPUT_MAX_CHARACTERS // 2
-_CUT = re.compile(r"\n\[([0-9][0-9,]{0,24}) characters left out\]\n")
+from hypocaust.api.models import STREAMS, Output, Result, Stream
+
+_REPLAY_MAX_BYTES = 4 << 20  # of a new attempt, held to compare with what was shown
+
+
+@dataclass(slots=True)
+class _Shown:
+    attempt: int
+    end: int = 0  # in bytes
+    checksum: "hashlib._Hash" = field(default_factory=hashlib.sha256)
+    has_gap: bool = False
+    stalled: bool = False
+    next_attempt: int = 0
+    replay: bytearray = field(default_factory=bytearray)  # the beginning of that one
 
 
 class Stitcher:
-    def __init__(self) -> None:
-        self._shown: dict[int, dict[tuple[int, str], list[range]]] = {}
+    """`read` gives a result's whole stream. `on_gap` hears of each live stream that has one."""
+
+    def __init__(
+        self,
+        read: Callable[[Result, Stream], Iterable[bytes]],
+        skip: bool = False,
+        on_gap: Callable[[Output], None] = lambda _: None,
+    ) -> None:
+        self._read, self._skip, self._on_gap = read, skip, on_gap
+        self._shown: dict[tuple[int, Stream], _Shown] = {}
         self._ended: set[int] = set()
 
     def fresh(self, piece: Output) -> Iterator[Output]:
-        """What is new in a live piece. What it skips may yet come with the result."""
+        """What can be shown of a live piece."""
+        key = piece.index, piece.stream
         if piece.index in self._ended:
             return
-        spans = self._shown.setdefault(piece.index, {}).setdefault(_source(piece), [range(0)])
-        last, end = spans[-1], piece.offset + len(piece.text)
-        if end > last.stop:
-            start = max(piece.offset, last.stop)
-            spans[-1:] = (
-                [range(last.start, end)] if start == last.stop else [last, range(start, end)]
-            )
-            yield _part(piece, start, end)
+        shown = self._shown.setdefault(key, _Shown(piece.attempt))
+        if piece.attempt < max(shown.attempt, shown.next_attempt):
+            return
+        if piece.attempt > shown.attempt:
+            if not (whole := self._catch_up(shown, piece)):
+                return
+            piece = whole
+            if not _begins_with(shown, [piece.data]) or piece.offset_bytes:
+                shown = self._shown[key] = _Shown(piece.attempt)
+            shown.attempt, shown.replay = piece.attempt, bytearray()
+        if piece.offset_bytes > shown.end:
+            if self._skip or not shown.stalled:
+                self._on_gap(piece)
+            if not self._skip:
+                shown.stalled = True
+                return
+            shown.end, shown.has_gap = piece.offset_bytes, True
+        for new in _pieces(piece, [piece.data], shown.end):
+            shown.checksum.update(new.data)
+            shown.end += len(new.data)
+            yield new
 
     def rest(self, result: Result) -> Iterator[Output]:
+        """All of a result's output that follows what has been shown."""
         self._ended.add(result.index)
-        shown, attempt = self._shown.pop(result.index, {}), result.attempt or 0
-        for whole in (
-            Output(result.index, attempt, "stdout", 0, result.stdout),
-            Output(result.index, attempt, "stderr", 0, result.stderr),
-        ):
-            spans = shown.get(_source(whole), [])
-            for piece in _uncut(whole) if spans else [whole]:
-                yield from _outside(piece, spans)
+        for stream in STREAMS:
+            shown, start = self._shown.pop((result.index, stream), None), 0
+            same = shown and shown.attempt == result.attempt
+            if shown and (same or _begins_with(shown, self._read(result, stream))):
+                start = shown.end
+            origin = Output(result.index, result.attempt or 0, stream, 0, "")
+            yield from _pieces(origin, self._read(result, stream), start)
+
+    def _catch_up(self, shown: _Shown, piece: Output) -> Output | None:
+        """A new attempt's output as one piece, once there is enough of it to compare."""
+        if piece.attempt > shown.next_attempt:
+            shown.next_attempt, shown.replay = piece.attempt, bytearray()
+        if shown.has_gap or shown.end > _REPLAY_MAX_BYTES or piece.offset_bytes > len(shown.replay):
+            if not (self._skip or shown.stalled):
+                shown.stalled = True
+                self._on_gap(piece)
+            return piece if self._skip else None
+        shown.replay += piece.data[len(shown.replay) - piece.offset_bytes :]
+        if len(shown.replay) < shown.end:
+            return None
+        origin = Output(piece.index, piece.attempt, piece.stream, 0, "")
+        return next(_pieces(origin, [bytes(shown.replay)], 0), None)
 
 
-def _source(piece: Output) -> tuple[int, str]:
-    return piece.attempt, piece.stream
+def _begins_with(shown: _Shown, blocks: Iterable[bytes]) -> bool:
+    checksum, left = hashlib.sha256(), shown.end
+    for block in () if shown.has_gap else blocks:
+        checksum.update(block[:left])
+        if (left := left - len(block)) <= 0:
+            break
+    return not shown.has_gap and checksum.digest() == shown.checksum.digest()
 
 
-def _part(piece: Output, start: int, end: int) -> Output:
-    text = piece.text[start - piece.offset : end - piece.offset]
-    return Output(piece.index, piece.attempt, piece.stream, start, text)
+def _pieces(origin: Output, blocks: Iterable[bytes], start: int) -> Iterator[Output]:
+    """Blocks that begin where `origin` does, from the byte at `start`, cut between characters."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    offset, offset_bytes, held = origin.offset, origin.offset_bytes, b""
+    for block in blocks:
+        known = min(len(block), max(0, start - offset_bytes))
+        offset += len(decoder.decode(block[:known]))
+        offset_bytes += known
+        text, data = decoder.decode(block[known:]), held + block[known:]
+        whole = max(0, len(data) - len(decoder.getstate()[0]))
+        data, held = data[:whole], data[whole:]
+        if data:
+            yield _output(origin, offset, text, offset_bytes, data)
+            offset, offset_bytes = offset + len(text), offset_bytes + len(data)
+    if held:
+        yield _output(origin, offset, decoder.decode(b"", True), offset_bytes, held)
 
 
-def _uncut(whole: Output) -> list[Output]:
-    """The stored text as pieces at their true offsets."""
-    if not (cut := _CUT.match(whole.text, _CUT_AT)):
-        return [whole]
-    offset = _CUT_AT + int(cut[1].replace(",", ""))
-    tail = Output(whole.index, whole.attempt, whole.stream, offset, whole.text[cut.end() :])
-    return [_part(whole, 0, _CUT_AT), tail]
-
-
-def _outside(piece: Output, spans: list[range]) -> Iterator[Output]:
-    at, end = piece.offset, piece.offset + len(piece.text)
-    for span in [*spans, range(end, end)]:
-        if at < min(span.start, end):
-            yield _part(piece, at, min(span.start, end))
-        at = max(at, span.stop)
+def _output(origin: Output, offset: int, text: str, offset_bytes: int, data: bytes) -> Output:
+    text = text.replace("\0", "\ufffd")
+    raw = "" if text.encode() == data else base64.b64encode(data).decode()
+    return Output(origin.index, origin.attempt, origin.stream, offset, text, offset_bytes, raw)

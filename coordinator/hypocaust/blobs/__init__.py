@@ -3,3 +3,4 @@
 # Where a site serves its agents.
 INPUTS_PATH = "/v1/site/inputs"
 RESULTS_PATH = "/v1/site/results"
+ATTEMPT_HEADER = "Attempt"  # whose result an upload is

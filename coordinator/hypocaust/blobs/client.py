@@ -3,13 +3,15 @@
 Calls block. Asynchronous callers wrap them in `hypocaust.blobs.threads.in_thread`.
 """
 
+import hashlib
 import random
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from threading import Event
+from typing import BinaryIO
 
 import httpx
 
@@ -23,10 +25,12 @@ from hypocaust.blobs.errors import (
     TooLarge,
     Unreachable,
 )
-from hypocaust.blobs.store import BlobStore, Partial, blocks
+from hypocaust.blobs.store import BlobStore, Partial
 
 OFFSET_HEADER = "Upload-Offset"
 _TIMEOUT = httpx.Timeout(60, connect=10)
+_RANGE_BYTES = 4 << 20
+_PIECE_BYTES = 256 << 10
 _FIRST_WAIT_S = 0.1
 _LONGEST_WAIT_S = 30.0
 _ERRORS = {kind.status: kind for kind in (Refused, Missing, Busy, TooLarge, Corrupt, DiskFull)}
@@ -80,27 +84,58 @@ class BlobClient:
         beside = target.with_name(f".{digest[:16]}.part")
         self._download(digest, size, lambda: Partial(beside, target, digest), Event())
 
-    def upload(self, digest: str, source: Path | None, stop: Event | None = None) -> None:
-        """Send a file, unless it is there already. Without a source, only check that it is."""
+    def read(self, digest: str, size: int) -> Iterator[bytes]:
+        """A file's blocks as they come. The last is given only if the whole was right."""
+        checksum, offset, block, stop = hashlib.sha256(), 0, b"", Event()
+
+        def fetch_block() -> None:
+            nonlocal block
+            span = {"Range": f"bytes={offset}-{offset + _RANGE_BYTES - 1}"}
+            answer = self._http.get(f"{self._url}/{digest}", headers=span)
+            self._check(answer)
+            block = answer.content
+
+        while offset < size:
+            self._persist(fetch_block, lambda: 0, stop)
+            checksum.update(block)
+            offset += len(block)
+            if not block or (offset >= size and checksum.hexdigest() != digest):
+                raise Corrupt(f"file {digest[:12]} is damaged: it does not match its SHA-256")
+            yield block
+
+    def upload(
+        self,
+        digest: str,
+        source: Path | None,
+        stop: Event | None = None,
+        *,
+        size: int | None = None,
+        headers: Mapping[str, str] = {},
+        progress: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        """Send a file, unless it is there already. Without a source, only check that it is.
+
+        With `size`, the file is that much of the source's beginning.
+        """
         stop = stop or Event()
         url = f"{self._url}/{digest}"
         offset = 0
 
         def send() -> None:
             nonlocal offset
-            answer = self._http.head(url)
+            answer = self._http.head(url, headers=headers)
             if answer.status_code != Missing.status:
                 self._check(answer)
                 return
             if source is None:
                 raise Missing(f"there is no file {digest[:12]}")
             with source.open("rb") as file:
-                size = file.seek(0, 2)
+                end = file.seek(0, 2) if size is None else size
                 held = answer.headers.get(OFFSET_HEADER, "")
-                offset = file.seek(int(held) if held.isdecimal() and int(held) <= size else 0)
-                headers = {"Content-Length": str(size - offset), OFFSET_HEADER: str(offset)}
-                content = _until(stop, blocks(file))
-                self._check(self._http.put(url, content=content, headers=headers))
+                offset = file.seek(int(held) if held.isdecimal() and int(held) <= end else 0)
+                span = {"Content-Length": str(end - offset), OFFSET_HEADER: str(offset)}
+                content = _until(stop, _next(file, end - offset, progress))
+                self._check(self._http.put(url, content=content, headers={**headers, **span}))
 
         self._persist(send, lambda: offset, stop)
 
@@ -166,6 +201,13 @@ class BlobClient:
             detail = f"{self._url} answered {status} {answer.reason_phrase}"
         passing = answer.is_server_error or status in (408, 429)
         raise _ERRORS.get(status, Unreachable if passing else BlobError)(detail)
+
+
+def _next(file: BinaryIO, left: int, progress: Callable[[int], None]) -> Iterator[bytes]:
+    while block := file.read(min(left, _PIECE_BYTES)):
+        left -= len(block)
+        yield block
+        progress(len(block))
 
 
 def _until(stop: Event, content: Iterator[bytes]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ Three stores sit under one folder. `cache` holds what the core has fetched, and 
 evicts from it. `brought` holds agents' results and checkpoints until they are passed on, after
 which they wait in `delivered`, in case another attempt needs them, until their room is wanted.
 `local` names the cached files that are local jobs'. They go at a restart, when the core would
-otherwise take them for the fleet's and report them.
+otherwise take them for the fleet's and report them. `receipts` says who brought what.
 """
 
 import asyncio
@@ -16,18 +16,22 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from hypocaust.blobs.ages import Ages
 from hypocaust.blobs.client import BlobClient
 from hypocaust.blobs.errors import BlobError, DiskFull, Missing
+from hypocaust.blobs.receipts import Receipts, attempt_tag
 from hypocaust.blobs.store import BlobStore
 from hypocaust.blobs.threads import in_thread
 from hypocaust.site.events import Drop, Fetch, Fetched, Spoiled, Upload, Uploaded
-from hypocaust.wire.work import File
+from hypocaust.wire.board import BoardReport
+from hypocaust.wire.work import AttemptId, File, Files
 
-BROUGHT_BYTES = 8 << 30
+BROUGHT_BYTES = 16 << 30
 UNCLAIMED_KEPT_S = 14 * 86_400
 DELIVERED_KEPT_S = 600
 _TRANSFERS_AT_ONCE = 4  # each way
 _RETRY_S = 30
+_ANYONE = "*"  # stands for the sender of a file that was brought before there were receipts
 _TIDY_EVERY_S = 60
 _BEYOND_MENDING = (404, 413, 422)  # a full disk or a wrong token can be mended; these cannot
 
@@ -53,6 +57,12 @@ class SiteFiles:
         self.brought = BlobStore(folder / "brought")
         self.brought_bytes = brought_bytes
         self._delivered = BlobStore(folder / "delivered")
+        first_start = not (folder / "receipts").exists()
+        self.receipts = Receipts(folder / "receipts", UNCLAIMED_KEPT_S)
+        for entry in self.brought.entries() if first_start else ():
+            self.receipts.issue(_ANYONE, entry.digest, entry.size_bytes)
+        self._vetted: dict[AttemptId, tuple[list[str], Files]] = {}
+        self._brought_ages = Ages()
         self._tell, self._own, self._fleet = tell, own, fleet
         self._local = folder / "local"
         self._local.mkdir(exist_ok=True)
@@ -82,6 +92,26 @@ class SiteFiles:
                     task.cancel()
                 self._promised.discard(digest)
                 self._delete(digest)
+
+    def vet(self, user: str, report: BoardReport) -> None:
+        """Take out of a board's report whatever names a file that its attempt did not bring."""
+
+        def senders(id: AttemptId) -> list[str]:
+            return [f"{user} {attempt_tag(id)}", f"{user} ", _ANYONE]
+
+        for place, ending in enumerate(report.endings):
+            if ending.uploads:
+                report.endings[place] = self.receipts.vet(senders(ending.id), ending)
+                if report.endings[place] is ending:
+                    self._vetted[ending.id] = senders(ending.id), ending.uploads
+        report.saved = [s for s in report.saved if self.receipts.cover(senders(s.id), s.checkpoint)]
+
+    def stored(self, ids: Iterable[AttemptId]) -> None:
+        """These endings are at their queue, so their receipts have served."""
+        for id in ids:
+            if vetted := self._vetted.pop(id, None):
+                (attempt, *_), files = vetted
+                self.receipts.withdraw(attempt, files)
 
     def keep_own(self, files: Iterable[File]) -> None:
         """Put the files of a local job's ending in the site's own store."""
@@ -196,8 +226,11 @@ class SiteFiles:
         now_s = time.time()
         # Partial files that are still growing are counted in wanted_bytes already.
         held = max(0, self.brought.sweep() - self._arriving_bytes)
+        self.receipts.sweep()
+        old = self._brought_ages.older(self.brought.folder, UNCLAIMED_KEPT_S)
+        unclaimed = {path.name for path in old} - self._uploads.keys()
         for entry in self.brought.entries():
-            if entry.touched_s < now_s - UNCLAIMED_KEPT_S and entry.digest not in self._uploads:
+            if entry.digest in unclaimed:
                 self.brought.delete(entry.digest)
             else:
                 held += entry.size_bytes

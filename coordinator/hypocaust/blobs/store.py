@@ -124,17 +124,17 @@ class BlobStore:
     def __init__(self, root: Path, reserve_bytes: int = RESERVE_BYTES) -> None:
         self.root = root
         self._reserve_bytes = reserve_bytes
-        self._whole = root / "v1"
+        self.folder = root / "v1"  # of the whole files
         self._partial = root / "v1-partial"
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._whole.mkdir(exist_ok=True)
+        self.folder.mkdir(exist_ok=True)
         self._partial.mkdir(exist_ok=True)
         self.sweep()
 
     def path(self, digest: str) -> Path:
         if not _DIGEST.fullmatch(digest):
             raise BlobError("a digest is a SHA-256 in 64 lower-case hexadecimal digits")
-        return self._whole / digest
+        return self.folder / digest
 
     def size(self, digest: str) -> int | None:
         try:
@@ -148,7 +148,7 @@ class BlobStore:
     def entries(self) -> list[Entry]:
         """Every whole file, the one touched longest ago first."""
         found = []
-        for item in os.scandir(self._whole):
+        for item in os.scandir(self.folder):
             with suppress(FileNotFoundError):
                 if _DIGEST.fullmatch(item.name):
                     found.append(Entry(item.name, item.stat().st_size, item.stat().st_mtime))
@@ -217,7 +217,7 @@ class BlobStore:
         """Take a file from another store, without copying it if both are on one file system."""
         try:
             os.link(source.path(digest), self.path(digest))
-            sync_folder(self._whole)
+            sync_folder(self.folder)
         except FileExistsError:
             pass
         except OSError:

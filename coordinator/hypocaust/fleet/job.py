@@ -1,6 +1,6 @@
 """A job as the fleet holds it: a cursor into its array, and the instances that are open."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from hypocaust.fleet.records import Instance, JobAdded, Progress
@@ -43,6 +43,7 @@ class Job:
     needs: set[int] | None = None  # jobs that must complete first
     balked: dict[str, Balked] | None = None
     lost: dict[int, set[tuple[int, str]]] | None = None  # by index: attempts that may yet answer
+    disks_filled: Counter[int] | None = None  # by index
     ticket: int = 0  # its place in the queue; 0 when it is not there
 
     def __post_init__(self) -> None:

@@ -25,9 +25,10 @@ from hypocaust.service.tariffs import Tariffs
 from hypocaust.site.events import Report
 from hypocaust.store import Store, standby
 from hypocaust.telemetry import live as telemetry
-from hypocaust.wire.site import Grant
+from hypocaust.wire.site import Grant, SiteReport
 
 _PARTS = (provision.attach, ledger.attach, telemetry.attach)
+_SWEEP_EVERY_S = 3600
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +55,9 @@ class Coordinator(Host):
         self.options = options
         self.site.report = self._report
         self.sites = RemoteSites(
-            self.link, options.site_name, self.heaters, self.fleet.heard, self.fleet.chunk
+            self.link, options.site_name, self.heaters, self._hear_site, self.fleet.chunk
         )
+        spawn(self._sweep_receipts())
         if options.prices:
             spawn(Tariffs(options.prices, self.heaters).run())
 
@@ -65,6 +67,21 @@ class Coordinator(Host):
     def _report(self, report: Report) -> None:
         if not report.own:  # the fleet's queue holds this site's local jobs too
             self.fleet.heard(self.site.name, report.report)
+
+    def _hear_site(self, site: str, report: SiteReport) -> None:
+        """A site elsewhere is believed only about the files that it has sent."""
+        receipts, senders = self.backend.receipts, [f"site.{site}"]
+        if not all(receipts.cover(senders, ending.uploads) for ending in report.endings):
+            log.warning("site %s names files that the account %s has not sent", site, *senders)
+            report.endings = [receipts.vet(senders, ending) for ending in report.endings]
+        report.saved = [each for each in report.saved if receipts.cover(senders, each.checkpoint)]
+        self.fleet.heard(site, report)
+
+    async def _sweep_receipts(self) -> None:
+        while True:
+            with contextlib.suppress(OSError):
+                await asyncio.to_thread(self.backend.receipts.sweep)
+            await asyncio.sleep(_SWEEP_EVERY_S)
 
     def _grant(self, site: str, grant: Grant) -> None:
         if site == self.site.name:

@@ -93,7 +93,7 @@ class Host:
         self.site.output = self.fleet.chunk
 
         self.app: FastAPI = create_app(self.backend)
-        self.app.include_router(agent_routes(files, AgentKeys(self.link).check))
+        self.app.include_router(agent_routes(files, AgentKeys(self.link).check, self.site.needs))
         self._trials = health.database_trial(self.store), health.files_trial([blobs, files.brought])
         add_health(self.app, self.problems)
 

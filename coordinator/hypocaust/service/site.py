@@ -80,7 +80,15 @@ class SiteService:
     def publish(self, heater: str, leaf: str, payload: bytes) -> bool:
         return self.link.publish(topics.heater_topic(heater, leaf), payload)
 
+    def needs(self, user: str, digest: str) -> bool:
+        """Whether a board's heater has been given work that starts from this file."""
+        heater = self.core.heaters.get(user.rpartition(".")[0])
+        attempts = (task.attempt for task in (heater.tasks() if heater else ()))
+        return any(f.digest == digest for a in attempts for f in a.program.inputs + a.checkpoint)
+
     def tell(self, event: e.Event) -> None:
+        if isinstance(event, e.Granted):
+            self.files.stored(event.grant.stored)
         now_ms = self._origin_ms + clock.monotonic_ms()
         for instruction in self.core.handle(now_ms, event):
             match instruction:
@@ -138,7 +146,9 @@ class SiteService:
             self.tell(e.Pulled(heater, pull))
             self._heaters.pulled(self.name, heater, pull)
         elif leaf == REPORT:
-            self.tell(e.Reported(heater, board, decode(BoardReport, payload)))
+            report = decode(BoardReport, payload)
+            self.files.vet(f"{heater}.{board}", report)
+            self.tell(e.Reported(heater, board, report))
             return
         elif leaf == OUTPUT:
             chunk = decode(Chunk, payload)

@@ -100,7 +100,7 @@ def test_the_time_limit_does_not_count_slowing_or_moving_files():
     rig.handle(e.Moving(ONE, False))
     rig.throttle(500)
     assert of(e.Halt, rig.wait(19_999)) == []
-    assert of(e.Halt, rig.wait(1)) == [e.Halt(ONE, 0)]
+    assert of(e.Halt, rig.wait(1)) == [e.Halt(ONE, 0, results=True)]
     ending = rig.exit(ONE, -9)
     assert (ending.outcome, ending.reason, ending.work_ms) == ("failed", "time limit", 10_000)
 

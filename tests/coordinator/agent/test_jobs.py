@@ -5,7 +5,6 @@ import signal
 import time
 
 import psutil
-import pytest
 
 from hypocaust.agent.events import Fill, Halt, Pace
 from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS
@@ -156,20 +155,6 @@ async def test_a_killed_warden_takes_its_job_with_it(drive, sandbox):
     await eventually(lambda: not alive(sleeper), "the job to die")
     board.board.halt(Halt(id, 0))
     assert (await board.exited(id)).exit_status is None
-
-
-@pytest.mark.parametrize(
-    ("script", "reason"),
-    [
-        ("for i in $(seq 257); do : >results/$i; done", "more than 256 files"),
-        ("truncate -s 2M results/big", "more than 1 MB"),
-        (r"""touch "results/$(printf 'a\nb')" """, "file name"),
-        (r"""touch "results/$(printf '\377')" """, "file name"),
-    ],
-)
-async def test_results_beyond_the_bounds_fail_the_job(drive, script, reason):
-    end = await (await drive(results_mb=1)).run(script)
-    assert end.exit_status == 1 and reason in end.reason and not end.files
 
 
 async def test_a_failing_filler_gives_way_to_the_built_in_load(drive):

@@ -1,6 +1,7 @@
 """The `hypocaust agent` process, over Mosquitto and HTTP."""
 
 import signal
+from dataclasses import replace
 
 import psutil
 
@@ -15,6 +16,10 @@ trap 'echo $((count + 1)) >$HYPOCAUST_CHECKPOINT/count; exit' TERM
 echo count $count
 sleep 600 & wait
 """
+
+
+def carried(count, stdout):
+    return file_of(count, "count"), replace(file_of(stdout, "stdout"), part="output")
 
 
 async def sleeper(bench):
@@ -73,15 +78,16 @@ async def test_a_checkpoint_follows_its_job_through_a_stop_and_a_shutdown(bench)
     await bench.printed(id, "count 0")
     bench.stop(id)
     end = await bench.ending(id)
-    assert (end.outcome, end.checkpoint) == ("killed", (file_of(b"1\n", "count"),))
+    assert (end.outcome, end.checkpoint) == ("killed", carried(b"1\n", b"count 0\n"))
 
-    bench.files.cache.link(end.checkpoint[0].digest, bench.files.brought)
+    for file in end.checkpoint:
+        bench.files.cache.link(file.digest, bench.files.brought)
     id = bench.start(COUNTER, checkpoint=end.checkpoint, checkpoint_grace_ms=30_000)
     await bench.printed(id, "count 1")
     everyone = bench.descendants()
     bench.process.terminate()
     end = await bench.ending(id)
-    assert (end.outcome, end.checkpoint) == ("killed", (file_of(b"2\n", "count"),))
+    assert (end.outcome, end.checkpoint) == ("killed", carried(b"2\n", b"count 0\ncount 1\n"))
     await eventually(lambda: bench.process.poll() is not None, "the agent to exit")
     assert bench.process.returncode == 0 and not alive(everyone)
 

@@ -4,8 +4,6 @@ import httpx
 import pytest
 
 from hypocaust.api.backend import Limits
-from hypocaust.api.models import Output, Result
-from hypocaust.api.stitching import Stitcher
 from hypocaust.client import Client, Refused, Unavailable
 from hypocaust.home import Home
 from hypocaust.wire.work import Chunk, Ending
@@ -126,24 +124,3 @@ def test_output_is_followed_while_the_instance_runs(api):
     api.on_loop(api.site.report, Ending(id, "completed", stdout="one two"))
     rest, result = output
     assert (rest.text, result.stdout) == ("two", "one two")
-
-
-def stitched(pieces, final):
-    stitcher = Stitcher()
-    live = [out for at, text in pieces for out in stitcher.fresh(Output(1, 1, "stdout", at, text))]
-    ended = stitcher.rest(Result(1, "completed", 0, 1, stdout=final))
-    return [(each.offset, each.text) for each in [*live, *ended]]
-
-
-def test_lost_and_repeated_pieces_leave_every_character_shown_once():
-    pieces = [(0, "ab"), (0, "ab"), (1, "bc"), (5, "fg")]
-    assert stitched(pieces, "abcdefgh") == [(0, "ab"), (2, "c"), (5, "fg"), (3, "de"), (7, "h")]
-
-
-def test_output_whose_middle_was_cut_is_joined_at_its_true_offsets():
-    from hypocaust.agent.output import Capture
-
-    text, capture = "".join(f"{line}\n" for line in range(30_000)), Capture()
-    capture.feed(text.encode())
-    assert stitched([(0, text[:-10])], capture.text())[1:] == [(len(text) - 10, text[-10:])]
-    assert stitched([], capture.text()) == [(0, capture.text())]

@@ -20,7 +20,7 @@ def test_wait_prints_an_array_in_index_order(api, run):
     api.site.script = last_first
     assert run("submit", "--array", "1-5:2", "--wait", "--", "sh", "-c", "x").out == "1\n3\n5\n"
     assert run("logs", 1, "--label").out == "1: 1\n3: 3\n5: 5\n"
-    assert run("logs", 1, "--index", 3).out == "3\n"
+    assert run("logs", 1, "--index", 3).out == "3"
     assert "no index 2" in run("logs", 1, "--index", 2, status=2).err
 
 

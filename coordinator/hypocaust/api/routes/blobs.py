@@ -1,5 +1,6 @@
 """Files by their SHA-256. An account reads only what it has uploaded or its jobs have written."""
 
+import asyncio
 from functools import partial
 from typing import Annotated
 
@@ -30,7 +31,10 @@ async def _may_read(backend: Backend, caller: Account, digest: str) -> bool:
 @router.head("/blobs/{digest}")
 async def probe_file(backend: Services, caller: Mover, digest: Digest) -> Response:
     """404 means that it must be uploaded, from the byte named in the Upload-Offset header."""
-    visible = caller.role == "site" or await _may_read(backend, caller, digest)
+    if caller.role == "site":
+        visible = backend.receipts.held([caller.name], digest, backend.blobs.size(digest) or 0)
+    else:
+        visible = await _may_read(backend, caller, digest)
     return http.probe(backend.blobs, digest, owner=caller.name, visible=visible)
 
 
@@ -59,6 +63,8 @@ async def upload_file(backend: Services, caller: Mover, digest: Digest, request:
     size = await http.receive(
         backend.blobs, digest, request, limit_bytes=limits.file_bytes, owner=name
     )
-    if caller.role != "site":  # A result becomes its job's when the ending is stored.
+    if caller.role == "site":  # A result becomes its job's when the ending is stored.
+        await asyncio.to_thread(backend.receipts.issue, name, digest, size)
+    else:
         row = (digest, name, size, now_ms())
         await backend.store.write(lambda writer: rows.put(writer, tables.uploads, [row], "replace"))

@@ -10,13 +10,17 @@ from hypocaust.api.access import Services
 from hypocaust.api.requests import NumberCursor, PageSize, Wait, format_array
 from hypocaust.api.routes.jobs import JobId
 from hypocaust.api.views import Person, find_job, long_poll, permitted
+from hypocaust.clock import now_ms
 from hypocaust.fleet.records import AttemptEnded
 from hypocaust.store import queries
 from hypocaust.store.queries import StoredJob, StoredResult
+from hypocaust.wire.work import Chunk
 
 router = APIRouter(tags=["jobs"])
 
 _INDEX_MAX = 2**31 - 1
+_ATTEMPTS_PER_PAGE = 20
+_OUTPUT_DUE_MS = 120_000
 
 
 @router.get("/jobs/{id}/results")
@@ -45,11 +49,7 @@ async def list_results(
     async def look() -> models.Results:
         found, more, ended = await backend.store.read(read)
         chunks, reached = backend.fleet.live.since(id, place) if live else ([], place)
-        output = [
-            models.Output(each.id.instance, each.id.number, each.stream, each.offset, each.text)
-            for each in chunks
-            if index in (None, each.id.instance)
-        ]
+        output = [_show_chunk(each) for each in chunks if index in (None, each.id.instance)]
         return models.Results(
             [_show_result(each, caller.role == "operator") for each in found],
             output,
@@ -77,12 +77,38 @@ async def list_attempts(
 ) -> models.Page[models.Attempt]:
     """The attempts of one instance that have ended, 20 to a page."""
     _check_index(await find_job(backend, caller, id, data=True), index)
-    after, size = -1 if cursor is None else int(cursor), 20
+    after, size = -1 if cursor is None else int(cursor), _ATTEMPTS_PER_PAGE
     found = await backend.store.read(
         lambda connection: queries.attempts_of(connection, id, index, after, size + 1)
     )
     items = [_show_attempt(each, caller.role == "operator") for each in found[:size]]
     return models.Page(items, str(items[-1].number) if len(found) > size else None)
+
+
+@router.get("/jobs/{id}/set-aside")
+async def list_set_aside(
+    backend: Services,
+    caller: Person,
+    id: JobId,
+    index: Annotated[int | None, Query(ge=0, le=_INDEX_MAX)] = None,
+    cursor: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0",
+) -> models.Page[models.Attempt]:
+    """The attempts that printed something and are no instance's result, 20 to a page."""
+    _check_index(await find_job(backend, caller, id, data=True), index)
+    (instance, number), size = map(int, cursor.split("-")), _ATTEMPTS_PER_PAGE
+    found = await backend.store.read(
+        lambda connection: queries.set_aside(connection, id, index, (instance, number), size + 1)
+    )
+    items = [_show_attempt(each, caller.role == "operator") for each in found[:size]]
+    more = len(found) > size
+    return models.Page(items, f"{items[-1].index}-{items[-1].number}" if more else None)
+
+
+def _show_chunk(chunk: Chunk) -> models.Output:
+    id, at = chunk.id, chunk.offset if chunk.offset_bytes is None else chunk.offset_bytes
+    return models.Output(
+        id.instance, id.number, chunk.stream, chunk.offset, chunk.text, at, chunk.base64
+    )
 
 
 def _check_index(job: StoredJob, index: int | None) -> None:
@@ -96,7 +122,8 @@ def _check_index(job: StoredJob, index: int | None) -> None:
 def _show_result(result: StoredResult, for_operator: bool) -> models.Result:
     instance = result.instance
     if result.attempt is None:
-        return models.Result(instance.index, instance.state, instance.at_ms)
+        due = instance.number is not None and now_ms() < instance.at_ms + _OUTPUT_DUE_MS
+        return models.Result(instance.index, instance.state, instance.at_ms, output_due=due)
     ending = result.attempt.ending
     return models.Result(
         instance.index,
@@ -111,6 +138,7 @@ def _show_result(result: StoredResult, for_operator: bool) -> models.Result:
         ending.cpu_ms,
         ending.energy_j,
         ending.heater if for_operator else None,
+        ending.output,
     )
 
 
@@ -128,6 +156,8 @@ def _show_attempt(attempt: AttemptEnded, for_operator: bool) -> models.Attempt:
         ending.energy_j,
         attempt.charged,
         ending.heater if for_operator else None,
+        ending.id.instance,
+        ending.output,
     )
 
 

@@ -118,4 +118,6 @@ async def _check_inputs(backend: Backend, caller: Account, spec: JobSpec) -> Non
             raise BadInput(f"inputs: {file.name!r} is not here; PUT it to /v1/blobs/{file.digest}")
         if size != file.size_bytes:
             raise BadInput(f"inputs: {file.name!r} has {size} bytes, not {file.size_bytes}")
+        if file.part:
+            raise BadInput(f"inputs: {file.name!r} has a `part`, which is only for checkpoints")
         backend.blobs.touch(file.digest)

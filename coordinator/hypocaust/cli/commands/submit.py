@@ -123,15 +123,16 @@ def _see_through(client: "Client", job: "Job", json: bool) -> None:
     from dataclasses import asdict
 
     from hypocaust.cli.job_output import Printer, in_order, summary
+    from hypocaust.client import LINGER_S
 
-    results = in_order(job, client.results(job.id, wait=True))
+    results = in_order(job, client.results(job.id, wait=True, linger_s=LINGER_S))
     try:
         _explain_a_slow_start(client, job)
         if json:
             everything = list(results)
             print_json(asdict(job := client.wait(job.id)) | {"results": everything})
         else:
-            printer = Printer(job)
+            printer = Printer(client, several=job.instances > 1)
             for result in results:
                 printer.result(result)
             job = client.wait(job.id)
