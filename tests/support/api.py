@@ -21,7 +21,7 @@ from hypocaust.store import Store
 from hypocaust.store.accounts import Account, Accounts
 from hypocaust.store.retention import Retention
 from hypocaust.wire.heater import Answer, Pull, Settings
-from hypocaust.wire.site import Offer, SiteReport, Started
+from hypocaust.wire.site import Offer, Rating, SiteReport, Started
 from hypocaust.wire.work import Ending, File
 from hypocaust_firmware.wire import settings as rules
 from tests.support import until
@@ -67,6 +67,7 @@ class ScriptedSite:
             free_bytes=10**12,
             started=list(started),
             endings=list(endings),
+            ratings=[Rating("tank", 1, self.cores, 10**7, 10**8)],  # scripts take no time
         )
         self.fleet.heard(self.name, report)
 

@@ -14,7 +14,7 @@ from hypocaust.api.access import Rates, authenticate
 from hypocaust.api.backend import Backend
 from hypocaust.api.models import Problem
 from hypocaust.errors import BadInput
-from hypocaust.fleet.events import QueueFull, Refused
+from hypocaust.fleet.events import OverLimit, QueueFull, Refused
 from hypocaust.service.fleet import Forbidden
 from hypocaust.store import DiskFull, Unavailable
 
@@ -22,6 +22,7 @@ _STATUSES: dict[type[Exception], int] = {
     BadInput: 422,
     Refused: 422,
     Forbidden: 403,
+    OverLimit: 403,
     QueueFull: 429,
     Unavailable: 503,
     DiskFull: 507,

@@ -1,20 +1,22 @@
 """What becomes of granted attempts: started, ended, lost, or found again."""
 
+from hypocaust.fleet.billing import Billing
 from hypocaust.fleet.book import Book
 from hypocaust.fleet.config import FleetConfig
 from hypocaust.fleet.dispatch import Dispatcher
+from hypocaust.fleet.hopeless import Hopeless
 from hypocaust.fleet.job import Balked, Job
 from hypocaust.fleet.records import (
     AttemptEnded,
     Instance,
 )
 from hypocaust.fleet.site_view import Placed, SiteView
-from hypocaust.policies.order import Order
 from hypocaust.wire.board import Stop
 from hypocaust.wire.site import Held, Started
 from hypocaust.wire.work import (
     CHECKPOINT_LOST,
     DURATION_MAX_MS,
+    OVER_BUDGET,
     REJECTED,
     AttemptId,
     Ending,
@@ -27,13 +29,18 @@ _BALKS_BEFORE_PAUSE = 3
 
 class Attempts:
     def __init__(
-        self, config: FleetConfig, book: Book, dispatcher: Dispatcher, order: Order
+        self,
+        config: FleetConfig,
+        book: Book,
+        dispatcher: Dispatcher,
+        billing: Billing,
+        hopeless: Hopeless,
     ) -> None:
         self.finished: list[tuple[Job, SiteView, str]] = []  # with the heater that completed it
         self._config = config
         self._book = book
         self._dispatcher = dispatcher
-        self._order = order
+        self._billing, self._hopeless = billing, hopeless
 
     def started(self, now_ms: int, site: SiteView, started: Started) -> None:
         if placed := self._current(site, started.id):
@@ -49,11 +56,11 @@ class Attempts:
             instance.started_ms, instance.heater = now_ms, heater
             self._book.record(instance.copy())
 
-    def save(self, site: SiteView, saved: Saved) -> None:
+    def save(self, now_ms: int, site: SiteView, saved: Saved) -> None:
         """Keep the checkpoint of an attempt that runs on, in case it is never heard of again."""
         placed = self._current(site, saved.id)
         if placed and saved.checkpoint and self._can_travel(placed.job, saved.checkpoint):
-            placed.saved_ms = saved.work_ms
+            placed.saved_ms = self._billing.saved_ms(now_ms, placed, saved)
             if placed.instance.checkpoint != saved.checkpoint:
                 placed.instance.checkpoint = saved.checkpoint
                 self._book.record(placed.instance.copy())
@@ -63,20 +70,24 @@ class Attempts:
         self._dispatcher.grant_for(site).stored.append(id)
         job = self._book.jobs.get(id.job)
         instance = job.open.get(id.instance) if job else None
-        current = self._current(site, id) is not None
+        placed = self._current(site, id)
+        current = placed is not None
+        if job and current:
+            ending = self._billing.with_room(job, ending)
         late = job is not None and job.was_lost(id, site.name)
         wins = ending.outcome == "completed" and (current or late)
         if job is None or instance is None or not (current or wins):
-            book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+            self._billing.settle(now_ms, site.name, ending, None, kept=False)
             return
         saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
-        charged = saved or ending.outcome in ("completed", "failed")
-        book.record(AttemptEnded(now_ms, site.name, ending, charged))
-        if charged:
+        kept = saved or ending.outcome in ("completed", "failed")
+        ending = self._billing.settle(now_ms, site.name, ending, placed, kept)
+        if kept:
             job.balked = None
-            self._order.charge(job, ending, now_ms)
+        self._hopeless.note(now_ms, job, ending)
         if not current:
             self.stop(instance, "another attempt finished first", checkpoint=False)
+            self.let_go(instance)
         done_ms = _work_done_ms(instance, ending.work_ms)
         self.unplace(instance)
         if saved:
@@ -110,7 +121,7 @@ class Attempts:
             instance.checkpoint = ending.checkpoint
         elif ending.reason == CHECKPOINT_LOST:
             instance.checkpoint, instance.done_ms = (), 0
-        elif ending.outcome == "returned" and ending.reason != REJECTED:
+        elif ending.outcome == "returned" and ending.reason not in (REJECTED, OVER_BUDGET):
             job.balked = job.balked or {}
             times = job.balked[site.name].times + 1 if site.name in job.balked else 1
             pause_ms = self._config.report_ms if times >= _BALKS_BEFORE_PAUSE else 0
@@ -126,7 +137,7 @@ class Attempts:
                 self._dispatcher.grant_for(site).stops.append(stop)
                 continue
             missing.pop((held.id.job, held.id.instance), None)
-            placed.done_ms, placed.energy_j = held.done_ms, held.energy_j
+            self._billing.observe(now_ms, placed, held)
             placed.fetching = held.fetching
             if held.running and held.heater:
                 self._start(now_ms, placed, held.heater)
@@ -154,6 +165,7 @@ class Attempts:
         instance = placed.instance
         ending = Ending(self._id(instance), "lost", reason, heater=instance.heater or "")
         self._book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+        self.let_go(instance)
         self.unplace(instance)
         placed.job.lose(instance, site.name)
         self._book.requeue(placed.job, instance, now_ms)
@@ -166,6 +178,12 @@ class Attempts:
         if instance.site is not None:
             grant = self._dispatcher.grant_for(self._dispatcher.sites[instance.site])
             grant.stops.append(Stop(self._id(instance), reason, checkpoint))
+
+    def let_go(self, instance: Instance, payable: bool = False) -> None:
+        """Its attempt, if it has one, is to be unplaced before its board has reported the end."""
+        if instance.site is not None:
+            site = self._dispatcher.sites[instance.site]
+            self._billing.let_go(site.placed[instance.job, instance.index], payable)
 
     def unplace(self, instance: Instance) -> None:
         if instance.site is not None:

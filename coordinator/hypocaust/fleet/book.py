@@ -7,6 +7,7 @@ from collections import Counter, OrderedDict
 
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
+from hypocaust.fleet.quotas import Quotas
 from hypocaust.fleet.records import (
     Instance,
     InstanceEnded,
@@ -21,13 +22,13 @@ _ENDED_REMEMBERED = 10_000  # far more than can be waiting to be committed
 
 
 class Book:
-    def __init__(self, queue: Queue, snapshot: Snapshot) -> None:
+    def __init__(self, queue: Queue, quotas: Quotas, snapshot: Snapshot) -> None:
         self.jobs: dict[int, Job] = {}
         self.local: dict[int, Job] = {}  # ready local jobs, which bypass the queue
         self.pending = 0  # instances that have not ended
         self.pending_of: Counter[str] = Counter()  # the same, by account
         self.next_job = snapshot.next_job
-        self._queue = queue
+        self._queue, self._quotas = queue, quotas
         self._records: list[Record] = []
         self._touched: dict[int, Job] = {}
         self._dependents: dict[int, list[Job]] = {}
@@ -41,7 +42,7 @@ class Book:
             if instance.site is None:
                 job.requeue(instance)
             else:
-                job.out += 1
+                self._count_out(job, 1)
         for job in self.jobs.values():
             self._refile(job)
 
@@ -64,7 +65,7 @@ class Book:
         self._records.append(record)
 
     def grant(self, job: Job, instance: Instance, site: str, now_ms: int) -> None:
-        job.out += 1
+        self._count_out(job, 1)
         instance.site, instance.granted_ms = site, now_ms
         self._records.append(instance.copy())
 
@@ -72,7 +73,7 @@ class Book:
         if job.progress.closed:
             self.end(job, instance, "cancelled", None, now_ms)
             return
-        job.out -= 1
+        self._count_out(job, -1)
         instance.site = instance.heater = instance.started_ms = None
         job.requeue(instance)
         self._records.append(instance.copy())
@@ -85,7 +86,7 @@ class Book:
         if instance.site is None:
             job.unqueue(instance)
         else:
-            job.out -= 1
+            self._count_out(job, -1)
         del job.open[instance.index]
         if job.lost:
             job.lost.pop(instance.index, None)
@@ -139,6 +140,10 @@ class Book:
     def _count(self, job: Job, instances: int) -> None:
         self.pending += instances
         self.pending_of[job.account] += instances
+
+    def _count_out(self, job: Job, instances: int) -> None:
+        job.out += instances
+        self._quotas.count_out(job.account, instances)
 
     def _depend(self, job: Job, others: list[int]) -> None:
         job.needs = set(others) if others else None

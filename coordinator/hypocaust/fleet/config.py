@@ -9,4 +9,4 @@ class FleetConfig:
     own: bool = False  # this is a site's own queue, which takes only local jobs
     report_ms: int = 30_000  # how often sites report
     silence_ms: int = 600_000  # a site that is silent for this long has its work granted again
-    pending_max: int = 2_000_000
+    pending_max: int = 2_000_000  # instances of one account; an array costs one row, however long

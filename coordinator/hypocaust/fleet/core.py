@@ -4,13 +4,19 @@ Any message may be lost, repeated or late. Attempts are numbered, endings are re
 are stored, and each site's periodic report lists all that it holds, so the fleet can mend its view.
 """
 
+from dataclasses import replace
+
 from hypocaust.fleet import events as e
 from hypocaust.fleet.attempts import Attempts
+from hypocaust.fleet.billing import Billing
 from hypocaust.fleet.book import Book
 from hypocaust.fleet.config import FleetConfig
 from hypocaust.fleet.dispatch import Dispatcher
+from hypocaust.fleet.hopeless import Hopeless
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
+from hypocaust.fleet.quotas import Quotas
+from hypocaust.fleet.ratings import Ratings
 from hypocaust.fleet.records import (
     DrainSet,
     JobAdded,
@@ -24,11 +30,12 @@ from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.site import Drain, SiteReport
-from hypocaust.wire.work import ARRAY_MAX
+from hypocaust.wire.work import ARRAY_MAX, OVER_BUDGET, JobSpec
 
 __all__ = ["Fleet", "FleetConfig"]
 
 _ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
+_READING_REPORTS = 30  # a counter may be this many report periods old when it is passed on
 
 
 class Fleet:
@@ -39,12 +46,16 @@ class Fleet:
         self._epoch = snapshot.epoch
         if state := snapshot.order_states.get(order.name):
             order.load(state)
-        queue = Queue(order)
-        self._book = Book(queue, snapshot)
-        self._dispatcher = Dispatcher(self._book, queue, policy, snapshot.epoch, config.own)
+        self.quotas = quotas = Quotas(snapshot.month, snapshot.spent_j)
+        self.ratings = Ratings(snapshot.ratings)
+        queue = Queue(order, quotas.held)
+        self._book = book = Book(queue, quotas, snapshot)
+        self._dispatcher = Dispatcher(book, queue, quotas, policy, snapshot.epoch, config.own)
         self.jobs, self.sites = self._book.jobs, self._dispatcher.sites
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
-        self._attempts = Attempts(config, self._book, self._dispatcher, order)
+        billing = Billing(book, order, quotas, self.ratings, snapshot.unsettled)
+        self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
+        self._attempts = Attempts(config, book, self._dispatcher, billing, self._hopeless)
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -61,8 +72,9 @@ class Fleet:
         return self._book.pending_of[account]
 
     def why_waiting(self, job: int, now_ms: int) -> str:
-        held = self.jobs.get(job)
-        return why_waiting(held, self.sites.values(), now_ms) if held else ""
+        if (found := self.jobs.get(job)) is None:
+            return ""
+        return why_waiting(found, self.sites.values(), self.quotas.held(found.account), now_ms)
 
     def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
         if self._sweep_ms is None:
@@ -75,7 +87,7 @@ class Fleet:
             case e.Submit():
                 self._submit(now_ms, event)
             case e.Cancel() if event.job in self.jobs:
-                self._cancel(now_ms, self.jobs[event.job], event.spare_running)
+                self._cancel(now_ms, self.jobs[event.job], event)
             case e.SetDrain():
                 self._drain(now_ms, DrainSet(event.site, event.heater, event.deadline_ms))
             case Tick() if now_ms >= self._sweep_ms:
@@ -101,8 +113,9 @@ class Fleet:
             raise e.Refused(f"an array holds 1 to {ARRAY_MAX:,} instances, not {size:,}")
         if self.config.own and not spec.local:
             raise e.Refused("a site takes only local jobs: add --local, or submit to the fleet")
-        if book.pending + size > self.config.pending_max:
-            raise e.QueueFull(f"the queue is limited to {self.config.pending_max:,} instances")
+        if book.pending_of[submit.account] + size > (most := self.config.pending_max):
+            raise e.QueueFull(f"an account's queue is limited to {most:,} instances")
+        self._check_limits(submit.account, spec)
         failed = None
         for other in spec.after:
             completed = other in self.jobs or submit.ended.get(other, book.outcome(other))
@@ -110,18 +123,32 @@ class Fleet:
                 raise e.Refused(f"there is no job {other} to wait for")
             failed = failed if completed else other
         job = book.add(JobAdded(book.next_job, now_ms, submit.account, spec, submit.key), failed)
-        if job.datasets and not spec.local and failed is None:
+        if failed is None and (reason := self._hopeless.at_once(job)):
+            self._give_up(now_ms, job, reason)
+        elif job.datasets and not spec.local and failed is None:
             roomy = [site for site in self.sites.values() if job.dataset_bytes <= site.disk_bytes]
             for site in self.policy.copies(job, roomy):
                 wanted = [file for file in spec.program.inputs if file.digest not in site.datasets]
                 self._dispatcher.grant_for(site).copies += wanted
                 site.free_bytes = max(0, site.free_bytes - sum(f.size_bytes for f in wanted))
 
-    def _cancel(self, now_ms: int, job: Job, spare_running: bool) -> None:
+    def _check_limits(self, account: str, spec: JobSpec) -> None:
+        if reason := self.quotas.over_budget(account) or self.quotas.over_storage(account):
+            raise e.OverLimit(reason)
+        most_ms = self.quotas.max_time_ms(account)
+        if most_ms and (spec.program.time_limit_ms or 0) > most_ms:
+            raise e.OverLimit(f"time limit: {account} may ask for up to {most_ms / 1000:g} s")
+
+    def _give_up(self, now_ms: int, job: Job, reason: str) -> None:
+        self._book.close(job, now_ms, reason)
+        self._book.touch(job, now_ms)
+
+    def _cancel(self, now_ms: int, job: Job, cancel: e.Cancel) -> None:
         self._book.close(job, now_ms, "cancelled")
         for instance in list(job.open.values()):
-            if not spare_running or instance.started_ms is None:
+            if not cancel.spare_running or instance.started_ms is None:
                 self._attempts.stop(instance, "cancelled", checkpoint=False)
+                self._attempts.let_go(instance, payable=cancel.by_owner)
                 self._attempts.unplace(instance)
                 self._book.end(job, instance, "cancelled", None, now_ms)
         self._book.touch(job, now_ms)
@@ -155,10 +182,13 @@ class Fleet:
         answered = (report.epoch, report.seen) == (self._epoch, site.seq)
         if answered or now_ms - site.granted_ms > _ANSWER_MS:
             site.refresh(report)
+        for rating in report.ratings:
+            if news := self.ratings.hear(replace(rating, site=site.name)):
+                self._book.record(news)
         for started in report.started:
             self._attempts.started(now_ms, site, started)
         for saved in report.saved:
-            self._attempts.save(site, saved)
+            self._attempts.save(now_ms, site, saved)
         for ending in report.endings:
             self._attempts.end(now_ms, site, ending)
         if report.held is not None:
@@ -166,7 +196,9 @@ class Fleet:
         if report.held is not None or restarted:
             self._tell_drains(now_ms, site)
         if report.readings:
-            self._book.record(Metered(now_ms, site.name, report.readings))
+            most_w = {each.heater: self.ratings.most_w(each.heater) for each in report.readings}
+            slack_ms = _READING_REPORTS * self.config.report_ms
+            self._book.record(Metered(now_ms, site.name, report.readings, most_w, slack_ms))
 
     def _sweep(self, now_ms: int) -> None:
         for site in self.sites.values():
@@ -179,6 +211,14 @@ class Fleet:
         sites = list(self.sites.values())
         for placed in self.policy.moves(sites, now_ms):
             self._attempts.stop(placed.instance, "moved to a better site", checkpoint=True)
-        self.order.observe((each for site in sites for each in site.placed.values()), now_ms)
+        out = [each for site in sites for each in site.placed.values()]
+        self.order.observe(out, now_ms)
+        self.quotas.observe(((each.job.account, each.energy_j) for each in out), now_ms)
+        for placed in out:
+            if self.quotas.over_budget(placed.job.account):
+                self._attempts.stop(placed.instance, OVER_BUDGET, checkpoint=True)
+        for job, reason in self._hopeless.sweep(now_ms):
+            if job.id in self.jobs:  # else it has ended with one that it waited for
+                self._give_up(now_ms, job, reason)
         if (state := self.order.dump()) is not None:
             self._book.record(OrderState(self.order.name, state))

@@ -1,10 +1,13 @@
 """Matches the queue to the sites' offers, and gathers what is to be said to each site."""
 
+import math
 from collections import Counter
+from dataclasses import replace
 
 from hypocaust.fleet.book import Book
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.queue import Queue
+from hypocaust.fleet.quotas import Quotas
 from hypocaust.fleet.site_view import Placed, SiteView
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.wire.site import Grant
@@ -18,11 +21,12 @@ LOCAL_PER_CLASS = 1024
 
 class Dispatcher:
     def __init__(
-        self, book: Book, queue: Queue, policy: FleetPolicy, epoch: int, own: bool
+        self, book: Book, queue: Queue, quotas: Quotas, policy: FleetPolicy, epoch: int, own: bool
     ) -> None:
         self.sites: dict[str, SiteView] = {}
         self._book = book
         self._queue = queue
+        self._quotas = quotas
         self._policy = policy
         self._epoch = epoch
         self._own = own
@@ -48,7 +52,7 @@ class Dispatcher:
         queue = self._queue
         if not queue or not (sites := [site for site in self.sites.values() if site.offers]):
             return
-        queue.begin(now_ms)
+        queue.begin(now_ms, _most_memory_mb(sites) if queue.needing_memory else math.inf)
         self._left_kb = GRANT_MAX_KB
         if self._policy.follows_on:
             for job, site, heater in finished:
@@ -59,7 +63,7 @@ class Dispatcher:
                 shunned = {name for name, balk in balked.items() if balk.until_ms > now_ms}
                 willing = [site for site in sites if site.name not in shunned]
             before_kb = self._left_kb
-            while self._left_kb > 0 and best.ready:
+            while self._left_kb > 0 and self._may_start(best):
                 if not (choice := self._policy.choose(best, willing, now_ms)):
                     break
                 choice[0].take(choice[1], best)
@@ -83,16 +87,19 @@ class Dispatcher:
         for id, job in sorted(self._book.local.items()):
             room = min(LOCAL_PER_JOB - of_job[id], LOCAL_PER_CLASS - of_class[job.priority_class])
             balk = job.balked.get(site.name) if job.balked else None
-            if room <= 0 or (balk and balk.until_ms > now_ms):
+            if room <= 0 or self._quotas.held(job.account) or (balk and balk.until_ms > now_ms):
                 continue
-            while room and job.ready:
+            while room and self._may_start(job):
                 self._grant(job, site, None, now_ms)
                 of_class[job.priority_class] += 1
                 room -= 1
             self._book.touch(job, now_ms)
 
+    def _may_start(self, job: Job) -> bool:
+        return job.ready and not self._quotas.held(job.account)
+
     def _follow_on(self, job: Job, site: SiteView, heater: str, now_ms: int) -> None:
-        if not job.ticket or self._left_kb <= 0:
+        if not job.ticket or self._left_kb <= 0 or self._quotas.held(job.account):
             return
         offer = next((offer for offer in site.fitting(job) if offer.heater == heater), None)
         rival = self._queue.best(site.largest_ms)
@@ -111,11 +118,13 @@ class Dispatcher:
         if not grant.attempts:
             site.seq = grant.seq = site.seq + 1
             site.granted_ms = now_ms
-        spec = job.added.spec
+        spec, program = job.added.spec, job.added.spec.program
+        if most_ms := self._quotas.max_time_ms(job.account):
+            program = replace(program, time_limit_ms=min(most_ms, program.time_limit_ms or most_ms))
         grant.attempts.append(
             Attempt(
                 AttemptId(job.id, instance.index, instance.number, self._own),
-                spec.program,
+                program,
                 job.priority_class,
                 max(job.work_ms - instance.done_ms, job.work_ms // 10),
                 spec.local,
@@ -127,6 +136,11 @@ class Dispatcher:
                 heater,
             )
         )
+
+
+def _most_memory_mb(sites: list[SiteView]) -> float:
+    offers = (offer for site in sites for offer in site.offers.values())
+    return max(math.inf if offer.memory_mb is None else offer.memory_mb for offer in offers)
 
 
 def _largest_ms(sites: list[SiteView]) -> list[float]:

@@ -16,6 +16,10 @@ class QueueFull(Refused):
     """The same request may succeed later."""
 
 
+class OverLimit(Refused):
+    """The account's own limits stand in the way."""
+
+
 @dataclass(slots=True)
 class Submit:
     """The new job's id is in the JobAdded record that follows."""
@@ -31,6 +35,7 @@ class Submit:
 class Cancel:
     job: int
     spare_running: bool = False
+    by_owner: bool = True  # who then pays for what has run
 
 
 @dataclass(slots=True)

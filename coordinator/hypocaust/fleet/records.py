@@ -4,10 +4,11 @@ Instances that were never granted have no record: a job of a million costs one r
 """
 
 from dataclasses import dataclass, field, fields
+from datetime import date
 from operator import attrgetter
 from typing import Literal
 
-from hypocaust.wire.site import Reading
+from hypocaust.wire.site import Rating, Reading
 from hypocaust.wire.work import AttemptId, Ending, Files, JobSpec
 
 State = Literal["completed", "failed", "cancelled"]
@@ -82,17 +83,49 @@ class AttemptEnded:
     """One is stored for each id. A repeat replaces it only if it was "lost" or is now charged.
 
     `charged` says that the customer has the benefit (a result, a failure of their own or a
-    checkpoint). The energy of every other attempt is wasted.
+    checkpoint), or stopped it themselves. The energy of every other attempt is wasted.
     """
 
     at_ms: int
     site: str
     ending: Ending
     charged: bool
+    excess_j: int = 0  # claimed beyond its board's rating, and left out of the ending
 
     @property
     def id(self) -> AttemptId:
         return self.ending.id
+
+
+@dataclass(slots=True)
+class Unsettled:
+    """An attempt that the fleet has let go of, whose board has yet to say what it used."""
+
+    job: int
+    index: int
+    number: int
+    site: str
+    account: str
+    granted_ms: int
+    payable: bool  # its owner cancelled it
+
+    @property
+    def key(self) -> tuple[int, int, int]:
+        return self.job, self.index, self.number
+
+
+@dataclass(slots=True)
+class Settled:
+    """Removes the Unsettled of this key."""
+
+    key: tuple[int, int, int]
+
+
+@dataclass(slots=True)
+class Discarded:
+    """Files that came with an ending, for which their account had no room."""
+
+    files: Files
 
 
 @dataclass(slots=True)
@@ -109,6 +142,8 @@ class Metered:
     at_ms: int
     site: str
     readings: list[Reading]
+    most_w: dict[str, int] = field(default_factory=dict)  # believed of one board, by heater
+    slack_ms: int = 0  # how much earlier than this they may have been read
 
 
 @dataclass(slots=True)
@@ -120,7 +155,18 @@ class OrderState:
 
 
 Record = (
-    JobAdded | Progress | Instance | InstanceEnded | AttemptEnded | DrainSet | Metered | OrderState
+    JobAdded
+    | Progress
+    | Instance
+    | InstanceEnded
+    | AttemptEnded
+    | Unsettled
+    | Settled
+    | Discarded
+    | DrainSet
+    | Metered
+    | Rating
+    | OrderState
 )
 
 
@@ -134,3 +180,7 @@ class Snapshot:
     instances: list[Instance] = field(default_factory=list)
     drains: list[DrainSet] = field(default_factory=list)
     order_states: dict[str, str] = field(default_factory=dict)
+    ratings: list[Rating] = field(default_factory=list)
+    unsettled: list[Unsettled] = field(default_factory=list)  # oldest first
+    month: date | None = None  # its first day
+    spent_j: dict[str, int] = field(default_factory=dict)  # charged in it, by account

@@ -6,11 +6,14 @@ from hypocaust.fleet.job import Job
 from hypocaust.fleet.site_view import SiteView
 
 
-def why_waiting(job: Job, sites: Collection[SiteView], now_ms: int) -> str:
+def why_waiting(job: Job, sites: Collection[SiteView], held: str, now_ms: int) -> str:
+    """`held` is why its account may start nothing, if that is so."""
     if job.needs:
         return "waiting for job " + ", ".join(map(str, sorted(job.needs)[:5]))
     if not job.waiting:
         return _at_sites(job, sites)
+    if held:
+        return held
     if job.capped:
         return f"at its cap of {job.added.spec.array.cap} at once"
     for balk in (job.balked or {}).values():

@@ -6,10 +6,11 @@ entry bears the time at which the coordinator heard of it, so a day that is over
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from hypocaust.fleet.records import AttemptEnded, JobAdded, Metered, Progress, Record
+from hypocaust.wire.site import Reading
 from hypocaust.wire.work import AttemptId, Source, Totals
 
 Kind = Literal["jobs", "wasted", "filler", "idle", "resistance"]
@@ -27,7 +28,6 @@ _COUNTERS: dict[str, Kind] = {
 }
 
 Device = tuple[str, int | None]  # a heater, and one of its boards or None for its controller
-Marks = dict[Device, list[Totals]]  # the highest readings of each device's last few meters
 Dated = TypeVar("Dated", "_EndedJob", AttemptEnded)
 K = TypeVar("K")
 
@@ -42,6 +42,18 @@ class Entry:
     joules: int  # negative when it takes back an earlier entry
     job: int | None = None
     account: str | None = None  # filled in by Ledger; the store looks it up by the job
+
+
+@dataclass(slots=True)
+class Mark:
+    """How far a device has been booked."""
+
+    settled_ms: int  # what its rating allows has been used up until then
+    meters: list[Totals] = field(default_factory=list)  # the highest readings of its last few
+    excess_j: int = 0  # claimed beyond its rating, and not booked; this is not stored
+
+
+Marks = dict[Device, Mark]
 
 
 class _EndedJob(NamedTuple):
@@ -76,22 +88,47 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
     entries = []
     for reading in metered.readings:
         totals, device = reading.totals, (reading.heater, reading.board)
-        if not from_zero and device not in marks:
-            marks[device] = [replace(totals)]
-        meters = marks.setdefault(device, [])
-        mark = next((each for each in meters if each.meter == totals.meter), None)
-        if mark is None:
-            meters.append(mark := Totals(totals.meter))
-            del meters[:-METERS_KEPT]
-        for counter, kind in _COUNTERS.items():
-            if (gained_j := getattr(totals, counter) - getattr(mark, counter)) > 0:
-                setattr(mark, counter, getattr(totals, counter))
-                # A controller can meter its resistance, but never the boards that it has off.
-                source = "model" if reading.board is None and kind == "idle" else totals.source
-                where = metered.at_ms, metered.site, reading.heater
-                if believed(gained_j):
-                    entries.append(Entry(*where, kind, source, gained_j))
+        if device not in marks:
+            known = [] if from_zero else [replace(totals)]
+            marks[device] = Mark(metered.at_ms - metered.slack_ms, known)
+        for kind, joules in _gains(metered, reading, marks[device]):
+            # A controller can meter its resistance, but never the boards that it has off.
+            source = "model" if reading.board is None and kind == "idle" else totals.source
+            entries.append(Entry(metered.at_ms, metered.site, reading.heater, kind, source, joules))
     return entries
+
+
+def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kind, int]]:
+    """All that is refunded must fit in the board's rating over the time since it last gained.
+
+    An attempt that dies with its agent turns up in one piece, however long it ran. So the energy
+    of open attempts is set against the rating as it grows, and a loss may draw on it.
+    """
+    totals, most_w = reading.totals, metered.most_w.get(reading.heater)
+    seen = next((each for each in mark.meters if each.meter == totals.meter), None)
+    if seen is None:
+        mark.meters.append(seen := Totals(totals.meter))
+        del mark.meters[:-METERS_KEPT]
+    mark.settled_ms = min(mark.settled_ms, metered.at_ms)
+    span_ms = metered.at_ms - mark.settled_ms
+    allowed_j = left_j = _BELIEVED_J if most_w is None else most_w * span_ms // 1000
+    for counter, kind in _COUNTERS.items():
+        gained_j = believed(max(0, getattr(totals, counter) - getattr(seen, counter)))
+        setattr(seen, counter, max(getattr(totals, counter), getattr(seen, counter)))
+        if kind in REFUNDED:
+            vouched_j = min(gained_j, seen.open_j) if kind == "wasted" else 0
+            fresh_j = min(gained_j - vouched_j, left_j)
+            seen.open_j, left_j = seen.open_j - vouched_j, left_j - fresh_j
+            mark.excess_j += gained_j - vouched_j - fresh_j
+            gained_j = vouched_j + fresh_j
+        if gained_j:
+            yield kind, gained_j
+    if totals.work_j >= seen.work_j:
+        grown_j = min(totals.open_j - seen.open_j, left_j)
+        seen.work_j, seen.open_j = totals.work_j, seen.open_j + grown_j
+        left_j -= max(0, grown_j)
+    if most_w and left_j < allowed_j:
+        mark.settled_ms = metered.at_ms - min(metered.slack_ms, left_j * 1000 // most_w)
 
 
 class Ledger:

@@ -2,9 +2,12 @@
 and remembers nothing between two, so a crash or a rollback can neither lose nor double a joule.
 """
 
+import json
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
+from datetime import date
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
@@ -12,9 +15,10 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select
 from hypocaust.errors import BadInput
 from hypocaust.fleet.records import Metered
 from hypocaust.ledger import tables
-from hypocaust.ledger.core import Entry, Marks, attempt_entries, believed, meter_entries
+from hypocaust.ledger.core import Entry, Mark, Marks, attempt_entries, believed, meter_entries
 from hypocaust.ledger.pool import Balance
 from hypocaust.ledger.statement import DAY_MS, Figure, Period
+from hypocaust.ledger.terms import History, Key, Terms
 from hypocaust.store import rows
 from hypocaust.store.journal import Stored
 from hypocaust.store.tables import attempts, jobs
@@ -25,6 +29,8 @@ FIGURES_MAX = 200_000
 _CONTROLLER = -1
 _NAMES_PER_QUERY = 500
 _MARKS = adapter(list[Totals])
+
+log = logging.getLogger(__name__)
 
 
 def book(connection: Connection, stored: Stored) -> None:
@@ -46,17 +52,25 @@ def _metered(connection: Connection, metered: Sequence[Metered]) -> list[Entry]:
     before, marks = {}, Marks()
     for start in range(0, len(names), _NAMES_PER_QUERY):
         some = tables.meters.c.heater.in_(names[start : start + _NAMES_PER_QUERY])
-        for heater, board, text in connection.execute(select(tables.meters).where(some)):
-            before[heater, board] = text
-            marks[heater, None if board == _CONTROLLER else board] = _MARKS.validate_json(text)
+        for heater, board, text, at_ms in connection.execute(select(tables.meters).where(some)):
+            before[heater, board] = text, at_ms
+            settled_ms = metered[0].at_ms - DAY_MS if at_ms is None else at_ms
+            device = heater, None if board == _CONTROLLER else board
+            marks[device] = Mark(settled_ms, _MARKS.validate_json(text))
     entries = [entry for each in metered for entry in meter_entries(each, marks)]
+    for (heater, _), mark in marks.items():
+        if mark.excess_j:
+            log.warning(
+                "%s counted %d J more than its rating allows; not booked", heater, mark.excess_j
+            )
     after = {
-        (heater, _CONTROLLER if board is None else board): _MARKS.dump_json(
-            meters, exclude_defaults=True
-        ).decode()
-        for (heater, board), meters in marks.items()
+        (heater, _CONTROLLER if board is None else board): (
+            _MARKS.dump_json(mark.meters, exclude_defaults=True).decode(),
+            mark.settled_ms,
+        )
+        for (heater, board), mark in marks.items()
     }
-    raised = [(*device, text) for device, text in after.items() if text != before.get(device)]
+    raised = [(*device, *mark) for device, mark in after.items() if mark != before.get(device)]
     rows.put(connection, tables.meters, raised, "replace")
     return entries
 
@@ -64,6 +78,25 @@ def _metered(connection: Connection, metered: Sequence[Metered]) -> list[Entry]:
 def book_sites(connection: Connection, at_ms: int, settled: Mapping[str, Balance]) -> None:
     sums = [(at_ms // DAY_MS, site, *map(round, astuple(each))) for site, each in settled.items()]
     rows.put(connection, tables.sites, sums, "add")
+
+
+def load_terms(connection: Connection) -> Terms:
+    found = connection.execute(select(tables.terms))
+    return Terms({(topic, name): list(map(tuple, json.loads(text))) for topic, name, text in found})
+
+
+def save_terms(connection: Connection, histories: Mapping[Key, History]) -> None:
+    changed = [(*key, json.dumps(history)) for key, history in histories.items()]
+    rows.put(connection, tables.terms, changed, "replace")
+
+
+def charged_since(connection: Connection, first: date) -> dict[str, int]:
+    """The joules that each account has been charged, from that day on."""
+    c = tables.jobs.c
+    query = select(jobs.c.account, func.sum(c.joules)).group_by(jobs.c.account)
+    since = c.day >= Period(first, first).days[0]
+    found = connection.execute(query.where(jobs.c.id == c.job, c.kind == "jobs", since))
+    return {account: int(joules) for account, joules in found}
 
 
 def knows(connection: Connection, heater: str) -> bool:
@@ -117,8 +150,12 @@ def _sums(table: Any, period: Period, *item: ColumnElement[Any]) -> Select[Any]:
     return query.group_by(*key).order_by(item[0], table.c.source)
 
 
+def check_size(figures: int) -> None:
+    if figures > FIGURES_MAX:
+        raise BadInput(f"a statement holds {FIGURES_MAX:,} figures; choose a shorter period")
+
+
 def _bounded(connection: Connection, query: Select[Any]) -> Iterator[Any]:
-    for count, row in enumerate(connection.execute(query.limit(FIGURES_MAX + 1))):
-        if count == FIGURES_MAX:
-            raise BadInput(f"a statement holds {FIGURES_MAX:,} figures; choose a shorter period")
+    for count, row in enumerate(connection.execute(query.limit(FIGURES_MAX + 1)), 1):
+        check_size(count)
         yield row

@@ -1,9 +1,10 @@
 """Bills and refunds: the ledger's figures for a period, set out in lines and priced."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import date
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from hypocaust.ledger.core import KINDS, REFUNDED, Kind
@@ -33,6 +34,7 @@ class Figure(NamedTuple):
     kind: Kind
     source: str
     joules: int
+    rate: float | None = None  # of its day
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,7 @@ class Statement:
     items: Literal["account", "job", "attempt", "home", "heater"]
     first_day: date
     last_day: date
-    rate: float | None  # money for a kWh
+    rate: float | None  # money for a kWh; None also if it changed within the period
     lines: list[Line]
     total: Line
 
@@ -84,33 +86,55 @@ class SolarStatement:
     total: SiteLine
 
 
-def priced(figures: Iterable[Figure], refund: bool, rate: float | None) -> tuple[list[Line], Line]:
-    """A home is refunded all that its boards drew. A customer pays only for work that was kept."""
+def priced(figures: Iterable[Figure], refund: bool, rated: bool) -> tuple[list[Line], Line]:
+    """A home is refunded all that its boards drew. A customer pays only for what was charged.
+
+    `rated` says that some day of the period had a rate. A day without one adds no money.
+    """
+    payable = REFUNDED if refund else ("jobs",)
     sums: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    by_rate: dict[tuple[str, str, str] | None, Counter[float]] = defaultdict(Counter)
     total: Counter[str] = Counter()
-    for item, name, kind, source, joules in figures:
+    for item, name, kind, source, joules, rate in figures:
         sums[item, name, source][kind] += int(joules)
         total[kind] += int(joules)
+        if rate and kind in payable:
+            by_rate[item, name, source][rate] += int(joules)
+            by_rate[None][rate] += int(joules)
 
-    def line(item: str, name: str, source: str, joules: Counter[str]) -> Line:
-        payable_j = sum(joules[kind] for kind in REFUNDED) if refund else joules["jobs"]
-        amount = None if rate is None else round(payable_j * rate / J_PER_KWH, _MONEY_DIGITS)
+    def line(key: tuple[str, str, str], joules: Counter[str], paid: Counter[float]) -> Line:
+        money = sum(each_j * rate for rate, each_j in paid.items()) / J_PER_KWH
         jobs_j, wasted_j, filler_j, idle_j, resistance_j = (joules[kind] for kind in KINDS)
         energy = jobs_j, wasted_j, filler_j, idle_j, resistance_j
-        return Line(item, name, source, *energy, payable_j, amount)
+        amount = round(money, _MONEY_DIGITS) if rated else None
+        return Line(*key, *energy, sum(joules[kind] for kind in payable), amount)
 
     sources = "+".join(sorted({source for _, _, source in sums}))
-    return [line(*key, joules) for key, joules in sums.items()], line(TOTAL, "", sources, total)
+    lines = [line(key, joules, by_rate[key]) for key, joules in sums.items()]
+    return lines, line((TOTAL, "", sources), total, by_rate[None])
 
 
-def solar_statement(sites: Mapping[str, Balance], period: Period, rates: Rates) -> SolarStatement:
-    def cost(balance: Balance) -> float | None:
-        return None if rates.grid is None else round(balance.cost(rates.grid, rates), _MONEY_DIGITS)
+def solar_statement(
+    spans: Sequence[tuple[Mapping[str, Balance], Rates]], period: Period
+) -> SolarStatement:
+    """`spans` are the parts of the period, each with its sites' balances and its rates."""
 
-    def line(site: str, balance: Balance) -> SiteLine:
+    def cost(parts: list[tuple[Balance, Rates]]) -> float | None:
+        if all(rates.grid is None for _, rates in spans):
+            return None
+        costs = (each.cost(rates.grid, rates) for each, rates in parts if rates.grid is not None)
+        return round(sum(costs), _MONEY_DIGITS)
+
+    def line(site: str, parts: list[tuple[Balance, Rates]]) -> SiteLine:
+        balance = sum((each for each, _ in parts), Balance())
         own_j, from_pool_j, bought_j, to_pool_j, sold_j = map(round, astuple(balance))
         energy = own_j, from_pool_j, bought_j, to_pool_j, sold_j
-        return SiteLine(site, "forecast", *energy, cost(balance), cost(balance.unpooled()))
+        unpooled = [(each.unpooled(), rates) for each, rates in parts]
+        return SiteLine(site, "forecast", *energy, cost(parts), cost(unpooled))
 
-    total = line(TOTAL, sum(sites.values(), Balance()))
-    return SolarStatement(*period, [line(*each) for each in sites.items()], total)
+    by_site = defaultdict(list)
+    for sites, rates in spans:
+        for site, balance in sites.items():
+            by_site[site].append((balance, rates))
+    lines = [line(site, by_site[site]) for site in sorted(by_site)]
+    return SolarStatement(*period, lines, line(TOTAL, list(chain(*by_site.values()))))

@@ -15,6 +15,8 @@ from hypocaust.service.heaters import Heater
 from hypocaust.site.events import Removed
 from hypocaust.store.accounts import Account
 from hypocaust.wire.codec import Malformed, decode
+from hypocaust.wire.site import Rating
+from hypocaust_firmware.wire import installation
 from hypocaust_firmware.wire.topics import UPDATE_STATUS
 
 if TYPE_CHECKING:
@@ -94,6 +96,8 @@ class Membership:
                     self.registry = await asyncio.to_thread(registries.read, coordinator.home)
                     self._stamp = stamp
                     self._forget_outsiders()
+                    heaters = self.registry.heaters.items()
+                    coordinator.fleet.enrol({name: _rating(name, each) for name, each in heaters})
                     await asyncio.to_thread(self._keep_site_accounts)
                 except BadInput as error:
                     self._stamp = stamp
@@ -121,6 +125,14 @@ class Membership:
             if site.token:
                 accounts.save(Account(name, "site"))
                 accounts.issue_token(name, "enrolment", site.token)
+
+
+def _rating(name: str, heater: registries.Heater) -> Rating | None:
+    if heater.controller.password is None:
+        return None
+    sizes = installation.numbers(heater.config)
+    board_w = (sizes["cores"] * sizes["core_w"] + sizes["idle_w"]) * sizes["clock_rate"]
+    return Rating(name, sizes["boards"], sizes["cores"], board_w, sizes["core_pm"])
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:

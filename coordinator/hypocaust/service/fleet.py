@@ -9,7 +9,7 @@ clock step: it finishes its commits on the old time, and a new one is built on t
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,7 +20,9 @@ from sqlalchemy import Connection
 from hypocaust import clock
 from hypocaust.fleet.core import Fleet, FleetConfig
 from hypocaust.fleet.events import Cancel, Event, Heard, Refused, Save, Send, SetDrain, Submit
-from hypocaust.fleet.records import JobAdded, Progress, Record, Snapshot
+from hypocaust.fleet.quotas import Quota, Storage, month_of
+from hypocaust.fleet.records import AttemptEnded, JobAdded, Progress, Record, Snapshot
+from hypocaust.ledger import sql as ledger
 from hypocaust.policies import load_order, load_policy
 from hypocaust.policies.order import Account
 from hypocaust.service.following import LiveOutput, Signals
@@ -28,7 +30,7 @@ from hypocaust.service.restart import carry_silences, fit_to_clock
 from hypocaust.store import Deposed, Store, Unavailable, queries, snapshot
 from hypocaust.store.accounts import Accounts
 from hypocaust.timers import Tick
-from hypocaust.wire.site import Grant, SiteReport
+from hypocaust.wire.site import Grant, Rating, SiteReport
 from hypocaust.wire.work import Chunk, JobSpec
 
 BACKLOG_MAX_RECORDS = 100_000
@@ -82,6 +84,8 @@ class FleetService:
         self._order = partial(load_order, order, order_options)
         self._policy(), self._order()  # A wrong name fails here, before anything listens.
         self._owners: dict[int, str] = {}
+        self._enrolled: Mapping[str, Rating | None] = {}
+        self._storage: dict[str, Storage] = {}
         self._open = _Group()
         self._writing: _Group | None = None
         self._work = asyncio.Event()
@@ -119,6 +123,22 @@ class FleetService:
             self.live.add(chunk)
             self.changes.fire(chunk.id.job)
 
+    def enrol(self, heaters: Mapping[str, Rating | None]) -> None:
+        """Take the operator's word on each heater. None is one that was revoked."""
+        self._enrolled = heaters
+        if self.core:
+            self.core.ratings.enrol(heaters)
+
+    def note_storage(self, storage: Mapping[str, Storage | None]) -> None:
+        """Take a fresh count for these accounts. None is one without a limit."""
+        for account, counted in storage.items():
+            if counted:
+                self._storage[account] = counted
+            else:
+                self._storage.pop(account, None)
+        if self.core:
+            self._drive_unasked(Tick())
+
     def end_long_polls(self) -> None:
         """Answer whoever waits for news, so that the API can close without cutting them off."""
         self.changes.close()
@@ -147,11 +167,11 @@ class FleetService:
         await self._durable()
         return added
 
-    async def cancel(self, job: int, spare_running: bool = False) -> None:
+    async def cancel(self, job: int, spare_running: bool = False, by_owner: bool = True) -> None:
         """Cancelling a job that has ended changes nothing."""
         await self._running()
         if job in self._owners:
-            self._drive(Cancel(job, spare_running))
+            self._drive(Cancel(job, spare_running, by_owner))
         await self._durable()
 
     async def drain(self, site: str, heater: str | None, deadline_ms: int | None) -> None:
@@ -206,7 +226,10 @@ class FleetService:
         def begin(writer: Connection) -> Snapshot:
             if step_ms:
                 snapshot.shift(writer, step_ms)
-            return self._store.begin_epoch(writer)
+            stored = self._store.begin_epoch(writer)
+            stored.month = month_of(clock.now_ms())
+            stored.spent_j = ledger.charged_since(writer, stored.month)
+            return stored
 
         async with self._exclusive:
             stored = await self._store.write(begin)
@@ -215,6 +238,8 @@ class FleetService:
             self._owners = {added.job: added.account for added, _ in stored.jobs}
             self.jobs_of = Counter(self._owners.values())
             self.core = Fleet(self.config, self._policy().fleet, self._order(), stored)
+        self.core.ratings.enrol(self._enrolled)
+        self.core.quotas.storage = self._storage
         self._tell_accounts()
         self._drive(Tick())
         if earlier:
@@ -277,6 +302,11 @@ class FleetService:
                 self.jobs_of[record.account] += 1
             elif type(record) is Progress and record.ended_ms and record.job in self._owners:
                 self.jobs_of[self._owners.pop(record.job)] -= 1
+            elif type(record) is AttemptEnded and record.excess_j:
+                log.warning(
+                    "%s claimed %d J more for job %d than its rating allows; that was not booked",
+                    *(record.ending.heater, record.excess_j, record.id.job),
+                )
 
     def _wake_at(self, at_ms: int) -> None:
         if self._wake_ms is None or at_ms < self._wake_ms:  # An early tick does no harm.
@@ -299,6 +329,12 @@ class FleetService:
             members = (each for each in self._accounts.all() if each.role != "site")
             tree = [Account(each.name, each.parent, each.shares) for each in members]
             self.core.order.set_accounts(tree)
+            self.core.quotas.set(
+                {
+                    each.name: Quota(each.parent, each.budget_j, each.max_cores, each.max_time_ms)
+                    for each in self._accounts.all()
+                }
+            )
 
     async def _running(self) -> None:
         if self.problem is _STARTING:

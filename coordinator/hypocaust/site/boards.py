@@ -31,6 +31,8 @@ class Boards:
             and not (board.failures or board.full or report.full)
             and board.memory_mb == report.memory_mb
         )
+        heater.rated &= (board.memory_mb, board.network) == (report.memory_mb, report.network)
+        board.network = report.network
         board.reported, board.meter = (report.boot, report.seq), report.totals.meter
         board.expires_ms, board.memory_mb = now_ms + report.ttl_ms, report.memory_mb
         board.full, board.shunned_until_ms, board.failures = report.full, 0, 0

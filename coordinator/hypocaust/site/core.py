@@ -42,7 +42,9 @@ class Site:
         self._offers = Offers(policy, self.heaters)
         self._boards = Boards(config, floor)
         self._local = LocalJobs(config, floor, self.heaters)
-        self._reports = Reports(config, boot, floor, self._offers, self._cache, self._local)
+        self._reports = Reports(
+            config, boot, floor, self._offers, self._cache, self._local, self.heaters
+        )
         self._cap = Cap(config)
         self._waking: dict[str, Heater] = {}
         self._drains: dict[str | None, int] = {}
@@ -61,6 +63,7 @@ class Site:
                 heater = self.heaters.get(event.heater)
                 if heater and self._boards.hear(now_ms, heater, event.board, event.report):
                     self._reports.meter(heater.id, event.board, event.report.totals)
+                    self._reports.rate(heater)
             case e.Granted():
                 self._granted(now_ms, event.grant, event.own)
             case e.Fetched():
@@ -102,6 +105,7 @@ class Site:
         heater.open = not self._drains or not self._drained(id)
         self._draws(heater, pull.boards_w + pull.resistance_w)
         self._reports.pulled[id] = heater
+        self._reports.rate(heater)
         if pull.holding:
             self._boards.poll(now_ms, heater)
         self._floor.touched[id] = heater

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hypocaust.wire.heater import Pull
-from hypocaust.wire.site import Offer
+from hypocaust.wire.site import Offer, Rating
 from hypocaust.wire.work import Attempt, AttemptId, Saved
 from hypocaust_firmware.wire.fields import NO_CLASS
 
@@ -50,6 +50,7 @@ class Board:
     meter: int = 0
     expires_ms: int = 0
     memory_mb: int = 0
+    network: bool = True
     full: bool = False
     polled_ms: int = 0
     woken_ms: int = 0  # 0 unless it has been asked to wake
@@ -75,6 +76,7 @@ class Heater:
     queued_ms: int = 0  # the work left of its tasks at the last pull, and all bound since
     usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
     open: bool = True  # its pull is fresh, and it is not being drained
+    rated: bool = False  # its rating has been passed on since it last changed
     counts_memory: bool = False  # one of its boards has said how much it has
     refusals: dict[tuple[int, bool], tuple[int, str]] | None = None  # by job: until when, and why
     power_w: int = 0  # its part of the site's draw; nothing once it has fallen silent
@@ -121,6 +123,17 @@ class Heater:
     def room_ms(self) -> int:
         """Work that it still needs to reach its target. Negative if it has too much."""
         return self.pull.energy_j * 1000 // self.pull.heat_j_per_s - self.queued_ms
+
+    def rating(self) -> Rating:
+        pull = self.pull
+        board_w = -(-pull.cores * (pull.heat_j_per_s + 1) * pull.core_pm // 1000)
+        boards = [board for board in self.boards.values() if board.memory_mb]
+        memory_mb = network_mb = None
+        if len(boards) >= pull.boards:
+            memory_mb = max(board.memory_mb for board in boards)
+            network_mb = max(board.memory_mb * board.network for board in boards)
+        built = pull.boards, pull.cores, board_w, pull.core_pm
+        return Rating(self.id, *built, memory_mb, network_mb)
 
     def survey(self, now_ms: int) -> None:
         """Work out which boards are usable."""

@@ -1,6 +1,7 @@
 """Writes a site's reports: news at once, and everything it holds once a period."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from hypocaust.site.cache import Cache
 from hypocaust.site.config import SiteConfig
@@ -9,7 +10,7 @@ from hypocaust.site.floor import Floor
 from hypocaust.site.heater import Heater
 from hypocaust.site.local import LocalJobs
 from hypocaust.site.offers import Offers
-from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Reading, SiteReport
+from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Rating, Reading, SiteReport
 from hypocaust.wire.work import Source, Totals
 
 READINGS_PER_REPORT = 2000
@@ -24,18 +25,27 @@ class Reports:
         offers: Offers,
         cache: Cache,
         local: LocalJobs,
+        heaters: Mapping[str, Heater],
     ) -> None:
         self.power_w = 0
         self.draining = self.relinked = False
         self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
         self._config, self._boot = config, boot
         self._floor, self._offers, self._cache, self._local = floor, offers, cache, local
+        self._heaters = heaters
+        self._unrated: dict[bool, dict[str, None]] = {own: {} for own in floor.uplinks}
         self._totals: dict[tuple[str, int], Totals] = {}
         self._readings: list[Reading] = []
         self._seq = self._meter_ms = self._periods = self._pressure = 0
 
     def meter(self, heater: str, board: int, totals: Totals) -> None:
         self._totals[heater, board] = totals
+
+    def rate(self, heater: Heater) -> None:
+        if not heater.rated:
+            heater.rated = True
+            for unrated in self._unrated.values():
+                unrated[heater.id] = None
 
     def uploaded(self, digest: str, error: str) -> None:
         self._floor.saves.uploaded(digest, error)
@@ -73,7 +83,18 @@ class Reports:
             if not own:
                 self._pressure = report.pressure = pressure
                 self._describe(now_ms, report, periodic)
+            report.ratings = self._ratings(report, self._unrated[own])
             yield Report(report, own)
+
+    def _ratings(self, report: SiteReport, unrated: dict[str, None]) -> list[Rating]:
+        """No figure travels without the rating that bounds it, since any report may be lost."""
+        names = list(islice(unrated, READINGS_PER_REPORT))
+        for name in names:
+            del unrated[name]
+        names += (ending.heater for ending in report.endings)
+        names += (reading.heater for reading in report.readings)
+        heaters = map(self._heaters.get, dict.fromkeys(names))
+        return [heater.rating() for heater in heaters if heater]
 
     def _describe(self, now_ms: int, report: SiteReport, periodic: bool) -> None:
         report.slots, report.offers = self._offers.slots, self._offers.best()

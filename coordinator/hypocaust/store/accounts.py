@@ -15,7 +15,7 @@ from hypocaust.errors import BadInput
 from hypocaust.store import rows, tables
 from hypocaust.store.store import Store, now_ms
 from hypocaust.wire.heater import Name
-from hypocaust.wire.work import DEFAULT_PRIORITY
+from hypocaust.wire.work import DEFAULT_PRIORITY, Duration
 
 OPERATOR = "operator"
 TOKENS_MAX = 100
@@ -26,6 +26,7 @@ AccountName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 Shares = Annotated[int, Field(ge=1, le=10**6)]
 Priority = Annotated[int, Field(ge=-1000, le=1000)]
 Heaters = Annotated[tuple[Name, ...], Field(max_length=1000)]
+Amount = Annotated[int, Field(ge=0, le=2**53)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,11 @@ class Account:
     network: bool = False
     heaters: Heaters = ()  # a household's own
     closed: bool = False
+    # None is no limit. These three also cover the accounts under it.
+    budget_j: Amount | None = None  # in a month of UTC
+    max_cores: Amount | None = None
+    max_time_ms: Duration | None = None
+    storage_bytes: Amount | None = None  # None: the default, which follows the free disk
 
     @property
     def sees_everything(self) -> bool:
@@ -108,6 +114,7 @@ class Accounts:
             row = (
                 *(account.name, account.role, json.dumps(account.heaters), account.parent),
                 *(account.shares, account.max_priority, account.network, account.closed),
+                *(account.budget_j, account.max_cores, account.max_time_ms, account.storage_bytes),
             )
             with self._store.writing() as connection:
                 rows.put(connection, tables.accounts, [row], "replace")

@@ -5,7 +5,7 @@ granted, started and ended between two commits never touches the table of open o
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, Row, select, tuple_
@@ -20,9 +20,12 @@ from hypocaust.fleet.records import (
     OrderState,
     Progress,
     Record,
+    Settled,
+    Unsettled,
 )
 from hypocaust.store import rows, tables
 from hypocaust.wire.codec import adapter, encode
+from hypocaust.wire.site import Rating
 from hypocaust.wire.work import AttemptId, Ending, File, Files
 
 _FILES = adapter(tuple[File, ...])
@@ -76,6 +79,8 @@ class Group:
         self._drains: dict[tuple[str, str], int | None] = {}
         self._orders: dict[str, str] = {}
         self._metered: list[Metered] = []
+        self._ratings: dict[str, str] = {}
+        self._unsettled: dict[rows.Row, Unsettled | None] = {}
         for number, record in enumerate(records, seq + 1):
             self._add(number, record)
 
@@ -106,6 +111,12 @@ class Group:
                 self._orders[record.order] = record.state
             case Metered():
                 self._metered.append(record)
+            case Rating():
+                self._ratings[record.heater] = encode(record).decode()
+            case Unsettled():
+                self._unsettled[record.key] = record
+            case Settled():
+                self._unsettled[record.key] = None
 
     def _refer(self, job: int, files: Files, kind: str) -> str | None:
         if not files:
@@ -124,6 +135,16 @@ class Group:
         stored = self._write_attempts(connection)
         rows.put(connection, tables.job_files, list(self._files), "keep")
         rows.put(connection, tables.order_states, list(self._orders.items()), "replace")
+        rows.put(connection, tables.job_sizes, _size_rows(stored.attempts), "add")
+        rows.put(connection, tables.heater_ratings, list(self._ratings.items()), "replace")
+        owed = self._unsettled
+        rows.put(
+            connection,
+            tables.unsettled_attempts,
+            [astuple(each) for each in owed.values() if each],
+            "replace",
+        )
+        rows.remove(connection, tables.unsettled_attempts, [key for key in owed if not owed[key]])
         for key, deadline_ms in self._drains.items():
             if deadline_ms is None:
                 rows.remove(connection, tables.drains, [key])
@@ -193,6 +214,15 @@ class Group:
             ending.stderr.encode(errors="replace") or None,
             self._refer(ending.id.job, ending.output, "output"),
         )
+
+
+def _size_rows(attempts: Sequence[AttemptEnded]) -> list[rows.Row]:
+    sums: dict[int, tuple[int, int]] = {}
+    for record in attempts:
+        logs, files = record.ending.kept_bytes
+        logs_before, files_before = sums.get(record.id.job, (0, 0))
+        sums[record.id.job] = logs_before + logs, files_before + files
+    return [(job, *sizes) for job, sizes in sums.items() if any(sizes)]
 
 
 def _supersedes(new: AttemptEnded, old: AttemptEnded) -> bool:

@@ -5,11 +5,21 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, update
 
-from hypocaust.fleet.records import DrainSet, Instance, JobAdded, Progress, Snapshot
+from hypocaust.fleet.records import DrainSet, Instance, JobAdded, Progress, Snapshot, Unsettled
 from hypocaust.store import rows
 from hypocaust.store.journal import files_from
-from hypocaust.store.tables import counters, drains, jobs, open_instances, order_states, progress
+from hypocaust.store.tables import (
+    counters,
+    drains,
+    heater_ratings,
+    jobs,
+    open_instances,
+    order_states,
+    progress,
+    unsettled_attempts,
+)
 from hypocaust.wire.codec import decode
+from hypocaust.wire.site import Rating
 from hypocaust.wire.work import JobSpec
 
 JOBS = select(jobs, progress).join_from(jobs, progress, jobs.c.id == progress.c.job)
@@ -64,6 +74,7 @@ def shift(writer: Connection, step_ms: int) -> None:
     for table, names in (
         (open_instances, ("granted_ms", "started_ms")),
         (drains, ("deadline_ms",)),
+        (unsettled_attempts, ("granted_ms",)),
     ):
         writer.execute(update(table).values({name: table.c[name] + step_ms for name in names}))
 
@@ -71,6 +82,7 @@ def shift(writer: Connection, step_ms: int) -> None:
 def load(connection: Connection) -> Snapshot:
     unfinished = JOBS.where(progress.c.ended_ms.is_(None)).order_by(progress.c.job)
     instances = select(open_instances).order_by(*open_instances.primary_key)
+    unsettled = select(unsettled_attempts).order_by(unsettled_attempts.c.granted_ms)
     return Snapshot(
         epoch=counter(connection, "epoch"),
         next_job=next_job(connection),
@@ -78,4 +90,6 @@ def load(connection: Connection) -> Snapshot:
         instances=[_instance_from(row) for row in connection.execute(instances)],
         drains=load_drains(connection),
         order_states={row.name: row.state for row in connection.execute(select(order_states))},
+        ratings=[decode(Rating, row.rating) for row in connection.execute(select(heater_ratings))],
+        unsettled=[Unsettled(*row) for row in connection.execute(unsettled)],
     )

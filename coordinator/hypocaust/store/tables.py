@@ -40,6 +40,8 @@ accounts = Table(
     Column("parent", Text),
     *_required(BigInteger, "shares", "max_priority"),
     *_required(Boolean, "network", "closed"),
+    *(Column(name, BigInteger) for name in ("budget_j", "max_cores", "max_time_ms")),
+    Column("storage_bytes", BigInteger),
 )
 
 tokens = Table(
@@ -132,6 +134,22 @@ attempts = Table(
     Column("output", Text),  # the files that hold the streams, where the two above are excerpts
 )
 
+unsettled_attempts = Table(
+    "unsettled_attempts",
+    metadata,
+    _key("job"),
+    _key("instance"),
+    _key("number"),
+    *_required(Text, "site", "account"),
+    *_required(BigInteger, "granted_ms"),
+    *_required(Boolean, "payable"),
+)
+
+# What all of a job's attempts have stored. Each part counts until its flag in `progress` is set.
+job_sizes = Table(
+    "job_sizes", metadata, _key("job"), *_required(BigInteger, "logs_bytes", "files_bytes")
+)
+
 # These two say who may read a blob, and keep it from being swept away.
 job_files = Table(
     "job_files",
@@ -158,6 +176,8 @@ drains = Table(
 )
 
 order_states = Table("order_states", metadata, _key("name", Text), *_required(Text, "state"))
+
+heater_ratings = Table("heater_ratings", metadata, _key("heater", Text), *_required(Text, "rating"))
 
 heater_settings = Table(
     "heater_settings",

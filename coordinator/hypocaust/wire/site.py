@@ -82,6 +82,20 @@ class Reading:
     totals: Totals
 
 
+@dataclass(slots=True, frozen=True)
+class Rating:
+    """What each of a heater's boards is built for, and the most that any of them can hold."""
+
+    heater: Name
+    boards: Counter
+    cores: Counter
+    board_w: Counter  # with every core busy
+    core_pm: Counter
+    memory_mb: Counter | None = None  # None until every board has said
+    network_mb: Counter | None = None  # the same, of the boards that allow the network; 0 if none
+    site: str = ""  # filled in by the fleet
+
+
 @dataclass(slots=True)
 class SiteReport:
     boot: Counter
@@ -104,6 +118,7 @@ class SiteReport:
     held: list[Held] | None = None  # in periodic reports: every attempt the site answers for
     readings: list[Reading] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
+    ratings: list[Rating] = field(default_factory=list)  # when new, and with endings and readings
 
 
 @dataclass(slots=True)

@@ -41,6 +41,9 @@ Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
 # The reasons for handing an attempt back on which the fleet acts.
 REJECTED = "rejected by the policy"
 CHECKPOINT_LOST = "its checkpoint is lost"
+# The fleet's reasons for a stop that is the account's own doing, and is charged.
+OVER_BUDGET = "its account's budget is spent"
+OVER_STORAGE = "its account's storage is full"
 FILLED_DISK = "it filled the board's disk"
 
 
@@ -158,6 +161,12 @@ class Ending:
     def uploads(self) -> Files:
         """Every file that must have reached the queue before this is stored."""
         return self.files + self.checkpoint + self.output
+
+    @property
+    def kept_bytes(self) -> tuple[int, int]:
+        """What its logs and its result files take to store. Many such sums fit in 64 bits."""
+        logs = len(self.stdout) + len(self.stderr) + sum(file.size_bytes for file in self.output)
+        return min(logs, 2**40), min(sum(file.size_bytes for file in self.files), 2**40)
 
     def without_uploads(self, reason: str) -> "Ending":
         """What is left when its files cannot be had: the instance has to run again."""

@@ -10,8 +10,11 @@ from hypocaust.fleet.records import (
     OrderState,
     Progress,
     Record,
+    Settled,
     Snapshot,
+    Unsettled,
 )
+from hypocaust.wire.site import Rating
 
 
 class MemoryStore:
@@ -22,6 +25,8 @@ class MemoryStore:
         self._instances: dict[tuple[int, int], Instance] = {}
         self._drains: dict[tuple[str, str | None], DrainSet] = {}
         self._order_states: dict[str, str] = {}
+        self._ratings: dict[str, Rating] = {}
+        self._unsettled: dict[tuple[int, int, int], Unsettled] = {}
 
     def apply(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -41,6 +46,12 @@ class MemoryStore:
                     self._drains[record.site, record.heater] = record
                 case OrderState():
                     self._order_states[record.order] = record.state
+                case Rating():
+                    self._ratings[record.heater] = record
+                case Unsettled():
+                    self._unsettled[record.key] = record
+                case Settled():
+                    self._unsettled.pop(record.key, None)
 
     @property
     def pending(self) -> int:
@@ -60,4 +71,6 @@ class MemoryStore:
             list(self._instances.values()),
             [drain for drain in self._drains.values() if drain.deadline_ms is not None],
             dict(self._order_states),
+            list(self._ratings.values()),
+            list(self._unsettled.values()),
         )

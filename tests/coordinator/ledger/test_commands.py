@@ -102,7 +102,7 @@ def test_each_sees_only_their_own(api, run, monkeypatch):
 def test_share_and_jobs_explain_the_ranking(api, run):
     lines = run("share").out.splitlines()
     [ada] = (line for line in lines if line.startswith(" ada"))
-    expected = [1, 0.3, 2, 2 / 3, 5 / 6, 2 ** (-5 / 6 / 0.3)]
+    expected = [1, 0.3, 2, 2 / 3, 2 / 3, 2 ** (-2 / 3 / 0.3)]
     assert list(map(float, ada.split()[1:])) == pytest.approx(expected, abs=1e-3)
     api.hold()
     for name in ("ada", "bob"):

@@ -9,7 +9,7 @@ from hypocaust.fleet.job import Job
 from hypocaust.fleet.records import JobAdded, Progress
 from hypocaust.policies import load_order
 from hypocaust.policies.order import Account
-from hypocaust.wire.site import Held
+from hypocaust.wire.site import Held, Rating
 from hypocaust.wire.work import AttemptId, Ending
 from tests.support.cores import START_MS, FleetRig, file, offer, spec
 
@@ -40,7 +40,7 @@ def test_slurms_worked_example_comes_out_to_six_digits():
     users = [(f"u{k}", parent, 1) for k, parent in enumerate("BCCEF", 1)]
     rest = [("z", None, 0)]  # the example leaves 30 % of the usage unexplained
     accounts = [Account(*each) for each in groups + users + rest]
-    order = charged({"u1": 20, "u2": 25, "u4": 25, "z": 30}, accounts)
+    order = charged({"u1": 20, "u2": 25, "u4": 25, "z": 30}, accounts, formula="classic")
     factors = figures(order, "factor")
     assert [round(factors[name], 6) for name, _, _ in users] == [
         *(0.408479, 0.022097, 0.125, 0.5, 0.749154)
@@ -123,12 +123,14 @@ def test_running_work_counts_but_only_kept_work_is_charged(outcome, checkpoint, 
     assert figures(fleet.core.order, "usage").get("ada", 0) == pytest.approx(usage, rel=1e-3)
 
 
-def test_an_impossible_claim_costs_an_account_no_share():
+def test_an_impossible_claim_costs_an_account_only_what_a_board_could_draw():
     fleet = FleetRig(order="priority")
+    fleet.report(ratings=[Rating("h", 1, 1, 100, 1000)])
     id = running(fleet, "ada", 2**53)
-    assert figures(fleet.core.order, "usage") == {"ada": 0}
-    fleet.report(endings=[Ending(id, "completed", energy_j=2**53)])
-    assert figures(fleet.core.order, "usage") == {"ada": 0}
+    most_j = 2 * 100 * (1 + (fleet.now_ms - START_MS) / 1000)
+    assert 0 < figures(fleet.core.order, "usage")["ada"] <= most_j
+    fleet.report(endings=[Ending(id, "completed", energy_j=2**53, heater="h")])
+    assert 0 < figures(fleet.core.order, "usage")["ada"] <= most_j
 
 
 def test_busy_accounts_are_still_told_apart_among_many_idle_ones():

@@ -54,8 +54,10 @@ def test_the_account_that_draws_less_waits_less_unless_cpu_time_counts(usage, le
     assert least < fmean(watcher.waits_s["green"]) / fmean(watcher.waits_s["hot"]) < most
 
 
-@pytest.mark.parametrize(("formula", "lab"), [("classic", None), ("levels", "lab")])
-def test_under_saturation_energy_follows_the_shares(formula, lab):
+@pytest.mark.parametrize(
+    ("options", "lab"), [({"formula": "classic"}, None), ({}, None), ({}, "lab")]
+)
+def test_under_saturation_energy_follows_the_shares(options, lab):
     plans = {"a": (1, lab, 1, 900), "b": (2, lab, 0.4, 1500), "c": (5, None, 0.7, 600)}
     accounts = [{"name": name, "shares": p[0], "parent": p[1]} for name, p in plans.items()]
     accounts += [{"name": f"idle-{k}", "parent": lab if k % 2 else None} for k in range(100)]
@@ -64,7 +66,6 @@ def test_under_saturation_energy_follows_the_shares(formula, lab):
         {"kind": "ample", "account": name, "draw": draw, "run_s": run_s, "instance_spread": 0.3}
         for name, (_, _, draw, run_s) in plans.items()
     ]
-    options = {"formula": formula}
     summary, _ = simulate(
         eight_cores(), accounts=accounts, work=work, order_options=options, days=3
     )

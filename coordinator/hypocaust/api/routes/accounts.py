@@ -10,8 +10,17 @@ from hypocaust.api import models
 from hypocaust.api.access import Caller, Observer, Operator, Services
 from hypocaust.api.backend import Backend
 from hypocaust.api.requests import Body, PageSize
-from hypocaust.store.accounts import Account, AccountName, Heaters, Priority, Role, Shares, Token
-from hypocaust.wire.work import DEFAULT_PRIORITY, Label
+from hypocaust.store.accounts import (
+    Account,
+    AccountName,
+    Amount,
+    Heaters,
+    Priority,
+    Role,
+    Shares,
+    Token,
+)
+from hypocaust.wire.work import DEFAULT_PRIORITY, Duration, Label
 
 router = APIRouter(tags=["accounts"])
 
@@ -26,6 +35,10 @@ class Grants(Body):
     network: bool = False
     heaters: Heaters = ()
     closed: bool = False
+    budget_j: Amount | None = None
+    max_cores: Amount | None = None
+    max_time_ms: Duration | None = None
+    storage_bytes: Amount | None = None
 
 
 class NewAccount(Grants):

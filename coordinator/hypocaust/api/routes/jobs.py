@@ -55,7 +55,10 @@ async def get_job(backend: Services, caller: Person, id: JobId, wait_ms: Wait = 
 async def cancel_job(
     backend: Services, caller: Person, id: JobId, spare_running: bool = False
 ) -> models.Job:
-    """Results already stored stay. With `spare_running`, running instances may finish."""
-    await find_job(backend, caller, id, data=True)
-    await backend.fleet.cancel(id, spare_running)
+    """Results already stored stay. With `spare_running`, running instances may finish.
+
+    The job's owner pays for what has run, unless it is an operator who cancels it for them.
+    """
+    job = await find_job(backend, caller, id, data=True)
+    await backend.fleet.cancel(id, spare_running, by_owner=job.added.account == caller.name)
     return show_job(backend, caller, await find_job(backend, caller, id, data=False))

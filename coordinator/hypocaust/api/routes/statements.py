@@ -1,11 +1,13 @@
 """Bills, refunds and the solar accounts, for whole days of UTC."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query
+from sqlalchemy import Connection
 
 from hypocaust.api.access import Observer, Services
 from hypocaust.api.backend import Backend
@@ -16,12 +18,14 @@ from hypocaust.ledger import sql
 from hypocaust.ledger.rates import Rate, Rates
 from hypocaust.ledger.statement import (
     Figure,
+    Line,
     Period,
     SolarStatement,
     Statement,
     priced,
     solar_statement,
 )
+from hypocaust.ledger.terms import Terms
 from hypocaust.store.accounts import AccountName
 
 router = APIRouter(prefix="/statements", tags=["energy"])
@@ -36,6 +40,7 @@ async def _period(first_day: date | None = None, last_day: date | None = None) -
     return Period(first_day, last_day)
 
 
+_Query = Callable[[Connection, Period], list[Figure]]
 Days = Annotated[Period, Depends(_period)]
 Subject = Annotated[AccountName | None, Query()]
 OtherRate = Annotated[Rate | None, Query(description="Money for a kWh, in place of the set rate.")]
@@ -50,21 +55,26 @@ async def get_bill(
     job: Annotated[int | None, Query(ge=0, le=2**53)] = None,
     rate: OtherRate = None,
 ) -> Statement:
-    """An account's jobs, or one job's attempts. With neither, an operator gets every account."""
+    """An account's jobs and the accounts under it, or one job's attempts.
+
+    With neither, an operator gets every account, each with only its own jobs.
+    """
     items: Literal["account", "job", "attempt"]
-    subject = account or (None if caller.sees_everything else caller.name)
+    terms, subject = _terms(backend), account or (None if caller.sees_everything else caller.name)
+    query: _Query
     if job is not None:
         await find_job(backend, caller, job, data=False)
         subject, items, query = f"job {job}", "attempt", partial(sql.by_attempt, job=job)
     elif subject is None:
-        items, query = "account", partial(sql.by_account)
+        items, query = "account", sql.by_account
     elif backend.accounts.get(subject) and (caller.sees_everything or subject == caller.name):
-        items, query = "job", partial(sql.by_job, account=subject)
+        items, query = "job", partial(_of_family, terms, subject)
     else:
         raise HTTPException(404, f"there is no account called {subject}")
-    figures = await backend.store.read(lambda connection: query(connection, period))
-    rate = _rates(backend).bill if rate is None else rate
-    return Statement("bill", subject, items, *period, rate, *priced(figures, False, rate))
+    spans = terms.spans(period, "rate", "parent")
+    rates = {span: terms.rates(span).bill if rate is None else rate for span in spans}
+    found = await backend.store.read(partial(_priced, query, rates, False))
+    return Statement("bill", subject, items, period.first, period.last, *found)
 
 
 @router.get("/refund")
@@ -72,45 +82,90 @@ async def get_refund(
     backend: Services, caller: Viewer, period: Days, home: Subject = None, rate: OtherRate = None
 ) -> Statement:
     """`home` is a household's account, or one heater. Without it, an operator gets every home."""
-    home = home or (None if caller.sees_everything else caller.name)
+    terms, home = _terms(backend), home or (None if caller.sees_everything else caller.name)
     account = backend.accounts.get(home) if home else None
-    heaters: tuple[str, ...] | None = None
     if account and account.role == "household" and (caller.sees_everything or home == caller.name):
-        heaters = account.heaters
+        query = partial(_of_home, terms, account.name, None)
     elif home:
         known = caller.sees_heater(home) and (
             home in backend.heaters or await backend.store.read(partial(sql.knows, heater=home))
         )
         if not known:
             raise HTTPException(404, f"there is no household or heater called {home}")
-        heaters = (home,)
-    figures = await backend.store.read(lambda reader: sql.by_heater(reader, period, heaters))
-    figures = figures if home else _by_home(backend, figures)
-    rate = _rates(backend).refund if rate is None else rate
-    items: Literal["heater", "home"] = "heater" if home else "home"
-    return Statement("refund", home, items, *period, rate, *priced(figures, True, rate))
+        query = partial(_of_home, terms, None if caller.sees_everything else caller.name, home)
+    else:
+        query = partial(_by_home, terms)
+    spans = terms.spans(period, "rate", "owners")
+    rates = {span: terms.rates(span).refund if rate is None else rate for span in spans}
+    found = await backend.store.read(partial(_priced, query, rates, True))
+    return Statement(
+        "refund", home, "heater" if home else "home", period.first, period.last, *found
+    )
 
 
 @router.get("/solar")
 async def get_solar_statement(backend: Services, _: Observer, period: Days) -> SolarStatement:
     """Where each site's electricity came from, taking the forecast for what its panels gave."""
-    sites = await backend.store.read(lambda connection: sql.by_site(connection, period))
-    return solar_statement(sites, period, _rates(backend))
+    terms = _terms(backend)
+    spans = await backend.store.read(
+        lambda reader: [
+            (sql.by_site(reader, span), terms.rates(span)) for span in terms.spans(period, "rate")
+        ]
+    )
+    return solar_statement(spans, period)
 
 
-def _rates(backend: Backend) -> Rates:
-    with suppress(HTTPException):  # a site's own API has none
-        return backend.part(Rates)
-    return Rates()
+def _terms(backend: Backend) -> Terms:
+    with suppress(HTTPException):  # a site's own API has no rates, and keeps no history
+        return Terms(backend.part(Terms).histories)
+    return Terms(Terms({}).changes(0, Rates(), backend.accounts.all()))
 
 
-def _by_home(backend: Backend, figures: list[Figure]) -> list[Figure]:
+def _priced(
+    query: _Query, rates: dict[Period, float | None], refund: bool, connection: Connection
+) -> tuple[float | None, list[Line], Line]:
+    """The rate if the period had only one, the lines and the total."""
+    figures: list[Figure] = []
+    for span, rate in rates.items():
+        figures += (figure._replace(rate=rate) for figure in query(connection, span))
+        sql.check_size(len(figures))
+    if len(rates) > 1:
+        figures.sort(key=lambda figure: _in_order(figure.item))
+    distinct = set(rates.values())
+    rate = next(iter(distinct)) if len(distinct) == 1 else None
+    return rate, *priced(figures, refund, distinct != {None})
+
+
+def _in_order(item: str) -> tuple[bool, list[int], str]:
+    """Jobs and attempts by number, then names."""
+    parts = item.split("/")
+    numbered = all(part.isdecimal() for part in parts)
+    return not numbered, list(map(int, parts)) if numbered else [], item
+
+
+def _of_family(terms: Terms, account: str, connection: Connection, span: Period) -> list[Figure]:
+    """Each account under it is one line: a parent pays for their jobs, and may not see them."""
+    under = [
+        figure._replace(name=f"an account under {account}")
+        for figure in sql.by_account(connection, span)
+        if figure.item != account and terms.is_under(figure.item, account, span)
+    ]
+    return sql.by_job(connection, span, account) + under
+
+
+def _of_home(
+    terms: Terms, owner: str | None, heater: str | None, connection: Connection, span: Period
+) -> list[Figure]:
+    """A household sees only the days on which a heater was its own."""
+    heaters = terms.heaters_of(owner, span) if owner else [heater or ""]
+    return sql.by_heater(connection, span, [each for each in heaters if heater in (None, each)])
+
+
+def _by_home(terms: Terms, connection: Connection, span: Period) -> list[Figure]:
     """A heater that several accounts may see counts once: for the first open one by name."""
-    accounts = sorted(backend.accounts.all(), key=lambda account: account.closed)
-    homes = {heater: account.name for account in reversed(accounts) for heater in account.heaters}
     return sorted(
-        figure._replace(item=homes[figure.item])
-        if figure.item in homes
+        figure._replace(item=owners[0])
+        if (owners := terms.owners(figure.item, span))
         else figure._replace(name="a heater of no household")
-        for figure in figures
+        for figure in sql.by_heater(connection, span, None)
     )

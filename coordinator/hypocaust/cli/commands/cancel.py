@@ -15,7 +15,7 @@ def command(
     local: Local = False,
     json: Json = False,
 ) -> None:
-    """Cancel jobs. The results that they already have are kept."""
+    """Cancel jobs. The results that they already have are kept, and what has run is charged."""
     from hypocaust.cli.job_output import summary
     from hypocaust.client import Client
 

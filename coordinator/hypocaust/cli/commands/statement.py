@@ -134,8 +134,10 @@ def _print_table(found: "Statement | SolarStatement") -> None:
     title, unpriced = "Solar accounts", None
     if isinstance(found, Statement):
         title = f"{found.kind.title()} for {found.subject or 'every ' + found.items}"
-        title += "" if found.rate is None else f" at {found.rate:g} a kWh"
-        unpriced = found.rate is None and f"give --rate, or set {found.kind} under [serve.rates]"
+        if found.total.amount is None:
+            unpriced = f"give --rate, or set {found.kind} under [serve.rates]"
+        else:
+            title += " at each day's rate" if found.rate is None else f" at {found.rate:g} a kWh"
     print(plain(f"{title}, {found.first_day} to {found.last_day} (UTC)"))
     rows = _rows(found, 4)
     used = [key for key in rows[0] if any(row[key] not in (None, "") for row in rows)]

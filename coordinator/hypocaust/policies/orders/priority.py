@@ -24,7 +24,7 @@ _Amount = Annotated[float, Field(ge=0, le=1e9)]
 
 class _Options(Settings):
     usage: Literal["energy", "cpu"] = "energy"
-    formula: Literal["classic", "levels"] = "classic"
+    formula: Literal["classic", "levels"] = "levels"
     half_life_days: _Amount = 7  # 0: no decay
     reset: Period = "never"
     priority_weight: _Amount = 1000  # for each point
