@@ -2,7 +2,7 @@
 
 from hypocaust_firmware.control.base import Control
 
-BUILT_IN = ("adaptive", "defab", "qarnot")
+BUILT_IN = ("adaptive", "defab", "qarnot", "thermostat")
 
 
 def load_control(name: str) -> "type[Control]":

@@ -8,9 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from hypocaust.cli.output import Json, note, print_json, print_table
+from hypocaust_hil.sim.options import Workers
 
 command = typer.Typer(
-    no_args_is_help=True, help="Measure dispatch, a large fleet, useful heat or the simulator."
+    no_args_is_help=True,
+    help="Measure dispatch, a large fleet, useful heat, varied homes or the simulator.",
 )
 
 
@@ -78,6 +80,42 @@ def heat(
     from hypocaust_hil.bench.heat import run
 
     _show(run(seeds, days, draws, picture, note), as_json)
+
+
+@command.command()
+def homes(
+    homes: Annotated[int, typer.Option(min=1, max=10**6, help="Sixty from each seed.")] = 60,
+    seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 1,
+    days: Annotated[
+        float | None, typer.Option(min=0.01, max=3650, help="Default: 14, or 7 with faults.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Just this home of the seed, such as tank-7. Repeatable."),
+    ] = None,
+    faults: Annotated[bool, typer.Option("--faults", help="Inject each dangerous fault.")] = False,
+    fault: Annotated[list[str] | None, typer.Option(help="Just this one. Repeatable.")] = None,
+    thermostat: Annotated[bool, typer.Option(help="Also run healthy homes with one.")] = True,
+    csv: Annotated[Path | None, typer.Option(help="Write a row for each home here.")] = None,
+    trace: Annotated[Path | None, typer.Option(help="With --only, a CSV of every step.")] = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Varied homes in simulation: violations, comfort beside a thermostat's, and faults found."""
+    from hypocaust_hil.bench.homes import DANGERS, Study, run
+
+    kinds = fault or ([*DANGERS["tank"], *DANGERS["room"]] if faults else [])
+    figures = run(
+        Study(homes, seed, days, only or (), kinds, thermostat, workers), csv, trace, note
+    )
+    if as_json:
+        print_json(figures)
+    else:
+        _show(figures | {"violations": str(len(figures["violations"]) or "none")}, False)
+        for violation in figures["violations"]:
+            print(violation)
+    if figures["violations"]:
+        raise typer.Exit(1)
 
 
 def _tidy_up_on_sigterm() -> None:

@@ -15,6 +15,7 @@ from hypocaust_hil.experiments.environment import code_sha256
 from hypocaust_hil.experiments.files import copy_names
 from hypocaust_hil.experiments.plan import AXES, Plan
 from hypocaust_hil.experiments.processes import run_locally
+from hypocaust_hil.experiments.trial import run_trial
 from hypocaust_hil.report.folder import staged
 from hypocaust_hil.report.progress import progress
 from hypocaust_hil.sim.driver import find_control
@@ -46,7 +47,7 @@ def compare(
             if scheduler is not None:
                 trials = run_on_cluster(runs, scheduler, tell)
             else:
-                trials = run_locally(runs, workers, tell)
+                trials = run_locally(run_trial, runs, workers, tell)
         if strangers := sum(trial.code_sha256 != code_sha256() for trial in trials):
             note(f"Warning: {counted(strangers, 'run')} used Hypocaust code that differs from ours")
         comparison = Comparison(scenario, mixes, trials)

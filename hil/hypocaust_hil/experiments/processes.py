@@ -1,4 +1,4 @@
-"""Runs trials in local processes, which end with this one, however it ends."""
+"""Runs simulations in local processes, which end with this one, however it ends."""
 
 import multiprocessing
 import os
@@ -8,23 +8,28 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection, wait
+from typing import TypeVar
 
 from hypocaust.errors import Failure
-from hypocaust_hil.experiments.trial import Trial, run_trial
-from hypocaust_hil.sim.scenario import Scenario
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 
 def run_locally(
-    scenarios: Sequence[Scenario], workers: int | None, tell: Callable[[int], None]
-) -> list[Trial]:
+    run: Callable[[Given], Result],
+    runs: Sequence[Given],
+    workers: int | None,
+    tell: Callable[[int], None],
+) -> list[Result]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = min(workers or cores or 1, len(scenarios))
+    count = min(workers or cores or 1, len(runs))
     if count == 1:
-        trials = []
-        for scenario in scenarios:
-            trials.append(run_trial(scenario))
-            tell(len(trials))
-        return trials
+        results = []
+        for each in runs:
+            results.append(run(each))
+            tell(len(results))
+        return results
     context = multiprocessing.get_context("spawn")
     their_end, our_end = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(count, context, _end_with, (their_end,))
@@ -33,10 +38,10 @@ def run_locally(
             # Workers start at the first submissions, and inherit deafness to Ctrl-C.
             handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
             try:
-                futures = [pool.submit(run_trial, scenario) for scenario in scenarios[:count]]
+                futures = [pool.submit(run, each) for each in runs[:count]]
             finally:
                 signal.signal(signal.SIGINT, handler)
-            futures += [pool.submit(run_trial, scenario) for scenario in scenarios[count:]]
+            futures += [pool.submit(run, each) for each in runs[count:]]
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()
                 tell(done)

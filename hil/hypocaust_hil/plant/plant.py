@@ -54,7 +54,7 @@ class Plant:
             or (isinstance(spec.traits, TankTraits) and spec.traits.thermostat_c)
         ]
         pairs = [(spec.traits.main_probe, spec.traits.second_probe) for spec in specs]
-        self.probes = Probes(pairs, [spec.seed for spec in specs], self._at_probes_c())
+        self.probes = Probes(pairs, [spec.seed for spec in specs], self.at_probes_c())
         self._stored_at_start_j = self._stored_j()
         self._switch_series()
 
@@ -81,7 +81,7 @@ class Plant:
             self.tanks.step(from_s, step_s, self.heat_j[:count], element_j[:count])
         if self.rooms.specs:
             self._step_rooms(self._day_s + from_s + step_s / 2, step_s, outdoor_c)
-        around_c = self._at_probes_c()
+        around_c = self.at_probes_c()
         for row, index in self.probes.displaced:
             around_c[row, index] = self._ambient_c(row, index)
         self.probes.follow(step_s, around_c)
@@ -114,7 +114,11 @@ class Plant:
             if (mc := thermometer.report_mc(middle_s, float(rooms.air_c[k]))) is not None
         ]
 
-    def _at_probes_c(self) -> Array:
+    def sun_on_probe_k(self, room: int) -> float:
+        return float(self._gained[2, room - self.tank_count])
+
+    def at_probes_c(self) -> Array:
+        """A row for what surrounds the main probes in their places, and one for the second."""
         if not self.rooms.specs:
             return self.tanks.at_probes_c()
         rooms_c = self.rooms.at_probes_c()

@@ -27,6 +27,7 @@ class RigDriver:
         self.rig, self._send = rig, send
         self._zero_ms = self._release_ms = 0
         self._wifi = rig.bench.wifi
+        self._pull: Message = {}
 
     def boot(self, unix_s: int | None) -> None:
         if unix_s is not None and unix_s < _EARLIEST_S:
@@ -57,7 +58,8 @@ class RigDriver:
         self.rig.advance(self._zero_ms + now_ms, tick=True)
         for leaf, payload in self.rig.take():
             if leaf in (topics.PULL, topics.THROTTLE, topics.SETTINGS):
-                self._send(leaf, json.loads(payload))
+                self._send(leaf, message := json.loads(payload))
+                self._pull = message if leaf == topics.PULL else self._pull
         outputs = Outputs()
         vars(outputs).update(vars(bench.switched))
         return outputs
@@ -72,6 +74,10 @@ class RigDriver:
 
     def reset_faults(self, now_ms: int) -> None:
         self._release_ms = self._zero_ms + now_ms + _HOLD_MS + 3 * self.rig.values["tick_ms"]
+
+    def latches(self) -> list[str]:
+        """A board's flash is out of reach, so this takes its last pull's word."""
+        return list(self._pull["faults"]) if self._pull.get("latched") else []
 
     def close(self) -> None:
         """Rigs closes it."""

@@ -5,7 +5,17 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-CHECKS = ("temperature", "energy", "core", "lost-instance", "progress", "firmware-reset")
+CHECKS = (
+    "temperature",
+    "false-stop",
+    "frost",
+    "cap",
+    "energy",
+    "core",
+    "lost-instance",
+    "progress",
+    "firmware-reset",
+)
 
 
 def _legal(text: str) -> str:

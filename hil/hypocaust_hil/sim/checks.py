@@ -1,10 +1,8 @@
 """The checkers. They watch the plant, the runners and the store, never what a core believes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from hypocaust_hil.plant.linear import Array
 
@@ -24,20 +22,25 @@ class Checks:
         self.violations: list[Violation] = []
         self._elapsed_s = elapsed_s
         self._counts: Counter[str] = Counter()
-        self._too_hot: set[tuple[str, str]] = set()
+        self.by_subject: defaultdict[str, list[Violation]] = defaultdict(list)  # a heater or site
+        self._told: set[tuple[str, str, str]] = set()
 
-    def fail(self, check: str, detail: str) -> None:
+    def fail(self, check: str, detail: str, subject: str = "", part: str = "") -> None:
+        """A check fires only once for each part of a subject."""
+        if subject and (check, subject, part) in self._told:
+            return
+        self._told.add((check, subject, part))
         self._counts[check] += 1
-        if self._counts[check] <= _EACH_CHECK_MAX:
-            self.violations.append(Violation(check, self._elapsed_s(), detail))
+        violation, listed = Violation(check, self._elapsed_s(), detail), self._counts[check]
+        if listed <= _EACH_CHECK_MAX:
+            self.violations.append(violation)
+        if subject or listed <= _EACH_CHECK_MAX:
+            self.by_subject[subject].append(violation)
 
     def temperatures(self, part: str, ids: Sequence[str], now_c: Array, limit_c: Array) -> None:
-        over = now_c > limit_c
-        for k in np.flatnonzero(over).tolist() if over.any() else ():
-            if (ids[k], part) not in self._too_hot:
-                self._too_hot.add((ids[k], part))
-                detail = f"the {part} of {ids[k]} is at {now_c[k]:.1f} C, over {limit_c[k]:.1f} C"
-                self.fail("temperature", detail)
+        for k in (now_c > limit_c).nonzero()[0].tolist():
+            detail = f"the {part} of {ids[k]} is at {now_c[k]:.1f} C, over {limit_c[k]:.1f} C"
+            self.fail("temperature", detail, ids[k], part)
 
     def energy(self, spent_j: float, absorbed_j: float) -> None:
         """What boards and resistances drew must have been stored, lost or drawn off."""

@@ -48,6 +48,9 @@ class Driver(Protocol):
     def reset_faults(self, now_ms: int) -> None:
         """Someone holds its button, to clear what has latched."""
 
+    def latches(self) -> list[str]:
+        """The faults that its flash holds latched, where that can be read."""
+
     def close(self) -> None: ...
 
 
@@ -124,6 +127,10 @@ class CoreDriver:
 
     def reset_faults(self, now_ms: int) -> None:
         self.controller.guard.reset()
+
+    def latches(self) -> list[str]:
+        faults: list[str] = self.flash["latches"]["faults"] if "latches" in self.flash else []
+        return faults
 
     def close(self) -> None:
         """There is nothing to release."""

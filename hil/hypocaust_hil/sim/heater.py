@@ -71,7 +71,7 @@ class SimHeater:
         self._meter_read = (stage.clock.now_ms, 0.0)
         self._booked_j = (0.0, 0.0)
         self._powered = 0
-        self._outputs = _ALL_OFF
+        self.outputs = _ALL_OFF
         self._pins: object = None
         self._alive, self._linked, self._mains = False, True, True
         self._review()
@@ -86,7 +86,7 @@ class SimHeater:
         else:
             out = self.driver.tick(now_ms - self._booted_ms, main_mc, None, other_mc)
         if (out.boards, out.heat_enable, out.resistance, out.contactor) != self._pins:
-            self._outputs = out
+            self.outputs = out
             self._apply()
 
     def nudge(self) -> None:
@@ -190,7 +190,7 @@ class SimHeater:
         mains = "power-cut" not in self.faults
         alive = mains and "controller-crash" not in self.faults
         if alive != self._alive:
-            self._alive, self._outputs = alive, _ALL_OFF
+            self._alive, self.outputs = alive, _ALL_OFF
             if alive:
                 self._booted_ms = self._clock.now_ms
                 timeless = "time-server-down" in self.faults
@@ -205,7 +205,7 @@ class SimHeater:
         self.relink()
 
     def _apply(self) -> None:
-        out = self._outputs
+        out = self.outputs
         self._pins = (out.boards, out.heat_enable, out.resistance, out.contactor)
         self.plant.drive(self._clock.now_ms, out)
         line, self.line = self.line, out.heat_enable

@@ -11,6 +11,8 @@ from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.heater import BREAKAGES
+from hypocaust_hil.sim.caps import CapWatch
+from hypocaust_hil.sim.cold import ColdWatch
 from hypocaust_hil.sim.customers import Customers
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
 from hypocaust_hil.sim.energy import energy_observers
@@ -29,6 +31,7 @@ from hypocaust_hil.sim.varied import with_homes_drawn
 from hypocaust_hil.sim.world import World
 
 _COLLECT_EVERY = 200_000  # objects
+_WATCH_EVERY_S = 300
 _TARIFF_EVERY_S = 6 * 3600
 
 
@@ -65,7 +68,10 @@ class Simulation:
             site.heaters[heater.id] = heater
             self.heaters.append(heater)
         self._by_id = {heater.id: heater for heater in self.heaters}
-        self._limits = TemperatureLimits(plans, self.world, stage.checks)
+        self._limits = TemperatureLimits(plans, self.world.plant, stage.checks)
+        draw = min((work.draw for work in scenario.work), default=1)
+        self._cold = ColdWatch(self.heaters, self.world.plant, stage.checks, draw)
+        self._caps = CapWatch(self.sites.values(), self.world.plant, stage.checks)
         self.customers = Customers(scenario, self.clock, self.fleet, self.sites, self._apart)
         for fault in self.faults:
             self.clock.at(self.clock.ms_at(fault.at_h * 3600), self._strike, fault, True)
@@ -101,7 +107,7 @@ class Simulation:
     def _loop(self) -> None:
         clock, world, plant = self.clock, self.world, self.world.plant
         step_ms, end_ms = self.scenario.timing.step_s * 1000, clock.ms_at(self.duration_s)
-        ticks = [heater.tick for heater in self.heaters]
+        ticks, watched_s = [heater.tick for heater in self.heaters], 0.0
         while clock.now_ms < end_ms and not self._done():
             now_ms, now_s = clock.now_ms, clock.elapsed_s
             for tick, main_mc, other_mc in zip(ticks, *plant.probes.readings_mc, strict=True):
@@ -114,7 +120,11 @@ class Simulation:
             for index, temp_mc in plant.reports_mc:
                 hear = self.heaters[index].to_controller
                 self.stage.network.send(hear, topics.PROBE, {"temp_mc": temp_mc})
-            self._limits.check()
+            self._limits.check(clock.elapsed_s - now_s)
+            if (span_s := clock.elapsed_s - watched_s) >= _WATCH_EVERY_S:
+                watched_s += span_s
+                self._cold.check(span_s)
+                self._caps.check(span_s)
             for observer in self.observers:
                 observer.step(self)
 

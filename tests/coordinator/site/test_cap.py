@@ -45,7 +45,9 @@ def test_cold_tanks_and_rooms_take_turns_under_the_cap_and_through_a_power_cut()
 
 
 def test_computing_shares_what_comfort_leaves():
-    summary, power_w = powers(1.5, days=0.1, tanks=[{"count": 3, "demand": "none"}])
+    summary, power_w = powers(
+        1.5, days=0.1, tanks=[{"count": 3, "demand": "none", "ceiling_c": 65}]
+    )
     assert max(power_w) <= 1501 and power_w[100] > 1300
     assert min(heater["cpu_usage"] for heater in summary["heaters"]) > 0.4
 

@@ -48,7 +48,7 @@ def test_until_done_ends_after_ample_work_that_has_an_end(run):
 
 def test_attempts_that_are_lost_after_their_spell_count_as_killed(run):
     work = "[[work]]\nkind = 'ample'\nuntil_h = 0.05\n"
-    result = run(TANK + work + fault("agent-crash", 0.1, 0.01), days=0.03)
+    result = run(TANK + "ceiling_c = 65\n" + work + fault("agent-crash", 0.1, 0.01), days=0.03)
     assert result["energy_kwh"]["wasted"] > 0 and result["jobs"]["killed"] == 10
 
 
