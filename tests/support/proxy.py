@@ -9,7 +9,7 @@ class Proxy:
     """Carries connections to a loopback port, and counts the bytes that come back from it."""
 
     def __init__(self, target_port):
-        self.bytes_down = 0
+        self.bytes_down = self.refused = 0
         self._target = ("127.0.0.1", target_port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -44,6 +44,7 @@ class Proxy:
                         raise ConnectionRefusedError
                     far = socket.create_connection(self._target)
                 except OSError:
+                    self.refused += 1
                     _hang_up(near)
                     continue
                 self._open += [near, far]
