@@ -31,7 +31,8 @@ def stage(tmp_path_factory):
 def test_long_and_binary_output_comes_back_whole(stage):
     script = r"seq 100000; printf 'a\377\0b' >&2"
     assert stage.run("submit", "--wait", "sh", "-c", script) == (seq(100_000), b"a\xff\0b")
-    assert stage.run("logs", job := stage.newest()) == (seq(100_000), b"a\xff\0b")
+    job = stage.newest()
+    assert stage.run("logs", job) == (seq(100_000), b"a\xff\0b")
     [result] = json.loads(stage.run("logs", "--json", job)[0])
     assert result["stdout"].endswith("\n100000\n") and result["stderr"] == "a\ufffd\ufffdb"
 
@@ -131,7 +132,8 @@ def test_many_files_go_in_and_come_out(stage, tmp_path):
         path.write_bytes(content)
     copy = "cp", "-r", "set/.", "results"
     stage.run("submit", "--wait", "--input", tmp_path / "set", *copy, timeout_s=900)
-    assert stage.fetch(job := stage.newest(), 900) == files
+    job = stage.newest()
+    assert stage.fetch(job, 900) == files
 
     (stage.folder / f"job-{job}/1/1").write_text("mine")
     assert (
@@ -151,7 +153,8 @@ def test_logs_shows_a_cancelled_attempt(stage):
 
 def test_logs_shows_an_earlier_attempt(stage):
     script = "echo try $HYPOCAUST_ATTEMPT; test $HYPOCAUST_ATTEMPT = 2 || ! echo broke >&2"
-    assert stage.ended(job := stage.submit(script, retries=1)) == "completed"
+    job = stage.submit(script, retries=1)
+    assert stage.ended(job) == "completed"
     out, err = stage.run("logs", job)
     assert out == b"try 2\n" and b"try 1" in err and b"broke" in err
     assert stage.run("logs", "--attempt", 1, job) == (b"try 1\n", b"broke\n")
