@@ -74,6 +74,10 @@ def test_a_kept_demo_takes_jobs_and_ctrl_c_leaves_nothing(demo, home, influx):
     right = [hashlib.sha256(b"%d\n" % index).hexdigest() + "  -" for index in range(1, 9)]
     assert (ran.returncode, sorted(ran.stdout.splitlines())) == (0, sorted(right)), ran.stderr
 
+    guest = {"HYPOCAUST_TOKEN": hypocaust("account", "create", "guest").stdout.strip()}
+    refused = hypocaust("submit", "/bin/true", env=guest)
+    assert refused.returncode == 2 and "without a sandbox" in refused.stderr
+
     with Client() as client:
         job = client.submit(["/bin/sleep", "86400"])
         until(lambda: client.job(job.id).running, "an endless job to start")

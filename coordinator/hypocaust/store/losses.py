@@ -38,7 +38,7 @@ def named(reader: Connection, digests: Set[str]) -> list[Loss]:
             select(jobs.c.account, jobs.c.spec).where(jobs.c.id == job)
         ).one()
         names = {file["digest"]: file["name"] for file in _inputs(spec)}
-        names |= _names(reader, attempts, "files", job)
+        names |= _names(reader, attempts, "files", job) | _names(reader, attempts, "output", job)
         names |= _names(reader, open_instances, "checkpoint", job)
         found += [Loss(digest, account, kind, job, names.get(digest)) for digest, kind in lost]
     rest = digests - {loss.digest for loss in found}
