@@ -161,6 +161,10 @@ class Client:
         params = {"spare_running": spare_running}
         return self._api.call("POST", f"/v1/jobs/{id:d}/cancel", Job, params=params)
 
+    def delete(self, id: int) -> Job:
+        """Free an ended job's logs, results and inputs. Its record and its bill stay."""
+        return self._api.call("DELETE", f"/v1/jobs/{id:d}", Job)
+
     def results(
         self, id: int, *, index: int | None = None, wait: bool = False, linger_s: float = 0
     ) -> Iterator[Result]:
@@ -221,7 +225,7 @@ class Client:
         """Save the result files so far; an array's go in a folder for each index."""
         job, saved = self.job(id), []
         if job.files_expired:
-            raise Refused(f"the files of job {id} have expired")
+            raise Refused(f"the files of job {id} have expired or were deleted")
         try:
             for result in self.results(id, index=index):
                 under = f"{result.index}/" if job.instances > 1 else ""

@@ -10,6 +10,7 @@ from hypocaust.blobs.store import BlobStore
 from hypocaust.home import Access, Home
 from hypocaust.service.fleet import FleetService
 from hypocaust.service.heaters import HeaterDirectory
+from hypocaust.service.storage import StorageKeeper
 from hypocaust.store import Store
 from hypocaust.store.accounts import Accounts
 
@@ -23,9 +24,8 @@ class Limits:
     request_bytes: int = 2**20
     file_bytes: int = 64 * 2**30
     # The rest hold for each account, operators and sites aside.
-    upload_bytes: int = 256 * 2**30
     unfinished_jobs: int = 10_000
-    unfinished_instances: int = 1_500_000  # so that no one account can fill the queue
+    unfinished_instances: int = 1_500_000
     requests_per_s: float = 200
     request_burst: int = 1000
 
@@ -40,9 +40,11 @@ class Backend:
     heaters: HeaterDirectory
     limits: Limits = field(default_factory=Limits)
     receipts: Receipts = field(init=False)  # for the files that sites have sent
+    storage: StorageKeeper = field(init=False)
     _parts: dict[type, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        self.storage = StorageKeeper(self.store, self.accounts, self.fleet, self.blobs)
         self.receipts = Receipts(self.blobs.root / "receipts", _RECEIPTS_KEPT_S)
 
     def provide(self, part: object) -> None:

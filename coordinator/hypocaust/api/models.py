@@ -172,6 +172,18 @@ class Me:
 
 
 @dataclass(frozen=True, slots=True)
+class Usage:
+    """What an account has used, beside its limits. None is no limit."""
+
+    account: str
+    month_j: int  # charged this month; if it has a limit, to those under it too
+    budget_j: int | None
+    stored_bytes: int
+    storage_bytes: int | None  # the default, if none is set
+    held: str  # why it may start nothing now; empty if it may
+
+
+@dataclass(frozen=True, slots=True)
 class Secret:
     id: str
     account: str

@@ -1,4 +1,4 @@
-"""A coordinator's chores: clearing out what has expired, and copying heaters' settings."""
+"""A coordinator's chores: counting storage, clearing out the old, and copying heaters' settings."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ async def run(backend: Backend, keep: retention.Retention) -> None:
     backend.heaters.on_settings(copies.note)
     for heater in backend.heaters.values():
         copies.note(heater)
-    await asyncio.gather(copies.run(), _Expiry(backend, keep).run())
+    await asyncio.gather(copies.run(), backend.storage.run(), _Expiry(backend, keep).run())
 
 
 class _Expiry:

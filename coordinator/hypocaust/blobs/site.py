@@ -121,6 +121,10 @@ class SiteFiles:
             except (BlobError, OSError) as error:
                 log.warning("cannot keep %r: %s", file.name, error)
 
+    def forget(self, digest: str) -> None:
+        """Its queue has deleted this file, so no spare link may go on holding the room."""
+        self._delivered.delete(digest)
+
     def lost(self, digest: str) -> None:
         """An agent has found a file damaged or absent."""
         if digest in self._promised:

@@ -237,6 +237,20 @@ class BlobStore:
                     left += item.stat().st_size
         return left
 
+    def unfinished(self, owners: Iterable[str]) -> dict[str, dict[str, int]]:
+        """What these owners have sent of files that are not yet whole, by owner and digest."""
+        names = {_tag(owner): owner for owner in owners}
+        found: dict[str, dict[str, int]] = {}
+        for item in os.scandir(self._partial):
+            digest, _, tag = item.name.partition(".")
+            if tag in names:
+                with suppress(FileNotFoundError):
+                    found.setdefault(names[tag], {})[digest] = item.stat().st_size
+        return found
+
     def _partial_path(self, digest: str, owner: str) -> Path:
-        tag = hashlib.sha256(owner.encode()).hexdigest()[:16]
-        return self._partial / f"{self.path(digest).name}.{tag}"
+        return self._partial / f"{self.path(digest).name}.{_tag(owner)}"
+
+
+def _tag(owner: str) -> str:
+    return hashlib.sha256(owner.encode()).hexdigest()[:16]

@@ -86,6 +86,7 @@ class Host:
         files = SiteFiles(
             home.path / "cache", lambda event: self.site.tell(event), own=blobs, fleet=fleet_files
         )
+        self.backend.storage.on_delete.append(files.forget)
         cached = [File(digest, digest, size) for digest, size in files.cached().items()]
         policy = load_policy(options.policy, options.policy_options).site
         core = Site(_site_config(options), policy, _next_boot(home.path), cached)

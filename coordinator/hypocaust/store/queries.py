@@ -195,11 +195,6 @@ def needed_by_sites(connection: Connection, digest: str) -> bool:
     return connection.scalar(query.limit(1)) is not None
 
 
-def uploaded_bytes(connection: Connection, account: str) -> int:
-    total = select(func.sum(uploads.c.size_bytes)).where(uploads.c.account == account)
-    return int(connection.scalar(total) or 0)
-
-
 def stored_settings(connection: Connection, heater: str) -> Settings | None:
     query = select(heater_settings).where(heater_settings.c.heater == heater)
     row = connection.execute(query).first()

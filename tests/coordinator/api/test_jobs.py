@@ -62,8 +62,8 @@ def test_one_account_cannot_fill_the_queue(home):
 
 def test_each_limit_has_a_clear_refusal(home):
     with Api(Home(home), script=None, pending_max=100) as api:
-        api.backend.limits = Limits(upload_bytes=5, unfinished_jobs=1, requests_per_s=1e-6)
-        ada = api.connect(token := api.account("ada"))
+        api.backend.limits = Limits(unfinished_jobs=1, requests_per_s=1e-6)
+        ada = api.connect(token := api.account("ada", storage_bytes=5))
 
         def refusal(status, **request):
             answer = ada.post("/v1/jobs", **request)

@@ -10,6 +10,7 @@ from hypocaust.api import models
 from hypocaust.api.access import Caller, Observer, Operator, Services
 from hypocaust.api.backend import Backend
 from hypocaust.api.requests import Body, PageSize
+from hypocaust.store import Unavailable
 from hypocaust.store.accounts import (
     Account,
     AccountName,
@@ -72,6 +73,7 @@ async def list_accounts(
 async def create_account(backend: Services, _: Operator, body: NewAccount) -> Account:
     account = Account(**dict(body))
     await asyncio.to_thread(backend.accounts.add, account)
+    await backend.storage.count(account.name)
     return account
 
 
@@ -88,7 +90,19 @@ async def change_account(backend: Services, _: Operator, name: Named, body: Gran
     changes = {field: getattr(body, field) for field in body.model_fields_set}
     account = replace(_find(backend, name), **changes)
     await asyncio.to_thread(backend.accounts.save, account)
+    await backend.storage.count(name)
     return account
+
+
+@router.get("/accounts/{name}/usage")
+async def get_usage(backend: Services, caller: Caller, name: Named) -> models.Usage:
+    account = await get_account(backend, caller, name)
+    stored_bytes = (await backend.storage.count(name))[name]
+    if (core := backend.fleet.core) is None:
+        raise Unavailable(str(backend.fleet.problem))
+    energy = core.quotas.spent_j(name), account.budget_j
+    storage = stored_bytes, backend.storage.limit_bytes(account, stored_bytes)
+    return models.Usage(name, *energy, *storage, core.quotas.held(name))
 
 
 @router.get("/accounts/{name}/tokens")

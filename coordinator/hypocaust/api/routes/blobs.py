@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 
-from hypocaust.api.access import Services, is_limited, role
+from hypocaust.api.access import Services, role
 from hypocaust.api.backend import Backend
 from hypocaust.blobs import http
 from hypocaust.store import queries, rows, tables
@@ -51,18 +51,17 @@ async def download_file(
 @router.put("/blobs/{digest}", status_code=204, openapi_extra={"requestBody": _BYTES})
 async def upload_file(backend: Services, caller: Mover, digest: Digest, request: Request) -> None:
     """The body is the file, or the rest of it from the byte named in the Upload-Offset header."""
-    limits, name = backend.limits, caller.name
-    if is_limited(caller):
-        held = await backend.store.read(partial(queries.uploaded_bytes, account=name))
-        if held + http.announced(request)[1] > limits.upload_bytes:
-            raise HTTPException(
-                413,
-                f"an account may keep {limits.upload_bytes:,} bytes of inputs, and {name} has "
-                f"{held:,}; unused ones expire",
+    name, most_bytes = caller.name, backend.limits.file_bytes
+    with http.as_http_errors():
+        async with backend.storage.room_for(caller, digest, http.announced(request)[1]):
+            size = await http.receive(
+                backend.blobs, digest, request, limit_bytes=most_bytes, owner=name
             )
-    size = await http.receive(
-        backend.blobs, digest, request, limit_bytes=limits.file_bytes, owner=name
-    )
+            await _claim(backend, caller, digest, size)
+
+
+async def _claim(backend: Backend, caller: Account, digest: str, size: int) -> None:
+    name = caller.name
     if caller.role == "site":  # A result becomes its job's when the ending is stored.
         await asyncio.to_thread(backend.receipts.issue, name, digest, size)
     else:

@@ -1,8 +1,8 @@
-"""Listing, watching and cancelling jobs."""
+"""Listing, watching, cancelling and deleting jobs."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query
 
 from hypocaust.api import models
 from hypocaust.api.access import Services
@@ -49,6 +49,16 @@ async def get_job(backend: Services, caller: Person, id: JobId, wait_ms: Wait = 
         wait_ms,
     )
     return show_job(backend, caller, job)
+
+
+@router.delete("/jobs/{id}")
+async def delete_job(backend: Services, caller: Person, id: JobId) -> models.Job:
+    """Deletes an ended job's logs, results and inputs. The job stays listed, with its bill."""
+    job = await find_job(backend, caller, id, data=True)
+    if job.progress.ended_ms is None:
+        raise HTTPException(409, f"job {id} has not ended; cancel it first")
+    await backend.storage.delete(id, job.added.account)
+    return show_job(backend, caller, await find_job(backend, caller, id, data=False))
 
 
 @router.post("/jobs/{id}/cancel")

@@ -60,9 +60,13 @@ async def _add(backend: Backend, caller: Account, spec: JobSpec, key: str | None
         await _check_inputs(backend, caller, spec)
     if is_limited(caller):
         _check_room(backend, caller, spec)
+    if (core := backend.fleet.core) and core.quotas.over_storage(caller.name):
+        await backend.storage.count(caller.name)  # some may have expired since
     added = await backend.fleet.submit(caller.name, spec, key)
-    # One that waits for another may have been cancelled at once.
-    stored = await backend.store.read(partial(queries.job, id=added.job)) if spec.after else None
+    # It may have ended at once: it waits for one that failed, or no board could run it.
+    core = backend.fleet.core
+    ended = spec.after or not (core and added.job in core.jobs)
+    stored = await backend.store.read(partial(queries.job, id=added.job)) if ended else None
     return stored or StoredJob(added, Progress(added.job))
 
 

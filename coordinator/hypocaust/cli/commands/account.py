@@ -1,5 +1,7 @@
 """`hypocaust account`: accounts, their rights and their tokens."""
 
+import re
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -9,6 +11,8 @@ from typer import Argument, Option
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
 from hypocaust.errors import BadInput
+
+_J_PER_KWH = 3_600_000
 
 command = typer.Typer(no_args_is_help=True, help="Manage accounts, their rights and their tokens.")
 
@@ -28,6 +32,12 @@ Network = Annotated[bool | None, Option(help="Whether its jobs may reach a home'
 Heaters = Annotated[
     list[str] | None, Option("--heater", help="A household's heater. Repeat it to name them all.")
 ]
+Budget = Annotated[str | None, Option(metavar="KWH", help="Its energy for a month, or none.")]
+MaxCores = Annotated[str | None, Option(metavar="N", help="Cores at once, or none.")]
+MaxTime = Annotated[str | None, Option(metavar="TIME", help="The longest time limit, or none.")]
+Storage = Annotated[
+    str | None, Option(metavar="SIZE", help="For its inputs, logs and results, or default.")
+]
 
 
 @command.command()
@@ -39,11 +49,16 @@ def create(
     max_priority: MaxPriority = None,
     network: Network = None,
     heaters: Heaters = None,
+    budget_kwh: Budget = None,
+    max_cores: MaxCores = None,
+    max_time: MaxTime = None,
+    storage: Storage = None,
     local: Local = False,
     json: Json = False,
 ) -> None:
     """Create an account, and print its first token."""
     body = {"name": name} | _grants(role, parent, shares, max_priority, network, heaters)
+    body |= _limits(budget_kwh, max_cores, max_time, storage)
     account = _call(local, "POST", body=body)
     _issue(local, name, "", json, account)
 
@@ -57,6 +72,10 @@ def change(
     max_priority: MaxPriority = None,
     network: Network = None,
     heaters: Heaters = None,
+    budget_kwh: Budget = None,
+    max_cores: MaxCores = None,
+    max_time: MaxTime = None,
+    storage: Storage = None,
     closed: Annotated[
         bool | None, Option("--closed/--open", help="A closed account's tokens are refused.")
     ] = None,
@@ -65,6 +84,7 @@ def change(
 ) -> None:
     """Change an account. What you leave out stays as it is."""
     body = _grants(role, parent, shares, max_priority, network, heaters)
+    body |= _limits(budget_kwh, max_cores, max_time, storage)
     body |= {} if closed is None else {"closed": closed}
     account = _call(local, "PATCH", name, body=body)
     print_json(account) if json else _print_accounts([account])
@@ -78,6 +98,27 @@ def list_accounts(local: Local = False, json: Json = False) -> None:
     with connect(local) as api:
         accounts = list(api.pages("/v1/accounts", dict[str, Any]))
     print_json(accounts) if json else _print_accounts(accounts)
+
+
+@command.command()
+def usage(
+    name: Annotated[str | None, Argument(metavar="NAME", help="Default: your own.")] = None,
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Show what an account has used of its budget this month, and of its storage."""
+    from hypocaust.cli.remote import connect
+
+    if name is None:
+        with connect(local) as api:
+            name = api.call("GET", "/v1/me")["account"]
+    found = _call(local, "GET", name, "usage")
+    if json:
+        print_json(found)
+        return
+    energy = _kwh(found["month_j"]), _kwh(found["budget_j"])
+    row = name, *energy, _size(found["stored_bytes"]), _size(found["storage_bytes"]), found["held"]
+    print_table(["ACCOUNT", "MONTH-KWH", "BUDGET-KWH", "STORED", "STORAGE", "HELD"], [row])
 
 
 @command.command()
@@ -151,6 +192,51 @@ def _grants(
     return given
 
 
+def _limits(
+    budget_kwh: str | None, max_cores: str | None, max_time: str | None, storage: str | None
+) -> dict[str, object]:
+    fields: dict[str, tuple[str | None, str, Callable[[str], int]]] = {
+        "budget_j": (budget_kwh, "none", _joules),
+        "max_cores": (max_cores, "none", _cores),
+        "max_time_ms": (max_time, "none", lambda x: round(1000 * units.seconds("--max-time", x))),
+        "storage_bytes": (storage, "default", _bytes),
+    }
+    return {
+        name: None if text.strip().lower() == unset else parse(text)
+        for name, (text, unset, parse) in fields.items()
+        if text is not None
+    }
+
+
+def _joules(text: str) -> int:
+    word = text.lower().replace(" ", "").removesuffix("kwh")
+    if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)(e-[0-9]{1,2})?", word):
+        raise units.wrong("--budget-kwh", text, "write a number such as 1200 or 0.5, or none")
+    return round(float(word) * _J_PER_KWH)
+
+
+def _cores(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
+        raise units.wrong("--max-cores", text, "write a whole number, or none")
+    return int(text)
+
+
+def _bytes(text: str) -> int:
+    if text.strip().lower() == "none":
+        raise units.wrong("--storage", text, "every account has a limit; write a size, or default")
+    return units.megabytes("--storage", text) << 20
+
+
+def _kwh(joules: int | None) -> str | None:
+    return None if joules is None else f"{joules / _J_PER_KWH:g}"
+
+
+def _size(size_bytes: int | None) -> str | None:
+    if size_bytes is None:
+        return None
+    return f"{size_bytes / 2**30:.1f}G" if size_bytes >= 2**30 else f"{size_bytes / 2**20:.1f}M"
+
+
 def _print_accounts(accounts: list[dict[str, Any]]) -> None:
     rows = (
         (
@@ -159,8 +245,11 @@ def _print_accounts(accounts: list[dict[str, Any]]) -> None:
             "any" if each["role"] == "operator" else each["max_priority"],
             "yes" if each["network"] or each["role"] == "operator" else "no",
             ",".join(each["heaters"]),
+            *(_kwh(each["budget_j"]), each["max_cores"]),
+            each["max_time_ms"] and units.span(each["max_time_ms"] / 1000),
+            _size(each["storage_bytes"]) or (None if each["role"] == "operator" else "default"),
         )
         for each in accounts
     )
     headers = "ACCOUNT ROLE STATE PARENT SHARES MAX-PRIORITY NETWORK HEATERS"
-    print_table(headers.split(), rows)
+    print_table([*headers.split(), "BUDGET-KWH", "MAX-CORES", "MAX-TIME", "STORAGE"], rows)

@@ -31,7 +31,7 @@ def command(
     with Client(local=local) as client:
         job = client.job(id)
         if job.logs_expired and not json:
-            raise Failure(f"the logs of job {id} have expired")
+            raise Failure(f"the logs of job {id} have expired or were deleted")
         if attempt is not None:
             found = _find_attempt(client, job, index, attempt)
             print_json([found]) if json else Printer(client, False, label).whole(found)
