@@ -70,8 +70,11 @@ class Cap:
         self.unsettled = False
         for share in heard:
             before_w, more_w = share.granted_w, max(0, share.due_w - share.held_w)
+            # Paused boards elsewhere hold their idle power, and a room can use what that leaves.
+            if share.heater.pull.kind == "room" and free_w >= _PORTION_W:
+                more_w = min(more_w, free_w)
             if not more_w or (more_w <= free_w and ramp_w > 0):
-                share.granted_w = share.due_w
+                share.granted_w = min(share.due_w, share.held_w + more_w)
                 free_w -= more_w
                 ramp_w -= more_w
             unheeded = share.heater.pull.cap_w != share.granted_w

@@ -3,9 +3,12 @@
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
 from hypocaust_firmware.control.power import boards_w, core_w, speed_pm
-from hypocaust_firmware.wire.fields import FULL_SPEED_PM, NO_CLASS
+from hypocaust_firmware.wire.fields import NO_CLASS
 
 _STAGGER_S = 270
+_SETTLE_MS = 20_000  # for agents, or a meter, to report what a slower speed draws
+_RELAX_MS = 1_800_000
+_DOUBT_MAX = 30
 
 
 def patience_ms(config: Config) -> int:
@@ -16,21 +19,67 @@ def patience_ms(config: Config) -> int:
     return (30 + turn) * 1000 * config.clock_rate
 
 
-def keep_to(cap_w: int, config: Config, view: View, demand: Demand) -> None:
-    """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""
-    demand.resistance = demand.resistance and config.resistance_w <= cap_w
-    # A resistance that has just been refused may still be on, for its relay's dwell.
-    left_w = cap_w - (config.resistance_w if demand.resistance else view.resistance_w)
-    if boards_w(config, view, demand) <= left_w:
-        return
-    left_w -= config.idle_w * config.boards
-    if view.alone or not speed_pm(config, left_w / config.all_cores):
-        demand.fill = 0
-    # Where power is linear in speed, a few fast cores leave room to slow down later.
-    each_w = core_w(config, FULL_SPEED_PM if config.power_exponent == 1 else config.speed_min_pm)
-    demand.slots = min(demand.slots, max(1, int(left_w / each_w)))
-    cores = config.all_cores if demand.fill else max(1, view.busy, demand.slots)
-    limit_pm = speed_pm(config, left_w / cores)
-    demand.speed_pm = [min(speed, limit_pm) for speed in demand.speed_pm]
-    if not limit_pm:
-        demand.accepts = NO_CLASS
+class Cap:
+    """Plans by the installer's figures, and corrects them by the watts that are reported."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._doubt = 1.0  # a busy core is taken to draw this many times what is believed
+        self._left_w = self._settled_ms = self._speed_pm = 0  # as of the last tick
+
+    def keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
+        """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""
+        config = self._config
+        idle_w = config.idle_w * config.boards
+        demand.resistance = demand.resistance and config.resistance_w <= cap_w
+        # A resistance that has just been refused may still be on, for its relay's dwell.
+        left_w = cap_w - (config.resistance_w if demand.resistance else view.resistance_w) - idle_w
+        self._learn(view, view.boards_w - idle_w, left_w)
+        wanted_w = boards_w(config, view, demand)
+        if wanted_w and wanted_w - idle_w > left_w / self._doubt:
+            self._slow(max(0, left_w / self._doubt), view, demand)
+        self._speed_pm = max(demand.speed_pm)
+
+    def _learn(self, view: View, drawn_w: int, left_w: int) -> None:
+        config = self._config
+        settled_ms = view.now_ms + _SETTLE_MS * config.clock_rate
+        if left_w < self._left_w:
+            self._settled_ms = settled_ms
+        self._left_w = left_w
+        if drawn_w > left_w > 0:
+            if view.now_ms >= self._settled_ms and self._speed_pm:
+                # Enough in one step, even if power is only linear in speed.
+                over = drawn_w / left_w + 0.01
+                slower = min(over, self._speed_pm / config.speed_min_pm)
+                doubt = self._doubt * over * slower ** (config.power_exponent - 1)
+                self._doubt, self._settled_ms = min(_DOUBT_MAX, doubt), settled_ms
+        elif drawn_w < 0.9 * left_w and (self._speed_pm or not view.busy):
+            self._doubt -= (self._doubt - 1) * view.step_ms / _RELAX_MS
+
+    def _slow(self, left_w: float, view: View, demand: Demand) -> None:
+        config, busy = self._config, view.board_busy
+        # Where power is linear in speed, a few fast cores leave room to slow down later.
+        slowest_w = core_w(config, config.speed_min_pm)
+        each_w = config.core_w if config.power_exponent == 1 else slowest_w
+        demand.slots = min(demand.slots, max(1, int(left_w / each_w)))
+        # If not all can run even at their slowest, boards with work come first.
+        fit, cores, paused, fill = int(left_w / slowest_w), 0, 0, 0
+        for board in range(config.boards):
+            if cores + busy[board] <= fit:
+                cores += busy[board]
+            else:
+                paused |= 1 << board
+        for board in range(0 if view.alone or paused else config.boards):
+            spare = config.cores - busy[board]
+            if demand.fill >> board & 1 and cores + spare <= fit:
+                cores, fill = cores + spare, fill | 1 << board
+        if paused or not fit:
+            demand.accepts = NO_CLASS
+        else:  # leave room for the work that may start on boards that run no filler
+            cores = max(cores, demand.slots)
+        limit_pm = (speed_pm(config, left_w / max(1, cores)) or config.speed_min_pm) if cores else 0
+        demand.fill = fill
+        demand.speed_pm = [
+            0 if paused >> board & 1 else min(speed, limit_pm)
+            for board, speed in enumerate(demand.speed_pm)
+        ]

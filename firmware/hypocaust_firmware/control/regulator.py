@@ -15,6 +15,7 @@ from hypocaust_firmware.wire.settings import FROST_MC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hypocaust_firmware.control.cap import Cap
     from hypocaust_firmware.control.hygiene import Hygiene
     from hypocaust_firmware.control.remote_probe import RemoteProbe
     from hypocaust_firmware.ports import Message
@@ -46,6 +47,7 @@ class Regulator:
         self._tariff: Message | None = None
         self._remote_mc: int | None = None
         self._remote: RemoteProbe | None = None
+        self._cap: Cap | None = None
         self._cap_w: int | None = None
         self._cap_until_ms = self._wanted_w = self._needed_w = 0
         self._demand = self._wish
@@ -134,7 +136,10 @@ class Regulator:
         self._measure(view, demand)
         self.news = (view.boost, self._cap_w, self._wanted_w, self._needed_w)
         if self._cap_w is not None:
-            cap.keep_to(self._cap_w, self.config, view, demand)
+            self._cap = self._cap or cap.Cap(self.config)
+            self._cap.keep_to(self._cap_w, view, demand)
+            # The site hands power on only once it hears that this heater has let go of it.
+            self.news = (self.news, max(0, view.boards_w - self._cap_w) // 10)
 
     def _measure(self, view: View, demand: Demand) -> None:
         config = self.config

@@ -73,6 +73,9 @@ class SimHeater:
         self._powered = 0
         self.outputs = _ALL_OFF
         self._pins: object = None
+        self._cap_w: int | None = None
+        self._loads_w: dict[int, int] = {}  # by board, since it was switched on
+        self._nudged_ms = 0
         self._alive, self._linked, self._mains = False, True, True
         self._review()
 
@@ -90,9 +93,10 @@ class SimHeater:
             self._apply()
 
     def nudge(self) -> None:
-        """A real controller ticks every second, so waking a board must not wait for a long step."""
-        if self.hardware.tick_ms > _REAL_TICK_MS:
-            self._clock.at(self._clock.now_ms + _REAL_TICK_MS, self._tick_early)
+        """A real controller ticks every second, so its answers must not wait for a long step."""
+        if self.hardware.tick_ms > _REAL_TICK_MS and self._clock.now_ms >= self._nudged_ms:
+            self._nudged_ms = self._clock.now_ms + _REAL_TICK_MS
+            self._clock.at(self._nudged_ms, self._tick_early)
 
     def strike(self, kind: str, begins: bool) -> None:
         now_ms = self._clock.now_ms
@@ -157,8 +161,19 @@ class SimHeater:
     def to_controller(self, leaf: str, message: dict[str, Any]) -> None:
         if self._alive and self._linked:
             self.driver.hear(self._clock.now_ms - self._booted_ms, leaf, message)
-            if leaf == topics.ADVICE and message.get("wake", 0) & ~self._powered:
+            if self._is_news(leaf, message):
                 self.nudge()
+
+    def _is_news(self, leaf: str, message: dict[str, Any]) -> bool:
+        """Whether something waits on the controller's answer to this message."""
+        if leaf == topics.ADVICE:
+            before_w, self._cap_w = self._cap_w, message.get("cap_w")
+            return before_w != self._cap_w or bool(message.get("wake", 0) & ~self._powered)
+        if leaf != topics.LOAD:
+            return False
+        board, before_w = message["board"], self._loads_w.get(message["board"])
+        self._loads_w[board] = message["power_w"]
+        return before_w is None or (self._cap_w is not None and before_w != message["power_w"])
 
     def _read_meter(self, now_ms: int) -> None:
         self.plant.book(now_ms)
@@ -212,6 +227,7 @@ class SimHeater:
         switched, self._powered = self._powered ^ self.plant.powered, self.plant.powered
         for number, board in enumerate(self.boards):
             if switched >> number & 1:
+                self._loads_w.pop(number, None)
                 board.switch(bool(self._powered >> number & 1))
             elif line != self.line:
                 board.hear(Line(self.line))

@@ -100,7 +100,7 @@ class Tally:
         job.ended.add(record.index)
         self.ended[record.state] += 1
         started_ms, result = job.started_ms.pop(record.index, None), self._ending
-        if record.number is None:
+        if record.state == "cancelled" or record.number is None:
             if started_ms is not None:  # its job was closed, so it does not go back to the queue
                 self._count_kill(record, started_ms)
             return
