@@ -40,3 +40,7 @@ def test_jobs_run_while_the_database_is_dead_and_are_counted_once_it_is_back(tmp
         online = influx.query('SELECT last("online") FROM "heater" GROUP BY "heater"')
         assert {row["heater"]: row["last"] for row in online} == {"boxed": 0, "t1": 1}
         assert influx.query('SELECT max("dropped") FROM "telemetry"')[0]["max"] == 0
+
+        for command in (["sim", "tapping"], ["demo", "--port", "0"]):
+            mixed = hypocaust(*command, "--influx", influx.address)
+            assert mixed.returncode == 2 and "holds a real fleet's telemetry" in mixed.stderr

@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 class Coordinator(Host):
     """Parts such as telemetry join it through a function `attach(coordinator)`."""
 
+    real = True  # False where its heaters are simulated
+
     def __init__(
         self,
         options: ServeOptions,
@@ -91,7 +93,9 @@ class Coordinator(Host):
 
 
 @contextlib.asynccontextmanager
-async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coordinator]:
+async def coordinating(
+    options: ServeOptions, home: Home, real: bool = True
+) -> AsyncIterator[Coordinator]:
     """Runs for the length of the block. It enters once this coordinator leads and listens."""
     load_policy(options.policy, options.policy_options)
     usage = {"usage": options.usage} if options.usage else {}
@@ -110,6 +114,7 @@ async def coordinating(options: ServeOptions, home: Home) -> AsyncIterator[Coord
         broker = await stack.enter_async_context(devices_broker(given, home, port.url))
         spawn = await stack.enter_async_context(background())
         coordinator = Coordinator(options, home, port, broker, store, spawn)
+        coordinator.real = real
         spawn(standby.keep_marking(store, home))
         for attach in _PARTS:
             attach(coordinator)

@@ -26,8 +26,8 @@ from hypocaust.ledger import sql as ledger
 from hypocaust.policies import load_order, load_policy
 from hypocaust.policies.order import Account
 from hypocaust.service.following import LiveOutput, Signals
-from hypocaust.service.restart import carry_silences, fit_to_clock
-from hypocaust.store import Deposed, Store, Unavailable, queries, snapshot
+from hypocaust.service.restart import carry_silences, fit_to_clock, shift_marks
+from hypocaust.store import Deposed, Store, Unavailable, queries
 from hypocaust.store.accounts import Accounts
 from hypocaust.timers import Tick
 from hypocaust.wire.site import Grant, Rating, SiteReport
@@ -225,7 +225,7 @@ class FleetService:
 
         def begin(writer: Connection) -> Snapshot:
             if step_ms:
-                snapshot.shift(writer, step_ms)
+                shift_marks(writer, step_ms)
             stored = self._store.begin_epoch(writer)
             stored.month = month_of(clock.now_ms())
             stored.spent_j = ledger.charged_since(writer, stored.month)

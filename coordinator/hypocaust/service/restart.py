@@ -2,8 +2,23 @@
 
 from dataclasses import replace
 
+from sqlalchemy import Connection, update
+
 from hypocaust.fleet.core import Fleet
 from hypocaust.fleet.records import Snapshot
+from hypocaust.ledger.tables import meters
+from hypocaust.store.tables import drains, open_instances, unsettled_attempts
+
+
+def shift_marks(writer: Connection, step_ms: int) -> None:
+    """Move the marks from which time-outs are counted, after a step of the clock."""
+    for table, names in (
+        (open_instances, ("granted_ms", "started_ms")),
+        (drains, ("deadline_ms",)),
+        (unsettled_attempts, ("granted_ms",)),
+        (meters, ("settled_ms",)),
+    ):
+        writer.execute(update(table).values({name: table.c[name] + step_ms for name in names}))
 
 
 def fit_to_clock(snapshot: Snapshot, now_ms: int, earlier: Fleet | None, step_ms: int) -> None:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from hypocaust.errors import BadInput
-from hypocaust.prices import read_prices
+from hypocaust.prices import Prices, read_prices
 from hypocaust.service.heaters import Heater, HeaterDirectory
 from hypocaust.tariff import tariff_at
 from hypocaust.wire.codec import encode
@@ -18,13 +18,19 @@ _LOOK_EVERY_S = 10
 log = logging.getLogger(__name__)
 
 
+def _read(file: Path) -> Prices:
+    prices = read_prices(file)
+    log.info("%s: prices are %s, and times are in %s", file, prices.unit, prices.zone)
+    return prices
+
+
 class Tariffs:
     """Each heater is told at its next pull, so a large fleet is told over a report period."""
 
     def __init__(self, file: Path, heaters: HeaterDirectory) -> None:
         self._file, self._heaters = file, heaters
         self._stamp = self._stamp_now()
-        self._prices = read_prices(file)
+        self._prices = _read(file)
         self._payload = b""
         self._told: dict[str, int] = {}  # to which boot of each controller
         self._renew()
@@ -39,7 +45,7 @@ class Tariffs:
         if (stamp := self._stamp_now()) != self._stamp:
             self._stamp = stamp
             try:
-                self._prices = await asyncio.to_thread(read_prices, self._file)
+                self._prices = await asyncio.to_thread(_read, self._file)
                 self._renew()
             except BadInput as problem:
                 log.warning("keeping the earlier prices: %s", problem)

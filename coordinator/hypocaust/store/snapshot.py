@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, func, select
 
 from hypocaust.fleet.records import DrainSet, Instance, JobAdded, Progress, Snapshot, Unsettled
 from hypocaust.store import rows
@@ -67,16 +67,6 @@ def _instance_from(row: Sequence[Any]) -> Instance:
 def load_drains(connection: Connection) -> list[DrainSet]:
     found = connection.execute(select(drains).order_by(*drains.primary_key))
     return [DrainSet(site, heater or None, deadline_ms) for site, heater, deadline_ms in found]
-
-
-def shift(writer: Connection, step_ms: int) -> None:
-    """Move the marks from which time-outs are counted, after a step of the clock."""
-    for table, names in (
-        (open_instances, ("granted_ms", "started_ms")),
-        (drains, ("deadline_ms",)),
-        (unsettled_attempts, ("granted_ms",)),
-    ):
-        writer.execute(update(table).values({name: table.c[name] + step_ms for name in names}))
 
 
 def load(connection: Connection) -> Snapshot:

@@ -5,12 +5,14 @@ import gzip
 import json
 import os
 import re
+import ssl
 import time
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, unquote
 
+import httpx
 from influxdb_client.client.influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
@@ -55,6 +57,31 @@ class Database:
             options.get("org") or _DEFAULT_NAME,
             authorization or None,
         )
+
+    def refuse_if_real(self) -> None:
+        """Simulated points could never be told from a real fleet's again, so keep them apart.
+
+        A server that is away, or that will not be queried, gets the benefit of the doubt.
+        """
+        asked = {"db": self.bucket, "q": 'SELECT "real" FROM "telemetry" WHERE "real" = 1 LIMIT 1'}
+        headers = {"Authorization": self.authorization} if self.authorization else {}
+        try:
+            with httpx.Client(
+                headers=headers,
+                timeout=TIMEOUT_S,
+                trust_env=False,
+                verify=ssl.create_default_context(),
+            ) as http:
+                found = http.get(f"{self.address}/query", params=asked).json()["results"][0][
+                    "series"
+                ]
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            return
+        if found:
+            raise BadInput(
+                f"--influx: {self} holds a real fleet's telemetry; name another bucket for "
+                f"simulated heaters, as in {self.address}/simulated"
+            )
 
     def __str__(self) -> str:
         return f"{self.address}/{self.bucket}"

@@ -33,9 +33,14 @@ class Monitor:
     """Alarms are watched with or without a database, because the status page shows them."""
 
     def __init__(
-        self, home: Path, fleet: FleetService, energy: Energy, writer: "Writer | None"
+        self,
+        home: Path,
+        fleet: FleetService,
+        energy: Energy,
+        writer: "Writer | None",
+        real: bool = True,
     ) -> None:
-        self.writer = writer
+        self.writer, self._real = writer, real
         self._home, self._fleet = home, fleet
         self._file = home / "alarms.json"
         self.watch = Watch()
@@ -90,7 +95,7 @@ class Monitor:
                 writer.put(lines)
             await asyncio.sleep(0)
         if writer:
-            writer.put([writer.counts().line(now_ms)])
+            writer.put([writer.counts().line(now_ms, self._real)])
 
     async def _farewell(self, writer: "Writer") -> None:
         """Send what was counted since the last sample, unless the database is in trouble."""
@@ -135,7 +140,7 @@ def attach(coordinator: "Coordinator") -> None:
 
         writer = Writer(Database.parse(url.get_secret_value()))
     energy = Energy(Ledger(resumed=True), coordinator.options.rates, coordinator.backend.part(Pool))
-    monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer)
+    monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer, coordinator.real)
     coordinator.heaters.on_pull(monitor.pulled)
     coordinator.heaters.on_leaf(topics.ONLINE, monitor.came_or_went)
     coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))

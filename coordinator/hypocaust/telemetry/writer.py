@@ -29,8 +29,8 @@ class Counts(NamedTuple):
     dropped: int  # pushed out of a full buffer, oldest first
     rejected: int  # refused for good by the server
 
-    def line(self, at_ms: int) -> str:
-        return points.line("telemetry", self._asdict(), at_ms)
+    def line(self, at_ms: int, real: bool = False) -> str:
+        return points.line("telemetry", self._asdict() | {"real": int(real)}, at_ms)
 
 
 class Writer:

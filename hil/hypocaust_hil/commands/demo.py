@@ -36,6 +36,10 @@ def command(
     control = control or "adaptive"
     if control not in BUILT_IN:
         raise BadInput(f"--control must be one of {', '.join(BUILT_IN)}")
+    if influx:
+        from hypocaust.telemetry.influx import Database
+
+        Database.parse(influx).refuse_if_real()
     flags = o.given(port=port, influx=influx, policy=policy)
     options = ServeOptions(**flags, report_s=2)
     if port is None and _taken(options.host, options.port):

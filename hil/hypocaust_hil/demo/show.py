@@ -55,7 +55,7 @@ class Demo:
         logging.basicConfig(format="%(message)s", handlers=[_ToConsole(self._console)])
         logging.getLogger("hypocaust.agent.service").setLevel(logging.ERROR)  # said once, below
         with tempfile.TemporaryDirectory(prefix="hypocaust-demo-") as folder:
-            async with coordinating(self.options, Home(Path(folder))) as coordinator:
+            async with coordinating(self.options, Home(Path(folder)), real=False) as coordinator:
                 await self._on(coordinator)
         return True
 

@@ -28,6 +28,7 @@ _PATIENCE_S = 6 * TIMEOUT_S
 class InfluxExport(Observer):
     def __init__(self, url: str) -> None:
         self._database = Database.parse(url)
+        self._database.refuse_if_real()
         self._lines: list[str] = []
         self._sampled_ms = 0
 
