@@ -35,7 +35,7 @@ from hypocaust.api.models import (
 from hypocaust.api.stitching import Stitcher
 from hypocaust.api.transport import Refused, Transport, Unavailable, find, segment
 from hypocaust.blobs.client import BlobClient
-from hypocaust.blobs.errors import BlobError
+from hypocaust.blobs.errors import BlobError, Corrupt, Missing
 from hypocaust.home import Access
 from hypocaust.wire.work import DEFAULT_PRIORITY, File
 
@@ -222,17 +222,30 @@ class Client:
         index: int | None = None,
         overwrite: bool = False,
     ) -> list[Path]:
-        """Save the result files so far; an array's go in a folder for each index."""
-        job, saved = self.job(id), []
+        """Save the result files so far; an array's go in a folder for each index.
+
+        If the coordinator has lost some, the rest are saved before Refused names them.
+        """
+        job, saved, lost = self.job(id), [], []
         if job.files_expired:
             raise Refused(f"the files of job {id} have expired or were deleted")
         try:
             for result in self.results(id, index=index):
                 under = f"{result.index}/" if job.instances > 1 else ""
                 for file in result.files:
-                    saved += self._save(file, Path(folder), under, overwrite)
+                    with _transfer():
+                        try:
+                            saved += self._save(file, Path(folder), under, overwrite)
+                        except (Missing, Corrupt):
+                            lost.append(repr(under + file.name))
         except OSError as error:
             raise Refused(f"cannot write {error.filename}: {error.strerror}") from None
+        if lost:
+            more = f" and {len(lost) - 10:,} more" if len(lost) > 10 else ""
+            raise Refused(
+                f"the coordinator's copy of {', '.join(lost[:10])}{more} is damaged or missing; "
+                f"the other files of job {id} are in {folder}"
+            )
         return saved
 
     def heaters(self) -> Iterator[Heater]:
@@ -283,13 +296,12 @@ class Client:
     def _save(self, file: File, folder: Path, under: str, overwrite: bool) -> list[Path]:
         if file.packed:
             folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as temporary, _transfer():
+            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as temporary:
                 self._blobs.save(file.digest, file.size_bytes, packed := Path(temporary, "all"))
                 return list(local_files.unpack(packed, folder, under, overwrite))
         target = local_files.place(folder, file.name, under)
         if not local_files.is_there(target, file.digest, overwrite):
-            with _transfer():
-                self._blobs.save(file.digest, file.size_bytes, target)
+            self._blobs.save(file.digest, file.size_bytes, target)
             if file.executable:
                 target.chmod(target.stat().st_mode | 0o100)
         return [target]

@@ -36,6 +36,8 @@ def test_a_damaged_job_file_is_named_at_both_ends_and_costs_only_itself(tmp_path
         ]
         stored[0].write_bytes(content(9))
         stored[1].unlink()
+        assert hypocaust("fetch", 1, tmp_path / "some").returncode
+        assert sorted(path.name for path in tmp_path.glob("some/*/*")) == ["part-3", "part-4"]
         saved = hypocaust("backup", late)
         assert saved.returncode == 1 and "1 job and 2 files" in saved.stdout
         assert "'part-1' of job 1" in saved.stderr and "'part-2' of job 1" in saved.stderr
@@ -45,10 +47,9 @@ def test_a_damaged_job_file_is_named_at_both_ends_and_costs_only_itself(tmp_path
         lost = sorted(each["name"] for each in json.loads(restored.stdout)["lost"])
         assert (restored.returncode, lost) == (1, ["part-1", "part-2", "part-3"])
         assert "'part-3' of job 1" in restored.stderr
-        elsewhere = services.serve(home=new).client()
-        assert elsewhere.job(1).completed == 4
-        fetched = elsewhere.fetch(1, tmp_path / "rest", index=4)
-        assert [path.read_bytes() for path in fetched] == [content(4)]
+        fetched = hypocaust("fetch", 1, tmp_path / "rest", env=services.serve(home=new).env)
+        assert fetched.returncode and "'1/part-1'" in fetched.stderr
+        assert [path.read_bytes() for path in tmp_path.glob("rest/*/*")] == [content(4)]
 
         assert hypocaust("restore", early, "--replace").returncode == 0
         mended = sorted(path.read_bytes() for path in client.fetch(1, tmp_path / "all"))
