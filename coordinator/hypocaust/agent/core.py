@@ -35,6 +35,7 @@ from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 KEPT_MAX = 1000
 _REMEMBERED_PER_CORE = 16
 _IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
+_RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
 _CHECKPOINT_PM = 350
 _NO_FILL = e.Fill(0, 0, False)
 _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
@@ -92,6 +93,7 @@ class Agent:
         self._fill = _NO_FILL
         self._load: tuple[int, ...] | None = None
         self._now_ms: int | None = None
+        self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
         self._seq = self._busy = self._lease_ms = self._reported_ms = self._wake_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._report_now = self._load_now = True
@@ -339,10 +341,19 @@ class Agent:
             )
             out.append(Load(config.board, load[0], load[1], load[2], held, queued_ms))
         quiet = not (self._runs or self._kept or self._fill.cores)
-        period_ms = config.report_ms * (_IDLE_REPORTS if quiet else 1)
-        if self._report_now or now_ms >= self._reported_ms + period_ms:
+        if not (quiet and self._quiet_ms):
+            self._quiet_ms = now_ms if quiet else 0
+        if self._report_now or now_ms >= self._report_due_ms():
             self._report(now_ms, out)
-        return now_ms if self._report_now else self._reported_ms + period_ms
+        return now_ms if self._report_now else self._report_due_ms()
+
+    def _report_due_ms(self) -> int:
+        """A board at rest may lose its power at any time, and with it all it has not reported."""
+        if not self._quiet_ms:
+            return self._reported_ms + self.config.report_ms
+        since_ms = max(self._reported_ms, self._quiet_ms)
+        period_ms = max(_RESTING_MS, (since_ms - self._quiet_ms) // 4)
+        return since_ms + min(period_ms, _IDLE_REPORTS * self.config.report_ms)
 
     def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
         unsent = [self._kept[id] for id in self._unsent if id in self._kept]

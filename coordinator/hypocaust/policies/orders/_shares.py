@@ -50,7 +50,9 @@ class ShareTree:
     def usage(self, name: str) -> float:
         return max(0.0, self._usage[name])
 
-    def figures(self, name: str) -> Figures:
+    def figures(self, name: str, among_busy: bool = True) -> Figures:
+        """`among_busy` lends idle accounts' shares to their siblings, as ranking does."""
+        norms = self._norms if among_busy else {}
         share, used, effective, total = 1.0, 0.0, 0.0, self._usage[None]
         overuse = 1.0
         for account in reversed(self._path(name)):
@@ -60,7 +62,7 @@ class ShareTree:
             effective = used if account.parent is None else used + (effective - used) * part
             if self._levels:
                 level = self._overuse_among_siblings(account.parent, [account])
-                overuse *= level / self._norms.get(account.parent, 1)
+                overuse *= level / norms.get(account.parent, 1)
         return Figures(share, used, overuse * share if self._levels else effective)
 
     def serving(self, names: Iterable[str]) -> None:

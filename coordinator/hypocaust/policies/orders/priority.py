@@ -107,7 +107,7 @@ class Priority(Order):
         )
 
     def _standing(self, account: Account) -> Standing:
-        figures = self._tree.figures(account.name)
+        figures = self._tree.figures(account.name, among_busy=False)
         return Standing(
             account.name,
             account.parent,
