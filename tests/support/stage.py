@@ -19,7 +19,7 @@ class Agent:
 
     def __init__(self, stage, heater, disk_mb=None, **options):
         self.folder, self.log = stage.folder / f"{heater}-agent", stage.folder / f"{heater}.log"
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
         config = stage.folder / f"{heater}.toml"
         base = {"heater": heater, "broker": stage.broker.url, "site": stage.serve.url}
         base |= {"folder": str(self.folder), "cores": CORES, "core_w": CORE_W, "hardware": False}
@@ -43,11 +43,19 @@ class Agent:
 
 
 class Stage(Services):
+    """Keywords are flags of `serve`."""
+
+    def __init__(self, folder, **flags):
+        super().__init__(folder)
+        self._flags = flags
+
     def __enter__(self):
         super().__enter__()
         program("bwrap")
         self.broker = self.mosquitto("stage")
-        self.serve = Services.serve(self, broker=self.broker.url, home=self.folder / "fleet")
+        self.serve = Services.serve(
+            self, broker=self.broker.url, home=self.folder / "fleet", **self._flags
+        )
         self.api = self.enter_context(self.serve.api())
         return self
 

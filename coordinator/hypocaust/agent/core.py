@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hypocaust.agent import events as e
+from hypocaust.agent.endings import Endings
 from hypocaust.agent.meter import Meter, PowerModel
 from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.board import (
     CORE_BUSY,
-    ENDINGS_PER_REPORT,
     NOT_NOW,
     Assignment,
     BoardReport,
@@ -28,7 +28,6 @@ from hypocaust.wire.work import (
     Saved,
     Totals,
     as_label,
-    one_message,
 )
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
@@ -83,10 +82,7 @@ class Agent:
         self.config = config
         self._boot = boot
         self._meter = Meter(config.power, totals)
-        self._kept = {ending.id: ending for ending in kept}
-        self._unsent: dict[AttemptId, None] = {}
-        # Kept, but held back for their files. The site is told that they still run.
-        self._delivering: dict[AttemptId, Running | None] = dict.fromkeys(undelivered)
+        self._kept = Endings(kept, undelivered)
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
         self._runs: dict[AttemptId, _Run] = {}
         self._throttle = _NO_THROTTLE
@@ -114,8 +110,8 @@ class Agent:
                 self._assign(now_ms, event, out)
             case e.Exited() if event.id in self._runs:
                 self._end(now_ms, event, out)
-            case e.Delivered() if event.id in self._delivering:
-                self._deliver(event, out)
+            case e.Delivered() if event.id in self._kept:
+                self._keep(self._kept.after_delivery(event.id, event.problem), out)
             case e.Checkpointed() if run := self._runs.get(event.id):
                 run.saved = Saved(event.id, event.checkpoint, self._done_ms(run))
                 self._report_now = True
@@ -167,8 +163,7 @@ class Agent:
             )
 
     def _assign(self, now_ms: int, assignment: Assignment, out: list[e.Instruction]) -> None:
-        sent = [id for id in assignment.stored if id not in self._delivering]
-        if stored := [id for id in sent if self._kept.pop(id, None)]:
+        if stored := self._kept.forget(assignment.stored):
             out.append(e.Forget(stored))
             self._report_now |= len(self._kept) + len(stored) >= KEPT_MAX
         for start in assignment.starts:
@@ -176,8 +171,7 @@ class Agent:
         for stop in assignment.stops:
             if run := self._runs.get(stop.id):
                 self._halt(run, "killed", stop.reason, stop.checkpoint, out)
-        resend = [id for id in assignment.resend if id not in self._delivering]
-        self._unsent.update(dict.fromkeys(resend))
+        resend = self._kept.resend(assignment.resend)
         asked = not (assignment.stored or assignment.resend)
         self._report_now |= bool(assignment.starts or resend) or asked
 
@@ -192,8 +186,8 @@ class Agent:
             refusal = f"the board has only {self.config.cores} cores"
         elif 0 < self.config.memory_mb < (attempt.program.memory_mb or 0):
             refusal = f"the board has only {self.config.memory_mb} MB of memory"
-        elif any(
-            r and r.core == start.core for r in (*self._runs.values(), *self._delivering.values())
+        elif any(run.core == start.core for run in self._runs.values()) or any(
+            each.core == start.core for each in self._kept.running
         ):
             refusal = CORE_BUSY
         elif self._leaving or len(self._kept) >= KEPT_MAX:
@@ -246,19 +240,8 @@ class Agent:
             exited.checkpoint if outcome == "killed" else (),
             output=exited.output,
         )
-        if exited.in_outbox:
-            self._delivering[exited.id] = self._running(run, energy_j)
-        self._keep(ending, out)
+        self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
         self._repace = True
-
-    def _deliver(self, delivered: e.Delivered, out: list[e.Instruction]) -> None:
-        del self._delivering[delivered.id]
-        ending = self._kept[delivered.id]
-        if delivered.problem:
-            stopped = ending.outcome == "killed"
-            ending = ending.without_uploads(as_label(delivered.problem))
-            ending.outcome = "killed" if stopped else "returned"
-        self._keep(ending, out)
 
     def _running(self, run: _Run, energy_j: int) -> Running:
         attempt, done_ms = run.attempt, self._done_ms(run)
@@ -266,10 +249,10 @@ class Agent:
             attempt.id, run.core, attempt.priority_class, attempt.work_ms, done_ms, energy_j
         )
 
-    def _keep(self, ending: Ending, out: list[e.Instruction]) -> None:
-        self._kept[ending.id] = ending
-        if ending.id not in self._delivering:
-            self._unsent[ending.id] = None
+    def _keep(
+        self, ending: Ending, out: list[e.Instruction], held_back_as: Running | None = None
+    ) -> None:
+        self._kept.keep(ending, held_back_as)
         self._report_now = True
         out.append(e.Keep(ending))
 
@@ -356,15 +339,13 @@ class Agent:
         return since_ms + min(period_ms, _IDLE_REPORTS * self.config.report_ms)
 
     def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
-        unsent = [self._kept[id] for id in self._unsent if id in self._kept]
-        endings = one_message(unsent[:ENDINGS_PER_REPORT])
-        self._unsent = {ending.id: None for ending in unsent[len(endings) :]}
-        self._report_now = bool(self._unsent)
+        endings = self._kept.take()
+        self._report_now = self._kept.unsent
         self._reported_ms = now_ms
         self._seq += 1
         totals = self._meter.totals()
         running = [self._running(run, self._meter.energy_j(id)) for id, run in self._runs.items()]
-        running += filter(None, self._delivering.values())
+        running += self._kept.running
         out.append(totals)
         out.append(
             BoardReport(
@@ -373,7 +354,7 @@ class Agent:
                 4 * self.config.report_ms,
                 running,
                 endings,
-                [id for id in self._kept if not self._delivering.get(id)],
+                self._kept.ended,
                 totals,
                 self.config.memory_mb,
                 self._leaving or len(self._kept) >= KEPT_MAX,

@@ -59,6 +59,9 @@ class Disk:
             self.times_full += 1
         return free_bytes - self._low_bytes
 
+    def could_have_filled(self, written_bytes: int, room_bytes: int) -> bool:
+        return written_bytes > max(self._low_bytes, room_bytes // 2)
+
     def require(self, size_bytes: int) -> None:
         if size_bytes > self.look():
             raise DiskFull("the disk is full")
@@ -70,6 +73,7 @@ class Disk:
             self._trim(2 * self._low_bytes)
             await asyncio.sleep(0.1)
         self.require(0)
+        self._clearing_until_s = 0
 
     async def watch(self) -> None:
         loop, low, done = asyncio.get_running_loop(), asyncio.Event(), threading.Event()

@@ -28,6 +28,7 @@ from hypocaust.wire.work import FILLED_DISK, Attempt, File
 _KILLED = 137
 _BOARD_FAULT_WAIT_S = 2  # the site may send the same work straight back
 _DISK_CHECK_S = 2
+_DISK_FULL = "the disk is full"
 _STOPPED = Exit(None, "stopped by the board")
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ class Execution:
             self.tree.kill()
 
     def evict(self, greedy: bool) -> None:
-        self._evicted = FILLED_DISK if greedy else "the disk is full"
+        self._evicted = FILLED_DISK if greedy else _DISK_FULL
         self.tree.kill()
 
     async def used_bytes(self) -> int:
@@ -148,9 +149,13 @@ class Execution:
             return Exit(None, "it needs the network, which this board's operator does not allow")
         if not await self._prepare():
             return _STOPPED
+        disk, room_bytes = self._terms.disk, self._terms.disk.look()
         end = await self._execute()
         if (self._evicted or self._disk_was_full()) and not self._over_scratch:
-            return Exit(None, self._evicted or CROWDED_OUT)
+            # One that may have filled it, and cleared up in time, must not come straight back.
+            suspect = disk.could_have_filled(self.tree.written_bytes, room_bytes)
+            self.stderr.note("the board's disk was full, so nothing of this attempt's is kept")
+            return Exit(None, self._evicted or (_DISK_FULL if suspect else CROWDED_OUT))
         with self._moving():
             if self._saving:
                 await self._gather_checkpoint()

@@ -6,6 +6,7 @@ import stat
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -76,7 +77,8 @@ def stage(
 
 def results(space: Workspace, limit_bytes: int, require: Callable[[int], None]) -> Harvest:
     """All the results that can be returned. Every process of the job must be gone."""
-    space.scratch.chmod(0o700)
+    with suppress(FileNotFoundError):
+        space.scratch.chmod(0o700)
     if (folder := space.results_folder()) is None:
         return Harvest(notes=["no files are returned, because `results` is no longer a folder"])
     left_out: dict[str, list[str]] = defaultdict(list)

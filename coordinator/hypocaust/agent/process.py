@@ -36,6 +36,7 @@ class ProcessTree:
         self._line: asyncio.StreamWriter | None = None
         self._duty_pm = 0
         self._killed = self._terminated = False
+        self.written_bytes = 0  # to anything, pipes too; known once it has ended
         self._freezes = 0
         self._questions: dict[str, asyncio.Future[int]] = {}  # by the number each was asked under
         self._asked = 0
@@ -129,6 +130,8 @@ class ProcessTree:
                         group, self.counted_s = int(pid), time.monotonic()
                     case ["cpu", cpu_ms]:
                         self.cpu_ms, self.counted_s = int(cpu_ms), time.monotonic()
+                    case ["wrote", written_bytes]:
+                        self.written_bytes = int(written_bytes)
                     case ["answer", question, number]:
                         self._answer(question, int(number))
                     case ["unstartable", number]:

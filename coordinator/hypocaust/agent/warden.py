@@ -7,7 +7,7 @@ does even for an agent that got SIGKILL. If the agent only falls silent, the tre
     usage: warden.py CPU MEMORY_MB DEPTH COMMAND...
     hears: "duty PER_MILLE", "term", "still QUESTION", "unlinked QUESTION"
     says:  "pid PID", "cpu MS", "unstartable ERRNO", "answer QUESTION NUMBER",
-           and last "end STATUS|- REASON"
+           "wrote BYTES", and last "end STATUS|- REASON"
 
 It is run as a script for every attempt, so it imports little, and nothing of Hypocaust's.
 """
@@ -197,6 +197,8 @@ class Warden:
         if self._reason:
             status = 128 + signal.SIGKILL
         self._report()
+        with suppress(OSError, IndexError), open("/proc/self/io") as counts:  # with the reaped
+            _say(f"wrote {counts.read().partition('wchar:')[2].split()[0]}")
         _say(f"end {'-' if status is None else status} {self._reason}")
 
     def _hear(self) -> None:

@@ -1,5 +1,8 @@
 """What becomes of granted attempts: started, ended, lost, or found again."""
 
+from collections import Counter
+from dataclasses import replace
+
 from hypocaust.fleet.billing import Billing
 from hypocaust.fleet.book import Book
 from hypocaust.fleet.config import FleetConfig
@@ -16,6 +19,7 @@ from hypocaust.wire.site import Held, Started
 from hypocaust.wire.work import (
     CHECKPOINT_LOST,
     DURATION_MAX_MS,
+    FILLED_DISK,
     OVER_BUDGET,
     REJECTED,
     AttemptId,
@@ -25,6 +29,7 @@ from hypocaust.wire.work import (
 )
 
 _BALKS_BEFORE_PAUSE = 3
+_DISKS_BEFORE_FAILURE = 3
 
 
 class Attempts:
@@ -79,6 +84,8 @@ class Attempts:
         if job is None or instance is None or not (current or wins):
             self._billing.settle(now_ms, site.name, ending, None, kept=False)
             return
+        if ending.reason == FILLED_DISK:
+            ending = _after_full_disk(job, ending)
         saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
         kept = saved or ending.outcome in ("completed", "failed")
         ending = self._billing.settle(now_ms, site.name, ending, placed, kept)
@@ -191,6 +198,15 @@ class Attempts:
                 (instance.job, instance.index)
             )
             instance.done_ms = _work_done_ms(instance, placed.saved_ms)
+
+
+def _after_full_disk(job: Job, ending: Ending) -> Ending:
+    """Another board may have more room, but an instance that fills every disk must end."""
+    job.disks_filled = job.disks_filled or Counter()
+    job.disks_filled[ending.id.instance] += 1
+    if (times := job.disks_filled[ending.id.instance]) < _DISKS_BEFORE_FAILURE:
+        return ending
+    return replace(ending, outcome="failed", reason=f"it filled a board's disk {times} times")
 
 
 def _work_done_ms(instance: Instance, work_ms: int) -> int:

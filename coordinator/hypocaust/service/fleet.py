@@ -282,6 +282,9 @@ class FleetService:
             if isinstance(instruction, Save):
                 group.records += instruction.records
                 self._note_owners(instruction.records)
+                for record in instruction.records:
+                    if type(record) is AttemptEnded and record.ending.outcome == "lost":
+                        self.live.salvage(record.ending)
             elif not isinstance(instruction, Send):
                 self._wake_at(instruction.at_ms)
             elif group.records or group.sends or self._writing:

@@ -6,7 +6,7 @@ from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from hypocaust.wire.work import Chunk
+from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS, Chunk, Ending
 
 JOB_CHARACTERS_MAX = 1_000_000
 ALL_CHARACTERS_MAX = 16_000_000
@@ -62,6 +62,14 @@ class LiveOutput:
         """The chunks after a place, and the place after them."""
         chunks = self._jobs[job].chunks if job in self._jobs else ()
         return [chunk for serial, chunk in chunks if serial > place], self._serial
+
+    def salvage(self, lost: Ending) -> None:
+        """Give an attempt that was never heard of again the last that it was heard to print."""
+        chunks = [chunk for chunk in self.since(lost.id.job, 0)[0] if chunk.id == lost.id]
+        for stream in ("stdout", "stderr"):
+            pieces = {chunk.offset: chunk.text for chunk in chunks if chunk.stream == stream}
+            text = "".join(pieces[offset] for offset in sorted(pieces))
+            setattr(lost, stream, text[-OUTPUT_MAX_CHARACTERS:])
 
     def forget(self, job: int) -> None:
         if recent := self._jobs.pop(job, None):

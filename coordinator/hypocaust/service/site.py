@@ -151,7 +151,9 @@ class SiteService:
             self.tell(e.Reported(heater, board, report))
             return
         elif leaf == OUTPUT:
-            chunk = decode(Chunk, payload)
+            chunk, sender = decode(Chunk, payload), self.core.heaters.get(heater)
+            if not (sender and any(t.attempt.id == chunk.id for t in sender.running.values())):
+                return  # no heater may write into the log of another's attempt
             if chunk.id.own or self.relay is None:
                 self.output(chunk)
                 return

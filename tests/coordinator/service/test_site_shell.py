@@ -13,10 +13,11 @@ from hypocaust.service.mqtt import Broker, Link, Message
 from hypocaust.service.relay import RemoteFleet, RemoteSites
 from hypocaust.service.site import SiteService
 from hypocaust.site.core import Site, SiteConfig
+from hypocaust.wire.board import BoardReport, Running
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import SiteReport
-from hypocaust.wire.work import AttemptId, Chunk
+from hypocaust.wire.work import AttemptId, Chunk, Totals
 from tests.support.links import eventually, running
 
 PULL = Pull(1, 1, 90_000, "tank", 1, 4, 1, 4, 10**6, 100, 800_000, 40_000, 60_000, 1)
@@ -73,8 +74,15 @@ async def test_a_flood_is_thinned_to_its_newest_message_and_others_are_heard_at_
 
 
 async def test_a_local_jobs_output_stays_at_the_site(it):
-    for own in (True, False):
-        say(it.link, "heater/t1/board/0/output", Chunk(AttemptId(1, 1, 1, own), "stdout", 0, "x"))
+    ids = [AttemptId(1, 1, 1, own) for own in (True, False)]
+    running = [Running(id, core, 1, 1000, 0) for core, id in enumerate(ids)]
+    for heater in "t1", "t2":
+        say(it.link, f"heater/{heater}/pull", PULL)
+    say(it.link, "heater/t1/board/0/report", BoardReport(1, 1, 60_000, running, [], [], Totals(1)))
+    it.relayed.clear()
+    for id in ids:
+        for heater in "t1", "t2":  # and only the heater that runs an attempt speaks for it
+            say(it.link, f"heater/{heater}/board/0/output", Chunk(id, "stdout", 0, "x"))
     assert [chunk.id.own for chunk in it.chunks] == [True]
     assert it.relayed == [("t1", "output")]
 
