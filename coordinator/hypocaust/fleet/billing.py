@@ -13,11 +13,20 @@ from hypocaust.fleet.book import Book
 from hypocaust.fleet.job import Job
 from hypocaust.fleet.quotas import OVERDRAFT, Quotas
 from hypocaust.fleet.ratings import Ratings
-from hypocaust.fleet.records import AttemptEnded, Discarded, JobAdded, Progress, Settled, Unsettled
+from hypocaust.fleet.records import (
+    AttemptEnded,
+    CheckpointLost,
+    Discarded,
+    JobAdded,
+    Progress,
+    Settled,
+    Unsettled,
+)
 from hypocaust.fleet.site_view import Placed
 from hypocaust.policies.order import Order
 from hypocaust.wire.site import Held
 from hypocaust.wire.work import (
+    CHECKPOINT_LOST,
     OVER_BUDGET,
     OVER_STORAGE,
     AttemptId,
@@ -90,6 +99,8 @@ class Billing:
             self._order.charge(job, ending, now_ms)
             seen_j = placed.energy_j if placed else 0
             self._quotas.charge(job.account, ending.energy_j, seen_j, now_ms)
+        if placed and placed.instance.checkpoint and ending.reason == CHECKPOINT_LOST:
+            self._book.record(CheckpointLost(now_ms, job.id, placed.instance.index))
         if ending.outcome == "lost":  # the site's word; the board may yet give its own
             if placed:
                 self.let_go(placed)

@@ -122,6 +122,15 @@ class Settled:
 
 
 @dataclass(slots=True)
+class CheckpointLost:
+    """The instance starts again from nothing, so its stopped attempts are charged no longer."""
+
+    at_ms: int
+    job: int
+    index: int
+
+
+@dataclass(slots=True)
 class Discarded:
     """Files that came with an ending, for which their account had no room."""
 
@@ -162,6 +171,7 @@ Record = (
     | AttemptEnded
     | Unsettled
     | Settled
+    | CheckpointLost
     | Discarded
     | DrainSet
     | Metered

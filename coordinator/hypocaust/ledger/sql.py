@@ -6,7 +6,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from datetime import date
 from typing import Any
 
@@ -37,7 +37,11 @@ def book(connection: Connection, stored: Stored) -> None:
     """For Store.observers."""
     by_heater: Counter[rows.Row] = Counter()
     by_job: Counter[rows.Row] = Counter()
-    entries = attempt_entries(stored.attempts, stored.replaced)
+    paid = [replace(each, charged=True) for each in stored.refunded]
+    entries = (
+        *attempt_entries(stored.attempts, stored.replaced),
+        *attempt_entries(stored.refunded, paid),
+    )
     for entry in (*entries, *_metered(connection, stored.metered)):
         day = entry.at_ms // DAY_MS
         by_heater[day, entry.heater.replace("\0", ""), entry.kind, entry.source] += entry.joules

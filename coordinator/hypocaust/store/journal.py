@@ -5,13 +5,14 @@ granted, started and ended between two commits never touches the table of open o
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, tuple_
+from sqlalchemy import Connection, Row, select, tuple_, update
 
 from hypocaust.fleet.records import (
     AttemptEnded,
+    CheckpointLost,
     DrainSet,
     Instance,
     InstanceEnded,
@@ -37,6 +38,7 @@ class Stored:
     """What a transaction added to the account of energy. Repeats are already left out."""
 
     attempts: list[AttemptEnded] = field(default_factory=list)
+    refunded: list[AttemptEnded] = field(default_factory=list)  # charged before, and no longer
     # Attempts stored earlier as lost or as wasted, as they were then. `attempts` has them anew.
     replaced: list[AttemptEnded] = field(default_factory=list)
     metered: list[Metered] = field(default_factory=list)
@@ -79,6 +81,7 @@ class Group:
         self._drains: dict[tuple[str, str], int | None] = {}
         self._orders: dict[str, str] = {}
         self._metered: list[Metered] = []
+        self._lost: list[CheckpointLost] = []
         self._ratings: dict[str, str] = {}
         self._unsettled: dict[rows.Row, Unsettled | None] = {}
         for number, record in enumerate(records, seq + 1):
@@ -111,6 +114,8 @@ class Group:
                 self._orders[record.order] = record.state
             case Metered():
                 self._metered.append(record)
+            case CheckpointLost():
+                self._lost.append(record)
             case Rating():
                 self._ratings[record.heater] = encode(record).decode()
             case Unsettled():
@@ -136,6 +141,7 @@ class Group:
         rows.put(connection, tables.job_files, list(self._files), "keep")
         rows.put(connection, tables.order_states, list(self._orders.items()), "replace")
         rows.put(connection, tables.job_sizes, _size_rows(stored.attempts), "add")
+        stored.refunded = [each for lost in self._lost for each in _refund(connection, lost)]
         rows.put(connection, tables.heater_ratings, list(self._ratings.items()), "replace")
         owed = self._unsettled
         rows.put(
@@ -156,7 +162,7 @@ class Group:
         table, heard = tables.attempts, self._attempts
         new = [self._attempt_row(*each) for each in heard.values()]
         if rows.put(connection, table, new, "keep") == len(new):
-            return Stored([record for _, record in heard.values()], [], self._metered)
+            return Stored([record for _, record in heard.values()], metered=self._metered)
         # Some were there already. A row that bears our seq is one that went in just now.
         stored, keys = Stored(metered=self._metered), list(heard)
         for start in range(0, len(keys), _KEYS_PER_QUERY):
@@ -214,6 +220,13 @@ class Group:
             ending.stderr.encode(errors="replace") or None,
             self._refer(ending.id.job, ending.output, "output"),
         )
+
+
+def _refund(connection: Connection, lost: CheckpointLost) -> list[AttemptEnded]:
+    c = tables.attempts.c
+    paid = c.job == lost.job, c.instance == lost.index, c.outcome == "killed", c.charged
+    change = update(tables.attempts).where(*paid).values(charged=False).returning(tables.attempts)
+    return [replace(attempt_from(row), at_ms=lost.at_ms) for row in connection.execute(change)]
 
 
 def _size_rows(attempts: Sequence[AttemptEnded]) -> list[rows.Row]:

@@ -55,3 +55,46 @@ def test_a_decision_ranks_no_more_jobs_when_a_hundred_times_as_many_wait():
         return order.ranked
 
     assert ranks_for_one_decision(10_000) == ranks_for_one_decision(100) > 0
+
+
+def sized(id, account, memory_mb):
+    return Job(JobAdded(id, id, account, spec(memory_mb=memory_mb)), Progress(id))
+
+
+arrivals = st.tuples(st.sampled_from("abc"), st.integers(1, 9))
+
+
+@given(st.lists(st.tuples(st.one_of(arrivals, st.integers(0, 40)), arrivals), max_size=80))
+def test_neither_a_held_account_nor_a_job_too_large_blocks_the_rest(steps):
+    waiting, stopped = [], set()
+    queue = Queue(Oldest(), stopped.__contains__)
+    for id, (step, (account, free_mb)) in enumerate(steps, 1):
+        if isinstance(step, tuple):
+            waiting.append(sized(id, *step))
+            queue.add(waiting[-1])
+        elif waiting:
+            queue.remove(waiting.pop(step % len(waiting)))
+        stopped ^= {account}
+        queue.begin(id, free_mb)
+        able = (j for j in waiting if j.memory_mb <= free_mb and j.account not in stopped)
+        assert queue.best([math.inf] * 4) is next(able, None)
+
+
+def test_thousands_of_differing_jobs_cost_a_newcomer_only_a_few_ranks():
+    class LeastUsed(Oldest):
+        def rank(self, job, now_ms):
+            return (used.get(job.account, 0), *super().rank(job, now_ms))
+
+    def ranks_until_it_goes(count):
+        used.clear()
+        queue = Queue(order := LeastUsed())
+        for id in range(1, count + 1):
+            queue.add(sized(id, "hog", count + 1 - id))
+        used["hog"], order.ranked = 1, 0
+        queue.add(sized(count + 1, "new", 1))
+        queue.begin(1, memory_mb=5)
+        assert queue.best([math.inf] * 4).account == "new"
+        return order.ranked
+
+    used = {}
+    assert max(ranks_until_it_goes(3500), ranks_until_it_goes(10)) < 10

@@ -29,6 +29,10 @@ def test_the_database_of_the_first_release_opens_and_its_queue_runs_on(home):
         bill = api.http.get(f"/v1/statements/bill?first_day={day}&last_day={day}")
         assert "rendering" in bill.raise_for_status().text
 
+        usage = api.http.get("/v1/accounts/rendering/usage").json()
+        assert usage["stored_bytes"] >= sum(r.files[0].size_bytes + 2 for r in client.results(1))
+        assert (usage["budget_j"], usage["held"]) == (None, "")
+
         api.site.name = "main"
         api.http.delete("/v1/heaters/tank/drain")
         api.on_loop(api.site.report, Ending(AttemptId(3, 1, 1), "completed"))
