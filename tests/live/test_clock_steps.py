@@ -1,8 +1,11 @@
 """A coordinator whose wall clock is wrong, or is put right while it runs."""
 
 import time
+from datetime import UTC, datetime
 
-from tests.support import until
+from cryptography import x509
+
+from tests.support import hypocaust, until
 from tests.support.clocks import DAY_S, FakeClock
 from tests.support.services import Services
 
@@ -87,3 +90,13 @@ def test_a_step_neither_ends_a_live_sites_work_nor_stalls_a_silent_ones(tmp_path
         assert (attempt["outcome"], attempt["reason"]) == ("lost", "its site fell silent")
         until(lambda: not next(client.heaters()).online, "its heater to be missed")
         assert "Traceback" not in serve.log
+
+
+def test_a_certificate_issued_by_a_clock_that_was_ahead_is_replaced(tmp_path, home):
+    hypocaust("broker", check=True)
+    (clock := FakeClock(tmp_path)).set(40 * DAY_S)
+    with clock.applied():
+        hypocaust("broker", "--host", "127.0.0.1", check=True)
+    hypocaust("broker", check=True)
+    certificate = x509.load_pem_x509_certificate((home / "provision/cert.pem").read_bytes())
+    assert certificate.not_valid_before_utc < datetime.now(UTC)

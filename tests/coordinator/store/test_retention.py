@@ -65,3 +65,12 @@ async def test_an_unfinished_job_keeps_all_but_its_older_checkpoints(store, blob
     await retention.expire(store, blobs, KEEP, as_of(now_ms() + 999 * DAY_MS))
     assert names(blobs) == {"data", "result", "new"}
     assert ask(store, queries.attempts_of, 1, 1, 0, 1)[0].ending.stdout == "log"
+
+
+async def test_a_large_replaced_checkpoint_goes_after_an_hour_and_not_a_day(store, blobs):
+    old, new = (File(name, blobs.add_bytes(name.encode() * 2**20), 2**20) for name in "on")
+    save(store, added(1, 1), Instance(1, 1, checkpoint=(old,)))
+    save(store, Instance(1, 1, checkpoint=(new,)))
+    for hours, kept in [(0.5, {old.digest, new.digest}), (1.5, {new.digest})]:
+        await retention.expire(store, blobs, KEEP, as_of(now_ms() + round(hours * 3_600_000)))
+        assert {entry.digest for entry in blobs.entries()} == kept
