@@ -225,6 +225,8 @@ class SimHeater:
         self.plant.drive(self._clock.now_ms, out)
         line, self.line = self.line, out.heat_enable
         switched, self._powered = self._powered ^ self.plant.powered, self.plant.powered
+        if switched & ~self._powered:  # its next pull says that they are no longer up
+            self.nudge()
         for number, board in enumerate(self.boards):
             if switched >> number & 1:
                 self._loads_w.pop(number, None)
