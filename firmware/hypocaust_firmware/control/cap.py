@@ -7,6 +7,7 @@ from hypocaust_firmware.wire.fields import NO_CLASS
 
 _STAGGER_S = 270
 _SETTLE_MS = 20_000  # for agents, or a meter, to report what a slower speed draws
+_BLIP_MS = 3000  # a board that has just booted runs flat out until it hears its throttle
 _RELAX_MS = 1_800_000
 _DOUBT_MAX = 30
 
@@ -26,6 +27,7 @@ class Cap:
         self._config = config
         self._doubt = 1.0  # a busy core is taken to draw this many times what is believed
         self._left_w = self._settled_ms = self._speed_pm = 0  # as of the last tick
+        self._over = False
 
     def keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""
@@ -46,7 +48,10 @@ class Cap:
         if left_w < self._left_w:
             self._settled_ms = settled_ms
         self._left_w = left_w
-        if drawn_w > left_w > 0:
+        was_over, self._over = self._over, drawn_w > left_w > 0
+        if self._over and not was_over:
+            self._settled_ms = max(self._settled_ms, view.now_ms + _BLIP_MS * config.clock_rate)
+        elif self._over:
             if view.now_ms >= self._settled_ms and self._speed_pm:
                 # Enough in one step, even if power is only linear in speed.
                 over = drawn_w / left_w + 0.01

@@ -95,7 +95,8 @@ class _Watch(Observer):
         now_c = np.concatenate([plant.tanks.hottest_c(), plant.rooms.air_c])
         np.maximum(self.hottest_c, now_c, out=self.hottest_c, where=now_s >= self._struck_s)
         for k, driver in enumerate(self._drivers):
-            faults = driver.controller.faults if hasattr(driver, "controller") else ()
+            controller = getattr(driver, "controller", None)
+            faults = controller.faults if controller and controller.view.step_ms else ()
             if faults != self._faults[k]:
                 self.outcomes[k].raised += [(now_s, f) for f in faults if f not in self._faults[k]]
                 self._faults[k] = faults

@@ -27,6 +27,14 @@ _REAL_TICK_MS = 1000
 
 
 class SimHeater:
+    # A large fleet spends its time fetching heaters from memory, so each is kept compact.
+    __slots__ = (
+        *("_alive", "_tank", "_metered", "_booted_ms", "_pins", "driver", "outputs", "line"),
+        *("stage", "index", "plan", "site", "id", "hardware", "plant", "faults", "last_pull"),
+        *("boot_ms", "shutdown_ms", "power", "boards", "_all", "_clock", "_network", "_powered"),
+        *("_meter_read", "_booked_j", "_cap_w", "_loads_w", "_nudged_ms", "_linked", "_mains"),
+    )
+
     def __init__(
         self,
         stage: Stage,

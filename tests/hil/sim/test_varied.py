@@ -29,7 +29,7 @@ def test_a_home_lives_the_same_life_alone_as_among_others():
     assert any(heater["completed"] for heater in together[1:])
     for heater in together[1:]:
         (alone,) = simulate("homes-varied", days=0.5, varied__only=[heater["id"]])["heaters"]
-        assert alone == pytest.approx(heater | {"faults": alone["faults"]})
+        assert alone.pop("faults") == heater.pop("faults") and alone == pytest.approx(heater)
 
 
 def test_a_scenario_that_says_nothing_gets_the_firmwares_defaults():
