@@ -81,6 +81,8 @@ class Attempts:
             ending = self._billing.with_room(job, ending)
         late = job is not None and job.was_lost(id, site.name)
         wins = ending.outcome == "completed" and (current or late)
+        if job and instance and late and instance.site is None and instance.number == id.number:
+            self._rescue(job, instance, ending)
         if job is None or instance is None or not (current or wins):
             self._billing.settle(now_ms, site.name, ending, None, kept=False)
             return
@@ -110,6 +112,12 @@ class Attempts:
         else:
             self._retry(now_ms, site, job, instance, ending, saved)
         book.touch(job, now_ms)
+
+    def _rescue(self, job: Job, instance: Instance, ending: Ending) -> None:
+        """An attempt that was given up for lost has left a checkpoint, and none has run since."""
+        if ending.checkpoint and self._can_travel(job, ending.checkpoint):
+            instance.checkpoint = ending.checkpoint
+            self._book.record(instance.copy())
 
     def _can_travel(self, job: Job, checkpoint: Files) -> bool:
         """A checkpoint that fits no site's disk would keep its instance from ever starting."""

@@ -101,6 +101,14 @@ def test_a_checkpoint_follows_its_instance():
     assert (resumed.checkpoint, resumed.work_ms) == ((file("c"),), 60_000)
 
 
+def test_a_checkpoint_that_comes_after_its_attempt_was_given_up_is_still_used():
+    fleet, attempt = granted_one()
+    fleet.report(endings=[Ending(attempt.id, "lost")])
+    late = Ending(attempt.id, "killed", checkpoint=(file("c"),))
+    [(_, resumed)] = fleet.report(offer(), endings=[late])
+    assert resumed.checkpoint == (file("c"),)
+
+
 def test_an_instance_whose_checkpoint_is_lost_starts_over():
     fleet, attempt = granted_one(spec(work_ms=100_000))
     saved = Ending(attempt.id, "killed", work_ms=40_000, checkpoint=(file("c"),))
