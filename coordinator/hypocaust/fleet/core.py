@@ -183,6 +183,8 @@ class Fleet:
         if answered or now_ms - site.granted_ms > _ANSWER_MS:
             site.refresh(report)
         for rating in report.ratings:
+            if self.ratings.repeats(site.name, rating):
+                continue
             if news := self.ratings.hear(replace(rating, site=site.name)):
                 self._book.record(news)
         for started in report.started:

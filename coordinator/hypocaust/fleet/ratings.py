@@ -20,6 +20,7 @@ class Ratings:
 
     def __init__(self, stored: Iterable[Rating]) -> None:
         self._heard = {rating.heater: rating for rating in stored}
+        self._told: dict[str, tuple[str, Rating]] = {}
         self._enrolled: Mapping[str, Rating | None] = {}
         self._best: tuple[float, float, set[str]] | None = None
         self.version = 0  # rises with every change
@@ -28,6 +29,11 @@ class Ratings:
         """None is a heater that was revoked."""
         self._enrolled, self._best = heaters, None
         self.version += 1
+
+    def repeats(self, site: str, rating: Rating) -> bool:
+        """Whether the site said the same last time, as it does with nearly every reading."""
+        before, self._told[rating.heater] = self._told.get(rating.heater), (site, rating)
+        return before == (site, rating)
 
     def hear(self, rating: Rating) -> Rating | None:
         """Returns what is to be stored, if this is news."""

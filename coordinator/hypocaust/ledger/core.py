@@ -113,8 +113,10 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
     span_ms = metered.at_ms - mark.settled_ms
     allowed_j = left_j = _BELIEVED_J if most_w is None else most_w * span_ms // 1000
     for counter, kind in _COUNTERS.items():
-        gained_j = believed(max(0, getattr(totals, counter) - getattr(seen, counter)))
-        setattr(seen, counter, max(getattr(totals, counter), getattr(seen, counter)))
+        if (gained_j := getattr(totals, counter) - getattr(seen, counter)) <= 0:
+            continue
+        setattr(seen, counter, getattr(totals, counter))
+        gained_j = believed(gained_j)
         if kind in REFUNDED:
             vouched_j = min(gained_j, seen.open_j) if kind == "wasted" else 0
             fresh_j = min(gained_j - vouched_j, left_j)
