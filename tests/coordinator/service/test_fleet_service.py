@@ -38,6 +38,7 @@ async def site(store, monkeypatch):
     running = asyncio.create_task(site.fleet.run())
     await site.fleet.ready.wait()
     site.report()
+    await site.fleet.cancel(0)  # returns once the site's rating is stored
     yield site
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
