@@ -25,7 +25,7 @@ def test_an_account_is_created_changed_and_revoked(api, run, monkeypatch):
         ("lab", None, 3),
     ]
     row = run("account", "list").out.splitlines()[1]
-    assert row.split() == ["ada", "customer", "open", "lab", "1", "0", "yes", "-"]
+    assert " ".join(row.split()) == "ada customer open lab 1 0 yes - - - - default"
     assert "under itself" in run("account", "set", "lab", "--parent", "ada", status=2).err
     assert "already" in run("account", "create", "ada", status=2).err
     assert "must stay" in run("account", "set", "operator", "--closed", status=2).err
