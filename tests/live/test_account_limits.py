@@ -7,18 +7,14 @@ import time
 import pytest
 
 from hypocaust.client import Refused
-from tests.support import until
+from tests.support import customers, until
 from tests.support.customers import Customers
-from tests.support.services import Services
 
 MB = 2**20
 RESULT = ["sh", "-c", "echo made; head -c 1500000 /dev/urandom > results/frame"]
 
 
-@pytest.fixture
-def services(tmp_path):
-    with Services(tmp_path) as services:
-        yield services
+services = customers.services
 
 
 def test_cores_and_time_are_limited_for_an_account_and_those_under_it(services):

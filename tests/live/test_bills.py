@@ -9,18 +9,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hypocaust.service.mqtt import Broker, Link
-from tests.support import until
+from tests.support import customers, until
 from tests.support.clocks import DAY_S, FakeClock
 from tests.support.customers import Customers
-from tests.support.services import CORE_W, CORES, Services
+from tests.support.services import CORE_W, CORES
 
 KWH = 3_600_000
 
 
-@pytest.fixture
-def services(tmp_path):
-    with Services(tmp_path) as services:
-        yield services
+services = customers.services
 
 
 def test_work_that_its_owner_cancels_is_charged_even_across_a_restart(services):

@@ -2,11 +2,18 @@
 
 import json
 
+import pytest
 import tomli_w
 
 from hypocaust.client import Client
 from tests.support import hypocaust, until
-from tests.support.services import CORE_W
+from tests.support.services import CORE_W, Services
+
+
+@pytest.fixture
+def services(tmp_path):
+    with Services(tmp_path) as services:
+        yield services
 
 
 class Customers:

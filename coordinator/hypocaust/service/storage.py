@@ -57,7 +57,7 @@ class StorageKeeper:
                 self._due.clear()
                 try:
                     await self._tidy()
-                    await self.count()
+                    await self._shed_checkpoints(await self.count())
                 except (Unavailable, OSError) as error:
                     log.warning("could not count the accounts' storage: %s", error)
                 await asyncio.sleep(1)  # so that a burst of changes costs one count
@@ -147,6 +147,21 @@ class StorageKeeper:
             for job in await self._store.read(partial(storage.deleted, ids=some)):
                 await self.delete(job)
         await self._delete_doomed()
+
+    async def _shed_checkpoints(self, used: Counter[str]) -> None:
+        """Replaced ones are not counted, so they stay for their hour only where there is room."""
+
+        def size_of(claims: list[tuple[int, str]]) -> int:
+            return sum(self._blobs.size(digest) or 0 for _, digest in claims)
+
+        for name, claims in (await self._store.read(storage.replaced_checkpoints)).items():
+            held_bytes = used[name] + await asyncio.to_thread(size_of, claims)
+            account = self._accounts.get(name)
+            limit_bytes = self.limit_bytes(account, held_bytes) if account else None
+            if limit_bytes is not None and held_bytes > limit_bytes:
+                release = partial(storage.release_checkpoints, account=name)
+                self._doomed |= dict.fromkeys(await self._store.write(release), 0)
+                await self._delete_doomed()
 
     async def _delete_doomed(self) -> None:
         doomed, self._doomed = self._doomed, {}

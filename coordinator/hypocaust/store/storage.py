@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, case, delete, exists, func, select, union, update
 
+from hypocaust.store import rows
 from hypocaust.store.journal import files_from
 from hypocaust.store.tables import (
     attempts,
@@ -38,6 +39,30 @@ def used_bytes(reader: Connection, account: str | None) -> Counter[str]:
     for name, checkpoint in reader.execute(saved):
         used[name] += sum(file.size_bytes for file in files_from(checkpoint))
     return used
+
+
+def replaced_checkpoints(connection: Connection) -> dict[str, list[tuple[int, str]]]:
+    """The jobs and digests of checkpoints that no instance would resume from, by account."""
+    saved = select(open_instances.c.job, open_instances.c.checkpoint)
+    current = {
+        (job, file.digest)
+        for job, files in connection.execute(saved.where(open_instances.c.checkpoint.is_not(None)))
+        for file in files_from(files)
+    }
+    claims = select(jobs.c.account, job_files.c.job, job_files.c.digest)
+    claims = claims.where(jobs.c.id == job_files.c.job, job_files.c.kind == "checkpoint")
+    found: dict[str, list[tuple[int, str]]] = {}
+    for account, job, digest in connection.execute(claims):
+        if (job, digest) not in current:
+            found.setdefault(account, []).append((job, digest))
+    return found
+
+
+def release_checkpoints(writer: Connection, account: str) -> set[str]:
+    """Give up an account's replaced checkpoints, and return their digests."""
+    claims = replaced_checkpoints(writer).get(account, [])
+    rows.remove(writer, job_files, [(*claim, "checkpoint") for claim in claims])
+    return {digest for _, digest in claims}
 
 
 def has_uploaded(reader: Connection, account: str, digest: str) -> bool:
