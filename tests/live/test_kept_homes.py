@@ -17,10 +17,11 @@ from tests.support.services import Services
 run = commands.run
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("kept").glob("*.xz")), ids=lambda p: p.name)
+@pytest.fixture(params=["0.1.0"])
 def kept(request, tmp_path):
     """Unpacks the release's home where this test's home is, with backup.tar beside it."""
-    subprocess.run(["tar", "-C", tmp_path, "--no-same-owner", "-xf", request.param], check=True)
+    archive = Path(__file__).with_name("kept") / f"{request.param}.tar.xz"
+    subprocess.run(["tar", "-C", tmp_path, "--no-same-owner", "-xf", archive], check=True)
     return json.loads((tmp_path / "expected.json").read_text())
 
 
