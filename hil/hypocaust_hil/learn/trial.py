@@ -42,6 +42,7 @@ def plain_fleet(cores: int) -> Scenario:
             "volume_l": 5000,
             "ua_w_per_k": 100,
             "start_c": 20,
+            "ceiling_c": 65,
             "demand": "none",
             "config": {"boards": 1, "cores": some, "core_w": 1, "resistance_w": 0},
         }

@@ -40,6 +40,11 @@ def _cold_c(plan: HeaterPlan) -> tuple[float, float]:
     return target_c - short_k, FROST_MC / 1000 - short_k
 
 
+def _may_latch(heater: SimHeater) -> bool:
+    """A part has failed, or the scenario began past the trip."""
+    return heater.plant.broken or 1000 * heater.plant.spec.vessel.start_c >= heater.hardware.trip_mc
+
+
 class ColdWatch:
     """`draw` is the least share of a core's rated power that any of the run's work takes."""
 
@@ -53,7 +58,7 @@ class ColdWatch:
 
     def check(self, span_s: float) -> None:
         for heater in self._heaters:
-            if (latches := heater.driver.latches()) and not heater.plant.broken:
+            if (latches := heater.driver.latches()) and not _may_latch(heater):
                 detail = f"{heater.id} latched {', '.join(latches)}, though nothing was broken"
                 self._checks.fail("false-stop", detail, heater.id, "latch")
         plant = self._plant
@@ -77,7 +82,7 @@ class ColdWatch:
         plant, hardware, group = heater.plant, heater.hardware, heater.plan.group
         if _HELPLESS & plant.faults.keys() or heater.site.plan.cap_kw:
             return 0
-        if check == "false-stop" and (plant.broken or "window-open" in plant.faults):
+        if check == "false-stop" and (_may_latch(heater) or "window-open" in plant.faults):
             return 0
         if isinstance(group, RoomGroup) and self._plant.sun_on_probe_k(heater.index) > under_k:
             return 0
