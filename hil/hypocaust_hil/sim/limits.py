@@ -15,6 +15,7 @@ from hypocaust_hil.sim.layout import HeaterPlan
 
 _OVER_K = 1  # allowed past a ceiling or a trip
 _LAG_MAX_K = 5  # a controller knows its element and its tank, so slow probes excuse no more
+_WARM_K = 2  # this far over its highest target, a room has no use for its heater
 _RECENT_S = 3600
 _HEATING_W = 20  # beyond standby, as a mean over that time
 
@@ -56,6 +57,8 @@ class TemperatureLimits:
         )
         self._any_gains = self._gains.any()
         self._standby_w = np.array([room.hardware.off_w * room.hardware.boards for room in rooms])
+        offsets_k = np.array([abs(room.group.main_probe.offset_k) for room in rooms])
+        self._warm_c = np.array([max(r.targets_mc) / 1000 for r in rooms]) + _WARM_K + offsets_k
         self._recent_w: Array = np.zeros(len(rooms))
 
     def broken(self, heater: int) -> None:
@@ -70,8 +73,9 @@ class TemperatureLimits:
             checks.temperatures("water", self._tank_ids, plant.tanks.hottest_c(), self._water_c)
         if self._room_ids:
             air_c = np.maximum(self._air_c, plant.outdoors_c + _OVER_K, out=self._air_c)
-            if self._any_gains:  # such a room may be too hot, so long as its heater is at rest
+            if self._any_gains:  # such a room may be too hot, if its heater stopped in time
                 heat_w = plant.heat_j[plant.tank_count :] / step_s - self._standby_w
+                heat_w *= plant.rooms.air_c > self._warm_c
                 self._recent_w += (heat_w - self._recent_w) * (step_s / _RECENT_S)
                 air_c = np.where(self._gains & (self._recent_w < _HEATING_W), np.inf, air_c)
             checks.temperatures("air", self._room_ids, plant.rooms.air_c, air_c)
