@@ -87,7 +87,7 @@ def test_the_command_names_its_interpreter_and_writes_junit(scenario, tmp_path, 
     assert summary["interpreter"]["mode"] == mode
     assert summary["energy_kwh"]["resistance"] > 0
     suite = ElementTree.parse(tmp_path / "out" / "junit.xml").find("testsuite")
-    assert (suite.get("failures"), len(suite.findall("testcase"))) == ("0", 6)
+    assert (suite.get("failures"), len(suite.findall("testcase"))) == ("0", 9)
 
 
 def test_a_crash_of_the_firmware_is_a_violation(scenario, tmp_path):
