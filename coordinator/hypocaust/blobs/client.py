@@ -91,9 +91,10 @@ class BlobClient:
         def fetch_block() -> None:
             nonlocal block
             span = {"Range": f"bytes={offset}-{offset + _RANGE_BYTES - 1}"}
-            answer = self._http.get(f"{self._url}/{digest}", headers=span)
-            self._check(answer)
-            block = answer.content
+            # Streamed, because an answer that held its body would keep it until a collection.
+            with self._http.stream("GET", f"{self._url}/{digest}", headers=span) as answer:
+                self._check(answer)
+                block = b"".join(answer.iter_raw())
 
         while offset < size:
             self._persist(fetch_block, lambda: 0, stop)
