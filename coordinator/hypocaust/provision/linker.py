@@ -11,11 +11,14 @@ import copy
 from collections.abc import Iterator
 
 
-def link(trees: dict[str, ast.Module], host: str, members: list[str]) -> None:
-    """Rewrite the trees in place. Raises SyntaxError if the modules cannot be joined."""
+def link(trees: dict[str, ast.Module], host: str, members: list[str], sealed: set[str]) -> None:
+    """Rewrite the trees in place. Raises SyntaxError if the modules cannot be joined.
+
+    In the host, the globals of sealed members take names that the heap has anyway.
+    """
     if missing := sorted({host, *members} - trees.keys()):
         raise SyntaxError(f"{missing[0]} is to be linked, but is missing", (host, 1, 0, ""))
-    group = _Group(trees, host, members)
+    group = _Group(trees, host, members, sealed)
     trees[host].body = group.join(host)
     for member in members:
         if member not in group.names:  # the host only named its types
@@ -75,7 +78,10 @@ def _is_literal(node: ast.expr) -> bool:
 
 
 class _Group:
-    def __init__(self, trees: dict[str, ast.Module], host: str, members: list[str]) -> None:
+    def __init__(
+        self, trees: dict[str, ast.Module], host: str, members: list[str], sealed: set[str]
+    ) -> None:
+        self._sealed = sealed
         self.names: dict[str, dict[str, str]] = {}  # by module: what each global is called now
         self.literals: dict[str, list[ast.stmt]] = {}  # those that only outsiders can want
         self._trees, self._host, self._members = trees, host, members
@@ -116,7 +122,8 @@ class _Group:
                 case _:
                     for name in _bound(statement):
                         if name not in names:
-                            names[name] = name if module == self._host else self._free(name)
+                            wish = "_0" if module in self._sealed else name
+                            names[name] = name if module == self._host else self._free(wish)
                     joined.append(statement)
                     own.append(statement)
         for statement in own:
@@ -143,7 +150,7 @@ class _Group:
     def _free(self, name: str) -> str:
         number = 0
         while name in self._taken:
-            name, number = f"_g{number}", number + 1
+            name, number = f"_{number}", number + 1
         self._taken.add(name)
         return name
 

@@ -1,53 +1,64 @@
 """Rewrites the firmware's sources so that they take less of a board's heap, before compilation.
 
 MicroPython loads all code into RAM and keeps every distinct name for ever. So typing blocks go,
-constants are written in place, private names come from one short shared list, and the modules that
-a package lists under LINKED are joined. Public names stay, for outside controls and the
-installer's tools.
+constants are written in place, private names come from one short shared list, and
+the modules that a package lists under LINKED are joined. Public names stay, for outside controls
+and the installer's tools, except in the modules that a package lists under SEALED.
 """
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
 from hypocaust.provision.linker import link
+from hypocaust.provision.sealing import seal
 
 _FLAG = "TYPE_CHECKING"
 _LINKED = "LINKED"
+_SEALED = "SEALED"
 _REASONS = "_r0"
 _INTERNED_MAX = 10  # the compiler shares texts up to this long
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
-_BINDERS = (ast.arg, ast.alias, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
+_BINDERS = (ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
 _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
 
 
 def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     """Both by dotted module name. Raises SyntaxError."""
     trees = {name: _Untyped().visit(ast.parse(text, name)) for name, text in sources.items()}
-    groups = {host: members for name in trees for host, members in _take_groups(name, trees[name])}
+    groups = {
+        f"{name}.{host}": [f"{name}.{member}" for member in members]
+        for name, tree in trees.items()
+        for host, members in dict(_take(_LINKED, tree)).items()
+    }
+    sealed = {f"{name}.{each}" for name, tree in trees.items() for each in _take(_SEALED, tree)}
     linked = {member for members in groups.values() for member in members}
     constants = {name: _constants(tree) for name, tree in trees.items()}
     shared = _shared_private_names(list(trees.values()))
-    nodes = [node for tree in trees.values() for node in ast.walk(tree)]
-    keywords = {node.arg for node in nodes if isinstance(node, ast.keyword)}
     for name, tree in trees.items():
         _Direct(tree, constants, linked).visit(tree)
         _Inlined(tree, constants[name], constants, shared).visit(tree)
         _rename(tree, shared)
-        _rename_parameters(tree, keywords)
+    seal(trees, sealed)
+    nodes = [node for tree in trees.values() for node in ast.walk(tree)]
+    keywords = {node.arg for node in nodes if isinstance(node, ast.keyword)}
+    for name, tree in trees.items():
+        _rename_parameters(tree, keywords, name in sealed)
     _drop_idle_imports(trees)
     for host, members in groups.items():
-        link(trees, host, members)
+        link(trees, host, members, sealed)
     for tree in trees.values():
         _Reasons().pack(tree)
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
 
 
-def _take_groups(package: str, tree: ast.Module) -> Iterator[tuple[str, list[str]]]:
-    for statement in list(tree.body):
-        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == _LINKED:
+def _take(name: str, tree: ast.Module) -> Any:
+    """Remove a package's instruction to this build, and return its value."""
+    for statement in tree.body:
+        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == name:
             tree.body.remove(statement)
-            for host, members in ast.literal_eval(statement.value).items():
-                yield f"{package}.{host}", [f"{package}.{member}" for member in members]
+            return ast.literal_eval(statement.value)
+    return ()
 
 
 def _private(name: str) -> bool:
@@ -227,12 +238,13 @@ def _rename(tree: ast.Module, shared: set[str]) -> None:
             setattr(node, field, short.setdefault(name, f"_{len(short)}"))
 
 
-def _rename_parameters(tree: ast.Module, keywords: set[str | None]) -> None:
-    """Those of private functions, unless some call might name them."""
+def _rename_parameters(tree: ast.Module, keywords: set[str | None], sealed: bool) -> None:
+    """Those of private functions and of sealed modules, unless some call might name them."""
     for function in ast.walk(tree):
-        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and _private(function.name):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             inner = [node for statement in function.body for node in ast.walk(statement)]
-            if not any(isinstance(node, _BINDERS) for node in inner):
+            closed = sealed or _private(function.name)
+            if closed and not any(isinstance(node, _BINDERS) for node in inner):
                 args = [arg for arg in function.args.args if arg.arg not in {"self", *keywords}]
                 short = {arg.arg: f"_p{number}" for number, arg in enumerate(args)}
                 for arg in args:

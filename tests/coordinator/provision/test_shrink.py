@@ -110,6 +110,36 @@ def test_outsiders_still_import_a_linked_module_by_its_name(kit):
     assert (left.LIMIT, left.WORD, left.size(), right.size()) == (5, "left", 2, 12)
 
 
+SEALED = {
+    "box": b"SEALED = ('inner',)",
+    "box.inner": b"""
+LIMIT = 4
+class Counter:
+    def __init__(self, first_count):
+        self.running_count, self.spelt, self.count = first_count, 10, 100
+    def add_one(self):
+        self.running_count = min(LIMIT, self.running_count + 1)
+""",
+    "box.outer": b"""
+from box.inner import Counter
+def total(start):
+    counter = Counter(start)
+    counter.add_one()
+    return counter.running_count + getattr(counter, "spelt") + counter.count + "aa".count("a")
+""",
+}
+
+
+def test_a_sealed_modules_names_go_unless_they_may_mean_something_else(monkeypatch):
+    shrunk = shrink(SEALED)
+    for word in ("LIMIT", "running_count", "add_one", "first_count"):
+        assert word not in "".join(shrunk.values())
+    for name, text in shrunk.items():
+        monkeypatch.setitem(sys.modules, name, types.ModuleType(name))
+        exec(text, vars(sys.modules[name]))
+    assert [sys.modules["box.outer"].total(start) for start in (1, 9)] == [114, 116]
+
+
 @pytest.mark.parametrize(
     "sources",
     [
