@@ -26,6 +26,7 @@ from hypocaust_firmware.drivers.hardware import Hardware
 from hypocaust_firmware.drivers.records import Records
 from hypocaust_firmware.net.uplink import Uplink
 from hypocaust_firmware.ports import Outputs, Readings
+from hypocaust_firmware.safety.physics import Physics
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
 def shed(*parts: object) -> None:
     """No more of these will be made, so the code that makes them can leave the heap."""
     for part in parts:
-        setattr(type(part), "__init__", None)  # noqa: B010
+        setattr(part if type(part) is type else type(part), "__init__", None)  # noqa: B010
 
 
 class App:
@@ -81,8 +82,11 @@ class App:
         shed(self, config, self._panel, self._records, hardware, hardware.switches)
         shed(self.uplink, link, link.session, link.client)
         shed(core, core.guard, core.loads, core.totals, core.household, core.regulator)
+        shed(core.guard.main, core.guard.physics, Physics, Readings, core.regulator.schedule)
+        if config.tank:
+            shed(core.regulator.hygiene, core.regulator.ceiling)
         if config.control in BUILT_IN:  # an outside one may call its own again
-            shed(core.regulator.control)
+            shed(core.regulator.control, core.view, core.demand)
 
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""

@@ -33,13 +33,15 @@ class Controller:
         self._flash = flash = Flash(ports)
         self.household = Household(config, flash, now_ms)
         self.totals = Totals(flash, ports.nonce)
-        self._latched = tuple(flash.load("latches").get("faults", ()))
+        kept = flash.load("latches")
 
         self.view = View(config, self.household.settings)
         self.demand = Demand(config)
         self.readings = Readings()
         self.outputs = Outputs()
-        self.guard = Guard(config, self._latched)
+        self.guard = guard = Guard(config, tuple(kept.get("faults", ())))
+        guard.physics.element = kept.get("element") or guard.physics.element
+        self._latched, self._element = guard.latched, guard.physics.element
         self.loads = Loads(config, now_ms)
         self.regulator = Regulator(config, control)
         learned = flash.load("learned")
@@ -89,45 +91,53 @@ class Controller:
         self._ports.sense(readings)
         meter_w = readings.meter_w
         boards_w = loads.power_w if meter_w is None else meter_w
+        heat_w = boards_w
         if outputs.heat_enable:
             most_w = loads.rated_w
+            if meter_w is None and not loads.up:
+                heat_w = most_w
         elif before_ms < self._leased_until_ms:
             most_w = loads.most_w
         else:
-            most_w = config.idle_w * config.boards
-        guard.observe(now_ms, readings, boards_w, most_w if most_w > boards_w else boards_w)
+            most_w = loads.idle_w
+        guard.observe(now_ms, readings, heat_w, most_w if most_w > heat_w else heat_w)
         view.resistance_w = config.resistance_w if outputs.resistance else 0
         measured_w = readings.resistance_w
-        totals.resistance_mj += (view.resistance_w if measured_w is None else measured_w) * step_ms
+        if measured_w is None:
+            measured_w = 0 if view.no_heat else view.resistance_w
+        totals.resistance_mj += measured_w * step_ms
         totals.boards_mj += boards_w * step_ms
         totals.standby_mj += loads.standby_w * step_ms
         loads.update(now_ms, view)
         view.boards_w = loads.power_w if meter_w is None else meter_w
 
-        main_mc, upper_mc = guard.main.trusted_mc, guard.upper.trusted_mc
-        temp_mc = upper_mc if main_mc is None else main_mc
+        regulator, physics = self.regulator, guard.physics
+        temp_mc, upper_mc = guard.temp_mc, guard.upper.trusted_mc
         if guard.stopped or temp_mc is None:
             demand.stop()
         else:
             view.temp_mc, view.upper_mc, view.sink_mc = temp_mc, upper_mc, guard.sink.trusted_mc
-            view.reduced = config.tank and (main_mc is None or upper_mc is None)
-            self.regulator.step(view, demand)
+            view.reduced = config.tank and (guard.main.trusted_mc is None or upper_mc is None)
+            view.no_heat, view.off_peak = physics.no_heat, physics.off_peak
+            regulator.step(view, demand, guard)
+            if physics.hold_boards:
+                demand.pause()
 
         outputs.resistance = demand.resistance
         outputs.heat_enable = demand.fill != 0
-        outputs.boards = loads.wanted(now_ms, demand.fill)
+        outputs.boards = loads.wanted(now_ms, demand.fill, regulator.over)
         guard.veto(now_ms, outputs)
         self._ports.drive(outputs)
         if outputs.boards != loads.powered:
             loads.power(now_ms, outputs.boards)
 
-        if guard.latched != self._latched:
-            self._latched = guard.latched
-            self._flash.save("latches", {"faults": list(guard.latched)})
+        if guard.latched != self._latched or physics.element != self._element:
+            self._latched, self._element = guard.latched, physics.element
+            self._save_latches()
         if readings.linked:
             self._tell(now_ms)
         self._linked = readings.linked
-        if now_ms >= self._save_due_ms:
+        if now_ms >= self._save_due_ms or regulator.unsaved:
             self._save_due_ms = now_ms + _SAVE_EVERY_MS
             self.save()
 
@@ -161,10 +171,11 @@ class Controller:
         """Write the totals and what has been learned. `last` says that a reboot follows."""
         self.totals.save(last)
         if self._flash.alarms:  # a latch may be what could not be written
-            self._flash.save("latches", {"faults": list(self._latched)})
-        learned = self.regulator.remember()
-        if learned:
-            self._flash.save("learned", learned)
+            self._save_latches()
+        self._flash.save("learned", self.regulator.remember(self.view))
+
+    def _save_latches(self) -> None:
+        self._flash.save("latches", {"faults": list(self._latched), "element": self._element})
 
     def _patch(self, now_ms: int, patch: "Message") -> None:
         wall_s = None
@@ -172,8 +183,8 @@ class Controller:
             wall_s = self._clock[1] + (now_ms - self._clock[0]) // (1000 * self.config.clock_rate)
         answer = self.household.patch(now_ms, wall_s, patch)
         self.view.settings = self.household.settings
-        if answer["applied"] and self.regulator.changed(self.view, patch["changes"]):
-            self.save()
+        if answer["applied"]:
+            self.regulator.changed(self.view, patch["changes"])
         self._send_settings(answer)
 
     def _send_settings(self, answer: "Message | None") -> None:
@@ -197,7 +208,7 @@ class Controller:
             self._leased_until_ms = now_ms + _LEASE_RENEWALS * self._renew_ms
             self._ports.send(topics.THROTTLE, self._throttle())
         accepts = NO_CLASS if self.draining else demand.accepts
-        asleep = self.guard.boards & ~loads.powered
+        asleep = self.guard.boards & ~(loads.powered | loads.barred)
         pull = (
             accepts,
             demand.slots,
@@ -271,6 +282,8 @@ class Controller:
             "control": config.control,
             "version": VERSION,
         }
+        if guard.latched:
+            pull["latched"] = True
         if self.readings.resistance_w is not None:
             pull["resistance_metered"] = True
         self.totals.report(pull)

@@ -1,6 +1,7 @@
 """What the controller believes about its boards, and which of them should have power.
 
-A load counts only while it is fresh: a promise of work never holds the resistance off.
+A load counts only while it is fresh: a promise of work never holds the resistance off. A board's
+relay keeps a dwell, and a board that has been switched on often is left on.
 """
 
 from hypocaust_firmware.config import Config
@@ -12,6 +13,13 @@ if TYPE_CHECKING:
 
 _NEVER_MS = 2**60
 _BOOT_MS = 120_000
+_DWELL_MS = 180_000
+# Each start is paid off over this long, and a few may be owed: at most 24 fit in a day.
+_START_MS = 4_500_000
+_OWED_MS = 3 * _START_MS
+
+# How far the heater is over what it may be. At 1 only boards that hold work keep their power.
+CUT = 2
 
 
 class Loads:
@@ -21,16 +29,21 @@ class Loads:
         self._loads: list[Message | None] = [None] * config.boards
         self._heard_ms = [now_ms] * config.boards
         self._needed_ms = [now_ms] * config.boards
+        self._dwell_until_ms = [now_ms] * config.boards
+        self._paid_ms = [now_ms] * config.boards
+        self._switch_ms = now_ms  # the boards that should have power stand until then
+        self._asked: object = None
         self._busy_ms = now_ms
         self._silent_since_ms = now_ms
         self._review_ms = now_ms  # the sums below stand until then
-        self._wanted = 0
+        self._needed = self._wanted = 0
         self._wake = 0
         self._wake_until_ms = now_ms
         self.up = 0  # bit n: board n's agent is heard
         self.holding = 0  # bit n: it holds attempts or results
         self.powered = 0
-        self.power_w = 0
+        self.barred = 0  # bit n: it is off, and may not be woken yet
+        self.power_w = self.idle_w = 0
         self.standby_w = config.off_w * config.boards
         self.rated_w = 0  # of the boards that have power
         self.most_w = 0  # what they may be drawing, allowing for silence and poor estimates
@@ -54,31 +67,50 @@ class Loads:
         if now_ms >= self._review_ms:
             self._sum(now_ms, view)
         view.idle_ms = 0 if view.busy else now_ms - self._busy_ms
-        if self.up or not self.powered:
+        if self.up or not (self.powered or view.alone):
             self._silent_since_ms = now_ms
         view.alone = now_ms - self._silent_since_ms > _BOOT_MS
 
-    def wanted(self, now_ms: int, fill: int) -> int:
+    def wanted(self, now_ms: int, fill: int, over: int) -> int:
         """The boards that should have power: those in use, and those that lately were."""
         config = self._config
-        if not config.board_sleep_ms:
-            return config.all_boards
         needed = fill | self.holding | (self._wake if now_ms < self._wake_until_ms else 0)
-        if needed != self._wanted or self.powered != needed:
-            lingering = 0
-            for board in range(config.boards):
-                if self._wanted >> board & 1:
-                    self._needed_ms[board] = now_ms
-                if now_ms - self._needed_ms[board] < config.board_sleep_ms:
-                    lingering |= 1 << board
-            self._wanted = needed
-            return needed | lingering
-        return needed
+        asked = (needed, self.holding, over)
+        if asked == self._asked and now_ms < self._switch_ms:
+            return self._wanted
+        if not config.board_sleep_ms:
+            needed = config.all_boards
+        self._asked, self._switch_ms, wanted, self.barred = asked, _NEVER_MS, 0, 0
+        for board in range(config.boards):
+            bit = 1 << board
+            if (needed | self._needed) & bit:
+                self._needed_ms[board] = now_ms
+            dwell_ms, sleep_ms = self._dwell_until_ms[board], self._needed_ms[board]
+            sleep_ms += config.board_sleep_ms
+            thrift_ms = self._paid_ms[board] - _OWED_MS
+            if not self.powered & bit:
+                until_ms = max(dwell_ms, thrift_ms) if config.resistance_w else dwell_ms
+                barred = over or now_ms < until_ms
+                self.barred |= bit if barred else 0
+                on = not barred and (needed & bit or now_ms < sleep_ms)
+            else:
+                until_ms = max(dwell_ms, thrift_ms, dwell_ms if over else sleep_ms)
+                on = over < CUT and ((self.holding if over else needed) & bit or now_ms < until_ms)
+            wanted |= bit if on else 0
+            if now_ms < until_ms < self._switch_ms:
+                self._switch_ms = until_ms
+        self._needed, self._wanted = needed, wanted
+        return wanted
 
     def power(self, now_ms: int, powered: int) -> None:
         if powered != self.powered:
             config, count = self._config, bin(powered).count("1")
-            self.powered = powered
+            for board in range(config.boards):
+                if (powered ^ self.powered) >> board & 1:
+                    self._dwell_until_ms[board] = now_ms + _DWELL_MS
+                    if powered >> board & 1:
+                        self._paid_ms[board] = max(now_ms, self._paid_ms[board]) + _START_MS
+            self.powered, self._switch_ms, self.idle_w = powered, now_ms, config.idle_w * count
             self.standby_w = config.off_w * (config.boards - count)
             self.most_w = self.rated_w = config.board_w * count
             self._review_ms = now_ms

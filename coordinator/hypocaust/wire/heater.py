@@ -54,6 +54,7 @@ class Pull:
     boards_w: Watts = 0
     resistance_w: Watts = 0
     faults: Annotated[tuple[Word, ...], Field(max_length=16)] = ()
+    latched: bool = False  # the first of its faults stands until its button is held
     mode: Word = "heat"
     revision: Counter = 0
     meter: Counter = 0

@@ -7,6 +7,7 @@ import asyncio
 import time
 
 from hypocaust_firmware.boot.safe_mode import outputs_off
+from hypocaust_firmware.drivers.ds18b20 import CONVERSION_MS, Ds18b20
 from hypocaust_firmware.drivers.hardware import Hardware
 from hypocaust_firmware.net.uplink import Uplink
 from hypocaust_firmware.ports import Outputs
@@ -29,10 +30,12 @@ class Bench:
         return self._read() if None in readings.values() else readings
 
     def _read(self) -> dict[str, int | None]:
-        readings = self._hardware.read_roms()
-        if self._analogue:
-            named = self._hardware.read_now()
-            readings.update({"ntc-" + role: named[role] for role in self._analogue})
+        bus, probes = self._hardware.bus, self._hardware.probes
+        readings = {"ntc-" + role: probes[role].read_mc() for role in self._analogue}
+        if bus:
+            bus.convert()
+            time.sleep_ms(CONVERSION_MS)
+            readings.update({rom: Ds18b20(bus, rom).read_mc() for rom in bus.scan()})
         return readings
 
     def pulse(

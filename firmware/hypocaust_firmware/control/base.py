@@ -23,6 +23,7 @@ class View:
         self.temp_mc = 0  # a tank's lower probe, or a room's air
         self.offset_mk = 0  # the part of temp_mc that is a remote probe's correction
         self.upper_mc: int | None = None
+        self.upper_for_boards_mc = 0  # the same, but less while their heat can only go under it
         self.sink_mc: int | None = None
         self.reduced = False  # one of a tank's probes stands in for both
         self.target_mc = 0  # a control that aims elsewhere, as for an early start, writes that here
@@ -37,6 +38,8 @@ class View:
         self.queued_ms = 0  # estimated work left on the boards
         self.boards_w = 0  # a meter, else fresh loads, else zero
         self.resistance_w = 0  # as it was driven during the last step
+        self.no_heat = False  # the resistance seems to give none, so the boards fill in for it
+        self.off_peak = False  # it has been found to have no supply outside the cheap hours
         self.alone = False  # the boards cannot hear the throttle, only the heat-enable line
         self.cap_w: int | None = None  # the site's limit on this heater's power
 
@@ -57,10 +60,12 @@ class Demand:
 
     def stop(self) -> None:
         """Ask for no heat of any kind."""
-        self.resistance = False
-        self.speed_pm = [0] * len(self.speed_pm)
-        self.fill = self.energy_j = 0
-        self.accepts = self.keeps = NO_CLASS
+        self.pause()
+        self.resistance, self.energy_j, self.keeps = False, 0, NO_CLASS
+
+    def pause(self) -> None:
+        """Ask for none from the boards, which keep their work."""
+        self.speed_pm, self.fill, self.accepts = [0] * len(self.speed_pm), 0, NO_CLASS
 
 
 class Control:

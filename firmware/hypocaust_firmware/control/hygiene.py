@@ -1,14 +1,15 @@
 """Disinfection: the coldest probe must stay hot for a whole hold, once in each period.
 
 Any hold counts, whatever heated the water. As the period runs out, computing is invited to make
-one, and then the backup heat makes sure of it.
+one, and then the backup heat makes sure of it. Probes vouch for a hold only if they have shown
+life during it, since one that has stuck at 61 C would vouch for ever.
 """
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
 
 _ABOVE_MK = 500  # past the hold's temperature, so that the water stays over it
-_APART_MK = 1000  # two probes that are each good to 0.5 K
+_APART_MK = 2000  # two probes that are each good to 1 K
 _NEARLY_MK = 3000
 _QUIET_S = 12 * 3600  # time for a spell without draws to come round
 _GAP_MS = 180_000  # a hold is broken if the probes go unread for this long
@@ -25,7 +26,7 @@ class Hygiene:
         self._reviewed_ms: int | None = None
         self._hot_since_ms: int | None = None
 
-    def review(self, view: View) -> None:
+    def review(self, view: View, lifeless_ms: int) -> None:
         config, settings, now_ms = self._config, view.settings, view.now_ms
         before_ms = now_ms if self._reviewed_ms is None else self._reviewed_ms
         self._reviewed_ms = now_ms
@@ -41,7 +42,7 @@ class Hygiene:
             self._hot_since_ms = None
         elif self._hot_since_ms is None or now_ms - before_ms > _GAP_MS:
             self._hot_since_ms = now_ms
-        elif now_ms - self._hot_since_ms >= settings["hygiene_hold_s"] * 1000:
+        elif now_ms - self._hot_since_ms >= max(settings["hygiene_hold_s"] * 1000, lifeless_ms):
             self.age_s, self.held_s = 0, None
         if view.unix_s is not None:
             self.held_s = view.unix_s - self.age_s

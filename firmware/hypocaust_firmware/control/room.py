@@ -34,6 +34,7 @@ _WIND_DOWN_S = 1500  # before a setback nothing new starts, since the setback wo
 _WINDOW_MK = 400  # within ten minutes: 2.4 K an hour
 _WINDOW_SAMPLES = 10
 _WINDOW_MS = 3_600_000
+_DEAF_MS = 3 * 3_600_000  # after a window: another heater's cycles look like one after another
 _SHUT_MK = 150
 
 
@@ -48,7 +49,7 @@ class Room(Control):
         self._settings: object = None
         self._warming: tuple[int, int, int] | None = None  # since when, from and to what
         self._recent_mc: list[int] = []
-        self._window_until_ms = self._trough_mc = 0
+        self._window_until_ms = self._deaf_until_ms = self._trough_mc = 0
         self._backup = self._paused = self._lacking = False
 
     def step(self, view: View, demand: Demand) -> None:
@@ -82,7 +83,9 @@ class Room(Control):
         elif self._window_until_ms:
             self._trough_mc = min(self._trough_mc, air_mc)
             if air_mc > self._trough_mc + _SHUT_MK or view.now_ms >= self._window_until_ms:
-                self._window_until_ms = 0
+                self._window_until_ms, self._deaf_until_ms = 0, view.now_ms + _DEAF_MS
+        elif view.now_ms < self._deaf_until_ms:
+            recent.clear()
         elif heat_w < self._lagged_w / 2 or view.temp_mc > self._aim_mc(view) + _ARRIVED_MK:
             recent.clear()  # a light room cools as fast as that when its heater has just stopped
         elif recent and max(recent) - air_mc >= _WINDOW_MK:

@@ -16,7 +16,8 @@ class Schedule:
         self._config = config
         self._settings: object = None
         self._quarter = self._offset_s = self._since_s = self.until_s = 0
-        self._now_mc = self._next_mc = 0
+        self.now_mc = self.next_mc = 0  # the schedule's, as last looked up
+        self.by_hand_ms = 0  # the uptime that ends a change by hand, while there is no clock
 
     def review(self, view: View) -> int:
         """Return the target, and fill in the view's local time, next target and boost."""
@@ -37,15 +38,21 @@ class Schedule:
                 if not self._since_s - 3600 <= local_s < self.until_s:
                     self._look_up(settings["schedule"], local_s)
                 if not local_s < self.by_hand_until_s <= local_s + _WEEK_S:
-                    self.by_hand_until_s, target_mc = 0, self._now_mc
-                if not self.by_hand_until_s or self._next_mc < target_mc:  # else no early start
-                    view.next_mc, view.next_s = self._next_mc, self.until_s - local_s
+                    self.by_hand_until_s, target_mc = 0, self.now_mc
+                if not self.by_hand_until_s or self.next_mc < target_mc:  # else no early start
+                    view.next_mc, view.next_s = self.next_mc, self.until_s - local_s
+        elif settings["schedule"]:
+            if self.by_hand_until_s and view.now_ms >= self.by_hand_ms:
+                self.by_hand_until_s, self.now_mc = 0, self.next_mc
+            if not self.by_hand_until_s:
+                target_mc = self.now_mc or max(entry[2] for entry in settings["schedule"])
+        asked_mc = target_mc
         if settings["mode"] != "heat":
             target_mc, view.next_s = settings["away_mc"], 0
         if view.boost:
             view.next_s = 0
             target_mc = max(
-                [settings["target_mc"], target_mc + (0 if self._config.tank else _ROOM_BOOST_MK)]
+                [asked_mc, target_mc + (0 if self._config.tank else _ROOM_BOOST_MK)]
                 + [entry[2] for entry in settings["schedule"]]
             )
         return min(target_mc, self._config.ceiling_mc or TARGET_RANGE_MC[self._config.kind][1])
@@ -57,7 +64,7 @@ class Schedule:
                 if days >> day & 1:
                     ago_s = (local_s + _THURSDAY_S - day * 86_400 - minute * 60) % _WEEK_S
                     if ago_s < latest_s:
-                        latest_s, self._now_mc = ago_s, target_mc
+                        latest_s, self.now_mc = ago_s, target_mc
                     if ago_s > earliest_s:
-                        earliest_s, self._next_mc = ago_s, target_mc
+                        earliest_s, self.next_mc = ago_s, target_mc
         self._since_s, self.until_s = local_s - latest_s, local_s - earliest_s + _WEEK_S

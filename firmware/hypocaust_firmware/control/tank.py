@@ -33,6 +33,10 @@ _QUIET_MS = 300_000
 _DRAW_MK = 250
 
 
+def _heat_mj(view: View) -> int:
+    return (view.boards_w + (0 if view.no_heat else view.resistance_w)) * view.step_ms
+
+
 class Tank(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -60,17 +64,17 @@ class Tank(Control):
         ):
             self._model(view, since_ms, lower_mc, upper_mc)
         else:
-            self._heat_mj += (view.boards_w + view.resistance_w) * view.step_ms
+            self._heat_mj += _heat_mj(view)
         seen = (lower_mc, upper_mc, view.target_mc, view.settings, view.reduced, self._modelled_ms)
         if seen != self._seen:
             self._seen = seen
-            self._pace(view, demand, upper_mc)
+            self._pace(view, demand)
             self._back_up(view, demand, upper_mc)
 
     def _drawing(self, lower_mc: int, upper_mc: int) -> bool:
         return lower_mc < self._lower_mc - _DRAW_MK or upper_mc < self._upper_mc - _DRAW_MK
 
-    def _pace(self, view: View, demand: Demand, upper_mc: int) -> None:
+    def _pace(self, view: View, demand: Demand) -> None:
         config, top_mc = self.config, view.target_mc
         ceiling_mc = config.ceiling_mc
         # Only hygiene sets a target over the ceiling: a little over, boards may still make it.
@@ -82,7 +86,7 @@ class Tank(Control):
         self._top_mc = top_mc
         hottest_mc = max(top_mc, ceiling_mc, view.settings["hygiene_mc"]) + _OVER_MK
         self._steady_mc = max(view.temp_mc, min(self._steady_mc, view.temp_mc + _FLICKER_MK))
-        room_mk = 0 if upper_mc > hottest_mc else top_mc - self._steady_mc
+        room_mk = 0 if view.upper_for_boards_mc > hottest_mc else top_mc - self._steady_mc
         demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
         speed_pm = FULL_SPEED_PM if room_mk > _SLOW_MK else config.speed_min_pm
         demand.speed_pm = [speed_pm if room_mk > 0 else 0] * config.boards
@@ -121,7 +125,7 @@ class Tank(Control):
             layers = self._layers = Layers(self.config, lower_c, upper_c)
             self._hour, self._quarter = None, -1
         else:
-            heat_j = (self._heat_mj + (view.boards_w + view.resistance_w) * view.step_ms) // 1000
+            heat_j = (self._heat_mj + _heat_mj(view)) // 1000
             self._hour_l += layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)
         self._modelled_ms, self._heat_mj = view.now_ms, 0
         self._lower_mc, self._upper_mc = lower_mc, upper_mc
@@ -159,7 +163,9 @@ class Tank(Control):
         if view.now_ms - self._plenty_ms > _DROUGHT_MS:
             self._reserve_l += _DROUGHT_EXTRA * config.volume_l
         self._lack_j = sum(self._forecast_j) + at_home * int(self._reserve_l * layers.j_per_l)
-        if view.cheap_s and at_home:
+        if view.cheap_s and at_home and view.off_peak:  # there is no topping up by day
+            self._reserve_l += 10 * config.volume_l
+        elif view.cheap_s and at_home:
             # Late in a cheap spell, store what the dear one will need and work will not bring.
             fill_s = (
                 layers.room_l(view.target_mc / 1000) * layers.j_per_l / (config.resistance_w or 1)

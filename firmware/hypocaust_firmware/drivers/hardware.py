@@ -1,7 +1,5 @@
 """One heater's pins and probes, as config.json describes them. It needs no controller."""
 
-import time
-
 from hypocaust_firmware.boards import load_chip
 from hypocaust_firmware.drivers.ds18b20 import CONVERSION_MS, Bus, Ds18b20
 from hypocaust_firmware.drivers.switches import Switches
@@ -33,17 +31,17 @@ class Hardware:
         self.switches = Switches(pins)
         self.chip = chip = load_chip(values)
         sizes = installation.numbers(values)
-        self._bus = bus = None if pins["one_wire"] is None else Bus(pins["one_wire"])
-        self._probes: dict[str, Ds18b20 | Ntc] = {}
+        self.bus = bus = None if pins["one_wire"] is None else Bus(pins["one_wire"])
+        self.probes: dict[str, Ds18b20 | Ntc] = {}
         for role, probe in (values.get("probes") or {}).items():
             if bus and "rom" in probe:
-                self._probes[role] = Ds18b20(bus, probe["rom"])
+                self.probes[role] = Ds18b20(bus, probe["rom"])
             else:
                 from hypocaust_firmware.drivers import ntc
 
                 parts = dict(installation.NTC_DEFAULTS)
                 parts.update(probe)
-                self._probes[role] = ntc.Ntc(chip, parts)
+                self.probes[role] = ntc.Ntc(chip, parts)
         self._samples = {role: Sample(sizes["tick_ms"]) for role in ("main", "upper", "sink")}
         self._meter = _meter(pins["meter"], sizes)
         self._resistance_meter = _meter(pins["resistance_meter"], sizes)
@@ -57,9 +55,10 @@ class Hardware:
         samples, converted_ms = self._samples, self._converted_ms
         if converted_ms is None or now_ms >= converted_ms:
             if converted_ms is not None:
-                for role, probe in self._probes.items():
+                for role, probe in self.probes.items():
                     samples[role].offer(now_ms, probe.read_mc())
-            self._convert()
+            if self.bus:
+                self.bus.convert()
             self._converted_ms = now_ms + CONVERSION_MS
         readings.main_mc = samples["main"].value_mc(now_ms)
         readings.upper_mc = samples["upper"].value_mc(now_ms)
@@ -67,24 +66,3 @@ class Hardware:
         readings.meter_w = self._meter.power_w() if self._meter else None
         if self._resistance_meter:
             readings.resistance_w = self._resistance_meter.mean_w(now_ms)
-
-    def scan(self) -> list[str]:
-        """The ids of the DS18B20s on the bus."""
-        return self._bus.scan() if self._bus else []
-
-    def read_roms(self) -> dict[str, int | None]:
-        """For commissioning: wait for a conversion, and read every DS18B20 on the bus."""
-        bus = self._bus
-        self._convert(wait=True)
-        return {rom: Ds18b20(bus, rom).read_mc() for rom in bus.scan()} if bus else {}
-
-    def read_now(self) -> dict[str, int | None]:
-        """For commissioning: wait for a conversion, and read each configured probe."""
-        self._convert(wait=True)
-        return {role: probe.read_mc() for role, probe in self._probes.items()}
-
-    def _convert(self, wait: bool = False) -> None:
-        if self._bus:
-            self._bus.convert()
-            if wait:
-                time.sleep_ms(CONVERSION_MS)

@@ -24,6 +24,7 @@ BLINKS = {
     faults.HEAT_WITHOUT_RISE: 5,
     faults.NO_READING: 6,
     faults.FROZEN_PROBE: 7,
+    faults.PROBE_DISPLACED: 7,
     faults.IMPLAUSIBLE_READING: 7,
     faults.PROBE_LOST: 7,
     faults.PROBES_DISAGREE: 7,

@@ -1,6 +1,8 @@
 """Decides, from the readings and the heat that went in, what may be on. It can only veto.
 
-Each tick costs a few comparisons. The physics is judged once in each window of ten minutes.
+It tells danger from doubt. Evidence that this heater's heat goes where it must not is a latch,
+which only the button clears. Anything less is an alarm, and a stop only for as long as it lasts.
+Each tick costs a few comparisons; the physics is judged once a period.
 """
 
 from hypocaust_firmware.config import Config
@@ -13,10 +15,12 @@ if TYPE_CHECKING:
     from hypocaust_firmware.safety.room_physics import RoomPhysics
     from hypocaust_firmware.safety.tank_physics import TankPhysics
 
-WINDOW_MS = 600_000
 _GAP_MS = 120_000  # after a longer pause nothing is known of the heat that went in
 _ONE_PROBE_MK = 15_000  # a tank on one probe stops this far under its trip
 _RESUME_MK = 2000
+_IDLE_LEAD_MK = 10_000
+_STRAY_S = 120  # of the element's power, on its meter, with its relay off
+_NEVER_MS = -(2**29)
 
 
 class Guard:
@@ -26,53 +30,84 @@ class Guard:
         self.main, self.upper, self.sink = ProbeWatch(), ProbeWatch(), ProbeWatch()
         self._second = self.upper if config.tank else self.sink
         self._second_expected = config.second_probe
+        self.roof_mc = config.trip_mc  # the hottest that the settings ask a tank to be
+        self.supplied = True  # false outside the household's cheap hours, if it has any
         self.faults: tuple[str, ...] = ()
         self.stopped = True
-        self.reduced = False  # running on one probe of two
+        self.temp_mc: int | None = None  # the main probe, or what stands in for it
         self.boards = 0  # those that may have power
-        self._well = self._resistance = self._contactor = False
-        self._dwell_until_ms = self._open_until_ms = self._last_ms = -(2**29)
-        self._restart()
+        self._resistance = self._contactor = False
+        self._dwell_until_ms = self._open_until_ms = self._last_ms = self._heated_ms = _NEVER_MS
+        self._span_ms = self._boards_mj = self._most_mj = self._driven_mj = self._drawn_mj = 0
+        self._stray_j = 0
+        self._verdicts: object = None
+        self.physics: TankPhysics | RoomPhysics
+        if config.tank:  # only one of the two takes up the heap
+            from hypocaust_firmware.safety.tank_physics import TankPhysics as Tank
+
+            self.physics = Tank(config, self.main, self.upper)
+        else:
+            from hypocaust_firmware.safety.room_physics import RoomPhysics as Room
+
+            self.physics = Room(config, self.main, self.sink)
         self._judge()
 
     def observe(self, now_ms: int, readings: Readings, boards_w: int, most_w: int) -> None:
         """Judge the readings. Since the last call the boards drew boards_w, or most_w at most."""
+        config, physics, metered_w = self._config, self.physics, readings.resistance_w
         step_ms = now_ms - self._last_ms
         self._last_ms = now_ms
         if step_ms > _GAP_MS:
-            self._restart()
             step_ms = 0
+            self.main.change(None)
+            self._second.change(None)
+            self._review(1)
+            if config.tank:  # it holds its heat, so it may be to blame for what it is found with
+                self._heated_ms = now_ms
         self._span_ms += step_ms
         self._boards_mj += boards_w * step_ms
         self._most_mj += most_w * step_ms
-        if self._resistance:
-            self._resistance_ms += step_ms
+        driven_w = config.resistance_w * self._resistance
+        self._driven_mj += driven_w * step_ms
+        physics.metered = metered_w is not None
+        if metered_w is None:
+            metered_w = driven_w
+            if config.tank and self._contactor:  # its relay may have welded
+                self._heated_ms = now_ms
+        self._drawn_mj += metered_w * step_ms
+        if metered_w or 2 * most_w > config.board_w:
+            self._heated_ms = now_ms
 
-        config = self._config
         if readings.main_mc != self.main.raw_mc:
             self._change(self.main, readings.main_mc, config.trip_mc)
         if readings.upper_mc != self.upper.raw_mc:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
         if readings.sink_mc != self.sink.raw_mc:
             self._change(self.sink, readings.sink_mc, config.sink_trip_mc)
-        if self._span_ms >= WINDOW_MS:
-            self._end_window()
-        if not self._well:
+        if self._span_ms >= physics.period_ms:
+            self._review(self._span_ms)
+        if self.faults or self._verdicts is None:
             self._judge()
+        else:
+            self.temp_mc = self.main.trusted_mc
 
     def veto(self, now_ms: int, outputs: Outputs) -> None:
-        """Turn off what must be off, and hold the relays for their dwell."""
+        """Turn off what must be off, and hold the element's relays for their dwell."""
+        physics, dwell_ms = self.physics, self._config.dwell_ms
         outputs.boards &= self.boards
-        if self.stopped:
-            outputs.resistance = outputs.heat_enable = False
-            if self._contactor:
-                self._open_until_ms = now_ms + self._config.dwell_ms
-        elif now_ms < self._dwell_until_ms or now_ms < self._open_until_ms:
+        if self.stopped or physics.hold_boards:
+            outputs.heat_enable = False
+        if self.stopped or physics.hold_element or now_ms < self._open_until_ms:
+            outputs.resistance = False
+        elif now_ms < self._dwell_until_ms and not (physics.hot and self._resistance):
             outputs.resistance = self._resistance
-        outputs.contactor = self._contactor = not self.stopped and now_ms >= self._open_until_ms
+        wanted = not self.stopped and (outputs.resistance or not physics.isolate)
+        if self._contactor and not wanted:
+            self._open_until_ms = now_ms + dwell_ms
+        outputs.contactor = self._contactor = wanted and now_ms >= self._open_until_ms
         if outputs.resistance != self._resistance:
             self._resistance = outputs.resistance
-            self._dwell_until_ms = now_ms + self._config.dwell_ms
+            self._dwell_until_ms = now_ms + dwell_ms
 
     def interrupted(self, now_ms: int) -> None:
         """A reboot or a lapsed lease has switched the resistance off: its dwell starts now."""
@@ -80,80 +115,91 @@ class Guard:
         self._dwell_until_ms = now_ms + self._config.dwell_ms
 
     def reset(self) -> None:
-        """The button. A temperature that is still too high stays latched."""
-        self.latched = ()
-        self._restart()
+        """The button: every doubt starts afresh. A temperature that is still too high stays."""
+        self.latched, self._stray_j = (), 0
+        self.main.fault = self._second.fault = None
+        self.physics.forget()
+        self._last_ms = _NEVER_MS
         self._judge()
-
-    def _restart(self) -> None:
-        self._physics: TankPhysics | RoomPhysics
-        if self._config.tank:  # only one of the two takes up the heap
-            from hypocaust_firmware.safety.tank_physics import TankPhysics as Tank
-
-            self._physics = Tank(self._config, self.main, self.upper)
-        else:
-            from hypocaust_firmware.safety.room_physics import RoomPhysics as Room
-
-            self._physics = Room(self._config, self.main, self.sink)
-        self._span_ms = self._boards_mj = self._most_mj = self._resistance_ms = 0
 
     def _change(self, probe: ProbeWatch, raw_mc: int | None, trip_mc: int) -> None:
         was_trusted = probe.trusted_mc is not None
         probe.change(raw_mc)
         if not was_trusted or probe.trusted_mc is None or probe.trusted_mc >= trip_mc:
-            self._well = False
+            self._verdicts = None
 
-    def _end_window(self) -> None:
-        span_ms, physics = self._span_ms, self._physics
-        resistance_mj = self._config.resistance_w * self._resistance_ms
-        surplus_j = max(0, self._boards_mj + resistance_mj - physics.loss_w * span_ms) // 1000
-        self.main.end_window(surplus_j)
-        self._second.end_window(surplus_j)
-        most_j = (self._most_mj + resistance_mj) // 1000
-        fault = physics.review(surplus_j, self._boards_mj // span_ms, most_j, span_ms)
-        if fault:
-            self._latch(fault)
-        self._span_ms = self._boards_mj = self._most_mj = self._resistance_ms = 0
-        self._well = False
+    def _review(self, span_ms: int) -> None:
+        config, physics, main, second = self._config, self.physics, self.main, self._second
+        physics.driven_j, physics.drawn_j = self._driven_mj // 1000, self._drawn_mj // 1000
+        physics.boards_j, physics.most_j = self._boards_mj // 1000, self._most_mj // 1000
+        self._span_ms = self._boards_mj = self._most_mj = self._driven_mj = self._drawn_mj = 0
+        main.follow(span_ms)
+        second.follow(span_ms)
+        physics.review(span_ms, self.roof_mc, self.supplied)
+
+        # A meter's pulses are coarse, and the supply may be a tenth high.
+        stray_j = (
+            physics.drawn_j - 3 * physics.driven_j // 2 - config.resistance_w * span_ms // 10_000
+        )
+        self._stray_j = max(0, self._stray_j + stray_j)
+        if physics.welded or self._stray_j > _STRAY_S * config.resistance_w > 0:
+            self._latch(faults.RISE_WITHOUT_HEAT)
+        verdicts = (self.latched, physics.alarms, physics.cut_boards, main.fault, second.fault)
+        if verdicts != self._verdicts:
+            self._judge()
+            self._verdicts = verdicts
 
     def _latch(self, fault: str) -> None:
         if fault not in self.latched:
             self.latched += (fault,)
 
-    def _judge(self) -> None:
-        config, main, second = self._config, self.main, self._second
-        found: tuple[str, ...] = ()
-        heat_wave = self._physics.heat_wave()
-        for probe in (main, self.upper, self.sink):
-            sink = probe is self.sink
-            if probe.plausible_mc is None:
-                if probe.raw_mc is not None and faults.IMPLAUSIBLE_READING not in found:
-                    found += (faults.IMPLAUSIBLE_READING,)
-            elif heat_wave and probe is main:
-                found += (faults.OVER_TEMPERATURE,) * (faults.OVER_TEMPERATURE not in self.latched)
-            elif probe.plausible_mc >= (config.sink_trip_mc if sink else config.trip_mc):
-                self._latch(faults.SINK_OVER_TEMPERATURE if sink else faults.OVER_TEMPERATURE)
-        if main.frozen or second.frozen:
-            found += (faults.FROZEN_PROBE,)
-        if self._physics.disagree:
-            found += (faults.PROBES_DISAGREE,)
+    def _too_hot(self, probe: ProbeWatch, trip_mc: int, fault: str) -> bool:
+        """Whether the probe is over its trip. That latches if this heater can have caused it."""
+        mc, sink_mc = probe.plausible_mc, self.sink.trusted_mc
+        if mc is None or mc < trip_mc - _RESUME_MK * (self.stopped and fault in self.faults):
+            return False
+        tank = self._config.tank
+        # A heat sink that is no hotter than the air is not what heats it.
+        cleared = probe is self.main and sink_mc is not None and sink_mc - mc < _IDLE_LEAD_MK
+        lately = self._last_ms - self._heated_ms <= (30 if tank else 1) * _GAP_MS
+        if mc >= trip_mc and lately and (tank or not cleared):
+            self._latch(fault)
+        return True
 
-        if second.trusted_mc is not None:
-            self._second_expected = True
-        temp_mc = self.upper.trusted_mc if main.trusted_mc is None else main.trusted_mc
-        lost = main.trusted_mc is None or (self._second_expected and second.trusted_mc is None)
-        self.reduced = lost and temp_mc is not None
-        stopped, boards = bool(self.latched) or heat_wave, config.all_boards
+    def _judge(self) -> None:
+        config, physics, main, second = self._config, self.physics, self.main, self._second
+        found: list[str | None] = []
+        for probe in (main, self.upper):
+            if self._too_hot(probe, config.trip_mc, faults.OVER_TEMPERATURE):
+                found.append(faults.OVER_TEMPERATURE)
+        if self._too_hot(self.sink, config.sink_trip_mc, faults.SINK_OVER_TEMPERATURE):
+            found.append(faults.SINK_OVER_TEMPERATURE)
+        stopped = bool(found or self.latched)
+
+        temp_mc = main.trusted_mc
+        if temp_mc is None and second.trusted_mc is not None:
+            temp_mc = second.trusted_mc if config.tank else physics.air_mc
         if temp_mc is None:
-            found = (faults.NO_READING,) + found
+            found.append(faults.NO_READING)
             stopped = True
-        elif lost:
-            found += (faults.PROBE_LOST,)
-            if not config.tank:  # nothing watches the heat sink
+        found += physics.alarms + (main.fault, second.fault)
+        for probe in (main, self.upper, self.sink):
+            if probe.plausible_mc is None and probe.raw_mc is not None:
+                found.append(faults.IMPLAUSIBLE_READING)
+
+        boards = 0 if physics.cut_boards else config.all_boards
+        self._second_expected |= second.trusted_mc is not None
+        second_lost = self._second_expected and second.trusted_mc is None
+        if temp_mc is not None and (second_lost or main.trusted_mc is None):
+            found.append(faults.PROBE_LOST)
+            if config.tank:
+                stopped |= temp_mc >= config.trip_mc - _ONE_PROBE_MK - _RESUME_MK * self.stopped
+            elif second_lost:  # nothing watches the heat sink
                 boards >>= config.boards // 2
-            elif temp_mc >= config.trip_mc - _ONE_PROBE_MK - _RESUME_MK * self.stopped:
-                stopped = True
-        self.faults = self.latched + found
-        self.stopped = stopped
+        self.faults = self.latched
+        for fault in found:
+            if fault and fault not in self.faults:
+                self.faults += (fault,)
+        self.temp_mc, self.stopped = temp_mc, stopped
         self.boards = 0 if stopped else boards
-        self._well = not self.faults
+        self._verdicts = ()

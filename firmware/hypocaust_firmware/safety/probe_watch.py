@@ -1,7 +1,12 @@
-"""Whether one probe may be believed: in range, and not frozen."""
+"""Whether one probe may be believed, and how its reading has been moving."""
 
 LOWEST_MC = -40_000
 HIGHEST_MC = 125_000
+LAG_MS = 600_000  # the slowest that a probe may follow its water
+SMOOTH_MS = 60_000
+_LIVELY_MS = 12 * 3_600_000
+_NEVER_MS = 2**62
+PLAY_MK = 125  # a reading that wanders within this, either way, has not moved
 
 
 class ProbeWatch:
@@ -9,29 +14,47 @@ class ProbeWatch:
         self.raw_mc: int | None = None  # whatever the port last gave
         self.plausible_mc: int | None = None  # good enough to trip on
         self.trusted_mc: int | None = None  # good enough to heat by
-        self.frozen = False
-        self.still_windows = 0  # in a row, without the smallest change
-        self.still_j = 0  # the heat, beyond any loss, that went in meanwhile
-        self._moved = False
+        self.fault: str | None = None  # why it is not believed
+        self.moved_mk = 0  # in the last span, beyond noise
+        self.lead_mk = 0  # how far its water may be ahead of it, going by its slope
+        self.still_ms = 0  # since the smallest change
+        self.calm_ms = 0  # since a change beyond noise
+        self.missed_mk = 0  # how far the other probe has moved meanwhile
+        self.lifeless_ms = 0  # still_ms or, unless it has lately moved beyond noise, very long
+        self._mean_mc: int | None = None
+        self._level_mc = self._doubted_mc = self._proof_mk = self._lively_ms = 0
 
     def change(self, raw_mc: int | None) -> None:
         """Take a reading that differs from the one before."""
-        self.raw_mc = raw_mc
+        self.raw_mc, self.still_ms = raw_mc, 0
         if raw_mc is None or not LOWEST_MC <= raw_mc <= HIGHEST_MC:
             raw_mc = None
-        self.plausible_mc = self.trusted_mc = raw_mc
-        self._moved = True
-        self.frozen = False
+        elif abs(raw_mc - self._doubted_mc) > self._proof_mk:
+            self.fault = None
+        self.plausible_mc = raw_mc
+        self.trusted_mc = None if self.fault else raw_mc
 
-    def end_window(self, surplus_j: int) -> None:
-        if self._moved or self.plausible_mc is None:
-            self.still_windows = self.still_j = 0
-        else:
-            self.still_windows += 1
-            self.still_j += surplus_j
-        self._moved = False
+    def follow(self, span_ms: int) -> None:
+        """Let a span of time pass."""
+        mc, mean_mc = self.plausible_mc, self._mean_mc
+        if mc is None or mean_mc is None:
+            self._mean_mc, self._level_mc = mc, mc or 0
+            self.moved_mk = self.lead_mk = self.still_ms = self.calm_ms = self.lifeless_ms = 0
+            return
+        smooth_ms = max(span_ms, SMOOTH_MS)
+        self.lead_mk = (mc - mean_mc) * (LAG_MS // smooth_ms)
+        self._mean_mc = mean_mc = mean_mc + (mc - mean_mc) * span_ms // smooth_ms
+        level_mc = min(max(self._level_mc, mean_mc - PLAY_MK), mean_mc + PLAY_MK)
+        self.moved_mk, self._level_mc = level_mc - self._level_mc, level_mc
+        self.still_ms += span_ms
+        self.calm_ms += span_ms
+        if self.moved_mk:
+            self.calm_ms = self.missed_mk = 0
+        self._lively_ms = _LIVELY_MS if self.moved_mk else self._lively_ms - span_ms
+        self.lifeless_ms = self.still_ms if self._lively_ms > 0 else _NEVER_MS
 
-    def freeze(self) -> None:
-        """Distrust the probe until its reading changes."""
-        self.frozen = True
-        self.trusted_mc = None
+    def doubt(self, fault: str, proof_mk: int) -> None:
+        """Stop believing the probe until its reading has moved by more than this."""
+        if self.trusted_mc is not None:
+            self._doubted_mc, self._proof_mk = self.trusted_mc, proof_mk
+            self.fault, self.trusted_mc = fault, None

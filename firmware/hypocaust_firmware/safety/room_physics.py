@@ -1,66 +1,118 @@
-"""Whether a room heater's temperatures answer its power. It is reviewed each window.
+"""Whether a room heater's probes agree with each other and with its power.
 
 Sun and open windows move the air as much as the heater does, so the test is the heat sink's lead
-over the air, which only the heater makes.
+over the air, which follows the power. The lead at full power is learned. With it the heat sink
+stands in for an air probe that cannot be believed.
 """
 
 from hypocaust_firmware.config import Config
-from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.safety.probe_watch import PLAY_MK, ProbeWatch
 from hypocaust_firmware.wire import faults
 
-_FROZEN_K = 5  # heat, as the rise that it would give the air alone
-_STEADY_PERCENT = 60  # of full power: up to this, good control may hold a reading perfectly still
-_BUSY_PERCENT = 50
-_QUIET_PERCENT = 15
-_COLD_LEAD_MK = 2000
-_HOT_LEAD_MK = 15_000
-_COOLING_MK = 500
-_WINDOWS = 4
-_IDLE_LEAD_MK = 10_000
-_RESUME_MK = 2000
+_HOUR_MS = 3_600_000
+_SINK_LAG_MS = 1_800_000
+_PERSIST_MS = 2_400_000
+_LEAD_MK = 40_000  # at full power, until it has been seen
+_MEMORY = 1000  # spans
+_BUSY_PM = 500
+_QUIET_PM = 150
+_CHANGED_PM = 300
+_STEADY_PM = 80
+_SUNNY_MK = 15_000  # a lead without power: sun, or a relay that has welded
+_WELDED_MK = 30_000  # more than the sun can give
+_COOLING_MK = 200
+_ASTRAY_MK = 6000
+_DERATE_MK = 6000
 
 
-class RoomPhysics:
-    disagree = False
+class RoomPhysics(Physics):
+    period_ms = 290_000  # so that ticks of about a minute make it five
 
     def __init__(self, config: Config, air: ProbeWatch, sink: ProbeWatch) -> None:
-        self._air, self._sink = air, sink
-        self._boards_w = config.boards * config.board_w
-        self._frozen_j = _FROZEN_K * config.capacity_j_per_k
-        self.loss_w = (self._boards_w + config.resistance_w) * _STEADY_PERCENT // 100
-        self._lead_mk = self._cold_windows = self._hot_windows = 0
-        self._trip_mc, self._heat_wave = config.trip_mc, False
+        super().__init__()
+        self._config, self._air, self._sink = config, air, sink
+        self._full_w = config.boards * config.board_w + config.resistance_w
+        self._full_lead_mk, self._seen = _LEAD_MK, 0
+        self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
+        self._lead_mk = self._steady_lead_mk = 0
+        self.forget()
 
-    def heat_wave(self) -> bool:
-        """Whether the air is too hot while the heater is cold, which needs no latch."""
-        air_mc, sink_mc = self._air.trusted_mc, self._sink.trusted_mc
-        self._heat_wave = (
-            air_mc is not None
-            and sink_mc is not None
-            and air_mc >= self._trip_mc - _RESUME_MK * self._heat_wave
-            and abs(sink_mc - air_mc) < _IDLE_LEAD_MK
-        )
-        return self._heat_wave
+    def forget(self) -> None:
+        """Someone has seen to the heater, so the evidence against it starts afresh."""
+        self._steady_ms = self._astray_ms = self._cold_ms = self._hot_ms = self._inverted_ms = 0
 
-    def review(self, surplus_j: int, boards_w: int, most_j: int, span_ms: int) -> str | None:
-        """Judge a window, given the boards' mean power, and the most heat it can have had."""
-        for probe in (self._air, self._sink):
-            if probe.still_j >= self._frozen_j:
-                probe.freeze()
-        air_mc, sink_mc = self._air.trusted_mc, self._sink.trusted_mc
-        if air_mc is None or sink_mc is None:
-            return None
-        lead_mk, before_mk = sink_mc - air_mc, self._lead_mk
-        self._lead_mk = lead_mk
+    def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
+        air, sink = self._air, self._sink
+        now_pm = (self.boards_j + self.drawn_j) * 1_000_000 // (self._full_w * span_ms)
+        self._power_pm += (now_pm - self._power_pm) * span_ms // (_SINK_LAG_MS + span_ms // 2)
+        self._find_frozen()
+        self.alarms = ()
+        air_mc, sink_mc = air.trusted_mc, sink.trusted_mc
+        self.air_mc = None
+        if sink_mc is not None:
+            self.air_mc = sink_mc - self._full_lead_mk * self._power_pm // 1000
+            if air_mc is not None:
+                self._compare(span_ms, sink_mc - air_mc)
+                self._follow_steady_power(span_ms, sink_mc - air_mc)
 
-        busy = 100 * boards_w >= _BUSY_PERCENT * self._boards_w
-        self._cold_windows = self._cold_windows + 1 if busy and lead_mk < _COLD_LEAD_MK else 0
-        if self._cold_windows >= _WINDOWS:
-            return faults.HEAT_WITHOUT_RISE
+        # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
+        unproven = air.still_ms >= 24 * _HOUR_MS and now_pm + self.hold_boards > 0
+        if unproven and air.still_ms >= 25 * _HOUR_MS:
+            air.doubt(faults.FROZEN_PROBE, 0)
+        derate_mc = self._config.sink_trip_mc - _DERATE_MK * (1 + self.hot)
+        self.hot = (sink_mc or 0) >= derate_mc
+        self.alarms += (faults.SINK_OVER_TEMPERATURE,) * self.hot
+        self.hold_boards = self.hold_element = self.hot or (unproven and not air.fault)
 
-        quiet = 100_000 * most_j <= _QUIET_PERCENT * self._boards_w * span_ms
-        hot = quiet and lead_mk >= _HOT_LEAD_MK and lead_mk > before_mk - _COOLING_MK
-        self._hot_windows = self._hot_windows + 1 if hot else 0
-        if self._hot_windows >= _WINDOWS:
-            return faults.RISE_WITHOUT_HEAT
-        return None
+    def _find_frozen(self) -> None:
+        air, sink, power_pm = self._air, self._sink, self._power_pm
+        if not sink.calm_ms:
+            self._sink_pm = power_pm
+        elif abs(power_pm - self._sink_pm) >= _CHANGED_PM and sink.still_ms >= _PERSIST_MS:
+            sink.doubt(faults.FROZEN_PROBE, 0)
+        # Good control holds the air within a step or two, but not through a large change of power.
+        if air.still_ms < _PERSIST_MS:
+            self._air_pm = power_pm
+        elif abs(power_pm - self._air_pm) >= _CHANGED_PM and air.still_ms >= 3 * _HOUR_MS:
+            air.doubt(faults.FROZEN_PROBE, 0)
+
+    def _compare(self, span_ms: int, lead_mk: int) -> None:
+        power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
+        cold = power_pm >= _BUSY_PM and lead_mk < 2000
+        self._cold_ms = self._cold_ms + span_ms if cold else 0
+        inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
+        self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
+        quiet = (self.most_j + self.driven_j) * 1_000_000 <= _QUIET_PM * self._full_w * span_ms
+        hot = quiet and lead_mk >= _SUNNY_MK and lead_mk > before_mk - _COOLING_MK
+        self._hot_ms = self._hot_ms + span_ms if hot else 0
+
+        self.isolate = self._hot_ms >= _PERSIST_MS
+        unseen = self._config.resistance_w > 0 and not self.metered
+        self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
+        if self.isolate:
+            self.alarms = (faults.RISE_WITHOUT_HEAT,)
+        elif self._inverted_ms >= _PERSIST_MS:
+            self.alarms = (faults.PROBES_DISAGREE,)
+        elif self._cold_ms >= _PERSIST_MS:
+            self.alarms = (faults.HEAT_WITHOUT_RISE,)
+        elif power_pm >= _CHANGED_PM and lead_mk > 0 and not self._air.calm_ms:
+            self._seen = min(_MEMORY, self._seen + 1)
+            self._full_lead_mk += (lead_mk * 1000 // power_pm - self._full_lead_mk) // self._seen
+
+    def _follow_steady_power(self, span_ms: int, lead_mk: int) -> None:
+        """Under a steady power the lead is steady too, but for sun on one of the probes."""
+        air = self._air
+        self._steady_ms += span_ms
+        if abs(self._power_pm - self._steady_pm) > _STEADY_PM:
+            self._steady_pm, self._steady_ms = self._power_pm, 0
+        if self._steady_ms < _HOUR_MS:
+            self._steady_lead_mk = lead_mk
+        astray = abs(lead_mk - self._steady_lead_mk) >= _ASTRAY_MK
+        self._astray_ms = self._astray_ms + span_ms if astray else 0
+        if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
+            air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
+        elif self._astray_ms >= 14 * _HOUR_MS and self._steady_pm >= _BUSY_PM:
+            air.doubt(faults.PROBE_DISPLACED, 2 * _ASTRAY_MK)
+        if air.fault:
+            self._steady_ms = 0

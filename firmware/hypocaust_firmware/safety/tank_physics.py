@@ -1,102 +1,116 @@
-"""Whether a tank's temperatures answer the heat that goes in. It is asked once a window.
+"""How much more heat a tank can safely take, and whether its element gives any.
 
-A draw only ever cools, and shows that a probe is in the water, so it is never held against one.
+Three things keep the water under its trip, whatever a single fault does:
+
+- The limit. A probe may be ten minutes behind its water, so heat stops when the hotter probe, plus
+  what may still be on its way to it, is 5 K over the roof.
+- The contactor. It opens when the water passes the limit with the relay off. A rise at the roof
+  that no heat explains is a welded relay.
+- The debt (tank_debt.py), which bounds the heat that no probe has answered.
+
+Heat is counted as the rise that it would give the whole tank, in millionths of a kelvin (uk).
 """
 
 from hypocaust_firmware.config import Config
-from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
+from hypocaust_firmware.safety.tank_debt import REST_MS, Debt
+from hypocaust_firmware.safety.tank_probes import WARM_MC, CrossCheck
 from hypocaust_firmware.wire import faults
 
-_LOSS_W_PER_L = 1  # over twice what a poor tank loses
-_FROZEN_K = 5  # limits are heat, as the rise that it would give the whole tank
-_NO_RISE_K = 10
-_RUNNING_TAP_K = 10  # more patience near the mains temperature, where an open tap holds a probe
-_MOVED_MK = 1000
-_INVERTED_MK = 10_000
-_INVERTED_WINDOWS = 3
-_WARM_MC = 30_000  # below this the air or the mains may warm a tank
-_UNEXPLAINED_MK = 3000
-_CONDUCTED_MK = 200  # what a probe may gain in a window from the water above it
+_K = 1_000_000
+_OVER_MK = 5000
+_RESUME_MK = 2000
+_WELDED_MK = 3000
+_HOT_MC = 50_000  # from here a tank's own thermostat may rightly be open
+_OWED_UK = 20 * _K
+_DRY_MS = 600_000
+_STUCK_MS = 12 * 3_600_000
 
 
-class TankPhysics:
+class TankPhysics(Physics):
+    period_ms = 5000
+
     def __init__(self, config: Config, lower: ProbeWatch, upper: ProbeWatch) -> None:
+        super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
-        self.loss_w = config.volume_l * _LOSS_W_PER_L
-        self.disagree = False
-        self._inverted = 0
-        self._followed: ProbeWatch | None = None
-        self._anchor_mc = self._unanswered_j = 0
-        self._top: ProbeWatch | None = None
-        self._top_mc = self._unexplained_mk = 0
+        self.element = int(not config.second_probe)  # a lone probe has to be over the element
+        self._pool_uk = 0
+        self.forget()
 
-    def review(self, surplus_j: int, boards_w: int, most_j: int, span_ms: int) -> str | None:
-        """Judge a window, given the heat beyond any loss, and the most heat it can have had."""
-        self._find_frozen()
-        self._find_inversion()
-        if self._heat_without_rise(surplus_j):
-            return faults.HEAT_WITHOUT_RISE
-        if self._rise_without_heat(most_j):
-            return faults.RISE_WITHOUT_HEAT
-        return None
+    def forget(self) -> None:
+        """Someone has seen to the heater, so the evidence against it starts afresh."""
+        self._debt, self._cross_check = Debt(self._config), CrossCheck(self._lower, self._upper)
+        self._unexplained_mk = self._owed_uk = self._dry_ms = 0
+        self._open = False  # the element gives no heat to water that is hot
 
-    def heat_wave(self) -> bool:
-        return False
+    def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
+        """Judge a span. `supplied` is false outside the household's cheap hours."""
+        config, lower, upper, debt = self._config, self._lower, self._upper, self._debt
+        driven_uk = self.driven_j * _K // config.capacity_j_per_k
+        self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
+        seen = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
+        watched = upper.trusted_mc is not None or self.element > 0
+        if lower.trusted_mc is None:
+            lower = upper
+        elif upper.trusted_mc is None:
+            upper = lower
+        top = lower if (lower.trusted_mc or 0) > (upper.trusted_mc or 0) else upper
+        top_mc = top.trusted_mc or 0
+        self._limit(span_ms, roof_mc, top, driven_uk)
+        sparing = self._open or (self.off_peak and not supplied)
+        debt.review(span_ms, self, lower, upper if watched else None, seen, sparing)
+        self.hold_element |= debt.rested_ms > 0
+        self.hold_boards |= debt.paused_ms > 0
+        self.cut_boards |= debt.paused_ms > 2 * REST_MS  # their work has moved by now
 
-    def _limit_j(self, kelvin: int, mc: int) -> int:
-        if mc < self._config.mains_mc + 1000 * _RUNNING_TAP_K:
-            kelvin += _RUNNING_TAP_K
-        return kelvin * self._config.capacity_j_per_k
+        # Whether the element gives heat at all. The boards' heat must not pass for its own.
+        if self.metered:
+            self._dry_ms = 0 if self.drawn_j else self._dry_ms + span_ms * (driven_uk > 0)
+            self._owed_uk = _OWED_UK * self._dry_ms // _DRY_MS
+        elif driven_uk or not self.boards_j:
+            rise_mk = max(0, lower.moved_mk) + max(0, upper.moved_mk)
+            heat_uk = driven_uk + 2 * self.boards_j * _K // config.capacity_j_per_k
+            self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
+        if self._open and top_mc < _HOT_MC:  # its own thermostat has closed again by now
+            self._owed_uk = self._dry_ms = debt.rested_ms = 0
+        if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
+            self._owed_uk, self.no_heat = _OWED_UK // 4, True
+            self.off_peak |= top_mc < _HOT_MC and not supplied
+        elif not self._owed_uk:
+            self.no_heat = False
+            self.off_peak &= supplied or not self.drawn_j
+        self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)
+        self.alarms = (faults.PROBES_DISAGREE,) * self._cross_check.inverted
+        if (self.no_heat and supplied and not self._open) or (
+            debt.paused_ms >= (_STUCK_MS if top_mc >= WARM_MC else REST_MS)
+        ):
+            self.alarms += (faults.HEAT_WITHOUT_RISE,)
 
-    def _find_frozen(self) -> None:
-        # The upper probe rightly stands still while cold water under it warms, so stillness is
-        # held against it only when it is the last one.
-        for probe in (self._lower, self._upper):
-            if probe.trusted_mc is not None:
-                if probe.still_j < self._limit_j(_FROZEN_K, probe.trusted_mc):
-                    return
-                probe.freeze()
+    def _limit(self, span_ms: int, roof_mc: int, top: ProbeWatch, driven_uk: int) -> None:
+        config, top_mc = self._config, top.trusted_mc or 0
+        most_uk = self.most_j * _K // config.capacity_j_per_k
+        # At worst the element heats half the tank, on a supply that is a tenth high.
+        rate_uk = 2500 * config.resistance_w * 1000 // config.capacity_j_per_k  # in a second
+        self.flight_uk += 5 * driven_uk // 2 + most_uk
+        coming_mc = top_mc + self.flight_uk // 1000
+        self.flight_uk = self.flight_uk * LAG_MS // (LAG_MS + span_ms)
+        sloped_mc = top_mc + max(0, top.lead_mk)
+        step_mk = rate_uk * span_ms // _K
+        next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
+        limit_mc = min(roof_mc + _OVER_MK, config.trip_mc - _RESUME_MK)
+        self.hold_element = next_mc > limit_mc - _RESUME_MK // 2 * (not driven_uk)
+        self.hold_boards = min(coming_mc, sloped_mc) > limit_mc - 1000
+        self.cut_boards = top_mc > limit_mc - _RESUME_MK * self.cut_boards
+        self.isolate = sloped_mc > limit_mc - _RESUME_MK * self.isolate
+        self.hot = top_mc >= roof_mc
 
-    def _find_inversion(self) -> None:
-        # Warm water rises: if the lower probe stays far the warmer, one of the two is wrong.
-        lower, upper = self._lower, self._upper
-        lower_mc, upper_mc = lower.trusted_mc, upper.trusted_mc
-        if lower_mc is None or upper_mc is None or lower_mc - upper_mc < _INVERTED_MK:
-            self._inverted = 0
-        else:
-            self._inverted += 1
-        self.disagree = self._inverted >= _INVERTED_WINDOWS
-        stiller = lower if lower.still_windows > upper.still_windows else upper
-        if self.disagree and stiller.still_windows >= _INVERTED_WINDOWS:
-            stiller.freeze()
-
-    def _heat_without_rise(self, surplus_j: int) -> bool:
-        probe = self._upper if self._lower.trusted_mc is None else self._lower
-        mc = probe.trusted_mc
-        if mc is None:
-            return False
-        if probe is not self._followed or not surplus_j or abs(mc - self._anchor_mc) >= _MOVED_MK:
-            self._followed, self._anchor_mc, self._unanswered_j = probe, mc, 0
-            return False
-        self._unanswered_j += surplus_j
-        kelvin = _NO_RISE_K
-        if probe is self._upper:  # all the water under it may have to be warmed first
-            kelvin += max(0, mc - self._config.mains_mc) * 3 // 4000
-        return self._unanswered_j >= self._limit_j(kelvin, mc)
-
-    def _rise_without_heat(self, most_j: int) -> bool:
-        # Heat enters at the bottom, so to warm a probe it must warm all the water under it.
-        probe = self._lower if self._upper.trusted_mc is None else self._upper
-        mc, before_mc, same = probe.trusted_mc, self._top_mc, probe is self._top
-        if mc is None or mc < _WARM_MC:
-            self._top = None
-            return False
-        self._top, self._top_mc = probe, mc
-        if not same:
+        # Any heat of the last half hour may explain a rise of many times its own worth, and a
+        # leap that is faster than the element is not the element's.
+        pool_uk = self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms)
+        pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
+        self._pool_uk = max(0, pool_uk)
+        self._unexplained_mk += max(0, -pool_uk) // 1000
+        if top_mc < roof_mc - 1000:
             self._unexplained_mk = 0
-            return False
-        under_percent = 70 if probe is self._upper else 15
-        explained_mk = most_j * 100_000 // (self._config.capacity_j_per_k * under_percent)
-        unexplained_mk = mc - before_mc - explained_mk - _CONDUCTED_MK
-        self._unexplained_mk = max(0, self._unexplained_mk + unexplained_mk)
-        return self._unexplained_mk >= _UNEXPLAINED_MK
+        self.welded = self._unexplained_mk >= _WELDED_MK and not self.metered

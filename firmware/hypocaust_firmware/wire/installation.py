@@ -86,7 +86,7 @@ def numbers(values: "dict[str, Any]") -> dict[str, int]:
         "power_exponent": 1 if tank else 3,
         "speeds": 40,
         "speed_min_pm": 350,
-        "board_sleep_ms": 0 if tank else 120_000,
+        "board_sleep_ms": 120_000 if values.get("idle_w", not tank) else 0,
         "resistance_w": 2000 if tank else 0,
         "dwell_ms": 180_000,
         "volume_l": volume_l,

@@ -99,8 +99,12 @@ def test_an_ntc_that_reads_a_steady_23_c_does_not_overheat_the_tank(heater):
         assert tank.now_s < 7200
         tank.bench.raw = {"main": counts_of(23_000, NTC) + tank.rig.now_ms // 30_000 % 3}
         tank.step()
-    assert (tank.faults, tank.outputs) == (["heat-without-rise"], Switched())
+    assert (tank.faults, tank.outputs.resistance) == (["heat-without-rise"], False)
     assert tank.vessel.temperature_c < 64
+    for _ in range(1440):
+        tank.bench.raw = {"main": counts_of(23_000, NTC) + tank.rig.now_ms // 30_000 % 3}
+        tank.step()
+        assert tank.vessel.temperature_c < 70
 
 
 def test_a_frozen_probe_is_dropped_and_the_other_takes_over(heating):

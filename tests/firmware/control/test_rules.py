@@ -110,14 +110,15 @@ def test_the_upper_probe_alone_cannot_vouch_for_a_hold():
     assert home.pull["hygiene_age_s"] > 1.9 * HOUR
 
 
-def test_a_remote_probe_moves_the_room_until_it_falls_silent():
+def test_a_remote_probe_moves_the_room_until_it_has_been_silent_for_a_week():
     home = Home("room", {"remote_probe": True}, work=5)
     for _ in range(40):
         home.hear("probe", temp_mc=round(1000 * home.temp_c) - 1500)
         home.run(1800)
     assert home.temp_c == pytest.approx(21.5, abs=0.25)
     assert home.pull["temp_mc"] == pytest.approx(20_000, abs=250)
-    home.run(6 * HOUR)
+    assert not any(home.run(7 * DAY - HOUR, lambda: home.pull["faults"]))
+    home.run(8 * HOUR)
     assert home.pull["faults"] == ("remote-probe-lost",) and home.temp_c < 20.4
 
 
@@ -204,7 +205,7 @@ def test_a_hold_made_before_the_clock_is_set_still_counts_afterwards():
     home.run(HOUR + 120)
     home.boot(dark_s=8 * DAY)
     home.controller._clock = None
-    for warmer_mk, seconds in ((16_000, HOUR + 600), (14_000, 600)):
+    for warmer_mk, seconds in ((17_000, 600), (16_000, HOUR), (14_000, 600)):
         home.probes = lambda *read_mc, by=warmer_mk: [each + by for each in read_mc]
         home.run(seconds)
     home.controller.set_clock(home.now_ms, home.unix_s)

@@ -13,7 +13,16 @@ import hypocaust_firmware.safety
 
 SAFETY = Path(hypocaust_firmware.safety.__file__).parent
 TESTS = Path(__file__).with_name("test_guard.py")
-IN_IMPORT_ORDER = ("probe_watch", "sample", "tank_physics", "room_physics", "guard")
+IN_IMPORT_ORDER = (
+    "probe_watch",
+    "sample",
+    "physics",
+    "tank_probes",
+    "tank_debt",
+    "tank_physics",
+    "room_physics",
+    "guard",
+)
 
 
 def removals(tree):

@@ -9,44 +9,75 @@ from hypocaust_firmware.safety.sample import Sample
 
 ON = (True, True, 1, True)
 OFF = (False, False, 0, False)
+HOUR = 60
 
 
 class Guarded:
     """A guard under a control that wants everything on, the resistance if told."""
 
-    def __init__(self, kind="tank", latched=(), **config):
+    def __init__(self, kind="tank", latched=(), resistance=False, element=None, **config):
         self.guard = Guard(Config({"id": "x", "kind": kind} | config), latched)
+        self.guard.roof_mc = 60_000
+        self.physics = self.guard.physics
+        if element is not None:
+            self.physics.element = element
         self.readings = Readings()
         self.second = "upper_mc" if kind == "tank" else "sink_mc"
         self.now_ms = 0
-        self.resistance = False
+        self.resistance = resistance
+        self.metered_w = None  # the element's true power, where it has a meter
+        self.outputs = OFF
 
     def tick(self, main, second, boards_w=0, most_w=None, step_s=60):
         self.readings.main_mc = main
         setattr(self.readings, self.second, second)
+        if self.metered_w is not None:
+            self.readings.resistance_w = self.metered_w * self.outputs[1]
         self.now_ms += round(step_s * 1000)
         self.guard.observe(self.now_ms, self.readings, boards_w, most_w or boards_w)
         outputs = Outputs()
         outputs.resistance, outputs.heat_enable, outputs.boards = self.resistance, True, 31
         self.guard.veto(self.now_ms, outputs)
-        return outputs.contactor, outputs.resistance, outputs.boards, outputs.heat_enable
+        self.outputs = outputs.contactor, outputs.resistance, outputs.boards, outputs.heat_enable
+        return self.outputs
 
-    def first_fault(self, minutes, main, second, boards_w=0, most_w=None):
-        """The minute at which the faults change, and to what. Arguments may vary by minute."""
-        before = None
+    def minutes(self, minutes, main, second, boards_w=0, most_w=None):
+        """Let each pass. Arguments may vary by minute."""
         for minute in range(minutes + 1):
-            now = [x(minute) if callable(x) else x for x in (main, second, boards_w, most_w)]
-            self.tick(*now)
-            if before not in (None, self.guard.faults):
-                return minute, *self.guard.faults
-            before = self.guard.faults
+            self.tick(*[x(minute) if callable(x) else x for x in (main, second, boards_w, most_w)])
+            yield minute
+
+    def run(self, *arguments, **more):
+        """The minutes for which the element was on."""
+        return sum(self.outputs[1] for _ in self.minutes(*arguments, **more))
+
+    def first(self, what, *arguments, **more):
+        """The minute at which `what()` changes."""
+        before = None
+        for minute in self.minutes(*arguments, **more):
+            if minute and what() != before:
+                return minute
+            before = what()
         return None
+
+    def first_fault(self, *arguments, **more):
+        """The minute at which the faults change, and to what."""
+        minute = self.first(lambda: self.guard.faults, *arguments, **more)
+        return minute and (minute, *self.guard.faults)
+
+    def first_rest(self, *arguments, **more):
+        return self.first(lambda: self.outputs[1], *arguments, **more)
+
+    def first_pause(self, *arguments, **more):
+        return self.first(lambda: self.outputs[3], *arguments, **more)
 
 
 def heating(**config):
-    tank = Guarded(**config)
-    tank.resistance = True
-    return tank
+    return Guarded(resistance=True, **config)
+
+
+def room(**config):
+    return Guarded("room", **config)
 
 
 def noisy(mc):
@@ -57,21 +88,33 @@ def rising(mc, mk_a_minute):
     return lambda minute: mc + minute * mk_a_minute
 
 
+def swinging(mc, by_mk=3000):
+    return lambda minute: mc + by_mk * abs(minute % 120 - 60) // 60
+
+
+def then(minute, before, after):
+    return lambda now: before if now < minute else after(now - minute) if callable(after) else after
+
+
+# Stops and latches.
+
+
 def test_nothing_is_on_before_the_first_reading():
     tank = heating()
     assert tank.guard.stopped
     assert tank.guard.faults == ("no-reading",)
     assert tank.tick(None, None) == OFF
     assert tank.tick(50_000, 50_000, step_s=1) == ON
-    assert tank.guard.faults == ()
-    assert not tank.guard.reduced
+    assert (tank.guard.faults, tank.guard.temp_mc) == ((), 50_000)
+    tank.tick(50_062, 50_000, step_s=1)
+    assert tank.guard.temp_mc == 50_062
 
 
 def test_losing_every_reading_stops_at_once_and_heals():
     tank = heating()
     tank.tick(50_000, 50_000)
     assert tank.tick(None, None, step_s=1) == OFF
-    assert not tank.guard.reduced
+    assert tank.guard.faults == ("no-reading",)
     assert tank.tick(50_000, 50_000, step_s=179) == (False, False, 1, True)
     assert tank.tick(50_000, 50_000, step_s=1) == ON
 
@@ -84,49 +127,96 @@ def test_the_contactor_has_its_own_dwell():
     assert tank.tick(50_000, 50_000) == (False, False, 1, True)
 
 
-def test_each_probe_trips_at_its_own_limit_and_latches():
-    for kind, cool, hot, fault in [
-        ("tank", (79_999, 79_999), (80_000, 79_999), "over-temperature"),
-        ("tank", (79_999, 79_999), (79_999, 80_000), "over-temperature"),
-        ("room", (34_999, 84_999), (35_000, 84_999), "over-temperature"),
-        ("room", (34_999, 84_999), (34_999, 85_000), "sink-over-temperature"),
+def test_each_probe_trips_at_its_own_limit_and_latches_if_there_was_heat():
+    for kind, hot, fault in [
+        ("tank", (80_000, 50_000), "over-temperature"),
+        ("tank", (50_000, 80_000), "over-temperature"),
+        ("room", (35_000, 45_000), "over-temperature"),
+        ("room", (20_000, 85_000), "sink-over-temperature"),
     ]:
         heater = heating(kind=kind, boards=1)
-        assert heater.tick(*cool) == ON
-        assert heater.tick(*hot, step_s=1) == OFF
-        assert heater.tick(*hot) == OFF
+        heater.tick(20_000, 20_000, 100)
+        heater.tick(*[mc - 1 for mc in hot], 100, step_s=1)
+        assert not heater.guard.stopped
+        assert heater.tick(*hot, 100, step_s=1) == OFF
         assert heater.tick(20_000, 20_000) == OFF
         assert heater.guard.faults == heater.guard.latched == (fault,)
 
 
-def test_a_heat_wave_stops_a_cold_room_heater_only_while_it_lasts():
-    room = heating(kind="room", boards=1)
-    assert room.tick(34_999, 34_999) == ON
-    assert room.tick(35_000, 44_999) == room.tick(33_000, 33_000) == OFF
-    assert (room.guard.faults, room.guard.latched) == (("over-temperature",), ())
-    assert room.tick(32_999, 33_000, step_s=120) == ON
-    assert room.guard.faults == ()
+def test_a_room_heater_that_drew_no_power_stops_only_while_it_is_too_hot():
+    for hot, cool, fault in [
+        (lambda mc: (mc, 60_000), 33_000, "over-temperature"),
+        (lambda mc: (mc, None), 33_000, "over-temperature"),
+        (lambda mc: (20_000, mc), 83_000, "sink-over-temperature"),
+    ]:
+        heater = room(boards=1)
+        heater.run(3, *hot(cool), then(1, 100, 50))
+        assert not heater.guard.stopped
+        assert heater.tick(*hot(cool + 2000)) == heater.tick(*hot(cool), 100) == OFF
+        assert (heater.guard.faults[0], heater.guard.latched) == (fault, ())
+        heater.tick(*hot(cool - 1))
+        assert not heater.guard.stopped
 
 
 def test_hot_air_latches_unless_the_heat_sink_clears_the_heater():
-    for sink_mc in (45_000, 25_000, None):
-        room = heating(kind="room", boards=1)
-        room.tick(35_000, sink_mc)
-        assert room.tick(35_000, 35_000) == OFF
-        assert room.guard.faults == room.guard.latched == ("over-temperature",)
-    room = heating(kind="room")
-    room.tick(80_000, 85_000)
-    assert room.guard.latched == ("sink-over-temperature",)
+    for sink_mc, latches in ((44_999, False), (20_000, False), (45_000, True), (None, True)):
+        heater = room()
+        assert heater.tick(35_000, sink_mc, 500) == OFF
+        assert bool(heater.guard.latched) == latches
+    heater = room(resistance=True, resistance_w=500)
+    heater.run(3, 20_000, 50_000)
+    heater.tick(35_000, 50_000)
+    assert heater.guard.latched == ("over-temperature",)
+
+
+def test_another_stop_does_not_lower_the_trip():
+    heater = room()
+    heater.tick(None, None)
+    assert heater.tick(34_000, 34_000)[2] == 31
+
+
+def test_a_tank_is_to_blame_for_its_trip_unless_a_meter_or_an_open_contactor_clears_it():
+    for metered_w, water_mc, latches in (
+        (None, 50_000, True),
+        (0, 50_000, False),
+        (None, 70_000, False),
+    ):
+        tank = Guarded()
+        tank.metered_w = metered_w
+        tank.run(65, water_mc, water_mc)
+        assert tank.tick(80_000, 80_000) == OFF
+        assert bool(tank.guard.latched) == latches
+    tank = Guarded()
+    tank.readings.sink_mc = 80_000
+    tank.tick(80_000, 80_000)  # as it was found at boot
+    assert tank.guard.latched == ("over-temperature",)
+
+
+def test_a_room_heater_is_not_to_blame_for_its_closed_contactor():
+    heater = room()
+    heater.run(5, 20_000, None)
+    heater.tick(35_000, None)
+    assert (heater.guard.stopped, heater.guard.latched) == (True, ())
 
 
 def test_a_stored_latch_holds_until_the_button_and_the_cause_are_gone():
     tank = heating(latched=("over-temperature",))
     assert tank.tick(81_000, 81_000) == OFF
+    assert tank.guard.faults == ("over-temperature",)
     tank.guard.reset()
     assert tank.guard.latched == ("over-temperature",)
-    assert tank.tick(70_000, 70_000) == OFF
+    assert tank.tick(50_000, 50_000) == OFF
     tank.guard.reset()
-    assert tank.tick(70_000, 70_000) == ON
+    assert tank.tick(50_000, 50_000) == ON
+
+
+def test_the_button_ends_every_doubt():
+    tank = heating()
+    tank.run(7 * HOUR, 20_000, 45_000)
+    assert {"frozen-probe", "heat-without-rise"} <= set(tank.guard.faults)
+    tank.guard.reset()
+    assert tank.run(30, 20_000, 45_000) > 25
+    assert tank.guard.faults == ()
 
 
 def test_a_reading_out_of_range_is_no_reading():
@@ -148,8 +238,18 @@ def test_the_relay_keeps_its_dwell_both_ways():
     assert tank.tick(50_000, 50_000, step_s=179.999)[1]
     assert not tank.tick(50_000, 50_000, step_s=0.001)[1]
     tank.resistance = True
-    assert not tank.tick(50_000, 50_000, step_s=179.999)[1]
-    assert tank.tick(50_000, 50_000, step_s=0.001)[1]
+    assert not tank.tick(60_000, 60_000, step_s=179.999)[1]
+    assert tank.tick(60_000, 60_000, step_s=0.001)[1]
+
+
+def test_no_dwell_keeps_the_element_on_at_the_roof():
+    for water_mc, held in ((59_999, True), (60_000, False)):
+        tank = heating()
+        tank.run(1, water_mc, water_mc)
+        tank.resistance = False
+        assert tank.tick(water_mc, water_mc, step_s=1)[1] == held
+        tank.resistance = True
+        assert tank.tick(water_mc, water_mc, step_s=1)[1] == held
 
 
 def test_an_interruption_starts_a_dwell():
@@ -163,194 +263,504 @@ def test_an_interruption_starts_a_dwell():
 def test_a_tank_on_one_probe_runs_with_a_wider_margin():
     for alone in (lambda mc: (mc, None), lambda mc: (None, mc)):
         tank = Guarded()
+        tank.guard.roof_mc = 70_000
         tank.tick(50_000, 50_000)
         boards = [tank.tick(*alone(mc))[2] for mc in (64_999, 65_000, 63_000, 62_999)]
         assert boards == [1, 0, 0, 1]
-        assert tank.guard.faults == ("probe-lost",)
-        assert tank.guard.reduced
+        assert (tank.guard.faults, tank.guard.temp_mc) == (("probe-lost",), 62_999)
 
 
 def test_a_room_misses_a_sink_probe_only_if_it_has_one():
-    room = Guarded("room")
-    assert room.tick(25_000, None)[2] == 31
-    room.tick(25_000, 40_000)
-    assert room.tick(25_000, None)[2] == 7
-    assert room.guard.faults == ("probe-lost",)
-    assert room.tick(None, 40_000) == OFF
-    assert Guarded("room", probes={"main": {}, "sink": {}}).tick(20_000, None)[2] == 7
-    assert Guarded("tank", probes={"main": {}}).tick(70_000, None)[2] == 1
+    heater = room()
+    assert heater.tick(25_000, None)[2] == 31
+    heater.tick(25_000, 40_000)
+    assert heater.tick(25_000, None)[2] == 7
+    assert heater.guard.faults == ("probe-lost",)
+    assert room(probes={"main": {}, "sink": {}}).tick(20_000, None)[2] == 7
+    assert Guarded(probes={"main": {}}).tick(64_000, None)[2] == 1
 
 
-def test_a_frozen_lower_probe_hands_over_to_the_upper_one_until_it_moves():
+# A tank's limit, and its relay.
+
+
+def test_the_element_stops_short_of_the_limit_by_what_a_slow_probe_may_not_show():
+    water = rising(50_000, 300)
     tank = heating()
-    found = tank.first_fault(100, 40_000, rising(50_000, 100))
-    assert found == (50, "frozen-probe", "probe-lost")
-    assert tank.tick(40_000, 55_000) == ON
-    tank.tick(40_062, 55_000)
+    assert tank.first_rest(60, water, water) == 38
+    assert heating().first_rest(60, rising(45_000, 300), water) == 38
+    assert heating().first_rest(60, water, rising(45_000, 300)) == 38
+
+
+def test_a_hot_probe_that_does_not_rise_lets_the_element_heat_the_water_under_it():
+    assert heating(volume_l=60).first_rest(60, rising(20_000, 600), 60_000) is None
+
+
+def test_the_boards_pause_and_then_lose_their_power_over_the_limit():
+    water = rising(55_000, 200)
+    assert Guarded(volume_l=80).first_pause(60, water, water, 1000) == 36
+    tank = Guarded(resistance_w=0)
+    assert [tank.tick(mc, mc)[2] for mc in (65_000, 65_001, 63_001, 63_000)] == [1, 0, 0, 1]
     assert tank.guard.faults == ()
 
 
-def test_two_frozen_probes_stop_the_heat():
-    tank = heating()
-    assert tank.first_fault(100, 40_000, 50_000) == (50, "no-reading", "frozen-probe")
-    assert tank.first_fault(30, 40_000, 50_000) is None
+def test_the_contactor_opens_before_a_welded_relay_can_overheat_a_small_tank():
+    tank = Guarded(volume_l=15)
+    tank.run(5, 50_000, 50_000)
+    assert [tank.tick(mc, mc)[0] for mc in (51_000, 53_000)] == [True, False]
+    assert tank.first(lambda: tank.outputs[0], 10, 53_000, 53_000) == 2
+    tank = heating(element=1)
+    tank.run(5, 50_000, 50_000)
+    assert tank.tick(53_000, 53_000) == ON
 
 
-def test_stillness_is_counted_afresh_after_each_change():
-    assert heating().first_fault(300, lambda m: 20_000 + m // 40 * 1000, 60_000) is None
-
-
-def test_a_missing_probe_is_not_called_frozen():
-    assert Guarded("room").first_fault(400, noisy(18_000), None, boards_w=500) is None
-
-
-def test_a_tap_that_holds_the_lower_probe_at_mains_temperature_gets_more_patience():
-    assert heating().first_fault(200, 12_000, noisy(50_000))[:2] == (130, "frozen-probe")
-
-
-def test_a_still_tank_under_little_heat_is_no_fault():
-    assert Guarded().first_fault(2000, 60_000, 60_000, boards_w=200) is None
-
-
-def test_heat_without_a_rise_latches():
-    tank = heating()
-    assert tank.first_fault(200, noisy(23_000), noisy(50_000)) == (90, "heat-without-rise")
-    assert tank.tick(30_000, 50_000) == OFF
-    tank.guard.reset()
-    assert tank.first_fault(70, noisy(23_000), noisy(50_000)) is None
-
-
-def test_boards_count_as_heat_too():
-    found = Guarded().first_fault(400, noisy(23_000), noisy(50_000), boards_w=1000)
-    assert found == (190, "heat-without-rise")
-
-
-def test_a_rise_a_draw_or_a_pause_is_an_answer():
-    assert heating().first_fault(300, rising(20_000, 20), noisy(60_000)) is None
-    assert heating().first_fault(300, rising(50_000, -20), noisy(60_000)) is None
-
-    def hourly(minute):
-        return 2000 if minute % 60 < 40 else 0
-
-    assert Guarded().first_fault(600, noisy(60_000), noisy(60_000), boards_w=hourly) is None
-
-
-def test_the_upper_probe_alone_may_wait_for_the_water_under_it():
-    assert heating().first_fault(600, None, noisy(50_000)) == (
-        320,
-        "heat-without-rise",
-        "probe-lost",
-    )
-
-
-def test_no_heat_is_unanswered_while_there_is_no_probe():
-    tank = heating()
-    tank.first_fault(25, 40_000, None)
-    tank.first_fault(25, None, None, boards_w=1000)
-    assert tank.guard.faults == ("no-reading",)
-
-
-def test_a_change_of_probe_starts_the_count_again():
-    tank = heating()
-    tank.first_fault(300, None, noisy(50_000))
-    assert tank.first_fault(60, noisy(50_000), noisy(50_000)) is None
-    assert tank.guard.faults == ()
-
-
-def test_a_rise_without_heat_latches():
-    tank = Guarded()
-    assert tank.first_fault(100, rising(60_000, 143), rising(60_000, 143)) == (
-        40,
-        "rise-without-heat",
-    )
-    assert tank.tick(60_000, 60_000) == OFF
-
-
-def test_a_long_cooling_earns_no_credit():
-    tank = Guarded()
-    tank.first_fault(599, rising(60_000, -10), rising(60_000, -10))
-    assert tank.first_fault(50, rising(54_000, 143), rising(54_000, 143))[1] == "rise-without-heat"
-
-
-def test_a_rise_that_heat_may_explain_is_no_fault():
-    assert heating().first_fault(200, rising(35_000, 190), rising(35_000, 190)) is None
-    both = rising(35_000, 95), rising(35_000, 95)
-    assert Guarded().first_fault(400, *both, most_w=1000) is None
-    assert heating().first_fault(60, rising(31_000, 520), None) is None
-    assert heating().first_fault(99, rising(35_000, 400), rising(35_000, 400))[0] == 30
-
-
-def test_heat_in_one_window_does_not_explain_the_next():
-    tank = heating()
-    tank.first_fault(59, rising(40_000, 143), rising(40_000, 143), boards_w=1000)
-    tank.resistance = False
-    assert tank.first_fault(50, rising(48_600, 143), rising(48_600, 143))[1] == "rise-without-heat"
-
-
-def test_conduction_and_warm_mains_are_no_rise():
-    assert Guarded().first_fault(600, rising(40_000, 15), rising(40_000, 15)) is None
-    assert Guarded().first_fault(100, rising(7_000, 200), rising(7_000, 200)) is None
-    assert Guarded().first_fault(100, rising(30_000, 200), 60_000) is None
-
-
-def test_the_lower_probe_alone_shows_a_rise_without_heat():
-    assert Guarded().first_fault(100, rising(40_000, 143), None)[:2] == (40, "rise-without-heat")
-
-
-def test_a_probe_that_returns_warmer_is_no_rise():
-    for meanwhile in ((40_000, None), (None, None)):
+def test_a_rise_at_the_roof_without_heat_latches():
+    water = rising(60_000, 143)
+    for probes in ((water, water), (water, None), (None, water), (20_000, water)):
         tank = Guarded()
-        tank.first_fault(20, 40_000, 45_000)
-        tank.first_fault(20, *meanwhile)
-        assert tank.first_fault(30, 40_000, 60_000) is None
+        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 23
+        assert tank.guard.latched == ("rise-without-heat",)
+        assert tank.tick(60_000, 60_000) == OFF
 
 
-def test_a_rise_over_a_long_pause_is_not_judged():
+def test_a_rise_under_the_roof_or_one_that_heat_may_explain_is_no_fault():
+    assert Guarded().first_fault(100, rising(40_000, 143), rising(40_000, 143)) is None
+    water = rising(60_000, 100)
+    assert Guarded().first_fault(40, water, water, most_w=1000) is None
+    tank = heating()
+    tank.run(40, rising(52_000, 143), rising(52_000, 143))
+    tank.resistance = False
+    assert tank.first_fault(40, rising(57_800, 143), rising(57_800, 143)) is None
+
+
+def test_old_heat_explains_nothing():
     tank = Guarded()
-    tank.first_fault(25, 40_000, 40_000)
-    tank.tick(60_000, 60_000, boards_w=1000, step_s=9 * 3600)
-    assert tank.first_fault(30, 60_000, 60_000) is None
+    tank.run(3 * HOUR, noisy(60_000), noisy(60_000), most_w=then(30, 2000, 0))
+    assert tank.first_fault(60, rising(60_000, 143), rising(60_000, 143))[0] < 30
+
+
+def test_a_leap_or_a_rise_over_a_long_pause_is_not_the_elements():
+    tank = Guarded()
+    assert tank.first_fault(20, then(5, 59_500, 64_000), 59_500) is None
+    tank = Guarded(volume_l=15)
+    tank.run(5, 59_500, 59_500)
+    tank.tick(64_000, 64_000, step_s=9 * 3600)
+    assert tank.first_fault(20, 64_000, 64_000) is None
     assert tank.guard.faults == ()
+
+
+def test_a_meter_decides_whether_a_relay_has_welded():
+    tank = Guarded()
+    tank.metered_w = 0
+    assert tank.first_fault(30, rising(60_000, 143), rising(60_000, 143)) is None
+    for kind, stray_w, found in (("tank", 2000, (0, "rise-without-heat")), ("tank", 200, None)):
+        heater = Guarded(kind)
+        heater.readings.resistance_w = stray_w
+        assert heater.first_fault(30, 50_000, 50_000) == found
+    tank = heating()
+    tank.metered_w = 2420
+    assert tank.first_fault(60, rising(30_000, 170), rising(30_000, 170)) is None
+
+
+# Heat that seems to go nowhere.
+
+
+def test_unanswered_heat_rests_the_element_then_tries_once_more_and_raises_an_alarm():
+    tank = heating()
+    cold = noisy(23_000)
+    assert tank.first_rest(200, cold, cold) == 51
+    assert tank.first_rest(200, cold, cold) == 9
+    assert tank.first_rest(200, cold, cold) == 7
+    assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
+    assert tank.outputs == (True, False, 1, True)
+    assert tank.physics.no_heat and not tank.physics.off_peak
+
+
+def test_retries_spend_no_more_than_any_tank_loses():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert 0 < tank.run(20 * HOUR, 23_000, 23_000) <= 20 * HOUR * 20 // 2000 + 4
+
+
+def test_an_answer_ends_the_alarm():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (22,)
+    assert tank.outputs == ON
+    assert tank.first_rest(200, 30_000, 30_000) > 40
+    assert tank.first_rest(200, 30_000, 30_000) < 15
+
+
+def test_cooler_water_can_take_more_unseen():
+    def allowed(mc):
+        tank = heating()
+        tank.resistance = False
+        tank.run(20, 20_000, rising(mc + 400, -20))
+        tank.resistance = True
+        return tank.first_rest(300, 20_000, mc)
+
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [42, 74, 91]
+
+
+def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
+    assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
+    assert heating().first_rest(100, 20_000, rising(35_000, -20)) == 51
+
+
+def falling_out(minute):
+    return 20_000 + int(40_000 * 0.82**minute)
+
+
+def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
+    tank = heating(volume_l=30, element=-1)
+    tank.resistance = False
+    tank.run(5, 20_000, 60_000)
+    tank.tick(20_000, falling_out(1))
+    tank.resistance = True
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 8
+    assert tank.first_rest(30, 20_000, then(10, 20_000, rising(20_000, -500))) == 5
+
+
+def test_a_rise_between_two_plunges_tells_them_apart():
+    def upper(minute):
+        return 35_000 - minute % 6 * 1000 if minute % 6 < 4 else 35_000
+
+    tank = heating(volume_l=300)
+    tank.run(20, 10_000, upper)
+    assert tank.physics._debt._known_mc < 36_000
+
+
+def test_a_rise_pays_most_on_the_heels_of_the_heat():
+    tank = heating()
+    assert tank.first_rest(200, 20_000, rising(20_000, 20)) is None
+    tank = heating()
+    tank.run(3 * HOUR, 20_000, 20_000)
+    tank.resistance = False
+    tank.run(30, 20_000, then(25, 20_000, 21_000))
+    tank.resistance = True
+    assert tank.run(60, 20_000, 21_000) < 15
+
+
+def test_a_draw_at_the_lower_probe_pays_for_a_retry():
+    tank = heating()
+    tank.run(3 * HOUR, 30_000, 30_000)
+    assert tank.run(60, 10_000, 30_000) > 30
+
+
+def test_the_lower_probe_answers_only_for_an_element_that_it_sees():
+    lower = rising(20_000, 100)
+    for upper in (35_000, None):
+        assert heating(element=1).first_rest(100, lower, upper, 1000) is None
+        assert heating(element=0).first_rest(100, lower, upper, 1000) < 60
+        assert heating(element=-1).first_rest(100, lower, upper, 1000) < 60
+    assert heating(probes={"main": {}}).first_rest(100, lower, None, 1000) is None
+    assert heating(element=1).first_rest(100, rising(50_000, -20), None) is None
+    assert heating().first_rest(100, None, rising(40_000, 100)) is None
+
+
+def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
+    def learned(tank, mk_a_minute, boards_w=0):
+        tank.run(45, rising(20_000, mk_a_minute), 45_000, boards_w)
+        return tank.physics.element
+
+    assert learned(heating(), 250) == 1
+    assert learned(heating(), 250, boards_w=100) == 1
+    assert learned(heating(), 110) == 0
+    assert learned(heating(), 250, boards_w=then(20, 1000, 0)) == 0
+    assert learned(Guarded(), 250) == 0
+    assert heating().first_rest(100, rising(20_000, 125), 35_000) is None
+
+
+def test_a_meter_that_reads_zero_is_believed():
+    tank = heating()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) == (10, "heat-without-rise")
+    assert tank.run(3 * HOUR, 30_000, 30_000) == 3 * HOUR + 1
+    tank.metered_w = 2000
+    assert tank.tick(30_000, 30_000) == ON
+    assert tank.guard.faults == ()
+    tank = Guarded()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) is None
+
+
+def test_the_boards_heat_does_not_pass_for_a_dead_elements():
+    water = rising(20_000, 70)
+    tank = heating(element=1)
+    assert tank.first_fault(300, water, water, 1000) == (253, "heat-without-rise")
+    tank.resistance = False
+    assert tank.first_fault(100, rising(35_000, 200), rising(35_000, 200), 500) is None
+    assert tank.first_fault(30, rising(55_000, 200), rising(55_000, 200))[1:] == ()
+
+
+def test_hot_water_excuses_an_element_that_gives_no_heat_and_it_is_tried_briefly():
+    tank = heating()
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+    assert tank.run(3 * HOUR, noisy(55_000), lambda minute: 55_000 - minute // 30 * 200) < HOUR
+    assert tank.first(lambda: tank.physics.no_heat, 20, 49_000, then(5, 53_800, 49_000)) == 5
+
+
+def test_an_element_without_heat_outside_cheap_hours_is_off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_fault(3 * HOUR, 30_000, 30_000) is None
+    assert tank.physics.off_peak
+    tank.run(10, rising(30_000, 2500), rising(30_000, 2500), 1000)
+    tank.resistance = False
+    tank.run(30, rising(55_000, -10), rising(55_000, -10))
+    tank.resistance = True
+    assert tank.run(2 * HOUR, 54_700, 54_700) < 20
+    assert tank.first(lambda: tank.physics.no_heat, 10, *[then(3, 54_700, 49_000)] * 2) is None
+    tank.guard.supplied = True
+    assert tank.run(60, rising(49_000, 143), rising(49_000, 143)) > 50
+    assert (tank.physics.off_peak, tank.physics.no_heat) == (True, False)
+    tank.guard.supplied, tank.resistance = False, False
+    tank.run(10, 57_600, 57_600)
+    assert tank.physics.off_peak
+    tank.resistance = True
+    tank.run(10, rising(57_600, 143), rising(57_600, 143))
+    assert not tank.physics.off_peak
+
+
+def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    assert tank.physics.no_heat and not tank.physics.off_peak
+    assert tank.first(lambda: tank.physics.no_heat, 20, *[then(5, 55_000, 49_000)] * 2) == 5
+
+
+def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
+    tank = Guarded()
+    cold = noisy(23_000)
+    assert tank.first_pause(300, cold, cold, 1000) == 143
+    assert tank.first_fault(300, cold, cold) == (18, "heat-without-rise")
+    assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 20
+    assert tank.first_pause(100, rising(23_000, 20), cold) == 38
+
+
+def test_each_source_counts_the_others_unanswered_heat():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert tank.first_pause(300, 23_000, 23_000, 1000) < 90
+    tank = Guarded()
+    tank.run(130, 23_000, 23_000, 1000)
+    tank.resistance = True
+    assert tank.first_rest(300, 23_000, 23_000) < 35
+
+
+def test_boards_that_hold_warm_water_still_are_given_time():
+    tank = Guarded()
+    tank.first_pause(300, noisy(60_000), noisy(60_000), 1000)
+    assert tank.first_fault(3 * HOUR, noisy(60_000), noisy(60_000)) is None
+    assert tank.first_pause(100, rising(60_000, -10), rising(60_000, -10)) == 7
+
+
+# A tank's probes.
+
+
+def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
+    tank = Guarded()
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
+    tank.tick(45_062, 50_000)
+    assert tank.guard.faults == ()
+    assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
+    assert Guarded().first_fault(400, 45_000, 50_000) == (361, "no-reading", "frozen-probe")
+
+
+def test_a_probe_that_only_flickers_is_dropped_until_it_moves():
+    tank = Guarded()
+    assert tank.first_fault(13 * HOUR, noisy(45_000), noisy(50_000))[0] == 721
+    tank.run(5, 45_200, 50_000)
+    assert tank.guard.stopped
+    tank.run(5, 45_400, 50_000)
+    assert tank.guard.temp_mc == 45_400
+    assert Guarded().first_fault(13 * HOUR, noisy(45_000), noisy(50_000), 10) is None
+    assert Guarded().first_fault(13 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 721
+
+
+def test_a_cold_probe_is_frozen_only_after_a_day_in_which_the_other_moved():
+    assert Guarded().first_fault(25 * HOUR, 15_000, swinging(50_000))[:2] == (1441, "frozen-probe")
+    assert Guarded().first_fault(25 * HOUR, 15_000, 15_000) is None
+
+
+def test_what_a_probe_missed_is_counted_afresh_after_it_moves():
+    tank = Guarded()
+    tank.run(4 * HOUR, rising(40_000, 10), swinging(50_000))
+    assert tank.first_fault(5 * HOUR, 45_000, noisy(53_000)) is None
+
+
+def test_a_probe_shows_life_only_by_moving_beyond_noise():
+    tank = Guarded()
+    tank.run(30, noisy(61_000), rising(61_000, -10))
+    assert tank.guard.main.lifeless_ms > 10**12
+    assert tank.guard.upper.lifeless_ms <= 60_000
+    tank.run(13 * HOUR, None, noisy(60_700), 10)
+    assert (tank.guard.main.lifeless_ms, tank.guard.upper.lifeless_ms > 10**12) == (0, True)
 
 
 def test_swapped_probes_raise_an_alarm_while_it_lasts():
     tank = Guarded()
     assert tank.first_fault(60, noisy(60_000), noisy(45_000)) == (30, "probes-disagree")
     assert tank.tick(60_000, 45_000)[2] == 1
-    assert tank.first_fault(20, noisy(50_000), noisy(45_000)) == (8,)
-    assert Guarded().first_fault(60, 60_000, 50_001) is None
+    assert tank.first_fault(20, then(3, 60_000, 50_000), 45_000) == (3,)
+    assert Guarded().first_fault(60, 60_000, 48_001) is None
+    assert Guarded().first_fault(60, None, -20_000) is None
 
 
 def test_of_two_probes_that_disagree_the_still_one_is_dropped():
+    for lower, upper in ((60_000, noisy(40_000)), (noisy(60_000), 30_000)):
+        tank = Guarded()
+        tank.run(50, lower, upper)
+        assert tank.guard.faults == ("probes-disagree",)
+        tank.run(20, lower, upper)
+        assert (tank.guard.main.trusted_mc is None) == (lower == 60_000)
+        assert (tank.guard.upper.trusted_mc is None) == (upper == 30_000)
+
+
+def test_heat_that_passes_the_lower_probe_unseen_shows_a_high_element_or_a_displaced_probe():
+    upper = rising(40_000, 200)
+
+    def verdict(tank, lower, boards_w=0, upper=upper):
+        tank.run(20, lower, upper, boards_w)
+        return tank.physics.element, tank.guard.main.fault
+
+    assert verdict(heating(), 20_000) == (-1, None)
+    assert verdict(heating(element=1), 20_000) == (1, "probe-displaced")
+    assert verdict(Guarded(), 20_000, 1000) == (0, "probe-displaced")
+    assert verdict(heating(element=1), rising(20_000, 50)) == (-1, None)
+    assert verdict(heating(), rising(15_000, 150)) == (0, None)
+    assert verdict(Guarded(), rising(20_000, 50), 1000) == (0, None)
+    assert verdict(Guarded(), 20_000) == (0, None)  # conduction from the top
+    assert verdict(heating(), 33_000) == (0, None)
+    assert verdict(heating(), rising(20_000, -200)) == (0, None)  # a draw, and a slow upper probe
+    assert verdict(heating(), None) == (0, None)
+    assert verdict(heating(), 20_000, upper=then(3, 55_000, upper)) == (-1, None)
+
+
+def test_a_displaced_probe_is_believed_again_once_it_has_moved_far():
     tank = Guarded()
-    assert "frozen-probe" in tank.first_fault(200, 60_000, rising(60_000, -100))
-    assert (tank.guard.main.trusted_mc, tank.guard.upper.frozen) == (None, False)
-    tank = Guarded()
-    assert "frozen-probe" in tank.first_fault(200, rising(40_000, 100), 40_000, most_w=1000)
-    assert (tank.guard.upper.trusted_mc, tank.guard.main.frozen) == (None, False)
+    tank.run(20, 20_000, rising(40_000, 200), 1000)
+    tank.run(7 * HOUR, 31_000, swinging(45_000))
+    assert tank.guard.main.fault == "probe-displaced"
+    tank.tick(33_000, 45_000)
+    assert tank.guard.faults == ()
 
 
-def test_a_room_probe_that_ignores_full_power_is_frozen():
-    found = Guarded("room").first_fault(400, 18_000, noisy(58_000), boards_w=500)
-    assert found == (180, "no-reading", "frozen-probe")
-    found = Guarded("room").first_fault(400, noisy(18_000), 58_000, boards_w=500)
-    assert found == (180, "frozen-probe", "probe-lost")
-    assert Guarded("room").first_fault(1000, 20_000, 45_000, boards_w=300) is None
+# Rooms.
 
 
-def test_a_heat_sink_that_stays_cold_under_load_latches():
-    air = noisy(18_000)
-    assert Guarded("room").first_fault(99, air, noisy(19_900), 250) == (40, "heat-without-rise")
-    assert Guarded("room").first_fault(99, air, noisy(20_000), 250) is None
-    assert Guarded("room").first_fault(99, air, noisy(19_900), 249) is None
-    assert Guarded("room").first_fault(200, air, air, lambda m: 500 * (m % 40 < 25)) is None
+def test_a_room_that_has_settled_is_no_fault_and_rests_once_a_day_to_prove_it():
+    heater = room()
+    assert heater.first_pause(25 * HOUR, 18_000, 58_000, 500) == 1445
+    assert heater.first_pause(30, then(10, 18_000, 17_938), 58_000) == 14
+    assert heater.guard.faults == ()
+    assert room().first_pause(26 * HOUR, 18_000, 18_000) is None
 
 
-def test_a_heat_sink_that_stays_hot_without_load_latches():
-    assert Guarded("room").first_fault(99, 20_000, 35_000, 75) == (40, "rise-without-heat")
-    assert Guarded("room").first_fault(99, 20_000, 34_999, 75) is None
-    assert Guarded("room").first_fault(99, 20_000, 60_000, 0, most_w=76) is None
-    assert Guarded("room").first_fault(99, 20_000, rising(60_000, -100)) is None
+def test_an_air_probe_that_ignores_that_rest_is_frozen():
+    heater = room()
+    heater.first_pause(25 * HOUR, 18_000, None, 500)
+    assert heater.first_fault(2 * HOUR, 18_000, None) == (24, "no-reading", "frozen-probe")
+
+
+def test_a_probe_that_ignores_a_change_of_power_is_frozen():
+    found = room().first_fault(400, noisy(18_000), 30_000, then(60, 0, 250))
+    assert found == (90, "frozen-probe", "probe-lost")
+    assert room().first_fault(400, noisy(18_000), 25_000, then(60, 0, 140)) is None
+    sink = then(60, 18_000, noisy(38_000))
+    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (185, "frozen-probe")
+    assert room().first_fault(400, 18_000, noisy(25_000), then(60, 0, 140)) is None
+
+
+def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
+    heater = room()
+    heater.run(8 * HOUR, swinging(18_000), swinging(48_000), 500)
+    heater.run(10, None, 48_000, 500)
+    assert abs(heater.guard.temp_mc - 18_000) < 3000
+    assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
+    assert heater.tick(None, None) == OFF
+    heater.run(10, None, None)
+    assert heater.tick(None, 48_000, step_s=1) == OFF
+
+
+def test_the_lead_is_learned_only_from_a_heater_that_works_and_a_probe_that_moves():
+    for air, sink, boards_w in (
+        (swinging(18_000), swinging(20_000), 100),
+        (swinging(18_000), swinging(15_000), 200),
+        (noisy(18_000), swinging(40_000), 500),
+    ):
+        heater = room()
+        heater.run(3 * HOUR, air, sink, boards_w)
+        assert heater.physics._full_lead_mk == 40_000
+
+
+def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
+    for boards_w, sink in ((500, rising(58_000, 20)), (0, rising(20_000, -20))):
+        heater = room()
+        assert heater.first_fault(10 * HOUR, noisy(20_000), sink, boards_w)[1] == "frozen-probe"
+        assert heater.first_fault(3 * HOUR, then(5, 20_000, noisy(21_000)), 10_000, boards_w) == (
+            5,
+        )
+        assert heater.first_fault(90, noisy(21_000), noisy(10_000), boards_w * 0.9) is None
+    sink = then(3 * HOUR, 20_000, swinging(38_000))
+    assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
+
+
+def test_sun_does_not_last_long_enough_to_convict_an_air_probe_that_moves():
+    sink = then(4 * HOUR, 58_000, swinging(70_000))
+    found = room().first_fault(20 * HOUR, swinging(18_000), lambda m: sink(m) + m % 2 * 62, 500)
+    assert found == (1075, "probe-displaced", "probe-lost")
+    sink = then(4 * HOUR, 20_000, swinging(28_000))
+    assert room().first_fault(20 * HOUR, swinging(18_000), sink) is None
+
+
+def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
+    air = swinging(18_000)
+    assert room().first_fault(200, air, swinging(19_900), 500) == (60, "heat-without-rise")
+    assert room().first_fault(200, air, swinging(20_000), 500) is None
+    assert room().first_fault(200, air, air, 240) is None
+
+
+def test_a_heat_sink_that_is_colder_than_the_air_under_load_raises_an_alarm():
+    air = swinging(25_000)
+    assert room().first_fault(200, air, swinging(18_000), 150) == (60, "probes-disagree")
+    assert room().first_fault(200, air, swinging(19_000), 150) is None
+    assert room().first_fault(200, air, swinging(13_000)) is None
+
+
+def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
+    heater = room(resistance_w=500)
+    assert heater.first_fault(99, 20_000, 35_000) == (40, "rise-without-heat")
+    assert (heater.outputs, heater.guard.latched) == ((False, False, 31, True), ())
+    assert heater.first_fault(99, 20_000, 34_999) == (4,)
+    assert room().first_fault(99, 20_000, 60_000, 0, most_w=76) is None
+    assert room().first_fault(99, 20_000, rising(60_000, -100)) is None
+
+
+def test_it_latches_only_if_it_is_hotter_than_sun_can_make_it_and_may_be_the_element():
+    for resistance_w, metered_w, sink_mc, latches in (
+        (500, None, 50_000, True),
+        (500, None, 49_999, False),
+        (500, 0, 50_000, False),
+        (0, None, 50_000, False),
+    ):
+        heater = room(resistance_w=resistance_w)
+        heater.metered_w = metered_w
+        heater.run(30, 20_000, sink_mc)
+        assert not heater.guard.faults
+        heater.run(30, 20_000, sink_mc)
+        assert bool(heater.guard.latched) == latches
+
+
+def test_a_heat_sink_near_its_trip_holds_the_heat_back():
+    heater = room(resistance=True, resistance_w=500)
+    seen = []
+    for sink_mc in (78_999, 79_000, 73_000, 72_999):
+        heater.run(10, 20_000, sink_mc, 500)
+        seen.append((heater.outputs, heater.guard.faults))
+    held = ((True, False, 31, False), ("sink-over-temperature",))
+    assert seen == [((True, True, 31, True), ()), held, held, ((True, True, 31, True), ())]
 
 
 def test_a_sample_starts_empty_and_expires():

@@ -1,0 +1,24 @@
+"""What the guard asks of a tank's or a room's physics: the heat of a span in, verdicts out."""
+
+
+class Physics:
+    """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
+
+    def __init__(self) -> None:
+        self.element = 0  # 1 if a tank's lower probe is known to see its heat, -1 if known not to
+        self.driven_j = 0  # the element's rated heat, while its relay was told to close
+        self.drawn_j = 0  # what its meter saw; without one, the same
+        self.boards_j = 0  # as far as is known
+        self.most_j = 0  # the most that the boards may have given
+        self.metered = False
+        self.flight_uk = 0  # the most that may be on its way to a tank's probes
+        self.undriven_ms = 2**29  # since the element was last told to heat
+
+        self.alarms: tuple[str, ...] = ()
+        self.welded = False  # heat has come from an element that was told to be off
+        self.isolate = False  # it may be so: keep the contactor open while the relay is
+        self.hold_element = self.hold_boards = self.cut_boards = False
+        self.hot = False  # no dwell may keep the element on
+        self.no_heat = False  # the element seems to give none
+        self.off_peak = False  # it gives none outside the cheap hours
+        self.air_mc: int | None = None  # a room's air, going by its heat sink

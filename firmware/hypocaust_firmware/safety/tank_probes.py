@@ -1,0 +1,80 @@
+"""A tank's two probes, checked against each other and against the heat that goes in."""
+
+from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
+from hypocaust_firmware.wire import faults
+
+WARM_MC = 38_000  # a probe that is out of its pocket reads less
+_HOUR_MS = 3_600_000
+_APART_MK = 12_000  # more than two probes' offsets
+_MISSED_MK = 5000
+_PROOF_MK = 3000
+
+
+class CrossCheck:
+    def __init__(self, lower: ProbeWatch, upper: ProbeWatch) -> None:
+        self._lower, self._upper = lower, upper
+        self.inverted = False
+        self._inverted_ms = self._unheated_ms = self._loud_ms = 0
+        self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
+
+    def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> bool:
+        """Doubt a probe that lies, and say whether the lower one sees the element's heat."""
+        lower, upper = self._lower, self._upper
+        self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
+        self._find_frozen(lower, upper)
+        self._find_frozen(upper, lower)
+        self._find_inversion(span_ms)
+
+        # Only heat from under it warms a probe faster than the water over it can.
+        loud = 12_000 * heat.boards_j > element_w * span_ms
+        self._loud_ms = 3 * LAG_MS if loud else self._loud_ms - span_ms
+        self._seen_mk = max(0, self._seen_mk + lower.moved_mk - span_ms // 900 - driven_uk // 3000)
+        if self._loud_ms > 0 or heat.undriven_ms > LAG_MS:
+            self._seen_mk = 0
+        if self._seen_mk >= _PROOF_MK:
+            heat.element = 1
+        self._find_bypass(heat)
+        return heat.element > 0 or self._seen_mk > 0
+
+    def _find_frozen(self, probe: ProbeWatch, other: ProbeWatch) -> None:
+        """Warm water always cools, but cold water may stand at the temperature of the air."""
+        probe.missed_mk += abs(other.moved_mk)
+        missed = probe.missed_mk >= _MISSED_MK
+        if (probe.plausible_mc or 0) < WARM_MC:
+            if missed and probe.still_ms >= 24 * _HOUR_MS:
+                probe.doubt(faults.FROZEN_PROBE, 0)
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS):
+            probe.doubt(faults.FROZEN_PROBE, 0)
+        elif probe.calm_ms >= 12 * _HOUR_MS and (missed or self._unheated_ms >= 12 * _HOUR_MS):
+            probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
+
+    def _find_inversion(self, span_ms: int) -> None:
+        """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong."""
+        lower, upper = self._lower, self._upper
+        self._inverted_ms += span_ms
+        if upper.trusted_mc is None or (lower.trusted_mc or 0) - upper.trusted_mc < _APART_MK:
+            self._inverted_ms = 0
+        self.inverted = self._inverted_ms >= 3 * LAG_MS
+        stiller = lower if lower.still_ms > upper.still_ms else upper
+        if self.inverted and stiller.still_ms >= _HOUR_MS:
+            stiller.doubt(faults.FROZEN_PROBE, 0)
+
+    def _find_bypass(self, heat: Physics) -> None:
+        """Heat from under the lower probe cannot reach the upper one without passing it."""
+        lower, upper = self._lower, self._upper
+        self._apart_mk += upper.moved_mk + 2 * min(0, lower.moved_mk)
+        self._lower_rise_mk += max(0, lower.moved_mk)
+        if (
+            self._apart_mk <= 0
+            or lower.trusted_mc is None
+            or (upper.trusted_mc or 0) - lower.trusted_mc - max(0, lower.lead_mk) < _APART_MK
+        ):
+            self._apart_mk = self._lower_rise_mk = 0
+        elif self._apart_mk >= _PROOF_MK and heat.flight_uk > 100_000:
+            by_element = heat.undriven_ms < _HOUR_MS
+            if self._lower_rise_mk <= 2 * PLAY_MK and (heat.element > 0 or not by_element):
+                lower.doubt(faults.PROBE_DISPLACED, _APART_MK)
+            elif by_element and not self._seen_mk:
+                heat.element = -1
+            self._apart_mk = self._lower_rise_mk = 0

@@ -1,0 +1,150 @@
+"""Each dangerous fault is named, and its heat is stopped or bounded."""
+
+import pytest
+
+from hypocaust_hil.rig.bench import Switched, frame_of
+
+HOUR = 3600
+IDLE = {"busy": 0, "power_w": 0}
+SLOW = {"lag_s": 600, "noise_steps": 1}
+TANKS = {
+    "reference": {},
+    "small-and-slow": {
+        "volume_l": 30,
+        "resistance_w": 3000,
+        "plant": {"element_height": 0.4, "main_probe": SLOW, "second_probe": SLOW},
+    },
+}
+
+
+@pytest.fixture
+def home(heater):
+    def make(kind="tank", **options):
+        made = heater(kind, **{"control": "adaptive", "tick_ms": 60_000} | options)
+        if kind == "tank":
+            made.load = IDLE
+        return made
+
+    return make
+
+
+def live(heater, hours, litres=0):
+    """The hottest and coldest temperature, and every fault raised. A tap runs twice a day."""
+    seen_c, raised = [], set()
+    for minute in range(hours * 60):
+        if litres and minute % 720 == 30:
+            heater.vessel.draw(litres)
+        heater.step()
+        seen_c.append(heater.vessel.temperature_c)
+        raised.update(heater.faults)
+    return max(seen_c), min(seen_c), raised
+
+
+@pytest.mark.parametrize("pins", [{}, {"resistance_meter": 35}], ids=["no-meter", "meter"])
+@pytest.mark.parametrize("tank", TANKS)
+def test_a_welded_relay_latches_far_under_the_trip(home, tank, pins):
+    tank = home(pins=pins, **TANKS[tank])
+    tank.run(600)
+    tank.vessel.strike("relay-welded")
+    hottest_c, _, raised = live(tank, 6)
+    assert raised == {"rise-without-heat"} and tank.pull["latched"]
+    assert hottest_c < 75 and tank.outputs == Switched()
+
+
+@pytest.mark.parametrize("tank", TANKS)
+@pytest.mark.parametrize(
+    "fault",
+    ["second-probe-displaced", "probe-frozen", "second-probe-frozen", "probes-frozen"],
+)
+def test_a_tank_probe_that_lies_is_named_and_latches_nothing(home, tank, fault):
+    tank = home(start_c=50, **TANKS[tank])
+    live(tank, 6, tank.config.volume_l // 2)
+    tank.vessel.strike(fault)
+    hottest_c, _, raised = live(tank, 30, tank.config.volume_l)
+    assert raised & {"frozen-probe", "probes-disagree", "heat-without-rise"}
+    assert hottest_c < 78 and not tank.pull.get("latched")
+
+
+def test_a_lower_probe_out_of_its_pocket_is_named_also_after_a_power_cut(home):
+    tank = home(start_c=40, settings={"comfort": 5})
+    tank.run(4 * HOUR)
+    tank.power_cut()
+    tank.vessel.strike("probe-displaced")
+    hottest_c, _, raised = live(tank, 12, 250)
+    assert "probe-displaced" in raised
+    assert hottest_c < 65 and tank.vessel.temperature_c > 55
+
+
+def test_swapped_tank_probes_are_named(home):
+    tank = home()
+    tank.vessel.strike("probes-swapped")
+    hottest_c, _, raised = live(tank, 6, 120)
+    assert "probes-disagree" in raised and hottest_c < 61
+
+
+@pytest.mark.parametrize("pins", [{}, {"resistance_meter": 35}], ids=["no-meter", "meter"])
+def test_the_boards_fill_in_for_a_dead_element_until_it_is_mended(home, pins):
+    tank = home(pins=pins, start_c=25)
+    tank.load = None
+    tank.vessel.strike("element-dead")
+    _, _, raised = live(tank, 14)
+    assert raised == {"heat-without-rise"} and tank.vessel.temperature_c > 45
+    tank.vessel.strike("element-dead", begins=False)
+    live(tank, 8, 300)
+    assert not tank.faults and tank.vessel.resistance_j > 3.6e6
+
+
+@pytest.mark.parametrize("jitter_mk", [0, 63])
+def test_probes_that_stick_hot_are_named_and_vouch_for_no_disinfection(home, jitter_mk):
+    tank = home()
+    for minute in range(15 * 60):
+        tank.bench.raw = dict.fromkeys(("main", "upper"), frame_of(62_000 + minute % 2 * jitter_mk))
+        tank.step()
+    assert "frozen-probe" in tank.faults
+    assert tank.pull["hygiene_age_s"] > 5 * HOUR
+
+
+def test_frost_protection_works_on_a_tanks_upper_probe(home):
+    tank = home(start_c=8, settings={"mode": "off"}, plant={"air_c": -10, "ua_w_per_k": 20})
+    tank.bench.raw = {"main": frame_of(20_000)}
+    _, coldest_c, _ = live(tank, 24)
+    assert coldest_c > 5
+
+
+@pytest.mark.parametrize("raw", [frame_of(21_000), None], ids=["stuck", "unplugged"])
+def test_frost_protection_works_on_a_rooms_heat_sink(home, raw):
+    room = home("room", start_c=20)
+    room.vessel.outdoor_c, room.bench.raw = -10, {"main": raw}
+    hottest_c, coldest_c, raised = live(room, 60)
+    assert "probe-lost" in raised
+    assert coldest_c > 7 and hottest_c < 25
+
+
+def test_an_air_probe_that_reads_low_for_ever_does_not_overheat_the_room(home):
+    room = home("room", start_c=20)
+    room.vessel.outdoor_c, hottest_c = 14, 0
+    for minute in range(60 * 60):
+        room.bench.raw = {"main": frame_of(10_000 + 63 * (minute % 3))}
+        room.step()
+        hottest_c = max(hottest_c, room.vessel.temperature_c)
+    assert "frozen-probe" in room.faults and hottest_c < 35
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [("probes-swapped", "probes-disagree"), ("second-probe-displaced", "heat-without-rise")],
+)
+def test_a_room_probe_in_the_wrong_place_is_named(home, fault, name):
+    room = home("room", start_c=18)
+    room.vessel.outdoor_c = -10
+    room.vessel.strike(fault)
+    hottest_c, coldest_c, raised = live(room, 24)
+    assert name in raised and coldest_c > 5 and hottest_c < 22
+
+
+def test_a_welded_relay_in_a_room_heater_latches(home):
+    room = home("room", resistance_w=600, start_c=22)
+    room.run(600)
+    room.vessel.strike("relay-welded")
+    hottest_c, _, _ = live(room, 4)
+    assert room.pull["latched"] and room.outputs == Switched() and hottest_c < 30
