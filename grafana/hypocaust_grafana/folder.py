@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from hypocaust.errors import BadInput
-from hypocaust.home import write_private
-from hypocaust.provision import registry
-from hypocaust.provision.kits import Kits
+from hypocaust.base.errors import BadInput
+from hypocaust.base.home import write_private
+from hypocaust.install.enrol.kits import Kits
+from hypocaust.services import registry
 from hypocaust_grafana.dashboards import DASHBOARDS
 from hypocaust_grafana.provisioning import alerts, stack
 from hypocaust_grafana.queries import Json

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hypocaust.fleet.records import AttemptEnded
+from hypocaust.wire.records import AttemptEnded
 from hypocaust_grafana.provisioning.alerts import alert_rules
 from hypocaust_hil.sim.influx import InfluxExport
 from hypocaust_hil.sim.observer import Observer

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from hypocaust.errors import Failure
-from hypocaust.telemetry.influx import Connection, Database
-from hypocaust.telemetry.points import line, series
-from hypocaust.telemetry.writer import Counts
+from hypocaust.base.errors import Failure
+from hypocaust.core.telemetry.points import line, series
+from hypocaust.services.influx.database import Connection, Database
+from hypocaust.services.influx.writer import Counts
 from hypocaust_grafana.dashboards import DASHBOARDS
 from hypocaust_grafana.provisioning.alerts import RULES
 from hypocaust_hil.sim.influx import InfluxExport

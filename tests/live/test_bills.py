@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hypocaust.service.mqtt import Broker, Link
+from hypocaust.transport.mqtt import Broker, Link
 from tests.support import customers, until
 from tests.support.clocks import DAY_S, FakeClock
 from tests.support.customers import Customers

@@ -11,8 +11,8 @@ import sys
 import psutil
 import pytest
 
+from hypocaust.base.home import Access, Home
 from hypocaust.client import Client
-from hypocaust.home import Access, Home
 from tests.support import hypocaust, until
 from tests.support.influx import Influx
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from hypocaust.provision import kits
+from hypocaust.install.enrol import kits
 from tests.support import ROOT, free_port, program, until
 from tests.support.releases import release
 from tests.support.virtual_board import VirtualBoard

@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
-from hypocaust.cli.remote import connect, stored_settings
-from hypocaust.provision import contents, registry
-from hypocaust.provision.board import Board
-from hypocaust.provision.bundle import Firmware
-from hypocaust.provision.sheet import SerialBench
+from hypocaust.client.remote import connect, stored_settings
+from hypocaust.install.firmware import contents
+from hypocaust.install.firmware.board import Board
+from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.sheet import SerialBench
+from hypocaust.services import registry
 from hypocaust_hil.rig.bench import rom_of
 from tests.support import commands, free_port, listening, program, until
 from tests.support.certificates import bought

@@ -6,7 +6,7 @@ import json
 
 import httpx
 
-from hypocaust.service.mqtt import Broker, Link
+from hypocaust.transport.mqtt import Broker, Link
 from tests.support import until
 from tests.support.links import eventually
 from tests.support.stage import Stage

@@ -4,7 +4,7 @@ import json
 import subprocess
 import tomllib
 
-from hypocaust.provision import registry
+from hypocaust.services import registry
 from tests.support import free_port, hypocaust, listening, program, until
 from tests.support.home_assistant import command, state
 from tests.support.mosquitto import Mosquitto

@@ -11,7 +11,7 @@ import time
 
 import psutil
 
-from hypocaust.agent.spool import DiskSpool
+from hypocaust.board.spool import DiskSpool
 from hypocaust.client import Unavailable
 from tests.support import until
 from tests.support.services import Services

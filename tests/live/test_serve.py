@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from hypocaust.client import Client
-from hypocaust.provision.authority import Authority
+from hypocaust.install.enrol.authority import Authority
 from tests.support import hypocaust, until
 from tests.support.postgres import postgres
 from tests.support.services import Services

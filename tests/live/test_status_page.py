@@ -4,7 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from hypocaust.home import Home
+from hypocaust.base.home import Home
 from tests.support import program, until
 from tests.support.pulls import Listener
 from tests.support.services import Services

@@ -2,7 +2,7 @@
 
 import httpx
 
-from hypocaust.home import Home
+from hypocaust.base.home import Home
 from tests.support import hypocaust, until
 from tests.support.influx import Influx
 from tests.support.services import Services

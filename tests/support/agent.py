@@ -10,11 +10,11 @@ import psutil
 import tomli_w
 from fastapi import FastAPI
 
-from hypocaust.blobs.keys import AgentKeys
-from hypocaust.blobs.routes import agent_routes
-from hypocaust.blobs.site import SiteFiles
-from hypocaust.blobs.store import BlobStore
-from hypocaust.service.mqtt import Broker, Link
+from hypocaust.store.blobs.store import BlobStore
+from hypocaust.transport.blobs.keys import AgentKeys
+from hypocaust.transport.blobs.routes import agent_routes
+from hypocaust.transport.blobs.site import SiteFiles
+from hypocaust.transport.mqtt import Broker, Link
 from hypocaust.wire.board import Assignment, BoardReport, Start, Stop
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.heater import Load, Throttle

@@ -8,18 +8,18 @@ from concurrent.futures import Future
 
 import httpx
 
-from hypocaust.api import upkeep
 from hypocaust.api.app import create_app
 from hypocaust.api.backend import Backend
-from hypocaust.blobs.store import BlobStore
 from hypocaust.client import Client
-from hypocaust.fleet.core import FleetConfig
-from hypocaust.service.fleet import FleetService
-from hypocaust.service.heaters import HeaterDirectory
-from hypocaust.service.http import Port
-from hypocaust.store import Store
+from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.services import upkeep
+from hypocaust.services.fleet import FleetService
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.store.accounts import Account, Accounts
+from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.retention import Retention
+from hypocaust.store.store import Store
+from hypocaust.transport.http import Port
 from hypocaust.wire.heater import Answer, Pull, Settings
 from hypocaust.wire.site import Offer, Rating, SiteReport, Started
 from hypocaust.wire.work import Ending, File

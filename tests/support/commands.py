@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from hypocaust.base.home import Home
 from hypocaust.cli import main
-from hypocaust.home import Home
 from tests.support.api import Api
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from hypocaust.fleet import events as fleet_events
-from hypocaust.fleet.core import Fleet, FleetConfig
+from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.core.fleet import events as fleet_events
+from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.site import events as site_events
+from hypocaust.core.site.core import Site, SiteConfig
 from hypocaust.policies import load_order, load_policy
-from hypocaust.site import events as site_events
-from hypocaust.site.core import Site, SiteConfig
-from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.board import BoardReport, Running
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant, Offer, SiteReport

@@ -5,8 +5,8 @@ import hashlib
 
 from fastapi import FastAPI, Request
 
-from hypocaust.blobs import http
-from hypocaust.service.http import Port
+from hypocaust.transport.blobs import http
+from hypocaust.transport.http import Port
 from hypocaust.wire.work import File
 
 

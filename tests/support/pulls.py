@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import paho.mqtt.client as paho
 
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire import topics

@@ -1,6 +1,6 @@
 """Short ways to write the fleet's records, and to put them through a store."""
 
-from hypocaust.fleet.records import AttemptEnded, JobAdded
+from hypocaust.wire.records import AttemptEnded, JobAdded
 from hypocaust.wire.work import Array, AttemptId, Ending, JobSpec, Program
 
 

@@ -19,11 +19,11 @@ from pathlib import Path
 
 import httpx
 
-from hypocaust.api.transport import Transport
+from hypocaust.base.home import Home
 from hypocaust.client import Client
-from hypocaust.home import Home
-from hypocaust.service.local import local_broker
-from hypocaust.service.mqtt import Broker
+from hypocaust.client.transport import Transport
+from hypocaust.transport.local_broker import local_broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.demo.homes import Dwelling, Homes
 from hypocaust_hil.plant.tanks import TankSpec
 from tests.support import free_port, until

@@ -12,11 +12,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hypocaust.api import routes
 from hypocaust.api.access import Rates, authenticate
 from hypocaust.api.backend import Backend
-from hypocaust.api.models import Problem
-from hypocaust.errors import BadInput
-from hypocaust.fleet.events import OverLimit, QueueFull, Refused
-from hypocaust.service.fleet import Forbidden
-from hypocaust.store import DiskFull, Unavailable
+from hypocaust.base.errors import BadInput
+from hypocaust.client.models import Problem
+from hypocaust.core.fleet.events import OverLimit, QueueFull, Refused
+from hypocaust.services.fleet import Forbidden
+from hypocaust.store.database import DiskFull, Unavailable
 
 _STATUSES: dict[type[Exception], int] = {
     BadInput: 422,

@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
-from hypocaust.blobs.receipts import Receipts
-from hypocaust.blobs.store import BlobStore
-from hypocaust.home import Access, Home
-from hypocaust.service.fleet import FleetService
-from hypocaust.service.heaters import HeaterDirectory
-from hypocaust.service.storage import StorageKeeper
-from hypocaust.store import Store
+from hypocaust.base.home import Access, Home
+from hypocaust.services.fleet import FleetService
+from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.storage import StorageKeeper
 from hypocaust.store.accounts import Accounts
+from hypocaust.store.blobs.receipts import Receipts
+from hypocaust.store.blobs.store import BlobStore
+from hypocaust.store.store import Store
 
 T = TypeVar("T")
 

@@ -7,15 +7,15 @@ from typing import Annotated, TypeVar
 
 from fastapi import HTTPException
 
-from hypocaust.api import models
 from hypocaust.api.access import role
 from hypocaust.api.backend import Backend
-from hypocaust.api.requests import format_array
-from hypocaust.service.following import Signals
+from hypocaust.base.clock import now_ms
+from hypocaust.client import models
+from hypocaust.client.requests import format_array
+from hypocaust.services.following import Signals
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
 from hypocaust.store.queries import StoredJob
-from hypocaust.store.store import now_ms
 
 T = TypeVar("T")
 

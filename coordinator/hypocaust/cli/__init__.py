@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 
 _INTERRUPTED = 130
 

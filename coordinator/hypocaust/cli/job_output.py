@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from hypocaust.api.models import STREAMS, Attempt, Job, Output, Result, Stream
-from hypocaust.api.requests import parse_array
 from hypocaust.cli.output import counted, note, plain
+from hypocaust.client.models import STREAMS, Attempt, Job, Output, Result, Stream
+from hypocaust.client.requests import parse_array
 from hypocaust.wire.codec import decode, encode
 
 if TYPE_CHECKING:

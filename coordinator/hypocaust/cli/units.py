@@ -3,8 +3,8 @@
 import math
 import re
 
-from hypocaust.errors import BadInput
-from hypocaust.textfile import quoted
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.textfile import quoted
 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?|\.[0-9]{1,9}"
 _SECONDS = {

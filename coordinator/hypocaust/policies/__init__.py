@@ -5,7 +5,7 @@ import pkgutil
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 
 if TYPE_CHECKING:
     from hypocaust.policies.order import Order

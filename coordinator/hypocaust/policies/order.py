@@ -7,8 +7,8 @@ one account and priority, and much the same size), so a rank must not be costly 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import Placed
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import Placed
 from hypocaust.wire.work import Ending
 
 Rank = tuple[float, ...]

@@ -4,8 +4,8 @@ from typing import Any
 
 import tomli_w
 
-from hypocaust.errors import BadInput
-from hypocaust.textfile import read_toml
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.textfile import read_toml
 
 FORMAT = 1
 _KEYS = ("format", "order", "options", "learned")

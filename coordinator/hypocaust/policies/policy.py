@@ -8,10 +8,10 @@ I/O nor reads a clock, and neither can make a heater take work that it has not a
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import Placed, SiteView
 from hypocaust.policies.order import Rank
-from hypocaust.site.heater import Heater, Task
+from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire.site import Offer
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 

@@ -11,9 +11,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy import delete, select
 
-from hypocaust.errors import BadInput
+from hypocaust.base.clock import now_ms
+from hypocaust.base.errors import BadInput
 from hypocaust.store import rows, tables
-from hypocaust.store.store import Store, now_ms
+from hypocaust.store.store import Store
 from hypocaust.wire.heater import Name
 from hypocaust.wire.work import DEFAULT_PRIORITY, Duration
 

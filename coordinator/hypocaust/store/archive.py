@@ -28,13 +28,13 @@ from typing import BinaryIO
 from sqlalchemy import func, select
 from sqlalchemy.exc import DBAPIError
 
-from hypocaust.blobs.errors import BlobError, Corrupt, Missing
-from hypocaust.blobs.store import BlobStore, blocks, measure, sync_folder
-from hypocaust.clock import now_ms
-from hypocaust.errors import BadInput, Failure
-from hypocaust.home import Home
+from hypocaust.base.clock import now_ms
+from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.home import Home
 from hypocaust.store import backup, database, losses, retention, schema, standby, tables
 from hypocaust.store.accounts import OPERATOR
+from hypocaust.store.blobs.errors import BlobError, Corrupt, Missing
+from hypocaust.store.blobs.store import BlobStore, blocks, measure, sync_folder
 from hypocaust.store.database import Unavailable
 
 _FORMAT, _VERSION = "hypocaust-backup", 1

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, MetaData, select
 
-from hypocaust.clock import now_ms
-from hypocaust.home import Home
+from hypocaust.base.clock import now_ms
+from hypocaust.base.home import Home
 from hypocaust.store import database, revocations, rows, schema, snapshot, standby, tables
 
 # Jobs submitted after a backup are forgotten, but sites and customers may still quote their ids.

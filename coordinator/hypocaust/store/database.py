@@ -18,7 +18,7 @@ from urllib.parse import unquote
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 
 SILENCE_S = 10.0
 _ADVISORY_LOCK = 0x6879706F  # "hypo"

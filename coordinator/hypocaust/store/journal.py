@@ -10,7 +10,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select, tuple_, update
 
-from hypocaust.fleet.records import (
+from hypocaust.store import rows, tables
+from hypocaust.wire.codec import adapter, encode
+from hypocaust.wire.records import (
     AttemptEnded,
     CheckpointLost,
     DrainSet,
@@ -24,8 +26,6 @@ from hypocaust.fleet.records import (
     Settled,
     Unsettled,
 )
-from hypocaust.store import rows, tables
-from hypocaust.wire.codec import adapter, encode
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import AttemptId, Ending, File, Files
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, and_, exists, func, or_, select, tuple_
 
-from hypocaust.fleet.records import AttemptEnded, InstanceEnded, JobAdded, Progress
 from hypocaust.store.journal import attempt_from
 from hypocaust.store.snapshot import JOBS, job_from
 from hypocaust.store.tables import (
@@ -23,6 +22,7 @@ from hypocaust.store.tables import (
     uploads,
 )
 from hypocaust.wire.heater import Settings
+from hypocaust.wire.records import AttemptEnded, InstanceEnded, JobAdded, Progress
 
 PAGE_MAX_BYTES = 4 * 2**20  # of output or of job specifications; a page ends early past it
 

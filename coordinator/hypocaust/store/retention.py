@@ -8,8 +8,8 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, exists, func, select, union, update
 
-from hypocaust.blobs.store import BlobStore
 from hypocaust.store import rows
+from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.journal import files_from
 from hypocaust.store.store import Store
 from hypocaust.store.tables import attempts, job_files, open_instances, progress, uploads

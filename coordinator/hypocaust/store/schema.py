@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
 
-from hypocaust.fleet.records import DrainSet, Instance, JobAdded, Progress, Snapshot, Unsettled
 from hypocaust.store import rows
 from hypocaust.store.journal import files_from
 from hypocaust.store.tables import (
@@ -19,6 +18,7 @@ from hypocaust.store.tables import (
     unsettled_attempts,
 )
 from hypocaust.wire.codec import decode
+from hypocaust.wire.records import DrainSet, Instance, JobAdded, Progress, Snapshot, Unsettled
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import JobSpec
 

@@ -16,10 +16,12 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect
 
-from hypocaust.blobs.store import BlobStore
-from hypocaust.home import Home, write_private
-from hypocaust.provision import registry
-from hypocaust.store import Store, Unavailable, retention, rows, snapshot, tables
+from hypocaust.base.home import Home, write_private
+from hypocaust.services import registry
+from hypocaust.store import retention, rows, snapshot, tables
+from hypocaust.store.blobs.store import BlobStore
+from hypocaust.store.database import Unavailable
+from hypocaust.store.store import Store
 
 MARK_FILE = ".leader"
 COUNTERS = _MARK, _REGISTRY = "files_mark", "registry_hash"

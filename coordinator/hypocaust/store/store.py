@@ -12,11 +12,10 @@ from typing import Self, TypeVar
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
-from hypocaust.clock import now_ms as now_ms
-from hypocaust.errors import BadInput
-from hypocaust.fleet.records import Record, Snapshot
+from hypocaust.base.errors import BadInput
 from hypocaust.store import database, journal, schema, snapshot
 from hypocaust.store.database import Deposed, DiskFull, InUse, Unavailable
+from hypocaust.wire.records import Record, Snapshot
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
-from hypocaust.clock import STEP_MS
+from hypocaust.base.clock import STEP_MS
 from hypocaust.store import rows, snapshot
 from hypocaust.store.tables import clock_offsets, counters, jobs, progress, tokens, uploads
 

@@ -13,7 +13,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Write Grafana's dashboards and alerts, and a compose file with Mosquitto and InfluxDB."""
-    from hypocaust.home import Home
+    from hypocaust.base.home import Home
     from hypocaust_grafana.folder import write_folder
     from hypocaust_grafana.provisioning.stack import GRAFANA_PORT, INFLUX_PORT
 

@@ -1,6 +1,6 @@
 """Where the electricity went, who had the benefit, and who is owed for it."""
 
-from hypocaust.ledger.core import KINDS
+from hypocaust.core.ledger.core import KINDS
 from hypocaust_grafana.dashboards.panels import bars, dashboard, lines, stat, table
 from hypocaust_grafana.queries import SITES, Json, kwh, over_time, select, sites_over_time
 

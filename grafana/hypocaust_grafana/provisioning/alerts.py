@@ -6,7 +6,7 @@ of the past day, so that no gap in the data can resolve an alert.
 
 from dataclasses import dataclass
 
-from hypocaust.telemetry.alarms import Alarm
+from hypocaust.core.telemetry.alarms import Alarm
 from hypocaust_grafana.dashboards import DASHBOARDS, fleet, scheduler
 from hypocaust_grafana.queries import DATASOURCE, Json, select, target
 

@@ -5,7 +5,7 @@ import json
 import time
 from typing import Any
 
-from hypocaust.service.mqtt import Broker, Link, Message
+from hypocaust.transport.mqtt import Broker, Link, Message
 from hypocaust.wire.board import Assignment, BoardReport
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.topics import ASSIGN, REPORT, parse

@@ -4,10 +4,10 @@ import gc
 import statistics
 import time
 
-from hypocaust.fleet.core import Fleet, FleetConfig
-from hypocaust.fleet.events import Heard, Send, Submit
-from hypocaust.fleet.records import Snapshot
+from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.fleet.events import Heard, Send, Submit
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY, load_order, load_policy
+from hypocaust.wire.records import Snapshot
 from hypocaust.wire.site import Grant, Offer, SiteReport
 from hypocaust.wire.work import Array, Ending, JobSpec, Program
 from hypocaust_hil.bench.rig import NO_OP

@@ -19,12 +19,12 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from hypocaust.agent.events import Exited, Fill, Halt, Launch, Pace
-from hypocaust.agent.options import AgentOptions
-from hypocaust.agent.runner import Listener
-from hypocaust.agent.service import run_agent
-from hypocaust.errors import Failure
-from hypocaust.service.mqtt import Broker, Link
+from hypocaust.app.agent import run_agent
+from hypocaust.base.errors import Failure
+from hypocaust.board.options import AgentOptions
+from hypocaust.board.runner import Listener
+from hypocaust.core.agent.events import Exited, Fill, Halt, Launch, Pace
+from hypocaust.transport.mqtt import Broker, Link
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Pull, Throttle
 from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM

@@ -8,8 +8,8 @@ from typing import Any
 
 import psutil
 
+from hypocaust.base.clock import now_ms
 from hypocaust.client import Refused
-from hypocaust.clock import now_ms
 from hypocaust_hil.bench import crowd, decisions
 from hypocaust_hil.bench.rig import Rig, allow_open_files, cpu_s, machine, spread
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust_hil.bench.heat_picture import Figures, draw
 from hypocaust_hil.inputs.draws import read_draws
 from hypocaust_hil.plant.draws import DAY_S

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_firmware.wire import faults as codes
 from hypocaust_hil.bench.home_runs import TRACE_COLUMNS, Batch, Outcome, run_batch
 from hypocaust_hil.experiments.processes import run_locally

@@ -20,11 +20,11 @@ from typing import Any, Self, TypeVar
 
 import psutil
 
+from hypocaust.app.lifetime import run_until_signal
+from hypocaust.base.errors import Failure
+from hypocaust.base.home import Home
 from hypocaust.client import Client
-from hypocaust.errors import Failure
-from hypocaust.home import Home
-from hypocaust.service.lifetime import run_until_signal
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.rig.targets import program
 
 T = TypeVar("T")

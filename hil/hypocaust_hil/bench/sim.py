@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.sim.scenario import changed, load_scenario
 from hypocaust_hil.sim.simulation import Simulation

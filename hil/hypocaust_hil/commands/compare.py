@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import print_json
-from hypocaust.errors import BadInput
 from hypocaust_hil.sim import options as o
 
 _MANY = "Repeat it, or separate names with commas."

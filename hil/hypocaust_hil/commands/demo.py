@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust_hil.sim import options as o
 
 
@@ -28,8 +28,8 @@ def command(
     began_s = time.monotonic()
     if not sys.platform.startswith("linux"):
         raise Failure("the demo runs real agents, which need Linux; `hypocaust sim` runs anywhere")
-    from hypocaust.service.lifetime import run_until_signal
-    from hypocaust.service.options import ServeOptions
+    from hypocaust.app.lifetime import run_until_signal
+    from hypocaust.app.options import ServeOptions
     from hypocaust_firmware.control import BUILT_IN
     from hypocaust_hil.demo.show import Demo
 
@@ -37,7 +37,7 @@ def command(
     if control not in BUILT_IN:
         raise BadInput(f"--control must be one of {', '.join(BUILT_IN)}")
     if influx:
-        from hypocaust.telemetry.influx import Database
+        from hypocaust.services.influx.database import Database
 
         Database.parse(influx).refuse_if_real()
     flags = o.given(port=port, influx=influx, policy=policy)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.sim import options as o
 
 _SPEED = 100

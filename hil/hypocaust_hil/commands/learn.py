@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, note, plain, print_json, print_table
-from hypocaust.errors import BadInput
 
 if TYPE_CHECKING:
     from hypocaust_hil.learn.lesson import Lesson

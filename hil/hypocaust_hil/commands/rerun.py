@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import plain, print_json
-from hypocaust.errors import BadInput
 from hypocaust_hil.sim import options as o
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import load_control
 from hypocaust_firmware.controller import Controller

@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 import numpy as np
 
-from hypocaust.fleet.records import AttemptEnded, Record
+from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust.wire.work import AttemptId
 from hypocaust_hil.demo.homes import Homes, LiveHeater
 from hypocaust_hil.demo.samples import Samples

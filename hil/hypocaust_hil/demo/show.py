@@ -16,14 +16,14 @@ from pydantic import SecretStr
 from rich.console import Console
 from rich.text import Text
 
-from hypocaust.agent.options import AgentOptions
-from hypocaust.agent.sandbox import Sandbox
-from hypocaust.agent.service import run_agent
+from hypocaust.app.agent import run_agent
+from hypocaust.app.lifetime import background
+from hypocaust.app.options import ServeOptions
+from hypocaust.app.serve import Coordinator, coordinating
+from hypocaust.base.home import Access, Home, write_private
+from hypocaust.board.options import AgentOptions
+from hypocaust.board.sandbox import Sandbox
 from hypocaust.client import Client, Refused, Unavailable
-from hypocaust.home import Access, Home, write_private
-from hypocaust.service.coordinator import Coordinator, coordinating
-from hypocaust.service.lifetime import background
-from hypocaust.service.options import ServeOptions
 from hypocaust.store.accounts import OPERATOR
 from hypocaust_firmware.config import Config
 from hypocaust_hil.demo.display import Display
@@ -53,7 +53,7 @@ class Demo:
     async def run(self) -> bool:
         self._console = Console(stderr=True, highlight=False)
         logging.basicConfig(format="%(message)s", handlers=[_ToConsole(self._console)])
-        logging.getLogger("hypocaust.agent.service").setLevel(logging.ERROR)  # said once, below
+        logging.getLogger("hypocaust.app.agent").setLevel(logging.ERROR)  # said once, below
         with tempfile.TemporaryDirectory(prefix="hypocaust-demo-") as folder:
             async with coordinating(self.options, Home(Path(folder)), real=False) as coordinator:
                 await self._on(coordinator)

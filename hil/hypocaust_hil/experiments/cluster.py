@@ -7,8 +7,8 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.output import note
-from hypocaust.errors import BadInput, Failure
 from hypocaust_hil.experiments.files import copy_names, relocated
 from hypocaust_hil.experiments.trial import Trial, run_far_away
 from hypocaust_hil.sim.scenario import Scenario

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import counted, note, plain, print_table
-from hypocaust.errors import BadInput
 from hypocaust.policies import load_order, load_policy
 from hypocaust_hil.experiments import manifest as manifests
 from hypocaust_hil.experiments.cluster import run_on_cluster

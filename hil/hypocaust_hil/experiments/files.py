@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust.policies.order_file import is_order_file
 from hypocaust_hil.sim.scenario import INPUT_FILES, Scenario
 

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hypocaust.errors import BadInput
-from hypocaust.textfile import MIB, read_text
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.textfile import MIB, read_text
 from hypocaust.wire.codec import first_problem
 from hypocaust_hil.experiments.environment import Environment, this_environment
 from hypocaust_hil.experiments.files import copy_names, relocated, sha256

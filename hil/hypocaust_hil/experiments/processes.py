@@ -10,7 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import counted, note
-from hypocaust.errors import BadInput
-from hypocaust.textfile import quoted
+from hypocaust.formats.textfile import quoted
 from hypocaust_hil.experiments.environment import this_environment
 from hypocaust_hil.experiments.files import files_of, relocated, sha256
 from hypocaust_hil.experiments.manifest import Manifest, differences, read_manifest

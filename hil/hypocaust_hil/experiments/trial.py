@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.experiments.environment import code_sha256
 from hypocaust_hil.experiments.files import relocated
 from hypocaust_hil.experiments.metrics import METRICS

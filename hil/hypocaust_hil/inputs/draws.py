@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
 
-from hypocaust.errors import BadInput
-from hypocaust.tables import Layout, Table, read_table
-from hypocaust.tables.times import time_of_day_s
-from hypocaust.textfile import FilePath
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.tables.reader import Layout, read_table
+from hypocaust.formats.tables.table import Table
+from hypocaust.formats.tables.times import time_of_day_s
+from hypocaust.formats.textfile import FilePath
 from hypocaust_hil.plant.draws import DAY_S, Draw, litres_for, repeating
 
 LAYOUT = Layout(

@@ -1,8 +1,8 @@
 """Prices on a simulation's clock."""
 
-from hypocaust import prices
-from hypocaust.prices import Prices
-from hypocaust.textfile import FilePath
+from hypocaust.formats import prices
+from hypocaust.formats.prices import Prices
+from hypocaust.formats.textfile import FilePath
 
 __all__ = ["Prices", "read_prices"]
 

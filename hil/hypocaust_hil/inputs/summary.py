@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
-from hypocaust import prices
-from hypocaust.errors import BadInput
-from hypocaust.textfile import read_text
+from hypocaust.base.errors import BadInput
+from hypocaust.formats import prices
+from hypocaust.formats.textfile import read_text
 from hypocaust_hil.inputs import draws, weather, workload
 from hypocaust_hil.plant.draws import DAY_S
 
@@ -115,7 +115,7 @@ def _prices(file: str) -> Summary:
 
 
 def _inventory(file: str) -> Summary:
-    from hypocaust.provision.inventory import read_inventory
+    from hypocaust.install.enrol.inventory import read_inventory
 
     entries = read_inventory(Path(file))
     kinds = [entry.config["kind"] for entry in entries]
@@ -153,7 +153,7 @@ _READERS: dict[str, Callable[[str], Summary]] = {
 
 def _nearest_table(text: str) -> str | None:
     """The kind whose header fits best. Its reader will name any column that is missing."""
-    from hypocaust.provision import inventory
+    from hypocaust.install.enrol import inventory
 
     if inventory.LAYOUT.fits(text):
         return "inventory"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
-from hypocaust.errors import BadInput
-from hypocaust.tables import MAX_BYTES, Layout, Row, Table, parse_table
-from hypocaust.textfile import FilePath, quoted, read_text
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.tables.reader import MAX_BYTES, Layout, parse_table
+from hypocaust.formats.tables.table import Row, Table
+from hypocaust.formats.textfile import FilePath, quoted, read_text
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.weather import RecordedWeather, Series
 

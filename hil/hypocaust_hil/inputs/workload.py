@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hypocaust.errors import BadInput
-from hypocaust.textfile import MIB, FilePath, quoted, read_text
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.textfile import MIB, FilePath, quoted, read_text
 
 MAX_BYTES = 128 * MIB
 MAX_JOBS = 2_000_000

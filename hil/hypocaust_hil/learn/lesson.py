@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust.policies.orders.mixed import FEATURES
 from hypocaust_hil.inputs.workload import LoggedJob, read_workload
 from hypocaust_hil.learn.search import Weights, search

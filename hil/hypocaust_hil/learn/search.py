@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 
 Weights = dict[str, float]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX
 from hypocaust_hil.inputs.workload import LoggedJob
 from hypocaust_hil.plant.draws import DAY_S

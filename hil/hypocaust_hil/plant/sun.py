@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from hypocaust.solar.forecast import Forecast, Slot
+from hypocaust.formats.forecast import Forecast, Slot
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.weather import Weather
 

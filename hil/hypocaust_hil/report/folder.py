@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hypocaust.ledger.rates import J_PER_KWH
+from hypocaust.core.ledger.rates import J_PER_KWH
 from hypocaust_hil.report.trace import Trace
 from hypocaust_hil.sim.summary import Summary, ratio
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hypocaust.errors import BadInput
-from hypocaust.fleet.records import Instance, InstanceEnded, Record
+from hypocaust.base.errors import BadInput
+from hypocaust.wire.records import Instance, InstanceEnded, Record
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report.sheets import AddRow
 from hypocaust_hil.report.trace import WIDTHS_S, Span, Trace

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hypocaust.tables import safe_cell
+from hypocaust.formats.tables.cells import safe_cell
 
 AddRow = Callable[[Iterable[object]], None]
 

@@ -6,7 +6,7 @@ import resource
 from pathlib import Path
 from typing import Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_firmware.ports import Outputs
 from hypocaust_firmware.wire import topics, update
 from hypocaust_hil.rig.bench import wired

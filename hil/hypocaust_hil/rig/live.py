@@ -11,8 +11,8 @@ from typing import Any
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from hypocaust.errors import Failure
-from hypocaust.service.mqtt import Broker
+from hypocaust.base.errors import Failure
+from hypocaust.transport.mqtt import Broker
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.rig.bench import Bench
 from hypocaust_hil.rig.rig import TICKS_AT_BOOT, Line, Rig, record_files

@@ -4,7 +4,7 @@ import base64
 from collections import deque
 from typing import Any
 
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 from hypocaust_hil.rig.rig import Rig, record_files
 from hypocaust_hil.rig.stand_in import StandIn
 from hypocaust_hil.rig.targets import Target

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.rig.targets import program
 
 _SOURCE = "Debian or conda-forge"

@@ -13,9 +13,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
-from hypocaust.errors import BadInput, Failure
-from hypocaust.provision.board import Board, find_port
-from hypocaust.provision.bundle import (
+from hypocaust.base.errors import BadInput, Failure
+from hypocaust.install.firmware.board import Board, find_port
+from hypocaust.install.firmware.bundle import (
     INSTALLED,
     PACKAGE,
     Firmware,

@@ -1,6 +1,6 @@
 """Where each joule went, by what the boards really did and what became of the work."""
 
-from hypocaust.fleet.records import AttemptEnded
+from hypocaust.wire.records import AttemptEnded
 from hypocaust.wire.work import AttemptId
 
 Key = tuple[str, AttemptId]  # sites number their own jobs, so an id needs its site

@@ -5,9 +5,9 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from hypocaust.agent import events as e
-from hypocaust.agent.core import Agent, BoardConfig
-from hypocaust.timers import Tick, WakeAt
+from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.core.agent import events as e
+from hypocaust.core.agent.core import Agent, BoardConfig
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Load
 from hypocaust.wire.work import Attempt, AttemptId, Ending, File, Totals

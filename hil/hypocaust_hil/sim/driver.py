@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, Protocol
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import BUILT_IN, load_control
 from hypocaust_firmware.control.base import Control

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hypocaust.fleet.records import Record
-from hypocaust.ledger.core import KINDS, Ledger
-from hypocaust.ledger.pool import SLOT_MS, Balance, Flow, Pool
-from hypocaust.ledger.rates import J_PER_KWH
+from hypocaust.core.ledger.core import KINDS, Ledger
+from hypocaust.core.ledger.pool import SLOT_MS, Balance, Flow, Pool
+from hypocaust.core.ledger.rates import J_PER_KWH
+from hypocaust.formats.forecast import Forecast
 from hypocaust.policies.placement.solar import Solar
-from hypocaust.solar.forecast import Forecast
+from hypocaust.wire.records import Record
 from hypocaust_hil.plant.sun import Forecaster, Panels
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.stage import stream

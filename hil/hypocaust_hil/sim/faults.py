@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import get_args
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.sim.layout import HeaterPlan
 from hypocaust_hil.sim.scenario import Fault, FleetFault, HeaterFault, Scenario, SiteFault
 

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hypocaust.agent.core import BoardConfig
-from hypocaust.agent.events import Connected, Line
-from hypocaust.agent.meter import PowerModel
-from hypocaust.site.events import Pulled, Reported
+from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.events import Connected, Line
+from hypocaust.core.agent.meter import PowerModel
+from hypocaust.core.site.events import Pulled, Reported
 from hypocaust.wire.board import Assignment, BoardReport
 from hypocaust.wire.heater import Load, Pull, Throttle
 from hypocaust_firmware.config import Config

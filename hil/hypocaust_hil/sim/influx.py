@@ -6,15 +6,15 @@ Nothing here is urgent: the simulation waits for the database, and drops no poin
 
 import time
 
-from hypocaust.errors import Failure
-from hypocaust.fleet.records import Record
-from hypocaust.ledger.core import Ledger
-from hypocaust.telemetry.core import SIMULATED, Telemetry
-from hypocaust.telemetry.energy import Energy
-from hypocaust.telemetry.influx import TIMEOUT_S, Database
-from hypocaust.telemetry.watch import Watch
-from hypocaust.telemetry.writer import BATCH_POINTS, Writer
+from hypocaust.base.errors import Failure
+from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.telemetry.core import SIMULATED, Telemetry
+from hypocaust.core.telemetry.energy import Energy
+from hypocaust.core.telemetry.watch import Watch
+from hypocaust.services.influx.database import TIMEOUT_S, Database
+from hypocaust.services.influx.writer import BATCH_POINTS, Writer
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.records import Record
 from hypocaust_hil.sim.energy import Supply
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.simulation import Simulation

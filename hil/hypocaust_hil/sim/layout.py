@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.wire import settings as rules
 from hypocaust_firmware.wire.installation import LIMITS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hypocaust.fleet.records import (
+from hypocaust.wire.records import (
     DrainSet,
     Instance,
     InstanceEnded,

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from hypocaust.fleet.records import Record
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.records import Record
 from hypocaust_hil.sim.summary import Summary
 from hypocaust_hil.sim.tally import Finished
 

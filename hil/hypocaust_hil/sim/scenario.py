@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from hypocaust.errors import BadInput
-from hypocaust.ledger.rates import Rates
+from hypocaust.base.errors import BadInput
+from hypocaust.core.ledger.rates import Rates
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.formats.textfile import read_toml
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
-from hypocaust.site.config import SiteConfig
-from hypocaust.textfile import read_toml
 from hypocaust.wire.codec import first_problem
 from hypocaust.wire.heater import Name
 from hypocaust.wire.work import ARRAY_MAX

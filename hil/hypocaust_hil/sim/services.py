@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
-from hypocaust.fleet import events as fleet_events
-from hypocaust.fleet.core import Fleet, FleetConfig
-from hypocaust.fleet.records import JobAdded, Record
+from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.core.fleet import events as fleet_events
+from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.site import events as e
+from hypocaust.core.site.core import Site, SiteConfig
 from hypocaust.policies import load_order, load_policy
 from hypocaust.policies.order import Account
-from hypocaust.site import events as e
-from hypocaust.site.core import Site, SiteConfig
-from hypocaust.timers import Tick, WakeAt
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.records import JobAdded, Record
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import File, JobSpec
 from hypocaust_firmware.wire import topics

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from hypocaust.fleet.records import AttemptEnded, Record
-from hypocaust.tariff import tariff_at
+from hypocaust.formats.tariff import tariff_at
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.heater import BREAKAGES

@@ -4,14 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from hypocaust.fleet.records import (
-    AttemptEnded,
-    Instance,
-    InstanceEnded,
-    JobAdded,
-    Progress,
-    Record,
-)
+from hypocaust.wire.records import AttemptEnded, Instance, InstanceEnded, JobAdded, Progress, Record
 from hypocaust.wire.work import Ending
 from hypocaust_hil.sim.checks import Checks
 

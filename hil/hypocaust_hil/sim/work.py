@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from random import Random
 
-from hypocaust.fleet.events import Cancel
+from hypocaust.core.fleet.events import Cancel
 from hypocaust.wire.work import ARRAY_MAX, Array, File, JobSpec, Program
 from hypocaust_hil.inputs.workload import Workload
 from hypocaust_hil.plant.draws import DAY_S

@@ -6,8 +6,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from hypocaust.base.home import Home
 from hypocaust.client import Client, Refused
-from hypocaust.home import Home
 from tests.support.api import Api
 
 

@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from hypocaust.api.backend import Limits
+from hypocaust.base.home import Home
 from hypocaust.client import Client, Refused, Unavailable
-from hypocaust.home import Home
 from hypocaust.wire.work import Chunk, Ending
 from tests.support.api import Api
 from tests.support.postgres import new_database

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
-from hypocaust.home import Home
+from hypocaust.base.home import Home
 from tests.support.api import Api
 from tests.support.postgres import new_database
 

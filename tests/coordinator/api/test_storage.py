@@ -1,6 +1,6 @@
 import os
 
-from hypocaust.home import Home
+from hypocaust.base.home import Home
 from hypocaust.wire.work import Ending
 from tests.support import until
 from tests.support.api import Api

@@ -3,10 +3,10 @@ import time
 
 import pytest
 
+from hypocaust.base.errors import BadInput
+from hypocaust.base.home import Home
 from hypocaust.cli import household, units
-from hypocaust.cli.remote import stored_settings
-from hypocaust.errors import BadInput
-from hypocaust.home import Home
+from hypocaust.client.remote import stored_settings
 from hypocaust.store import queries
 from hypocaust.wire.work import Ending
 from hypocaust_firmware.wire.settings import defaults

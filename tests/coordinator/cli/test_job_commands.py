@@ -3,9 +3,8 @@ import os
 
 import pytest
 
-from hypocaust.api import local_files
-from hypocaust.client import Refused
-from hypocaust.home import Access, Home
+from hypocaust.base.home import Access, Home
+from hypocaust.client import Refused, local_files
 from hypocaust.wire.work import Array, Chunk, Ending
 from tests.support import free_port, hypocaust
 from tests.support.api import Api

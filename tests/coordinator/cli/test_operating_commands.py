@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
+from hypocaust.base.home import Home
 from hypocaust.client import Client
-from hypocaust.home import Home
 from hypocaust.wire.work import Ending
 from tests.support import until
 from tests.support.api import Api

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hypocaust.errors import BadInput
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.records import JobAdded, Progress
+from hypocaust.base.errors import BadInput
 from hypocaust.policies import load_order
 from hypocaust.policies.order import Account
+from hypocaust.policies.views.job import Job
+from hypocaust.wire.records import JobAdded, Progress
 from hypocaust.wire.site import Held, Rating
 from hypocaust.wire.work import AttemptId, Ending
 from tests.support.cores import START_MS, FleetRig, file, offer, spec

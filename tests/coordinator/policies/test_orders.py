@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust.policies import load_order
 from hypocaust.policies.order_file import order_text
 from tests.support.cores import FleetRig, offer, spec

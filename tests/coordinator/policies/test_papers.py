@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust.policies import load_policy
 from hypocaust.wire.work import Ending
 from tests.support.cores import FleetRig, file, offer, spec

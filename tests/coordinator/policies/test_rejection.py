@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hypocaust.core.site import events
+from hypocaust.core.site.core import REJECTIONS_MAX, Site, SiteConfig
 from hypocaust.policies import load_policy
-from hypocaust.site import events
-from hypocaust.site.core import REJECTIONS_MAX, Site, SiteConfig
 from hypocaust.wire.work import REJECTED, Ending
 from tests.support.cores import START_MS, FleetRig, SiteRig, attempt, of, offer, spec
 

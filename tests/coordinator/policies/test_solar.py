@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import truncnorm
 
-from hypocaust.solar.forecast import Forecast, Slot
+from hypocaust.formats.forecast import Forecast, Slot
 from hypocaust.wire.site import Held
 from hypocaust.wire.work import Ending
 from tests.support.cores import START_MS, FleetRig, SiteRig, attempt, file, offer, spec, starts

@@ -1,6 +1,6 @@
 import pytest
 
-from hypocaust.store import Store
+from hypocaust.store.store import Store
 from tests.support.postgres import new_database
 
 

@@ -11,9 +11,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from hypocaust.errors import BadInput
-from hypocaust.store import Deposed, Store, Unavailable, database, tables
-from hypocaust.store.database import InUse
+from hypocaust.base.errors import BadInput
+from hypocaust.store import database, tables
+from hypocaust.store.database import Deposed, InUse, Unavailable
+from hypocaust.store.store import Store
 from tests.support import free_port
 from tests.support.postgres import postgres
 from tests.support.records import added, restart, save
@@ -71,7 +72,7 @@ def test_a_bad_url_is_explained_without_its_password():
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(store):
-    importlib.import_module("hypocaust.ledger.tables")
+    importlib.import_module("hypocaust.store.ledger.tables")
     with store.reading() as connection:
         context = MigrationContext.configure(connection)
         assert compare_metadata(context, tables.metadata) == []

@@ -4,15 +4,9 @@ import random
 
 import pytest
 
-from hypocaust.fleet.records import (
-    DrainSet,
-    Instance,
-    InstanceEnded,
-    Metered,
-    OrderState,
-    Progress,
-)
-from hypocaust.store import Store, queries
+from hypocaust.store import queries
+from hypocaust.store.store import Store
+from hypocaust.wire.records import DrainSet, Instance, InstanceEnded, Metered, OrderState, Progress
 from hypocaust.wire.work import File
 from tests.support.records import added, ask, attempt, restart, save
 

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from hypocaust.home import Home
+from hypocaust.base.home import Home
 from hypocaust.wire.work import AttemptId, Ending
 from tests.support.api import Api
 

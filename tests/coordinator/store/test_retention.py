@@ -1,9 +1,9 @@
 import pytest
 
-from hypocaust.blobs.store import BlobStore
-from hypocaust.fleet.records import Instance, InstanceEnded, Progress
+from hypocaust.base.clock import now_ms
 from hypocaust.store import queries, retention, rows, tables
-from hypocaust.store.store import now_ms
+from hypocaust.store.blobs.store import BlobStore
+from hypocaust.wire.records import Instance, InstanceEnded, Progress
 from hypocaust.wire.work import File
 from tests.support.records import added, ask, attempt, save
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hypocaust.provision.bundle import Firmware
+from hypocaust.install.firmware.bundle import Firmware
 from hypocaust_hil.rig.bench import wired
 from tests.support import ROOT, program
 

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from hypocaust.provision.authority import Authority, der_of
+from hypocaust.install.enrol.authority import Authority, der_of
 from hypocaust_hil.rig.bench import wired
 from hypocaust_hil.rig.live import LiveHeater
 from tests.support import ROOT, free_port, program, until

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from hypocaust.provision import contents, enrolment, inventory, registry
-from hypocaust.provision.bundle import Firmware
-from hypocaust.provision.kits import refresh
+from hypocaust.install.enrol import enrolment, inventory
+from hypocaust.install.enrol.kits import refresh
+from hypocaust.install.firmware import contents
+from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.services import registry
 from tests.support import program
 from tests.support.releases import release
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hypocaust.provision.bundle import Firmware
+from hypocaust.install.firmware.bundle import Firmware
 from hypocaust_hil.rig.targets import Interpreter
 from tests.support.releases import release
 

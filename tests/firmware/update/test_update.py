@@ -2,7 +2,7 @@
 
 import json
 
-from hypocaust.provision.bundle import Bundle, sha256
+from hypocaust.install.firmware.bundle import Bundle, sha256
 
 RFC_4231 = [
     ("0b" * 20, b"Hi There", "b0344c61d8db38535ca8afceaf0bf12b881dc200c9833da726e9376c2e32cff7"),

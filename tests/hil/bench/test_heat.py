@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.bench import heat
 from hypocaust_hil.bench.heat import DEFAB, FIXED, QARNOT, measure
 from hypocaust_hil.bench.heat_picture import draw

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.bench.homes import Study, run
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.demo import homes
 from hypocaust_hil.demo.street import CLOCK_RATE, street
 

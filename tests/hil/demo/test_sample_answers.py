@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from hypocaust.client import Refused, Unavailable
-from hypocaust.fleet.records import JobAdded
+from hypocaust.wire.records import JobAdded
 from hypocaust.wire.work import AttemptId, Ending, JobSpec, Program
 from hypocaust_hil.demo.samples import Samples, primes_between
 from hypocaust_hil.sim.checks import Checks

@@ -1,6 +1,6 @@
 import sys
 
-from hypocaust.service.mqtt import Broker
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.demo.homes import Homes
 from hypocaust_hil.demo.record import Recorder
 from hypocaust_hil.demo.street import street

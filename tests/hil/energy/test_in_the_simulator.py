@@ -6,8 +6,8 @@ from statistics import fmean
 
 import pytest
 
-from hypocaust.fleet.records import Instance
-from hypocaust.site.core import REJECTIONS_MAX
+from hypocaust.core.site.core import REJECTIONS_MAX
+from hypocaust.wire.records import Instance
 from hypocaust_hil.inputs.weather import read_weather
 from hypocaust_hil.learn.trial import plain_fleet
 from hypocaust_hil.plant.sun import Forecaster, Panels, clear_sky

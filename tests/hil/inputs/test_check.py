@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.inputs.summary import summarise
 from tests.support import hypocaust
 

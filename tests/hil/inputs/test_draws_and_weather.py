@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.inputs.draws import read_draws
 from hypocaust_hil.inputs.weather import read_weather
 from hypocaust_hil.plant.draws import DAY_S, Draw

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.inputs.workload import LoggedJob, read_workload
 from tests.support import shared_data
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.experiments.run import run_scenario
 from hypocaust_hil.report.folder import staged
 from hypocaust_hil.report.jobs import Waits

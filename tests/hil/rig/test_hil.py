@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from hypocaust.provision.bundle import Firmware
-from hypocaust.provision.contents import image_of
+from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.contents import image_of
 from hypocaust_hil.rig.bench import wired
 from hypocaust_hil.rig.driver import Rigs
 from hypocaust_hil.sim.scenario import load_scenario

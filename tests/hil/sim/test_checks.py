@@ -2,11 +2,11 @@
 
 import pytest
 
-from hypocaust.agent import events as e
-from hypocaust.agent.core import Agent
-from hypocaust.fleet.book import Book
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.records import InstanceEnded
+from hypocaust.core.agent import events as e
+from hypocaust.core.agent.core import Agent
+from hypocaust.core.fleet.book import Book
+from hypocaust.policies.views.job import Job
+from hypocaust.wire.records import InstanceEnded
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_hil.plant.tanks import Tanks
 from hypocaust_hil.sim.memory_store import MemoryStore

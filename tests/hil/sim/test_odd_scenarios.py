@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.experiments.plan import Plan
 from hypocaust_hil.inputs.summary import summarise
 from hypocaust_hil.sim.scenario import load_scenario

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust.errors import BadInput
+from hypocaust.base.errors import BadInput
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.wire import settings
 from hypocaust_hil.sim.layout import lay_out

@@ -6,11 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query
 
-from hypocaust.api import models
 from hypocaust.api.access import Caller, Observer, Operator, Services
 from hypocaust.api.backend import Backend
-from hypocaust.api.requests import Body, PageSize
-from hypocaust.store import Unavailable
+from hypocaust.client import models
+from hypocaust.client.requests import Body, PageSize
 from hypocaust.store.accounts import (
     Account,
     AccountName,
@@ -21,6 +20,7 @@ from hypocaust.store.accounts import (
     Shares,
     Token,
 )
+from hypocaust.store.database import Unavailable
 from hypocaust.wire.work import DEFAULT_PRIORITY, Duration, Label
 
 router = APIRouter(tags=["accounts"])

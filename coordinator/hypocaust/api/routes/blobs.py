@@ -8,10 +8,10 @@ from fastapi import APIRouter, HTTPException, Path, Request, Response
 
 from hypocaust.api.access import Services, role
 from hypocaust.api.backend import Backend
-from hypocaust.blobs import http
+from hypocaust.base.clock import now_ms
 from hypocaust.store import queries, rows, tables
 from hypocaust.store.accounts import Account
-from hypocaust.store.store import now_ms
+from hypocaust.transport.blobs import http
 
 router = APIRouter(tags=["files"])
 STREAMS = ("/v1/blobs/",)

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import Field
 
-from hypocaust.api import models
 from hypocaust.api.access import Operator, Services
 from hypocaust.api.backend import Backend
-from hypocaust.api.requests import Body, NumberCursor, PageSize
 from hypocaust.api.routes.heaters import Id, Keeper, Viewer, no_heater
+from hypocaust.base.clock import now_ms
+from hypocaust.client import models
+from hypocaust.client.requests import Body, NumberCursor, PageSize
 from hypocaust.store import queries, snapshot
-from hypocaust.store.store import now_ms
 
 router = APIRouter(tags=["heaters"])
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Path, Query
 
-from hypocaust.api import models
 from hypocaust.api.access import Services, role
-from hypocaust.api.requests import PageSize
-from hypocaust.errors import BadInput
-from hypocaust.service.heaters import Heater
+from hypocaust.base.clock import now_ms
+from hypocaust.base.errors import BadInput
+from hypocaust.client import models
+from hypocaust.client.requests import PageSize
+from hypocaust.services.heaters import Heater
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
-from hypocaust.store.store import now_ms
 from hypocaust.wire.heater import Name
 from hypocaust_firmware.wire.fields import NO_CLASS
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Query
 
-from hypocaust.api import models
 from hypocaust.api.access import Services
-from hypocaust.api.requests import NumberCursor, PageSize, Wait
 from hypocaust.api.views import Person, find_job, long_poll, show_job
+from hypocaust.client import models
+from hypocaust.client.requests import NumberCursor, PageSize, Wait
 from hypocaust.store import queries
 from hypocaust.store.accounts import AccountName
 

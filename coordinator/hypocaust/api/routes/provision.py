@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException
 
 from hypocaust.api.access import Operator, Services, role
-from hypocaust.provision.access import Permit, permits
-from hypocaust.provision.service import Heard, Membership, Statuses
-from hypocaust.provision.waves import Send
+from hypocaust.install.rollout.waves import Send
+from hypocaust.services.broker_access import Permit, permits
+from hypocaust.services.provisioning import Heard, Membership, Statuses
 from hypocaust.store.accounts import Account
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
 from hypocaust_firmware.wire.topics import UPDATE

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException
 from sqlalchemy import Connection
 
 from hypocaust.api.access import Operator, Services
-from hypocaust.errors import Failure
+from hypocaust.base.errors import Failure
 from hypocaust.store import archive, backup
 
 router = APIRouter(include_in_schema=False)

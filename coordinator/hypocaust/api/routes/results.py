@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query
 from sqlalchemy import Connection
 
-from hypocaust.api import models
 from hypocaust.api.access import Services
-from hypocaust.api.requests import NumberCursor, PageSize, Wait, format_array
 from hypocaust.api.routes.jobs import JobId
 from hypocaust.api.views import Person, find_job, long_poll, permitted
-from hypocaust.clock import now_ms
-from hypocaust.fleet.records import AttemptEnded
+from hypocaust.base.clock import now_ms
+from hypocaust.client import models
+from hypocaust.client.requests import NumberCursor, PageSize, Wait, format_array
 from hypocaust.store import queries
 from hypocaust.store.queries import StoredJob, StoredResult
+from hypocaust.wire.records import AttemptEnded
 from hypocaust.wire.work import Chunk
 
 router = APIRouter(tags=["jobs"])

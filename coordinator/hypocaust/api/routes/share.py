@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 
 from hypocaust.api.access import Services
-from hypocaust.api.models import Page
-from hypocaust.api.requests import NumberCursor, PageSize
 from hypocaust.api.views import Person
+from hypocaust.base.clock import now_ms
+from hypocaust.client.models import Page
+from hypocaust.client.requests import NumberCursor, PageSize
 from hypocaust.policies.order import Standing
-from hypocaust.store import Unavailable
-from hypocaust.store.store import now_ms
+from hypocaust.store.database import Unavailable
 
 router = APIRouter(tags=["energy"])
 

@@ -6,11 +6,11 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
 from hypocaust.api.access import Observer, Operator, Services
-from hypocaust.api.requests import Body
 from hypocaust.api.routes.heaters import Id
-from hypocaust.errors import BadInput
-from hypocaust.solar.forecast import SLOTS_MAX, Forecast, Slot
-from hypocaust.solar.service import SolarService
+from hypocaust.base.errors import BadInput
+from hypocaust.client.requests import Body
+from hypocaust.formats.forecast import SLOTS_MAX, Forecast, Slot
+from hypocaust.services.solar import SolarService
 
 router = APIRouter(tags=["energy"])
 

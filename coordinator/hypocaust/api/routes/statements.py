@@ -13,10 +13,9 @@ from hypocaust.api.access import Observer, Services
 from hypocaust.api.backend import Backend
 from hypocaust.api.routes.heaters import Viewer
 from hypocaust.api.views import Person, find_job
-from hypocaust.errors import BadInput
-from hypocaust.ledger import sql
-from hypocaust.ledger.rates import Rate, Rates
-from hypocaust.ledger.statement import (
+from hypocaust.base.errors import BadInput
+from hypocaust.core.ledger.rates import Rate, Rates
+from hypocaust.core.ledger.statement import (
     Figure,
     Line,
     Period,
@@ -25,8 +24,9 @@ from hypocaust.ledger.statement import (
     priced,
     solar_statement,
 )
-from hypocaust.ledger.terms import Terms
 from hypocaust.store.accounts import AccountName
+from hypocaust.store.ledger import sql
+from hypocaust.store.ledger.terms import Terms
 
 router = APIRouter(prefix="/statements", tags=["energy"])
 

@@ -10,15 +10,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from hypocaust import clock
 from hypocaust.api.access import Services, role
-from hypocaust.fleet.core import Fleet
-from hypocaust.fleet.job import Job
-from hypocaust.service.heaters import HeaterDirectory, Sample
+from hypocaust.base import clock
+from hypocaust.core.fleet.core import Fleet
+from hypocaust.core.telemetry.alarms import Alarm
+from hypocaust.core.telemetry.watch import Watched
+from hypocaust.policies.views.job import Job
+from hypocaust.services.heaters import HeaterDirectory, Sample
+from hypocaust.services.monitor import Monitor
 from hypocaust.store.accounts import Account
-from hypocaust.telemetry.alarms import Alarm
-from hypocaust.telemetry.live import Monitor
-from hypocaust.telemetry.watch import Watched
 from hypocaust.wire.codec import encode
 
 PAGE_HEATERS = 24

@@ -7,17 +7,17 @@ from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, HTTPException, Response
 
-from hypocaust.api import models
 from hypocaust.api.access import Services, is_limited, role
 from hypocaust.api.backend import Backend
-from hypocaust.api.requests import Submission
 from hypocaust.api.views import show_job
-from hypocaust.errors import BadInput
-from hypocaust.fleet.events import QueueFull
-from hypocaust.fleet.records import Progress
+from hypocaust.base.errors import BadInput
+from hypocaust.client import models
+from hypocaust.client.requests import Submission
+from hypocaust.core.fleet.events import QueueFull
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
 from hypocaust.store.queries import StoredJob
+from hypocaust.wire.records import Progress
 from hypocaust.wire.work import JobSpec
 from hypocaust_firmware.wire.fields import BACKGROUND, class_of
 

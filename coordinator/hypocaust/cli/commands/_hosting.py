@@ -1,4 +1,4 @@
-"""What `serve` and `site` share. A flag of None is "not given": see service/config.py."""
+"""What `serve` and `site` share. A flag of None is "not given": see base/options.py."""
 
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from hypocaust.service.host import Host
+    from hypocaust.app.host import Host
 
 
 def stay_up(service: "AbstractAsyncContextManager[Host]") -> None:
@@ -15,7 +15,7 @@ def stay_up(service: "AbstractAsyncContextManager[Host]") -> None:
     import asyncio
     import logging
 
-    from hypocaust.service.lifetime import run_until_signal, start_log
+    from hypocaust.app.lifetime import run_until_signal, start_log
 
     async def serve() -> None:
         async with service as host:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
-from hypocaust.errors import BadInput
 
 _J_PER_KWH = 3_600_000
 
@@ -93,7 +93,7 @@ def change(
 @command.command("list")
 def list_accounts(local: Local = False, json: Json = False) -> None:
     """List the accounts."""
-    from hypocaust.cli.remote import connect
+    from hypocaust.client.remote import connect
 
     with connect(local) as api:
         accounts = list(api.pages("/v1/accounts", dict[str, Any]))
@@ -107,7 +107,7 @@ def usage(
     json: Json = False,
 ) -> None:
     """Show what an account has used of its budget this month, and of its storage."""
-    from hypocaust.cli.remote import connect
+    from hypocaust.client.remote import connect
 
     if name is None:
         with connect(local) as api:
@@ -158,7 +158,7 @@ def revoke(
 
 
 def _call(local: bool, method: str, *path: str, body: object = None) -> Any:
-    from hypocaust.cli.remote import connect, segment
+    from hypocaust.client.remote import connect, segment
 
     with connect(local) as api:
         return api.call(method, "/".join(["/v1/accounts", *map(segment, path)]), body=body)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hypocaust.errors import BadInput, Failure
+from hypocaust.base.errors import BadInput, Failure
 
 
 def command(
@@ -46,10 +46,10 @@ def command(
     if not sys.platform.startswith("linux"):
         raise Failure("the agent runs only on Linux")
 
-    from hypocaust.agent.options import AgentOptions
-    from hypocaust.agent.service import run_agent
-    from hypocaust.service.config import load
-    from hypocaust.service.lifetime import run_until_signal, start_log
+    from hypocaust.app.agent import run_agent
+    from hypocaust.app.lifetime import run_until_signal, start_log
+    from hypocaust.base.options import load
+    from hypocaust.board.options import AgentOptions
 
     options = load(AgentOptions, "agent", flags, config)
     if config and options.walls.reveals(config):

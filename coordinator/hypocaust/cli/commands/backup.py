@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, Local, counted, note, plain, print_json
-from hypocaust.errors import BadInput, Failure
-from hypocaust.home import Home
 
 if TYPE_CHECKING:
     from hypocaust.store.archive import Contents

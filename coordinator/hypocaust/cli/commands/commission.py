@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.output import Json, note, print_json
-from hypocaust.errors import BadInput, Failure
 
 
 def command(
@@ -25,10 +25,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Bind the probes and test the wiring and the link. This switches the element on."""
-    from hypocaust.home import Home
-    from hypocaust.provision.board import Board, find_port
-    from hypocaust.provision.registry import folder_of
-    from hypocaust.provision.sheet import commission
+    from hypocaust.base.home import Home
+    from hypocaust.install.firmware.board import Board, find_port
+    from hypocaust.install.firmware.sheet import commission
+    from hypocaust.services.registry import folder_of
 
     if not yes and not sys.stdin.isatty():
         raise BadInput(

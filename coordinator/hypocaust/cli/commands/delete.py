@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, Local, print_json
-from hypocaust.errors import BadInput
 
 
 def command(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
-from hypocaust.errors import BadInput
 
 _POLL_S = 0.5
 
@@ -24,8 +24,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Give a heater or a site no more work; its home stays warm. With no name, list drains."""
-    from hypocaust.api.models import Drain
-    from hypocaust.cli.remote import connect, segment
+    from hypocaust.client.models import Drain
+    from hypocaust.client.remote import connect, segment
 
     within_ms = round(units.seconds("--deadline", deadline, least=0) * 1000)
     name = heater or site

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, note, print_json, print_table
-from hypocaust.errors import BadInput
 
 if TYPE_CHECKING:
-    from hypocaust.provision.enrolment import Change
-    from hypocaust.provision.registry import Registry
+    from hypocaust.install.enrol.enrolment import Change
+    from hypocaust.services.registry import Registry
 
 _SITE = "For a site"
 
@@ -53,9 +53,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Enrol heaters or a site. Everything is checked first, and a second run changes nothing."""
-    from hypocaust.home import Home
-    from hypocaust.provision import enrolment, inventory, registry
-    from hypocaust.provision.kits import refresh
+    from hypocaust.base.home import Home
+    from hypocaust.install.enrol import enrolment, inventory
+    from hypocaust.install.enrol.kits import refresh
+    from hypocaust.services import registry
 
     home = Home.find().path
     if name is None:
@@ -97,8 +98,8 @@ def command(
 def _enrol_heaters(
     fleet: "Registry", name: str, cells: dict[str, str], renew: bool
 ) -> "dict[str, Change]":
-    from hypocaust.provision import enrolment, inventory
-    from hypocaust.textfile import quoted
+    from hypocaust.formats.textfile import quoted
+    from hypocaust.install.enrol import enrolment, inventory
 
     wifi_key = os.environ.get("HYPOCAUST_WIFI_KEY", "")
     if "." in name or "/" in name:  # no heater's name has either

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.output import Json, note, print_json
-from hypocaust.errors import BadInput, Failure
 
 if TYPE_CHECKING:
-    from hypocaust.provision.board import Board
-    from hypocaust.provision.bundle import Firmware
+    from hypocaust.install.firmware.board import Board
+    from hypocaust.install.firmware.bundle import Firmware
 
 _FIRST_BOOT_S = 30
 
@@ -39,10 +39,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Flash a controller and verify it. Run it again after a pulled cable, or on a spare board."""
-    from hypocaust.home import Home
-    from hypocaust.provision import registry
-    from hypocaust.provision.bundle import Firmware
-    from hypocaust.provision.contents import chip_of
+    from hypocaust.base.home import Home
+    from hypocaust.install.firmware.bundle import Firmware
+    from hypocaust.install.firmware.contents import chip_of
+    from hypocaust.services import registry
 
     home = Home.find().path
     if (image or micropython) and not heater:
@@ -62,10 +62,10 @@ def command(
 def _to_image(
     home: Path, name: str, firmware: "Firmware", chip: str, file: Path
 ) -> tuple[dict[str, Any], str]:
-    from hypocaust.home import write_private
-    from hypocaust.provision import registry
-    from hypocaust.provision.bundle import sha256
-    from hypocaust.provision.contents import FLASH, files_of, image_of
+    from hypocaust.base.home import write_private
+    from hypocaust.install.firmware.bundle import sha256
+    from hypocaust.install.firmware.contents import FLASH, files_of, image_of
+    from hypocaust.services import registry
 
     fleet = registry.read(home)
     files = files_of(home, fleet, fleet.heater(name), firmware, fleet.serial)
@@ -80,8 +80,8 @@ def _to_image(
 
 
 def _connect(device: str | None, micropython: Path | None, chip: str, erase: bool) -> "Board":
-    from hypocaust.provision import interpreter
-    from hypocaust.provision.board import Board, NoMicroPython, find_port, ports
+    from hypocaust.install.firmware import interpreter
+    from hypocaust.install.firmware.board import Board, NoMicroPython, find_port, ports
 
     if micropython:
         interpreter.check_image(micropython, chip)
@@ -114,10 +114,10 @@ def _to_board(
     from rich.console import Console
     from rich.progress import Progress
 
-    from hypocaust.cli.remote import stored_settings
-    from hypocaust.provision import registry
-    from hypocaust.provision.contents import chip_of, files_of
-    from hypocaust.provision.flashing import Flasher
+    from hypocaust.client.remote import stored_settings
+    from hypocaust.install.firmware.contents import chip_of, files_of
+    from hypocaust.install.firmware.flashing import Flasher
+    from hypocaust.services import registry
     from hypocaust_firmware.wire.update import BOOT_RECORD, CONFIG
 
     flasher = Flasher(board)

@@ -19,8 +19,8 @@ def command(
     json: Json = False,
 ) -> None:
     """List heaters with their temperature, power and faults."""
-    from hypocaust.api.models import Drain, Heater
-    from hypocaust.cli.remote import connect, segment
+    from hypocaust.client.models import Drain, Heater
+    from hypocaust.client.remote import connect, segment
 
     with connect(local) as api:
         found = [api.call("GET", f"/v1/heaters/{segment(name)}", Heater) for name in names or ()]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.output import JobId, Json, Local, note, print_json
-from hypocaust.errors import BadInput, Failure
 
 if TYPE_CHECKING:
     from hypocaust.cli.job_output import Printer
@@ -54,7 +54,7 @@ def command(
 
 
 def _find_attempt(client: "Client", job: "Job", index: int | None, number: int) -> "Attempt":
-    from hypocaust.api.requests import parse_array
+    from hypocaust.client.requests import parse_array
 
     if index is None and job.instances > 1:
         raise BadInput(f"--attempt: job {job.id} is an array; choose an instance with --index")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput
+from hypocaust.base.home import Home
 from hypocaust.cli.commands.backup import fail_for, summary
 from hypocaust.cli.output import Json, Local, counted, note, plain, print_json, when
-from hypocaust.errors import BadInput
-from hypocaust.home import Home
 
 if TYPE_CHECKING:
     from hypocaust.store.archive import Unpacked
@@ -34,7 +34,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Load a backup into either kind of database. The coordinator may be running."""
-    from hypocaust.provision.restoring import restore_files
+    from hypocaust.install.enrol.restoring import restore_files
     from hypocaust.store import archive
 
     home = Home.find().site if local else Home.find()
@@ -58,9 +58,10 @@ def command(
 
 
 def _load(found: "Unpacked", home: Home, url: str, replace: bool, save: bool) -> "Loaded":
-    from hypocaust.api.transport import Transport
-    from hypocaust.store import Store, Unavailable, archive, backup
-    from hypocaust.store.database import InUse, parse_url
+    from hypocaust.client.transport import Transport
+    from hypocaust.store import archive, backup
+    from hypocaust.store.database import InUse, Unavailable, parse_url
+    from hypocaust.store.store import Store
 
     try:
         store = Store(url)
@@ -94,8 +95,8 @@ def _bring_files(found: "Unpacked", home: Home, url: str, replace: bool) -> bool
 
     Returns whether the rest of the restore would replace anything.
     """
-    from hypocaust.blobs.store import BlobStore
     from hypocaust.store.archive import holds_anything
+    from hypocaust.store.blobs.store import BlobStore
 
     here = (
         home.path / name

@@ -15,9 +15,10 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Cancel logins, and drop whoever is connected with them. The heater goes on heating."""
-    from hypocaust.home import Home
-    from hypocaust.provision import enrolment, registry
-    from hypocaust.provision.kits import refresh
+    from hypocaust.base.home import Home
+    from hypocaust.install.enrol import enrolment
+    from hypocaust.install.enrol.kits import refresh
+    from hypocaust.services import registry
 
     home = Home.find().path
     with registry.editing(home) as fleet:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hypocaust.base.errors import Failure
 from hypocaust.cli.output import Json, note, print_json, print_table
-from hypocaust.errors import Failure
 
 if TYPE_CHECKING:
-    from hypocaust.provision.waves import Rollout
+    from hypocaust.install.rollout.waves import Rollout
 
 
 def command(
@@ -40,9 +40,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Update the controllers' firmware. If interrupted, run it again: it takes up where it was."""
-    from hypocaust.home import Home
-    from hypocaust.provision import rollout as shell
-    from hypocaust.provision.waves import Rollout
+    from hypocaust.base.home import Home
+    from hypocaust.install.rollout import driver as shell
+    from hypocaust.install.rollout.waves import Rollout
 
     sizes, tolerance = shell.parse_waves(waves), shell.parse_share("--max-failures", max_failures)
     targets = shell.targets(Home.find().path, heaters or [], site, firmware, drain_s, prove_s)

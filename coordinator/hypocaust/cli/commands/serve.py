@@ -56,11 +56,11 @@ def command(
 ) -> None:
     """Run the coordinator: the queue, the API and a built-in site."""
     flags = dict(locals())
-    from hypocaust.home import Home
-    from hypocaust.service.config import load
-    from hypocaust.service.options import ServeOptions
+    from hypocaust.app.options import ServeOptions
+    from hypocaust.base.home import Home
+    from hypocaust.base.options import load
 
     options = load(ServeOptions, "serve", flags, config)
-    from hypocaust.service.coordinator import coordinating
+    from hypocaust.app.serve import coordinating
 
     shared.stay_up(coordinating(options, Home.find()))

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, note, plain, print_json, print_table
-from hypocaust.errors import BadInput, Failure
 from hypocaust_firmware.wire.settings import MODES
 
 _BOOST_MAX_S = 86_400

@@ -5,8 +5,8 @@ from hypocaust.cli.output import Json, print_json, print_table
 
 def command(json: Json = False) -> None:
     """Show fair-share: a factor above 0.5 means that an account has had less than its share."""
-    from hypocaust.cli.remote import connect
-    from hypocaust.ledger.rates import J_PER_KWH
+    from hypocaust.client.remote import connect
+    from hypocaust.core.ledger.rates import J_PER_KWH
     from hypocaust.policies.order import Standing
 
     with connect() as api:

@@ -38,11 +38,11 @@ def command(
 ) -> None:
     """Run a site on a building's own server. It carries on when cut off from the fleet."""
     flags = dict(locals())
-    from hypocaust.home import Home
-    from hypocaust.service.config import load
-    from hypocaust.service.options import SiteOptions
+    from hypocaust.app.options import SiteOptions
+    from hypocaust.base.home import Home
+    from hypocaust.base.options import load
 
     options = load(SiteOptions, "site", flags, config)
-    from hypocaust.service.building import housing
+    from hypocaust.app.site import housing
 
     shared.stay_up(housing(options, Home.find().make().site))

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, Local, note, plain, print_json, print_table
 from hypocaust.cli.units import wrong
-from hypocaust.errors import BadInput
 
 if TYPE_CHECKING:
-    from hypocaust.ledger.statement import SolarStatement, Statement
+    from hypocaust.core.ledger.statement import SolarStatement, Statement
 
 _OF_HOMES_ONLY = ("filler_j", "idle_j", "resistance_j", "payable_j")
 
@@ -41,8 +41,8 @@ def command(
     json: Json = False,
 ) -> None:
     """State energy and money for whole days of UTC: your own, or for an operator every bill."""
-    from hypocaust.cli.remote import connect
-    from hypocaust.ledger.statement import SolarStatement, Statement
+    from hypocaust.client.remote import connect
+    from hypocaust.core.ledger.statement import SolarStatement, Statement
 
     if sum((account is not None, job is not None, home is not None, homes, solar)) > 1:
         raise BadInput("give only one of --account, --job, --home, --homes and --solar")
@@ -89,7 +89,7 @@ def _period(month: str | None, first: str | None, last: str | None) -> tuple[dat
 
 
 def _day(flag: str, text: str | None) -> date | None:
-    from hypocaust.tables.times import day_comes_first, parse_time
+    from hypocaust.formats.tables.times import day_comes_first, parse_time
 
     try:
         return None if text is None else parse_time(text, day_comes_first([text])).date()
@@ -99,7 +99,7 @@ def _day(flag: str, text: str | None) -> date | None:
 
 def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, Any]]:
     """Each line and then the total, with energy in kWh and only the columns that apply."""
-    from hypocaust.ledger.rates import J_PER_KWH
+    from hypocaust.core.ledger.rates import J_PER_KWH
 
     is_bill = getattr(found, "kind", "") == "bill"
     items = getattr(found, "items", "")
@@ -119,7 +119,7 @@ def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, An
 
 def _print_csv(found: "Statement | SolarStatement") -> None:
     """Without the total, so that a column can be summed."""
-    from hypocaust.tables import safe_cell
+    from hypocaust.formats.tables.cells import safe_cell
 
     *rows, total = _rows(found, 7)
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -129,7 +129,7 @@ def _print_csv(found: "Statement | SolarStatement") -> None:
 
 
 def _print_table(found: "Statement | SolarStatement") -> None:
-    from hypocaust.ledger.statement import Statement
+    from hypocaust.core.ledger.statement import Statement
 
     title, unpriced = "Solar accounts", None
     if isinstance(found, Statement):

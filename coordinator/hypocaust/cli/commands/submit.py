@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from hypocaust.base.errors import Failure
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, note, plain, print_json
-from hypocaust.errors import Failure
 
 if TYPE_CHECKING:
     from hypocaust.client import Client, Job
@@ -69,8 +69,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Queue a job, and print its id."""
-    from hypocaust.api.requests import parse_array
     from hypocaust.client import Client
+    from hypocaust.client.requests import parse_array
 
     try:
         parse_array(array)

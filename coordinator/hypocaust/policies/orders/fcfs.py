@@ -1,7 +1,7 @@
 """First come, first served, within each priority."""
 
-from hypocaust.fleet.job import Job
 from hypocaust.policies.order import Order, Rank
+from hypocaust.policies.views.job import Job
 
 
 class Fcfs(Order):

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hypocaust.fleet.job import Job
 from hypocaust.policies.order import Order, Rank
 from hypocaust.policies.settings import Settings
+from hypocaust.policies.views.job import Job
 
 FEATURES = ("estimate", "wait", "size", "area", "expansion")
 STARVATION_H = 48.0

@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from hypocaust.errors import BadInput
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import Placed
-from hypocaust.ledger.core import believed
+from hypocaust.base.errors import BadInput
+from hypocaust.core.ledger.core import believed
 from hypocaust.policies.order import Account, Order, Rank, Standing
 from hypocaust.policies.orders._shares import ShareTree
 from hypocaust.policies.orders._usage import Period, Usage
 from hypocaust.policies.settings import Settings
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import Placed
 from hypocaust.wire.work import Ending
 
 _Amount = Annotated[float, Field(ge=0, le=1e9)]

@@ -1,7 +1,7 @@
 """Qarnot's order: the highest priority first, then the job with the fewest instances out."""
 
-from hypocaust.fleet.job import Job
 from hypocaust.policies.order import Order, Rank
+from hypocaust.policies.views.job import Job
 
 
 class Qarnot(Order):

@@ -1,7 +1,7 @@
 """Shortest processing time first, within each priority. Long jobs can starve."""
 
-from hypocaust.fleet.job import Job
 from hypocaust.policies.order import Order, Rank
+from hypocaust.policies.views.job import Job
 
 
 class Spf(Order):

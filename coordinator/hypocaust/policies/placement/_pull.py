@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.site import Offer
 
 Preference = Callable[[Offer], Rank]

@@ -10,12 +10,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import FleetPolicy, SitePolicy
 from hypocaust.policies.settings import Settings
-from hypocaust.site.heater import Heater, Task
+from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.site import Offer
 from hypocaust.wire.work import AttemptId
 

@@ -7,11 +7,11 @@ where it displaces backup heat, whose site holds its data, and that would use th
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
-from hypocaust.site.heater import Heater, Task
+from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.site import Offer
 
 _HOUR_MS = 3_600_000

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
 from hypocaust.policies.placement.standard import Standard
 from hypocaust.policies.policy import Policy
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.site import Offer
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from hypocaust.policies.placement._rejection import ByPriority, Options, Rejecting, queue_of
 from hypocaust.policies.policy import Policy
-from hypocaust.site.heater import Heater, Task
+from hypocaust.policies.views.heater import Heater, Task
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
 _SLOWEST_PM = 350

@@ -4,7 +4,7 @@ from typing import Any
 
 from hypocaust.policies.placement._rejection import Core, LeastQueued, Options, Rejecting
 from hypocaust.policies.policy import Policy
-from hypocaust.site.heater import Task
+from hypocaust.policies.views.heater import Task
 
 
 class _Site(Rejecting):

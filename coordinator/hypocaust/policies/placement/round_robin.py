@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import count
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import SiteView
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
-from hypocaust.site.heater import Heater, Task
+from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.site import Offer
 
 

@@ -10,12 +10,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from hypocaust.fleet.job import Job
-from hypocaust.fleet.site_view import Placed, SiteView
+from hypocaust.formats.forecast import Forecast
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
 from hypocaust.policies.settings import Settings
-from hypocaust.solar.forecast import Forecast
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire.site import Offer
 
 _NO_SUN = Forecast()

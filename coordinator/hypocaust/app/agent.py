@@ -1,0 +1,100 @@
+"""Puts an agent together from its options, and refuses a board that is not safe to run jobs on."""
+
+import logging
+import ssl
+from contextlib import ExitStack, closing
+
+from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.home import Home
+from hypocaust.board.board import Board
+from hypocaust.board.depot import Depot
+from hypocaust.board.options import AgentOptions
+from hypocaust.board.runner import Runner
+from hypocaust.board.shell import AgentShell
+from hypocaust.board.spool import DiskSpool, Spool
+from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.meter import PowerModel
+from hypocaust.transport.blobs.keys import BoardKey
+from hypocaust.transport.local_broker import local_broker
+from hypocaust.transport.mqtt import Broker, Link
+
+log = logging.getLogger(__name__)
+
+
+async def run_agent(
+    options: AgentOptions,
+    runner: Runner | None = None,
+    spool: Spool | None = None,
+    clock_rate: int = 1,
+) -> None:
+    """Runs until it is cancelled, and then hands its work back."""
+    broker, site = _addresses(options)
+    link = Link(broker, f"{options.heater}.{options.board}")
+    config = BoardConfig(
+        options.board,
+        options.cores,
+        options.core_pm,
+        options.memory_mb,
+        PowerModel(options.idle_w, options.core_w, options.power_exponent),
+        network=options.network,
+        filler=bool(options.filler),
+        clock_rate=clock_rate,
+    )
+    if runner is None:
+        _check_board(options)
+    with ExitStack() as stack:
+        try:
+            options.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The spool's lock comes first: a Board clears what the last agent left in the folder.
+            spool = spool or stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
+            runner = runner or _board(options, link, site)
+        except OSError as error:
+            raise BadInput(
+                f"cannot keep state in {options.state}: {error.strerror}; choose another --folder"
+            ) from None
+        outbox = runner.outbox if isinstance(runner, Board) else None
+        await AgentShell(options.heater, config, link, runner, spool, outbox).run(
+            options.shutdown_s
+        )
+
+
+def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:
+    if options.ca:
+        try:
+            ssl.create_default_context(cafile=options.ca)
+        except OSError as error:
+            raise BadInput(f"{options.ca}: not a CA certificate in PEM: {error.strerror}") from None
+    if options.broker:
+        url, site = options.broker.get_secret_value(), options.site
+    elif local := local_broker():
+        url, site = local.url, options.site or local.files_url
+    else:
+        raise BadInput(
+            "no broker is given and none runs here; use --config with the file that `hypocaust "
+            "enrol` wrote, or --broker, or start `hypocaust serve` on this machine"
+        )
+    only_for_site = (site or "").startswith("https:") and not url.startswith("mqtts:")
+    return Broker.parse(url, None if only_for_site else options.ca), site
+
+
+def _check_board(options: AgentOptions) -> None:
+    sandbox = options.walls
+    if sandbox.enabled and (problem := sandbox.problem()):
+        raise Failure(
+            f"jobs cannot be sandboxed: {problem}. Install bubblewrap and allow unprivileged user "
+            "namespaces, or pass --no-sandbox to let jobs do all that this user can"
+        )
+    for secret in (options.state, Home.find().path):
+        if sandbox.reveals(secret):
+            raise BadInput(f"jobs could read {secret}; move it out of `runtime` and `expose`")
+    if options.heat_line and not options.heat_line.exists():
+        raise BadInput(f"heat_line: there is no {options.heat_line}; export the GPIO pin first")
+
+
+def _board(options: AgentOptions, link: Link, site: str | None) -> Board:
+    key = BoardKey(link, options.heater, options.board)
+    depot = Depot(options.state / "inputs", options.cache_mb << 20, site, key, options.ca)
+    board = Board(options, depot)
+    level = logging.INFO if options.sandbox else logging.WARNING
+    log.log(level, "board %d of %s: %s", options.board, options.heater, board)
+    return board

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, clocks and timers, the home folder and options."""

@@ -1,0 +1,213 @@
+"""The runner of a real board: processes on cores, the clock, the wattmeter and the heat line."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from hypocaust.board.cpufreq import Cpufreq
+from hypocaust.board.depot import Depot
+from hypocaust.board.disk import Disk
+from hypocaust.board.execution import Execution, Terms
+from hypocaust.board.filler import Filler
+from hypocaust.board.gauge import Gauge, User
+from hypocaust.board.instruments import line_is_high
+from hypocaust.board.options import AgentOptions, usable_cpus
+from hypocaust.board.outbox import Outbox
+from hypocaust.board.process import ProcessTree
+from hypocaust.board.runner import Listener
+from hypocaust.board.workspace import Workspace, remove
+from hypocaust.core.agent import events as e
+from hypocaust.wire.work import AttemptId
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM
+
+_BEAT_S = 0.25
+_BEATS_PER_MEASUREMENT = 8
+_SAMPLES_PER_BUSY_BEAT = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Slot:
+    execution: Execution
+    core: int
+    speed_pm: int
+    moving: bool = False
+
+
+class Board:
+    def __init__(self, options: AgentOptions, depot: Depot) -> None:
+        self._options, self._depot = options, depot
+        self.outbox = Outbox(options.state / "outbox", depot)
+        self._terms = Terms(
+            options.walls,
+            options.network,
+            options.scratch_mb << 20,
+            options.results_mb << 20,
+            options.output_mb << 20,
+            options.checkpoint_s,
+            depot,
+            Disk(options.state, depot.trim),
+            self.outbox,
+        )
+        self._cpus = usable_cpus()[: options.cores] if options.hardware else []
+        self._cpufreq = Cpufreq(options.sysfs, self._cpus)
+        self._gauge = Gauge(options) if options.hardware else None
+        self._work = options.state / "running-attempts"  # emptied at every start
+        self._numbers = itertools.count()
+        self._slots: dict[AttemptId, _Slot] = {}
+        self._fillers: dict[int, Filler] = {}
+        self._fill = e.Fill(0, 0, False)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._clock_pm = FULL_SPEED_PM
+        self._line = False
+        remove(self._work)
+        depot.trim()
+
+    def __str__(self) -> str:
+        source = self._gauge.source if self._gauge else "model"
+        return (
+            f"{self._options.cores} cores, "
+            f"{'sandboxed' if self._terms.sandbox.enabled else 'NOT SANDBOXED'}, "
+            f"slowed by {'cpufreq' if self._cpufreq.available else 'duty cycling'}, "
+            f"power from {'the model' if source == 'model' else source}"
+        )
+
+    async def run(self, listener: Listener) -> None:
+        self._listener = listener
+        chores = [
+            asyncio.create_task(c) for c in (self._terms.disk.watch(), self.outbox.run(listener))
+        ]
+        try:
+            self._book()
+            for beat in itertools.count(1):
+                for chore in filter(asyncio.Task.done, chores):
+                    chore.result()
+                self._read_line()
+                samples = _SAMPLES_PER_BUSY_BEAT if self._gauge and self._slots else 1
+                for _ in range(samples):
+                    await asyncio.sleep(_BEAT_S / samples)
+                    self._sample()
+                self._apply_speeds()  # also tells each warden that we are alive
+                self._stream()
+                self._book()
+                if self._gauge and beat % _BEATS_PER_MEASUREMENT == 0:
+                    listener.handle(self._gauge.measured())
+        finally:
+            self.fill(e.Fill(0, 0, False))
+            for id in self._slots:
+                self.halt(e.Halt(id, 0))
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*self._tasks, *chores, return_exceptions=True)
+            self._cpufreq.limit(FULL_SPEED_PM)
+            self._depot.close()
+
+    def launch(self, launch: e.Launch) -> None:
+        attempt = launch.attempt
+        memory_mb = attempt.program.memory_mb or self._options.memory_mb
+        execution = Execution(
+            attempt,
+            ProcessTree(self._cpu(launch.core), memory_mb),
+            self._workspace(),
+            self._terms,
+            self._on_news,
+        )
+        self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
+        self._spawn(self._see_through(execution))
+        self.fill(self._fill)
+
+    def pace(self, pace: e.Pace) -> None:
+        if slot := self._slots.get(pace.id):
+            slot.speed_pm = pace.speed_pm
+            self._apply_speeds()
+
+    def halt(self, halt: e.Halt) -> None:
+        if slot := self._slots.get(halt.id):
+            slot.execution.halt(halt)
+
+    def fill(self, fill: e.Fill) -> None:
+        self._fill, options = fill, self._options
+        command = options.filler if fill.command else ()
+        taken = {slot.core for slot in self._slots.values()}
+        # A core that runs an attempt comes last: the line asks for heat while attempts are paused.
+        cores = sorted(range(options.cores), key=taken.__contains__)[: fill.cores]
+        for core, filler in list(self._fillers.items()):
+            if core not in cores or filler.command != command:
+                self._fillers.pop(core).stop()
+        for core in cores:
+            if core not in self._fillers:
+                sandbox, space = self._terms.sandbox, self._workspace()
+                filler = Filler(command, options.filler_network, sandbox, space, self._cpu(core))
+                self._fillers[core] = filler
+                self._spawn(filler.run())
+        self._apply_speeds()
+
+    async def _see_through(self, execution: Execution) -> None:
+        exited = await execution.run()
+        del self._slots[exited.id]
+        self._book()
+        self._listener.handle(exited)
+        if exited.in_outbox:
+            self.outbox.send(exited.id)
+        self.fill(self._fill)
+        await asyncio.to_thread(remove, execution.space.root)
+        if execution.attempt.program.inputs or execution.attempt.checkpoint:
+            self._depot.trim()
+
+    def _apply_speeds(self) -> None:
+        paced: list[tuple[ProcessTree | Filler, int]]
+        paced = [(slot.execution.tree, slot.speed_pm) for slot in self._slots.values()]
+        paced += [(filler, self._fill.speed_pm) for filler in self._fillers.values()]
+        if fastest_pm := max((speed_pm for _, speed_pm in paced), default=0):
+            self._clock_pm = self._cpufreq.limit(fastest_pm)
+        self._sample()
+        for tree, speed_pm in paced:
+            tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // self._clock_pm))
+
+    def _stream(self) -> None:
+        for id, slot in self._slots.items():
+            stdout, stderr = slot.execution.stdout, slot.execution.stderr
+            for chunk in filter(None, (stdout.fresh(id, "stdout"), stderr.fresh(id, "stderr"))):
+                self._listener.output(chunk)
+
+    def _read_line(self) -> None:
+        if self._options.heat_line and line_is_high(self._options.heat_line) != self._line:
+            self._line = not self._line
+            self._listener.handle(e.Line(self._line))
+
+    def _on_news(self, news: e.Moving | e.Checkpointed) -> None:
+        if isinstance(news, e.Moving):
+            self._slots[news.id].moving = news.moving
+            self._sample()
+        self._listener.handle(news)
+
+    def _sample(self) -> None:
+        if self._gauge:
+            trees: dict[User, ProcessTree | Filler] = {f: f for f in self._fillers.values()}
+            on_cores = set(trees)
+            for id, slot in self._slots.items():
+                trees[id] = slot.execution.tree
+                if slot.speed_pm and not slot.moving:
+                    on_cores.add(id)
+            self._gauge.sample(trees, on_cores, self._clock_pm)
+
+    def _book(self) -> None:
+        """Tell the core whose joules were whose. An attempt that has gone has had all of its."""
+        if self._gauge:
+            self._sample()
+            self._listener.handle(self._gauge.used())
+
+    def _cpu(self, core: int) -> int | None:
+        return self._cpus[core % len(self._cpus)] if self._cpus else None
+
+    def _workspace(self) -> Workspace:
+        return Workspace(self._work / str(next(self._numbers)))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

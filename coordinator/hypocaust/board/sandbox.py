@@ -1,0 +1,118 @@
+"""What a job may see, as a bubblewrap command line; or the same job with no walls at all."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from hypocaust.board.workspace import Workspace
+
+# bubblewrap and its init stand above the command. The init stays because a command that was PID 1
+# itself would ignore SIGTERM; the warden inherits and reaps it, so no CPU time goes missing.
+DEPTH = 2
+
+_INSIDE = Path("/job")
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+_RUNTIME = (
+    *("usr", "bin", "sbin", "lib", "lib32", "lib64"),
+    *("etc/alternatives", "etc/ld.so.cache", "etc/ssl/certs", "etc/ssl/openssl.cnf"),
+)
+_FOR_NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf")
+_WALLS = (
+    *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"),
+    *("--cap-drop", "ALL", "--uid", "1000", "--gid", "1000", "--hostname", "heater"),
+    *("--proc", "/proc", "--dev", "/dev"),
+)
+
+
+@dataclass(slots=True, frozen=True)
+class Invocation:
+    program: str  # as the customer named it
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    folder: Path
+    sandboxed: bool = False
+
+
+@dataclass(slots=True, frozen=True)
+class Sandbox:
+    """`runtime` is the root of a Linux system, of which jobs get the programs and libraries."""
+
+    runtime: Path = Path("/")
+    expose: tuple[Path, ...] = ()
+    enabled: bool = True
+
+    def invocation(
+        self, command: Sequence[str], space: Workspace, variables: Mapping[str, str], network: bool
+    ) -> Invocation:
+        root = _INSIDE if self.enabled else space.root
+        environment = {
+            "PATH": _PATH if self.enabled else os.environ.get("PATH", _PATH),
+            "LANG": "C.UTF-8",
+            "HOME": str(root / "scratch"),
+            "TMPDIR": "/tmp" if self.enabled else str(space.tmp),
+            "HYPOCAUST_INPUTS": str(root / "inputs"),
+            "HYPOCAUST_RESULTS": str(root / "scratch/results"),
+            "HYPOCAUST_CHECKPOINT": str(root / "checkpoint"),
+            **variables,
+        }
+        if not self.enabled:
+            return Invocation(command[0], command, environment, space.scratch)
+        line = [*self._walls(), "--ro-bind", str(space.inputs), str(_INSIDE / "inputs")]
+        for folder in (space.scratch, space.checkpoint):
+            line += ["--bind", str(folder), str(_INSIDE / folder.name)]
+        line += ["--symlink", "scratch/results", str(_INSIDE / "results")]
+        # Nothing writable is in memory, where it would escape the memory limit.
+        line += ["--bind", str(space.shm), "/dev/shm", "--bind", str(space.tmp), "/tmp"]
+        line += self._exposed()
+        if network:
+            line.append("--share-net")
+            for name in _FOR_NETWORK:
+                line += ["--ro-bind-try", name, name]
+        line += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(_INSIDE / "scratch")]
+        return Invocation(command[0], [*line, "--", *command], environment, space.scratch, True)
+
+    def reveals(self, path: Path) -> bool:
+        shown = [*self.expose, *(self.runtime / name for name in _RUNTIME)]
+        return self.enabled and any(path.resolve().is_relative_to(one.resolve()) for one in shown)
+
+    def problem(self) -> str | None:
+        """Why jobs cannot be sandboxed here, found by trying."""
+        if not shutil.which("bwrap"):
+            return "bubblewrap is not installed"
+        try:
+            line = [*self._walls(), *self._exposed(), "--", "true"]
+            trial = subprocess.run(
+                line, env={"PATH": _PATH}, capture_output=True, text=True, timeout=60
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"bubblewrap does not work here ({error})"
+        return f"bubblewrap fails here ({trial.stderr.strip()})" if trial.returncode else None
+
+    def _walls(self) -> list[str]:
+        line = [*_bubblewrap(shutil.which("bwrap") or "bwrap")]
+        for name in _RUNTIME:
+            source = self.runtime / name
+            if source.is_symlink() and "/" not in name:
+                line += ["--symlink", os.readlink(source), f"/{name}"]
+            else:
+                line += ["--ro-bind-try", str(source.absolute()), f"/{name}"]
+        return line
+
+    def _exposed(self) -> list[str]:
+        return [word for path in self.expose for word in ("--ro-bind", str(path), str(path))]
+
+
+@cache
+def _bubblewrap(program: str) -> tuple[str, ...]:
+    """From version 0.8 it can also deny jobs user namespaces of their own."""
+    usage = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+    return program, *_WALLS, *(["--disable-userns"] if "--disable-userns" in usage else [])
+
+
+def problem() -> str | None:
+    """Why the default sandbox does not work on this machine; None if it does."""
+    return Sandbox().problem()

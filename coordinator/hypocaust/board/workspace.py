@@ -1,0 +1,144 @@
+"""The folders of one attempt. Whatever a job leaves in them is treated as hostile."""
+
+import errno
+import os
+import shutil
+import stat
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from hypocaust.store.blobs.archive import Folder, Unsafe
+
+_ENTRY_BYTES = 4096  # the least that anything costs, so that empty files count too
+
+
+class Unfit(Exception):
+    """The job's own files break a rule. The text says which."""
+
+
+class Entry(NamedTuple):
+    name: str  # from the folder that was walked
+    kind: int  # as stat.S_IFMT gives it; 0 if it cannot be read
+    size_bytes: int = 0
+    disk_bytes: int = 0
+    changed_ns: tuple[int, int] = (0, 0)  # its content; anything about it
+    link: str = ""
+
+
+class Workspace:
+    """`results` is a real folder in the working one, so a job may remove it and make it again."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root = root.resolve()
+        self.inputs, self.scratch = root / "inputs", root / "scratch"
+        self.results, self.checkpoint = self.scratch / "results", root / "checkpoint"
+        self.tmp, self.shm = root / "tmp", root / "shm"
+        self._copied: dict[str, int] = {}  # inputs in `results`, and the times they were given
+
+    def create(self) -> None:
+        for path in (self.inputs, self.results, self.checkpoint, self.tmp, self.shm):
+            path.mkdir(parents=True)
+
+    def furnish(self) -> None:
+        """Let the job name its inputs from where it starts.
+
+        Those in a folder called `results` are copied into the real one, where they can be replaced.
+        """
+        for name in os.listdir(self.inputs):
+            if name != self.results.name:
+                os.symlink(f"../inputs/{name}", f"{self.scratch}/{name}")
+        source, folder = self.inputs / self.results.name, Folder(self.results)
+        earlier_ns = (int(time.time()) - 10) * 10**9
+        for entry in walk(source) if source.is_dir() else ():
+            with suppress(Unsafe, FileExistsError):  # an earlier attempt's results stand
+                if entry.kind == stat.S_IFREG:
+                    open(target := folder.place(entry.name), "xb").close()
+                    shutil.copy(source / entry.name, target)
+                    os.chmod(target, os.stat(target).st_mode | 0o600)
+                    os.utime(target, ns=(earlier_ns, earlier_ns))
+                    self._copied[entry.name] = earlier_ns
+
+    def is_input(self, result: Entry) -> bool:
+        """Whether something in `results` is only an input that the job has left alone."""
+        return self._copied.get(result.name) == result.changed_ns[0]
+
+    def results_folder(self) -> Path | None:
+        """Where the results are: a job may have put a link to another of its folders there."""
+        try:
+            link = os.readlink(self.results)
+        except OSError:
+            return self.results if os.path.isdir(self.results) else None
+        inside = {"/job/scratch": self.scratch, "/tmp": self.tmp, "/dev/shm": self.shm}
+        for seen, real in inside.items():
+            if Path(link).is_relative_to(seen) and not Path(link).is_relative_to(self.root):
+                link = str(real / Path(link).relative_to(seen))
+        folder = Path(os.path.realpath(self.scratch / link))
+        ours = any(folder.is_relative_to(real) for real in inside.values())
+        return folder if ours and os.path.isdir(folder) else None
+
+    def used_bytes(self) -> int:
+        """The disk that the job's named files take. Safe while it runs: none is opened."""
+        folders = (self.scratch, self.checkpoint, self.tmp, self.shm)
+        return sum(max(_ENTRY_BYTES, each.disk_bytes) for top in folders for each in walk(top))
+
+
+def remove(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # Locked, or nested past Python's limits. Neither tool follows a link that it meets.
+        if folder.exists():
+            subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+            subprocess.run(["rm", "-rf", folder], capture_output=True)
+
+
+def open_exactly(path: str, flags: int) -> int:
+    """Open what is at a real path, even if a job is swapping the folders above it for links."""
+    descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        if os.readlink(f"/proc/self/fd/{descriptor}") != path:
+            raise OSError(errno.ELOOP, "it was moved while it was being read", path)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
+def walk(folder: Path, unlock: bool = False) -> Iterator[Entry]:
+    """Everything below a folder, following no link. Use `unlock` only once the job is gone."""
+    waiting = [""]
+    while waiting:
+        above = waiting.pop()
+        path = f"{folder}/{above}"[:-1]
+        try:
+            if unlock and not os.path.islink(path):
+                os.chmod(path, 0o700)
+            descriptor = open_exactly(path, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError:
+            yield Entry(above or ".", 0)
+            continue
+        try:
+            for name in os.listdir(descriptor):
+                entry = _look(descriptor, above, name, unlock)
+                if entry.kind == stat.S_IFDIR:
+                    waiting.append(f"{entry.name}/")
+                yield entry
+        finally:
+            os.close(descriptor)
+
+
+def _look(folder: int, above: str, name: str, unlock: bool) -> Entry:
+    try:
+        status = os.lstat(name, dir_fd=folder)
+        kind = stat.S_IFMT(status.st_mode)
+        if unlock and kind == stat.S_IFREG and not status.st_mode & stat.S_IRUSR:
+            os.chmod(name, status.st_mode | stat.S_IRUSR, dir_fd=folder)
+        link = os.readlink(name, dir_fd=folder) if kind == stat.S_IFLNK else ""
+    except OSError:
+        return Entry(above + name, 0)
+    changed_ns = status.st_mtime_ns, status.st_ctime_ns
+    return Entry(above + name, kind, status.st_size, 512 * status.st_blocks, changed_ns, link)

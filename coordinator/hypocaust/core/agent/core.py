@@ -1,0 +1,364 @@
+"""The agent's core: what one board runs, how fast, and what it tells its controller and site.
+
+Heat is a lease. Without a live throttle every attempt is paused, and only the wired heat-enable
+line can ask for heat.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.core.agent import events as e
+from hypocaust.core.agent.endings import Endings
+from hypocaust.core.agent.meter import Meter, PowerModel
+from hypocaust.wire.board import (
+    CORE_BUSY,
+    NOT_NOW,
+    Assignment,
+    BoardReport,
+    Running,
+    Start,
+)
+from hypocaust.wire.heater import Load, Throttle
+from hypocaust.wire.work import (
+    Attempt,
+    AttemptId,
+    Ending,
+    Outcome,
+    Saved,
+    Totals,
+    as_label,
+)
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM
+
+KEPT_MAX = 1000
+_REMEMBERED_PER_CORE = 16
+_IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
+_RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
+_CHECKPOINT_PM = 350
+_NO_FILL = e.Fill(0, 0, False)
+_NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
+
+
+@dataclass(slots=True, frozen=True)
+class BoardConfig:
+    board: int = 0
+    cores: int = 1
+    core_pm: int = 1000  # against the reference core
+    memory_mb: int = 0  # for jobs; 0 is unknown
+    power: PowerModel = field(default_factory=PowerModel)
+    network: bool = True  # jobs may ask for it
+    filler: bool = False  # the operator has configured a command
+    report_ms: int = 30_000
+    clock_rate: int = 1  # the demo's plant runs this many times faster, and its joules with it
+
+
+@dataclass(slots=True)
+class _Run:
+    attempt: Attempt
+    core: int
+    limit_pm: int
+    started_ms: int
+    paced_ms: int  # when its speed last changed
+    speed_pm: int = 0
+    ran_us: int = 0  # time at full speed
+    halt: tuple[Outcome, str] | None = None
+    graceful: bool = False
+    moving: bool = False  # its files are in transit, so it makes no heat
+    saved: Saved | None = None
+
+
+class Agent:
+    """`undelivered` names those of the `kept` endings whose files have yet to reach the site."""
+
+    def __init__(
+        self,
+        config: BoardConfig,
+        boot: int,
+        totals: Totals,
+        kept: list[Ending],
+        undelivered: Iterable[AttemptId] = (),
+    ) -> None:
+        self.config = config
+        self._boot = boot
+        self._meter = Meter(config.power, totals)
+        self._kept = Endings(kept, undelivered)
+        self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
+        self._runs: dict[AttemptId, _Run] = {}
+        self._throttle = _NO_THROTTLE
+        self._fill = _NO_FILL
+        self._load: tuple[int, ...] | None = None
+        self._now_ms: int | None = None
+        self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
+        self._seq = self._busy = self._lease_ms = self._reported_ms = self._wake_ms = 0
+        self._line = self._leaving = self._leased = self._repace = False
+        self._report_now = self._load_now = True
+
+    @property
+    def idle(self) -> bool:
+        return not self._runs and not self._report_now
+
+    def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
+        out: list[e.Instruction] = []
+        self._advance(now_ms)
+        match event:
+            case Throttle():
+                self._renew(now_ms, event)
+            case Tick():
+                self._wake_ms = 0
+            case Assignment():
+                self._assign(now_ms, event, out)
+            case e.Exited() if event.id in self._runs:
+                self._end(now_ms, event, out)
+            case e.Delivered() if event.id in self._kept:
+                self._keep(self._kept.after_delivery(event.id, event.problem), out)
+            case e.Checkpointed() if run := self._runs.get(event.id):
+                run.saved = Saved(event.id, event.checkpoint, self._done_ms(run))
+                self._report_now = True
+            case e.Measured():
+                self._meter.measure(event)
+            case e.Used():
+                self._meter.book(event)
+            case e.Moving() if event.id in self._runs:
+                self._runs[event.id].moving, self._repace = event.moving, True
+            case e.Line():
+                self._line, self._repace = event.high, True
+            case e.Connected():
+                self._report_now = self._load_now = True
+            case e.Leaving():
+                self._leaving = self._repace = True
+                for run in self._runs.values():
+                    self._halt(run, "killed", "the agent was shut down", True, out)
+        if self._leased != (now_ms < self._lease_ms):
+            self._leased, self._repace = not self._leased, True
+        if self._repace:
+            self._pace(now_ms, out)
+        wake_ms = now_ms
+        if isinstance(event, Tick | Throttle):
+            wake_ms = min(self._enforce(now_ms, out), self._tell(now_ms, out))
+        if not self._wake_ms or wake_ms < self._wake_ms:
+            self._wake_ms = wake_ms
+            out.append(WakeAt(wake_ms))
+        return out
+
+    def _advance(self, now_ms: int) -> None:
+        if self._now_ms is not None and now_ms > self._now_ms:
+            step_ms = now_ms - self._now_ms
+            self._meter.advance(step_ms * self.config.clock_rate)
+            for run in self._runs.values():
+                run.ran_us += 0 if run.moving else step_ms * run.speed_pm
+        self._now_ms = now_ms
+
+    def _renew(self, now_ms: int, throttle: Throttle) -> None:
+        # After a lapse an older number is believed: the controller may have been replaced.
+        new, old = (throttle.boot, throttle.seq), (self._throttle.boot, self._throttle.seq)
+        if new > old or (new < old and now_ms >= self._lease_ms):
+            before = self._throttle
+            self._throttle, self._lease_ms = throttle, now_ms + throttle.lease_ms
+            self._load_now = True
+            self._repace |= (
+                throttle.speed_pm != before.speed_pm
+                or throttle.fill != before.fill
+                or throttle.filler != before.filler
+            )
+
+    def _assign(self, now_ms: int, assignment: Assignment, out: list[e.Instruction]) -> None:
+        if stored := self._kept.forget(assignment.stored):
+            out.append(e.Forget(stored))
+            self._report_now |= len(self._kept) + len(stored) >= KEPT_MAX
+        for start in assignment.starts:
+            self._start(now_ms, start, out)
+        for stop in assignment.stops:
+            if run := self._runs.get(stop.id):
+                self._halt(run, "killed", stop.reason, stop.checkpoint, out)
+        resend = self._kept.resend(assignment.resend)
+        asked = not (assignment.stored or assignment.resend)
+        self._report_now |= bool(assignment.starts or resend) or asked
+
+    def _start(self, now_ms: int, start: Start, out: list[e.Instruction]) -> None:
+        attempt = start.attempt
+        if attempt.id in self._remembered or attempt.id in self._kept or attempt.id in self._runs:
+            return
+        self._remembered[attempt.id] = None
+        if len(self._remembered) > _REMEMBERED_PER_CORE * self.config.cores:
+            del self._remembered[next(iter(self._remembered))]
+        if start.core >= self.config.cores:
+            refusal = f"the board has only {self.config.cores} cores"
+        elif 0 < self.config.memory_mb < (attempt.program.memory_mb or 0):
+            refusal = f"the board has only {self.config.memory_mb} MB of memory"
+        elif any(run.core == start.core for run in self._runs.values()) or any(
+            each.core == start.core for each in self._kept.running
+        ):
+            refusal = CORE_BUSY
+        elif self._leaving or len(self._kept) >= KEPT_MAX:
+            refusal = NOT_NOW
+        else:
+            speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
+            self._runs[attempt.id] = _Run(
+                attempt, start.core, start.speed_pm, now_ms, now_ms, speed_pm
+            )
+            out.append(e.Launch(start.core, attempt, speed_pm))
+            self._repace = True
+            return
+        if len(self._kept) < 2 * KEPT_MAX:
+            self._keep(Ending(attempt.id, "returned", refusal), out)
+
+    def _halt(
+        self, run: _Run, outcome: Outcome, reason: str, save: bool, out: list[e.Instruction]
+    ) -> None:
+        if run.halt is None:
+            grace_ms = (save and self._leased and run.attempt.program.checkpoint_grace_ms) or 0
+            run.halt, run.graceful = (outcome, reason), grace_ms > 0
+            out.append(e.Halt(run.attempt.id, grace_ms, results=outcome == "failed"))
+            self._repace |= run.graceful
+
+    def _end(self, now_ms: int, exited: e.Exited, out: list[e.Instruction]) -> None:
+        run = self._runs.pop(exited.id)
+        outcome: Outcome
+        if exited.finished:
+            run.halt, run.graceful = None, False
+        if exited.exit_status == 0 and not exited.reason and not run.graceful:
+            outcome, reason = "completed", ""
+        elif run.halt:
+            outcome, reason = run.halt
+        else:
+            outcome, reason = "returned" if exited.exit_status is None else "failed", exited.reason
+        energy_j, source = self._meter.close(exited.id)
+        ending = Ending(
+            exited.id,
+            outcome,
+            as_label(reason),
+            exited.exit_status,
+            exited.stdout,
+            exited.stderr,
+            exited.cpu_ms,
+            self._done_ms(run),
+            max(0, now_ms - run.started_ms),
+            energy_j,
+            source,
+            exited.files if outcome in ("completed", "failed") else (),
+            exited.checkpoint if outcome == "killed" else (),
+            output=exited.output,
+        )
+        self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
+        self._repace = True
+
+    def _running(self, run: _Run, energy_j: int) -> Running:
+        attempt, done_ms = run.attempt, self._done_ms(run)
+        return Running(
+            attempt.id, run.core, attempt.priority_class, attempt.work_ms, done_ms, energy_j
+        )
+
+    def _keep(
+        self, ending: Ending, out: list[e.Instruction], held_back_as: Running | None = None
+    ) -> None:
+        self._kept.keep(ending, held_back_as)
+        self._report_now = True
+        out.append(e.Keep(ending))
+
+    def _done_ms(self, run: _Run) -> int:
+        return run.ran_us * self.config.core_pm // 1_000_000
+
+    def _allowed_pm(self, now_ms: int) -> int:
+        speeds, board = self._throttle.speed_pm, self.config.board
+        return speeds[board] if now_ms < self._lease_ms and board < len(speeds) else 0
+
+    def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
+        self._repace = False
+        config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
+        speeds = {}
+        for id, run in self._runs.items():
+            speed_pm = min(allowed_pm, run.limit_pm)
+            if run.graceful and self._leased:
+                speed_pm = speed_pm or _CHECKPOINT_PM  # a paused job cannot save itself
+            if speed_pm != run.speed_pm:
+                run.speed_pm, run.paced_ms = speed_pm, now_ms
+                out.append(e.Pace(id, speed_pm))
+            if not run.moving:
+                speeds[id] = speed_pm
+        self._busy = len(speeds)
+        fill = _NO_FILL
+        if self._leaving:
+            pass
+        elif not self._leased:
+            fill = e.Fill(config.cores, FULL_SPEED_PM, False) if self._line else _NO_FILL
+        elif throttle.fill >> config.board & 1 and allowed_pm and len(speeds) < config.cores:
+            fill = e.Fill(config.cores - len(speeds), allowed_pm, config.filler and throttle.filler)
+        if fill != self._fill:
+            self._fill = fill
+            out.append(fill)
+        self._meter.pace(speeds, fill.cores, fill.speed_pm)
+
+    def _enforce(self, now_ms: int, out: list[e.Instruction]) -> int:
+        """Halt what has passed a limit, and return when the next could be passed."""
+        throttle = self._throttle
+        due_ms = self._lease_ms if self._leased else now_ms + throttle.pause_ms
+        for run in self._runs.values():
+            limit_ms = run.attempt.program.time_limit_ms
+            if run.halt:
+                continue
+            if self._leased and run.attempt.priority_class < throttle.keeps:
+                self._halt(run, "killed", "the heater wants no more heat", True, out)
+            elif limit_ms and run.ran_us >= limit_ms * 1000:
+                self._halt(run, "failed", "time limit", False, out)
+            elif run.speed_pm:
+                if limit_ms:
+                    due_ms = min(due_ms, now_ms - (run.ran_us - limit_ms * 1000) // run.speed_pm)
+            elif now_ms - run.paced_ms >= throttle.pause_ms:
+                self._halt(run, "killed", "paused for too long", True, out)
+            else:
+                due_ms = min(due_ms, run.paced_ms + throttle.pause_ms)
+        if self._repace:
+            self._pace(now_ms, out)
+        return due_ms
+
+    def _tell(self, now_ms: int, out: list[e.Instruction]) -> int:
+        """Send the load and the report if they are due, and return when the next report is."""
+        config = self.config
+        held = len(self._kept) + len(self._runs) - self._busy
+        load = (self._busy, round(self._meter.power_w), self._fill.cores, min(1, held))
+        if self._load_now or load != self._load:
+            self._load, self._load_now = load, False
+            queued_ms = sum(
+                max(0, run.attempt.work_ms - self._done_ms(run)) for run in self._runs.values()
+            )
+            out.append(Load(config.board, load[0], load[1], load[2], held, queued_ms))
+        quiet = not (self._runs or self._kept or self._fill.cores)
+        if not (quiet and self._quiet_ms):
+            self._quiet_ms = now_ms if quiet else 0
+        if self._report_now or now_ms >= self._report_due_ms():
+            self._report(now_ms, out)
+        return now_ms if self._report_now else self._report_due_ms()
+
+    def _report_due_ms(self) -> int:
+        """A board at rest may lose its power at any time, and with it all it has not reported."""
+        if not self._quiet_ms:
+            return self._reported_ms + self.config.report_ms
+        since_ms = max(self._reported_ms, self._quiet_ms)
+        period_ms = max(_RESTING_MS, (since_ms - self._quiet_ms) // 4)
+        return since_ms + min(period_ms, _IDLE_REPORTS * self.config.report_ms)
+
+    def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
+        endings = self._kept.take()
+        self._report_now = self._kept.unsent
+        self._reported_ms = now_ms
+        self._seq += 1
+        totals = self._meter.totals()
+        running = [self._running(run, self._meter.energy_j(id)) for id, run in self._runs.items()]
+        running += self._kept.running
+        out.append(totals)
+        out.append(
+            BoardReport(
+                self._boot,
+                self._seq,
+                4 * self.config.report_ms,
+                running,
+                endings,
+                self._kept.ended,
+                totals,
+                self.config.memory_mb,
+                self._leaving or len(self._kept) >= KEPT_MAX,
+                self.config.network,
+                saved=[run.saved for run in self._runs.values() if run.saved],
+            )
+        )

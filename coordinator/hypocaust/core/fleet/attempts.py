@@ -1,0 +1,219 @@
+"""What becomes of granted attempts: started, ended, lost, or found again."""
+
+from collections import Counter
+from dataclasses import replace
+
+from hypocaust.core.fleet.billing import Billing
+from hypocaust.core.fleet.book import Book
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.dispatch import Dispatcher
+from hypocaust.core.fleet.hopeless import Hopeless
+from hypocaust.policies.views.job import Balked, Job
+from hypocaust.policies.views.site_view import Placed, SiteView
+from hypocaust.wire.board import Stop
+from hypocaust.wire.records import AttemptEnded, Instance
+from hypocaust.wire.site import Held, Started
+from hypocaust.wire.work import (
+    CHECKPOINT_LOST,
+    DURATION_MAX_MS,
+    FILLED_DISK,
+    OVER_BUDGET,
+    REJECTED,
+    AttemptId,
+    Ending,
+    Files,
+    Saved,
+)
+
+_BALKS_BEFORE_PAUSE = 3
+_DISKS_BEFORE_FAILURE = 3
+
+
+class Attempts:
+    def __init__(
+        self,
+        config: FleetConfig,
+        book: Book,
+        dispatcher: Dispatcher,
+        billing: Billing,
+        hopeless: Hopeless,
+    ) -> None:
+        self.finished: list[tuple[Job, SiteView, str]] = []  # with the heater that completed it
+        self._config = config
+        self._book = book
+        self._dispatcher = dispatcher
+        self._billing, self._hopeless = billing, hopeless
+
+    def started(self, now_ms: int, site: SiteView, started: Started) -> None:
+        if placed := self._current(site, started.id):
+            self._start(now_ms, placed, started.heater)
+
+    def _current(self, site: SiteView, id: AttemptId) -> Placed | None:
+        placed = site.placed.get((id.job, id.instance))
+        return placed if placed and placed.instance.number == id.number else None
+
+    def _start(self, now_ms: int, placed: Placed, heater: str) -> None:
+        instance = placed.instance
+        if instance.started_ms is None:
+            instance.started_ms, instance.heater = now_ms, heater
+            self._book.record(instance.copy())
+
+    def save(self, now_ms: int, site: SiteView, saved: Saved) -> None:
+        """Keep the checkpoint of an attempt that runs on, in case it is never heard of again."""
+        placed = self._current(site, saved.id)
+        if placed and saved.checkpoint and self._can_travel(placed.job, saved.checkpoint):
+            placed.saved_ms = self._billing.saved_ms(now_ms, placed, saved)
+            if placed.instance.checkpoint != saved.checkpoint:
+                placed.instance.checkpoint = saved.checkpoint
+                self._book.record(placed.instance.copy())
+
+    def end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
+        id, book = ending.id, self._book
+        self._dispatcher.grant_for(site).stored.append(id)
+        job = self._book.jobs.get(id.job)
+        instance = job.open.get(id.instance) if job else None
+        placed = self._current(site, id)
+        current = placed is not None
+        if job and current:
+            ending = self._billing.with_room(job, ending)
+        late = job is not None and job.was_lost(id, site.name)
+        wins = ending.outcome == "completed" and (current or late)
+        if job and instance and late and instance.site is None and instance.number == id.number:
+            self._rescue(job, instance, ending)
+        if job is None or instance is None or not (current or wins):
+            self._billing.settle(now_ms, site.name, ending, None, kept=False)
+            return
+        if ending.reason == FILLED_DISK:
+            ending = _after_full_disk(job, ending)
+        saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
+        kept = saved or ending.outcome in ("completed", "failed")
+        ending = self._billing.settle(now_ms, site.name, ending, placed, kept)
+        if kept:
+            job.balked = None
+        self._hopeless.note(now_ms, job, ending)
+        if not current:
+            self.stop(instance, "another attempt finished first", checkpoint=False)
+            self.let_go(instance)
+        done_ms = _work_done_ms(instance, ending.work_ms)
+        self.unplace(instance)
+        if saved:
+            instance.done_ms = done_ms
+        if wins:
+            job.progress.measured_ms += done_ms
+            book.end(job, instance, "completed", id.number, now_ms)
+            self.finished.append((job, site, ending.heater))
+        elif ending.outcome == "failed" and (
+            instance.failures >= job.added.spec.retries or job.progress.closed
+        ):
+            book.end(job, instance, "failed", id.number, now_ms)
+        else:
+            self._retry(now_ms, site, job, instance, ending, saved)
+        book.touch(job, now_ms)
+
+    def _rescue(self, job: Job, instance: Instance, ending: Ending) -> None:
+        """An attempt that was given up for lost has left a checkpoint, and none has run since."""
+        if ending.checkpoint and self._can_travel(job, ending.checkpoint):
+            instance.checkpoint = ending.checkpoint
+            self._book.record(instance.copy())
+
+    def _can_travel(self, job: Job, checkpoint: Files) -> bool:
+        """A checkpoint that fits no site's disk would keep its instance from ever starting."""
+        size_bytes = job.dataset_bytes + sum(file.size_bytes for file in checkpoint)
+        return any(size_bytes <= site.disk_bytes for site in self._dispatcher.sites.values())
+
+    def _retry(
+        self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending, saved: bool
+    ) -> None:
+        instance.failures += ending.outcome == "failed"
+        instance.rejections += ending.reason == REJECTED
+        instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
+        if ending.outcome == "lost":
+            job.lose(instance, site.name)
+        if saved:
+            instance.checkpoint = ending.checkpoint
+        elif ending.reason == CHECKPOINT_LOST:
+            instance.checkpoint, instance.done_ms = (), 0
+        elif ending.outcome == "returned" and ending.reason not in (REJECTED, OVER_BUDGET):
+            job.balked = job.balked or {}
+            times = job.balked[site.name].times + 1 if site.name in job.balked else 1
+            pause_ms = self._config.report_ms if times >= _BALKS_BEFORE_PAUSE else 0
+            job.balked[site.name] = Balked(times, now_ms + pause_ms, ending.reason)
+        self._book.requeue(job, instance, now_ms)
+
+    def reconcile(self, now_ms: int, site: SiteView, holdings: list[Held]) -> None:
+        missing = dict(site.placed)
+        for held in holdings:
+            placed = self._current(site, held.id) or self._adopt(now_ms, site, held)
+            if placed is None:
+                stop = Stop(held.id, "no longer wanted", checkpoint=False)
+                self._dispatcher.grant_for(site).stops.append(stop)
+                continue
+            missing.pop((held.id.job, held.id.instance), None)
+            self._billing.observe(now_ms, placed, held)
+            placed.fetching = held.fetching
+            if held.running and held.heater:
+                self._start(now_ms, placed, held.heater)
+        for placed in missing.values():
+            if now_ms - placed.instance.granted_ms > self._config.report_ms:
+                self.lose(now_ms, site, placed, "its site no longer had it")
+
+    def _adopt(self, now_ms: int, site: SiteView, held: Held) -> Placed | None:
+        """Take back an attempt that was given up for lost, unless it has been granted again."""
+        job = self._book.jobs.get(held.id.job)
+        instance = job.open.get(held.id.instance) if job else None
+        if not (job and instance and held.running and held.heater) or job.capped:
+            return None
+        if instance.site is not None or instance.number != held.id.number:
+            return None
+        if not job.was_lost(held.id, site.name):
+            return None
+        job.unqueue(instance)
+        self._book.grant(job, instance, site.name, now_ms)
+        self._book.touch(job, now_ms)
+        placed = site.placed[job.id, instance.index] = Placed(job, instance)
+        return placed
+
+    def lose(self, now_ms: int, site: SiteView, placed: Placed, reason: str) -> None:
+        instance = placed.instance
+        ending = Ending(self._id(instance), "lost", reason, heater=instance.heater or "")
+        self._book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+        self.let_go(instance)
+        self.unplace(instance)
+        placed.job.lose(instance, site.name)
+        self._book.requeue(placed.job, instance, now_ms)
+        self._book.touch(placed.job, now_ms)
+
+    def _id(self, instance: Instance) -> AttemptId:
+        return AttemptId(instance.job, instance.index, instance.number, self._config.own)
+
+    def stop(self, instance: Instance, reason: str, checkpoint: bool) -> None:
+        if instance.site is not None:
+            grant = self._dispatcher.grant_for(self._dispatcher.sites[instance.site])
+            grant.stops.append(Stop(self._id(instance), reason, checkpoint))
+
+    def let_go(self, instance: Instance, payable: bool = False) -> None:
+        """Its attempt, if it has one, is to be unplaced before its board has reported the end."""
+        if instance.site is not None:
+            site = self._dispatcher.sites[instance.site]
+            self._billing.let_go(site.placed[instance.job, instance.index], payable)
+
+    def unplace(self, instance: Instance) -> None:
+        if instance.site is not None:
+            placed = self._dispatcher.sites[instance.site].placed.pop(
+                (instance.job, instance.index)
+            )
+            instance.done_ms = _work_done_ms(instance, placed.saved_ms)
+
+
+def _after_full_disk(job: Job, ending: Ending) -> Ending:
+    """Another board may have more room, but an instance that fills every disk must end."""
+    job.disks_filled = job.disks_filled or Counter()
+    job.disks_filled[ending.id.instance] += 1
+    if (times := job.disks_filled[ending.id.instance]) < _DISKS_BEFORE_FAILURE:
+        return ending
+    return replace(ending, outcome="failed", reason=f"it filled a board's disk {times} times")
+
+
+def _work_done_ms(instance: Instance, work_ms: int) -> int:
+    """Within the wire's bounds, whatever a board has claimed: later grants repeat it."""
+    return min(instance.done_ms + work_ms, DURATION_MAX_MS)

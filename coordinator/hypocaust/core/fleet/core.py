@@ -1,0 +1,220 @@
+"""The fleet's core: events in, instructions out.
+
+Any message may be lost, repeated or late. Attempts are numbered, endings are repeated until they
+are stored, and each site's periodic report lists all that it holds, so the fleet can mend its view.
+"""
+
+from dataclasses import replace
+
+from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.core.fleet import events as e
+from hypocaust.core.fleet.attempts import Attempts
+from hypocaust.core.fleet.billing import Billing
+from hypocaust.core.fleet.book import Book
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.dispatch import Dispatcher
+from hypocaust.core.fleet.hopeless import Hopeless
+from hypocaust.core.fleet.queue import Queue
+from hypocaust.core.fleet.quotas import Quotas
+from hypocaust.core.fleet.ratings import Ratings
+from hypocaust.core.fleet.waiting import why_waiting
+from hypocaust.policies.order import Order
+from hypocaust.policies.policy import FleetPolicy
+from hypocaust.policies.views.job import Job
+from hypocaust.policies.views.site_view import Placed, SiteView
+from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Snapshot
+from hypocaust.wire.site import Drain, SiteReport
+from hypocaust.wire.work import ARRAY_MAX, OVER_BUDGET, JobSpec
+
+__all__ = ["Fleet", "FleetConfig"]
+
+_ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
+_READING_REPORTS = 30  # a counter may be this many report periods old when it is passed on
+
+
+class Fleet:
+    def __init__(
+        self, config: FleetConfig, policy: FleetPolicy, order: Order, snapshot: Snapshot
+    ) -> None:
+        self.config, self.policy, self.order = config, policy, order
+        self._epoch = snapshot.epoch
+        if state := snapshot.order_states.get(order.name):
+            order.load(state)
+        self.quotas = quotas = Quotas(snapshot.month, snapshot.spent_j)
+        self.ratings = Ratings(snapshot.ratings)
+        queue = Queue(order, quotas.held)
+        self._book = book = Book(queue, quotas, snapshot)
+        self._dispatcher = Dispatcher(book, queue, quotas, policy, snapshot.epoch, config.own)
+        self.jobs, self.sites = self._book.jobs, self._dispatcher.sites
+        self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
+        billing = Billing(book, order, quotas, self.ratings, snapshot.unsettled)
+        self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
+        self._attempts = Attempts(config, book, self._dispatcher, billing, self._hopeless)
+        self._sweep_ms: int | None = None
+        for job in self.jobs.values():
+            for instance in job.open.values():
+                if instance.site is not None:
+                    site = self._dispatcher.site(instance.site, 0)
+                    site.placed[job.id, instance.index] = Placed(job, instance)
+
+    @property
+    def pending(self) -> int:
+        """Instances that have not ended."""
+        return self._book.pending
+
+    def pending_of(self, account: str) -> int:
+        return self._book.pending_of[account]
+
+    def why_waiting(self, job: int, now_ms: int) -> str:
+        if (found := self.jobs.get(job)) is None:
+            return ""
+        return why_waiting(found, self.sites.values(), self.quotas.held(found.account), now_ms)
+
+    def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
+        if self._sweep_ms is None:
+            self._sweep_ms = now_ms
+            for site in self.sites.values():
+                site.heard_ms = now_ms  # silence counts from our start
+        match event:
+            case e.Heard():
+                self._hear(now_ms, self._dispatcher.site(event.site, now_ms), event.report)
+            case e.Submit():
+                self._submit(now_ms, event)
+            case e.Cancel() if event.job in self.jobs:
+                self._cancel(now_ms, self.jobs[event.job], event)
+            case e.SetDrain():
+                self._drain(now_ms, DrainSet(event.site, event.heater, event.deadline_ms))
+            case Tick() if now_ms >= self._sweep_ms:
+                self._sweep_ms = now_ms + self.config.report_ms
+                self._sweep(now_ms)
+        if self._book.local and (home := self.sites.get(self.config.home_site)):
+            self._dispatcher.dispatch_local(now_ms, home)
+        finished, self._attempts.finished = self._attempts.finished, []
+        self._dispatcher.dispatch(now_ms, finished)
+
+        out: list[e.Instruction] = []
+        if records := self._book.flush():
+            out.append(e.Save(records))
+        out += [e.Send(site, grant) for site, grant in self._dispatcher.flush().items()]
+        if isinstance(event, Tick):
+            out.append(WakeAt(self._sweep_ms))
+        return out
+
+    def _submit(self, now_ms: int, submit: e.Submit) -> None:
+        book, spec = self._book, submit.spec
+        size = len(spec.array.indices)
+        if not 0 < size <= ARRAY_MAX:
+            raise e.Refused(f"an array holds 1 to {ARRAY_MAX:,} instances, not {size:,}")
+        if self.config.own and not spec.local:
+            raise e.Refused("a site takes only local jobs: add --local, or submit to the fleet")
+        if book.pending_of[submit.account] + size > (most := self.config.pending_max):
+            raise e.QueueFull(f"an account's queue is limited to {most:,} instances")
+        self._check_limits(submit.account, spec)
+        failed = None
+        for other in spec.after:
+            completed = other in self.jobs or submit.ended.get(other, book.outcome(other))
+            if completed is None:
+                raise e.Refused(f"there is no job {other} to wait for")
+            failed = failed if completed else other
+        job = book.add(JobAdded(book.next_job, now_ms, submit.account, spec, submit.key), failed)
+        if failed is None and (reason := self._hopeless.at_once(job)):
+            self._give_up(now_ms, job, reason)
+        elif job.datasets and not spec.local and failed is None:
+            roomy = [site for site in self.sites.values() if job.dataset_bytes <= site.disk_bytes]
+            for site in self.policy.copies(job, roomy):
+                wanted = [file for file in spec.program.inputs if file.digest not in site.datasets]
+                self._dispatcher.grant_for(site).copies += wanted
+                site.free_bytes = max(0, site.free_bytes - sum(f.size_bytes for f in wanted))
+
+    def _check_limits(self, account: str, spec: JobSpec) -> None:
+        if reason := self.quotas.over_budget(account) or self.quotas.over_storage(account):
+            raise e.OverLimit(reason)
+        most_ms = self.quotas.max_time_ms(account)
+        if most_ms and (spec.program.time_limit_ms or 0) > most_ms:
+            raise e.OverLimit(f"time limit: {account} may ask for up to {most_ms / 1000:g} s")
+
+    def _give_up(self, now_ms: int, job: Job, reason: str) -> None:
+        self._book.close(job, now_ms, reason)
+        self._book.touch(job, now_ms)
+
+    def _cancel(self, now_ms: int, job: Job, cancel: e.Cancel) -> None:
+        self._book.close(job, now_ms, "cancelled")
+        for instance in list(job.open.values()):
+            if not cancel.spare_running or instance.started_ms is None:
+                self._attempts.stop(instance, "cancelled", checkpoint=False)
+                self._attempts.let_go(instance, payable=cancel.by_owner)
+                self._attempts.unplace(instance)
+                self._book.end(job, instance, "cancelled", None, now_ms)
+        self._book.touch(job, now_ms)
+
+    def _drain(self, now_ms: int, drain: DrainSet) -> None:
+        self._book.record(drain)
+        self.drains[drain.site, drain.heater] = drain
+        if drain.deadline_ms is None:
+            del self.drains[drain.site, drain.heater]
+        if site := self.sites.get(drain.site):
+            self._tell_drains(now_ms, site)
+
+    def _tell_drains(self, now_ms: int, site: SiteView) -> None:
+        self._dispatcher.grant_for(site).drains = [
+            Drain(drain.heater, max(0, drain.deadline_ms - now_ms))
+            for drain in self.drains.values()
+            if drain.site == site.name and drain.deadline_ms is not None
+        ]
+
+    def _hear(self, now_ms: int, site: SiteView, report: SiteReport) -> None:
+        # A replaced site counts from the start again, so old numbers are believed after a silence.
+        lapsed = now_ms - site.heard_ms > 3 * self.config.report_ms
+        if (report.boot, report.seq) <= site.reported and not lapsed:
+            return
+        restarted = report.boot != site.reported[0]
+        site.reported, site.heard_ms = (report.boot, report.seq), now_ms
+        site.disk_bytes, site.free_bytes = report.disk_bytes, report.free_bytes
+        site.draining, site.moved_bytes = report.draining, report.moved_bytes
+        if report.datasets is not None:
+            site.datasets = frozenset(report.datasets)
+        answered = (report.epoch, report.seen) == (self._epoch, site.seq)
+        if answered or now_ms - site.granted_ms > _ANSWER_MS:
+            site.refresh(report)
+        for rating in report.ratings:
+            if self.ratings.repeats(site.name, rating):
+                continue
+            if news := self.ratings.hear(replace(rating, site=site.name)):
+                self._book.record(news)
+        for started in report.started:
+            self._attempts.started(now_ms, site, started)
+        for saved in report.saved:
+            self._attempts.save(now_ms, site, saved)
+        for ending in report.endings:
+            self._attempts.end(now_ms, site, ending)
+        if report.held is not None:
+            self._attempts.reconcile(now_ms, site, report.held)
+        if report.held is not None or restarted:
+            self._tell_drains(now_ms, site)
+        if report.readings:
+            most_w = {each.heater: self.ratings.most_w(each.heater) for each in report.readings}
+            slack_ms = _READING_REPORTS * self.config.report_ms
+            self._book.record(Metered(now_ms, site.name, report.readings, most_w, slack_ms))
+
+    def _sweep(self, now_ms: int) -> None:
+        for site in self.sites.values():
+            silent_ms = now_ms - site.heard_ms
+            if silent_ms > 2 * self.config.report_ms:
+                site.close()
+            if silent_ms > self.config.silence_ms:
+                for placed in list(site.placed.values()):
+                    self._attempts.lose(now_ms, site, placed, "its site fell silent")
+        sites = list(self.sites.values())
+        for placed in self.policy.moves(sites, now_ms):
+            self._attempts.stop(placed.instance, "moved to a better site", checkpoint=True)
+        out = [each for site in sites for each in site.placed.values()]
+        self.order.observe(out, now_ms)
+        self.quotas.observe(((each.job.account, each.energy_j) for each in out), now_ms)
+        for placed in out:
+            if self.quotas.over_budget(placed.job.account):
+                self._attempts.stop(placed.instance, OVER_BUDGET, checkpoint=True)
+        for job, reason in self._hopeless.sweep(now_ms):
+            if job.id in self.jobs:  # else it has ended with one that it waited for
+                self._give_up(now_ms, job, reason)
+        if (state := self.order.dump()) is not None:
+            self._book.record(OrderState(self.order.name, state))

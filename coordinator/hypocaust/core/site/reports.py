@@ -1,0 +1,136 @@
+"""Writes a site's reports: news at once, and everything it holds once a period."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from hypocaust.core.site.cache import Cache
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.events import Report
+from hypocaust.core.site.floor import Floor
+from hypocaust.core.site.local import LocalJobs
+from hypocaust.core.site.offers import Offers
+from hypocaust.policies.views.heater import Heater
+from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Rating, Reading, SiteReport
+from hypocaust.wire.work import Source, Totals
+
+READINGS_PER_REPORT = 2000
+
+
+class Reports:
+    def __init__(
+        self,
+        config: SiteConfig,
+        boot: int,
+        floor: Floor,
+        offers: Offers,
+        cache: Cache,
+        local: LocalJobs,
+        heaters: Mapping[str, Heater],
+    ) -> None:
+        self.power_w = 0
+        self.draining = self.relinked = False
+        self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
+        self._config, self._boot = config, boot
+        self._floor, self._offers, self._cache, self._local = floor, offers, cache, local
+        self._heaters = heaters
+        self._unrated: dict[bool, dict[str, None]] = {own: {} for own in floor.uplinks}
+        self._totals: dict[tuple[str, int], Totals] = {}
+        self._readings: list[Reading] = []
+        self._seq = self._meter_ms = self._periods = self._pressure = 0
+
+    def meter(self, heater: str, board: int, totals: Totals) -> None:
+        self._totals[heater, board] = totals
+
+    def rate(self, heater: Heater) -> None:
+        if not heater.rated:
+            heater.rated = True
+            for unrated in self._unrated.values():
+                unrated[heater.id] = None
+
+    def uploaded(self, digest: str, error: str) -> None:
+        self._floor.saves.uploaded(digest, error)
+        uplink = self._floor.uplinks[False]
+        for owed in [owed for owed in uplink.owed.values() if digest in owed.uploads]:
+            owed.uploads.discard(digest)
+            if error:
+                owed.uploads.clear()
+                owed.ending = owed.ending.without_uploads("its files were lost at the site")
+            uplink.release(owed)
+
+    def due(self, now_ms: int, periodic: bool) -> Iterator[Report]:
+        self._periods += periodic
+        periodic, self.relinked = periodic or self.relinked, False
+        pressure = self._local.pressure(now_ms)
+        for own, uplink in self._floor.uplinks.items():
+            news = not own and (
+                self._offers.changed or self._cache.changed or pressure != self._pressure
+            )
+            if not (periodic or uplink.due or news):
+                continue
+            if periodic:
+                # To a fleet that does not answer, one report's worth is probe enough.
+                silent = now_ms - uplink.heard_ms > 2 * self._config.report_ms
+                uplink.resend(ENDINGS_PER_REPORT if silent else None)
+            self._seq += 1
+            report = SiteReport(self._boot, self._seq, uplink.epoch, uplink.seen, (0, 0, 0, 0), [])
+            report.disk_bytes = self._cache.disk_bytes
+            report.started, uplink.started = uplink.started, []
+            report.endings = uplink.take_endings()
+            report.saved = self._floor.saves.take(own, again=periodic)
+            # Just after a start the boards have not all spoken, and silence would read as loss.
+            if periodic and self._periods > 2:
+                report.held = self._held(own)
+            if not own:
+                self._pressure = report.pressure = pressure
+                self._describe(now_ms, report, periodic)
+            report.ratings = self._ratings(report, self._unrated[own])
+            yield Report(report, own)
+
+    def _ratings(self, report: SiteReport, unrated: dict[str, None]) -> list[Rating]:
+        """No figure travels without the rating that bounds it, since any report may be lost."""
+        names = list(islice(unrated, READINGS_PER_REPORT))
+        for name in names:
+            del unrated[name]
+        names += (ending.heater for ending in report.endings)
+        names += (reading.heater for reading in report.readings)
+        heaters = map(self._heaters.get, dict.fromkeys(names))
+        return [heater.rating() for heater in heaters if heater]
+
+    def _describe(self, now_ms: int, report: SiteReport, periodic: bool) -> None:
+        report.slots, report.offers = self._offers.slots, self._offers.best()
+        report.free_bytes, report.power_w = self._cache.free_bytes, self.power_w
+        report.draining, report.moved_bytes = self.draining, self._cache.moved_bytes
+        if periodic or self._cache.changed:
+            report.datasets = self._cache.digests
+        self._offers.changed = self._cache.changed = False
+        if periodic and now_ms >= self._meter_ms and not self._readings:
+            self._meter_ms = now_ms + self._config.meter_ms
+            self._read_meters()
+        if self._readings:
+            report.readings = self._readings[-READINGS_PER_REPORT:]
+            del self._readings[-READINGS_PER_REPORT:]
+
+    def _read_meters(self) -> None:
+        self._readings = [Reading(*key, totals) for key, totals in self._totals.items()]
+        for id, heater in self.pulled.items():
+            pull = heater.pull
+            source: Source = "meter" if pull.resistance_metered else "model"
+            totals = Totals(pull.meter, source, 0, 0, pull.standby_j, pull.resistance_j)
+            self._readings.append(Reading(id, None, totals))
+        self._totals.clear()
+        self.pulled.clear()
+
+    def _held(self, own: bool) -> list[Held]:
+        held = [
+            Held(
+                id,
+                task.heater.id if task.heater else None,
+                task.state == "running",
+                task.done_ms,
+                task.energy_j,
+                bool(task.missing),
+            )
+            for id, task in self._floor.tasks.items()
+            if id.own == own
+        ]
+        return held + [Held(id) for id in self._floor.uplinks[own].owed]

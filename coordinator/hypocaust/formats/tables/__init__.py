@@ -1,0 +1,1 @@
+"""Tables as people and spreadsheets save them: one reader for every kind, and safe cells out."""

@@ -1,0 +1,1 @@
+"""Enrolment: logins, certificates, the broker's files and a kit for each machine."""

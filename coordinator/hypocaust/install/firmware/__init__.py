@@ -1,0 +1,1 @@
+"""Building the firmware, flashing it onto a controller, and commissioning the heater."""

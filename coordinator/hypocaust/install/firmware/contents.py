@@ -1,0 +1,84 @@
+"""Every file of one heater's controller, and the filesystem image that holds them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hypocaust.base.errors import Failure
+from hypocaust.install.enrol.authority import der_of
+from hypocaust.install.enrol.kits import Kits
+from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.extras import needed
+from hypocaust.services.registry import Heater, Registry
+from hypocaust_firmware.wire import installation, update
+
+MAIN = "main.py"
+BLOCK_BYTES = 4096
+_CA = "ca.der"
+
+
+@dataclass(frozen=True, slots=True)
+class Flash:
+    """Where MicroPython's own build for a chip keeps its filesystem."""
+
+    address: int
+    blocks: int
+    program_bytes: int
+
+
+FLASH = {"esp32": Flash(0x200000, 512, 32), "pico_w": Flash(0x1012C000, 212, 256)}
+
+
+def chip_of(heater: Heater) -> str:
+    return str(heater.config.get("chip", "esp32"))
+
+
+def config_of(registry: Registry, heater: Heater) -> dict[str, Any]:
+    server, login = registry.server_of(heater.site), heater.controller
+    broker = {"host": server.host, "port": server.port, "ca": _CA}
+    return heater.config_with(heater.probes) | {
+        "format": installation.FORMAT,
+        "broker": broker | {"user": login.name, "password": login.password},
+        "update_key": heater.update_key,
+    }
+
+
+def files_of(
+    home: Path, registry: Registry, heater: Heater, firmware: Firmware, serial: int
+) -> dict[str, bytes]:
+    """By path, in the order to write them. Offers up to `serial` will be refused."""
+    bundle = firmware.bundle(heater.config.get("control", ""), heater.control_file)
+    slot = update.SLOTS[0]
+    record = {"format": update.BOOT_FORMAT, "active": slot, "serial": serial}
+    return {
+        **{f"{update.RESCUE}/{path}": data for path, data in firmware.rescue().items()},
+        **{f"{slot}/{path}": data for path, data in sorted(bundle.files.items())},
+        f"{slot}/{update.MANIFEST}": bundle.manifest,
+        _CA: der_of(Kits(home, registry).ca_of(heater.site)),
+        update.CONFIG: json.dumps(config_of(registry, heater)).encode(),
+        update.BOOT_RECORD: json.dumps(record).encode(),
+        MAIN: firmware.main,  # last: a board without it starts nothing
+    }
+
+
+def image_of(files: dict[str, bytes], chip: str) -> bytes:
+    """A littlefs image, in the oldest format so that any MicroPython mounts it."""
+    littlefs, flash = needed("littlefs"), FLASH[chip]
+    filesystem = littlefs.LittleFS(
+        block_size=BLOCK_BYTES,
+        block_count=flash.blocks,
+        read_size=32,
+        prog_size=flash.program_bytes,
+        cache_size=4 * flash.program_bytes,
+        disk_version=0x00020000,
+    )
+    try:
+        for path, data in files.items():
+            if folder := path.rpartition("/")[0]:
+                filesystem.makedirs(folder, exist_ok=True)
+            with filesystem.open(path, "wb") as file:
+                file.write(data)
+    except littlefs.LittleFSError:
+        raise Failure(f"this firmware does not fit the filesystem of {chip}") from None
+    return bytes(filesystem.context.buffer)

@@ -1,0 +1,116 @@
+"""Makes a board's files equal a heater's, and proves it by hash.
+
+Only what differs is written, so a second run finishes what a pulled cable left. `main.py` goes
+first and comes back last: a half-written board starts nothing, and its outputs stay off.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hypocaust.base.errors import BadInput, Failure
+from hypocaust.install.firmware.board import Board
+from hypocaust.install.firmware.bundle import sha256
+from hypocaust.install.firmware.contents import MAIN
+from hypocaust_firmware.wire import update
+from hypocaust_firmware.wire.topics import is_name
+
+_DATA = "data"  # the controller's own records: settings, latches, totals and what it has learned
+_CHIPS = {"esp32": "esp32", "rp2": "pico_w", "esp8266": "esp8266", "pyboard": "stm32"}
+
+
+@dataclass(frozen=True, slots=True)
+class Flashed:
+    files: int
+    written: int
+
+
+class Flasher:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._held = board.listing()
+
+    def stored(self, path: str) -> dict[str, Any]:
+        with contextlib.suppress(ValueError, TypeError):
+            return dict(json.loads(self._board.read(path))) if path in self._held else {}
+        return {}
+
+    def identity(self) -> str | None:
+        """The heater that the board was last flashed as."""
+        name = self.stored(update.CONFIG).get("id")
+        return name if is_name(name) else None
+
+    def holds(self, path: str) -> bool:
+        return path in self._held
+
+    def has_settings(self) -> bool:
+        return any(path.startswith(f"{_DATA}/settings.") for path in self._held)
+
+    def check(self, name: str, chip: str, files: Mapping[str, bytes]) -> None:
+        platform, mpy = self._board.evaluate("(sys.platform, getattr(sys.implementation,'_mpy',0))")
+        if _CHIPS.get(platform, chip) != chip:
+            raise BadInput(
+                f"{name} is enrolled with chip {chip}, but this board is {platform}; "
+                "plug in the right one, or enrol it with the right --chip"
+            )
+        needed = next(data[1] for path, data in files.items() if path.endswith(".mpy"))
+        if mpy & 0xFF != needed:
+            raise Failure(
+                f"this board's MicroPython cannot run bytecode {needed}; "
+                "give a current image to --micropython, with --erase"
+            )
+
+    def erase(self) -> None:
+        self._remove([MAIN] * (MAIN in self._held))
+        self._remove([path for path in self._held if path != update.CONFIG])
+        self._remove(list(self._held))  # until now, a second run could tell whose data this was
+
+    def write(self, files: Mapping[str, bytes], progress: Callable[[int, int], None]) -> Flashed:
+        """Write everything but main.py, which `finish` adds."""
+        folders = {path[:at] for path in files for at, mark in enumerate(path) if mark == "/"}
+        ours = (*update.SLOTS, update.RESCUE)
+        stale = [
+            path
+            for path in self._held
+            if path.partition("/")[0] in ours and path not in files and path not in folders
+        ]
+        changed = [path for path, data in files.items() if self._held.get(path) != sha256(data)]
+        self._remove([MAIN] * (MAIN in self._held) + stale)
+        for folder in sorted(folders - self._held.keys()):
+            self._board.run(f"os.mkdir({folder!r})")
+        body = {path: data for path, data in files.items() if path != MAIN}
+        done, total = 0, sum(len(body[path]) for path in changed if path in body)
+        for path in changed:
+            if path in body:
+                self._board.write(path, body[path])
+                done += len(body[path])
+                progress(done, total)
+        self._verify(body)
+        return Flashed(len(files), len(changed))
+
+    def restore(self, settings: Mapping[str, Any]) -> None:
+        """The firmware's own code writes the record, so that its format is known in one place."""
+        self._board.enter(update.SLOTS[0])
+        self._board.run(
+            "import json\nfrom hypocaust_firmware.drivers.records import Records\n"
+            f"Records({_DATA!r}).save('settings', json.loads({json.dumps(settings)!r}))"
+        )
+
+    def finish(self, files: Mapping[str, bytes]) -> None:
+        self._board.write(MAIN, files[MAIN])
+        self._verify({MAIN: files[MAIN]})
+        self._board.restart()
+
+    def _verify(self, files: Mapping[str, bytes]) -> None:
+        self._held = self._board.listing()
+        for path, data in files.items():
+            if self._held.get(path) != sha256(data):
+                raise Failure(
+                    f"{path} reads back wrong; flash again, and if it still does, change the board"
+                )
+
+    def _remove(self, paths: list[str]) -> None:
+        for path in paths:
+            self._board.run(f"os.{'remove' if self._held.pop(path) else 'rmdir'}({path!r})")

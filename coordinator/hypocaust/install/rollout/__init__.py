@@ -1,0 +1,1 @@
+"""Updating controllers over MQTT, in waves."""

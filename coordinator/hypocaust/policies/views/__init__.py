@@ -1,0 +1,1 @@
+"""Jobs, sites and heaters as orders and policies are shown them. Only cores change them."""

@@ -1,0 +1,96 @@
+"""What the fleet knows of a site: its last report, less what has been granted since."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hypocaust.policies.views.job import Job
+from hypocaust.wire.records import Instance
+from hypocaust.wire.site import Offer, SiteReport
+from hypocaust_firmware.wire.fields import NO_CLASS
+
+_NOTHING = (-1.0,) * NO_CLASS
+
+
+@dataclass(slots=True, eq=False)
+class Placed:
+    """An instance at a site, with its progress as of the site's last periodic report."""
+
+    job: Job
+    instance: Instance
+    done_ms: int = 0
+    energy_j: int = 0
+    fetching: bool = False
+    saved_ms: int = 0  # this attempt's work that the instance's checkpoint holds
+
+
+@dataclass(slots=True, eq=False)
+class SiteView:
+    """Policies may read the public fields, and change none."""
+
+    name: str
+    heard_ms: int
+    offers: dict[str, Offer] = field(default_factory=dict)  # in the site's order of preference
+    slots: list[int] = field(default_factory=lambda: [0] * NO_CLASS)
+    placed: dict[tuple[int, int], Placed] = field(default_factory=dict)
+    datasets: frozenset[str] = frozenset()
+    disk_bytes: int = 0
+    free_bytes: int = 0
+    moved_bytes: int = 0  # fetched since the site started
+    power_w: int = 0  # the boards' and resistances' draw, with what has just been granted
+    draining: bool = False
+    reported: tuple[int, int] = (0, 0)  # boot and sequence number
+    seq: int = 0  # of the last grant that carried attempts
+    granted_ms: int = 0
+    _largest_ms: tuple[float, ...] | None = _NOTHING
+
+    def refresh(self, report: SiteReport) -> None:
+        self.offers = {offer.heater: offer for offer in report.offers}
+        self.slots = [max(0, slots - report.pressure) for slots in report.slots]
+        self.power_w = report.power_w
+        self._largest_ms = None
+
+    def close(self) -> None:
+        self.offers, self.slots, self._largest_ms = {}, [0] * NO_CLASS, _NOTHING
+
+    def holds(self, job: Job) -> bool:
+        return job.datasets <= self.datasets
+
+    def fitting(self, job: Job) -> Iterator[Offer]:
+        """The offers that could take one instance of the job, the site's favourite first."""
+        klass = job.priority_class
+        if self.slots[klass] and job.dataset_bytes <= self.disk_bytes:
+            for offer in self.offers.values():
+                if (
+                    offer.slots[klass]
+                    and (not offer.bounded or job.fit_ms <= offer.room_ms)
+                    and (offer.memory_mb is None or job.memory_mb <= offer.memory_mb)
+                ):
+                    yield offer
+
+    def best(self, job: Job) -> Offer | None:
+        return next(self.fitting(job), None)
+
+    def take(self, offer: Offer, job: Job) -> None:
+        self.slots = [max(0, slots - 1) for slots in self.slots]
+        self.power_w += offer.core_w
+        left = offer.after(job.work_ms)
+        if any(left.slots):
+            self.offers[offer.heater] = left
+        else:
+            del self.offers[offer.heater]
+        self._largest_ms = None
+
+    @property
+    def largest_ms(self) -> tuple[float, ...]:
+        """For each class, the largest instance that some offer would take."""
+        if self._largest_ms is None:
+            largest = list(_NOTHING)
+            for offer in self.offers.values():
+                room_ms = offer.room_ms if offer.bounded else math.inf
+                if room_ms > largest[offer.accepts]:
+                    for klass in range(offer.accepts, NO_CLASS):
+                        if offer.slots[klass] and self.slots[klass] and room_ms > largest[klass]:
+                            largest[klass] = room_ms
+            self._largest_ms = tuple(largest)
+        return self._largest_ms

@@ -1,0 +1,228 @@
+"""What the coordinator knows of every heater, and its way to reach one at any site.
+
+It lives in memory: controllers are the authority, and say everything again within a report period.
+"""
+
+import asyncio
+import logging
+import secrets
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from hypocaust.base import clock
+from hypocaust.wire.codec import encode
+from hypocaust.wire.heater import Answer, Patch, Pull, Settings
+from hypocaust_firmware.wire import topics
+from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
+
+HEATERS_MAX = 200_000
+HISTORY_SAMPLES = 144
+PATCH_TIMEOUT_S = 5.0
+_ASK_EVERY_MS = 300_000
+_SAMPLE = struct.Struct("<IhhHH")  # seconds, two temperatures in 0.01 K, two powers in 2 W
+_NO_READING = -(2**15)
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# Takes a heater's name, a leaf and a payload. False if the message was dropped.
+Route = Callable[[str, str, bytes], bool]
+
+
+class Sample(NamedTuple):
+    at_ms: int
+    temp_mc: int | None
+    target_mc: int
+    boards_w: int
+    resistance_w: int
+
+
+@dataclass(slots=True)
+class Heater:
+    name: str
+    site: str
+    seen_ms: int = 0  # Unix time of its latest pull
+    pull: Pull | None = None
+    settings: Settings | None = None
+    gone: bool = False  # the broker has sent its will since that pull
+    _samples: bytearray = field(default_factory=bytearray, repr=False)
+    _sample_due_ms: int = 0
+    _ask_due_ms: int = 0
+
+    def online(self, now_ms: int) -> bool:
+        return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
+
+    def history(self) -> list[Sample]:
+        """Oldest first, at most HISTORY_SAMPLES."""
+        return [
+            Sample(at * 1000, None if temp == _NO_READING else temp * 10, aim * 10, a * 2, b * 2)
+            for at, temp, aim, a, b in _SAMPLE.iter_unpack(self._samples)
+        ]
+
+    def settings_wanted(self, now_ms: int) -> bool:
+        """Whether to ask for its settings now, having missed them."""
+        if self.settings and self.pull and self.settings.revision >= self.pull.revision:
+            return False
+        if due := now_ms >= self._ask_due_ms:
+            self._ask_due_ms = now_ms + _ASK_EVERY_MS
+        return due
+
+    def shift(self, step_ms: int) -> None:
+        """Keep every age as it is across a step of the clock."""
+        self.seen_ms += step_ms if self.pull else 0
+        self._sample_due_ms += step_ms
+        self._ask_due_ms += step_ms
+        self._samples = bytearray().join(
+            _SAMPLE.pack(max(0, at + step_ms // 1000), *rest)
+            for at, *rest in _SAMPLE.iter_unpack(self._samples)
+        )
+
+    def record(self, now_ms: int, pull: Pull, step_ms: int) -> None:
+        self.pull, self.seen_ms, self.gone = pull, now_ms, False
+        if now_ms >= self._sample_due_ms:
+            self._sample_due_ms = now_ms + step_ms
+            if len(self._samples) == HISTORY_SAMPLES * _SAMPLE.size:
+                del self._samples[: _SAMPLE.size]
+            temp = _NO_READING if pull.temp_mc is None else pull.temp_mc // 10
+            powers = pull.boards_w // 2, pull.resistance_w // 2
+            self._samples += _SAMPLE.pack(now_ms // 1000, temp, pull.target_mc // 10, *powers)
+
+
+class PatchResult(NamedTuple):
+    outcome: Literal["applied", "refused", "unreachable"]
+    reason: str = ""
+    settings: Settings | None = None  # as the controller answered
+
+
+class HeaterDirectory(Mapping[str, Heater]):
+    """Heaters by name. Use it only on the event loop. Subscribers must not wait."""
+
+    def __init__(self, history_step_ms: int = 600_000) -> None:
+        self.history_step_ms = history_step_ms
+        # Whether a site may speak for a heater: admit(site, heater).
+        self.admit: Callable[[str, str], bool] = lambda site, heater: True
+        self._heaters: dict[str, Heater] = {}
+        self._routes: dict[str, Route] = {}
+        self._on_pull: list[Callable[[Heater], None]] = []
+        self._on_settings: list[Callable[[Heater], None]] = []
+        self._on_forget: list[Callable[[Heater], None]] = []
+        self._on_leaf: dict[str, list[Callable[[tuple[Heater, bytes]], None]]] = defaultdict(list)
+        self._patches: dict[tuple[str, str], asyncio.Future[tuple[Answer, Settings]]] = {}
+
+    def __getitem__(self, name: str) -> Heater:
+        return self._heaters[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._heaters)
+
+    def __len__(self) -> int:
+        return len(self._heaters)
+
+    def on_pull(self, subscriber: Callable[[Heater], None]) -> None:
+        self._on_pull.append(subscriber)
+
+    def on_settings(self, subscriber: Callable[[Heater], None]) -> None:
+        self._on_settings.append(subscriber)
+
+    def on_forget(self, subscriber: Callable[[Heater], None]) -> None:
+        self._on_forget.append(subscriber)
+
+    def on_leaf(self, leaf: str, subscriber: Callable[[Heater, bytes], None]) -> None:
+        """Hear `online` or `update-status`, as bytes that nobody has checked."""
+        self._on_leaf[leaf].append(lambda heard: subscriber(*heard))
+
+    def publish(self, name: str, leaf: str, payload: bytes) -> bool:
+        """Send `set`, `tariff`, `probe` or `update` to a heater. False if it was dropped."""
+        heater = self._heaters.get(name)
+        return heater is not None and self._routes[heater.site](name, leaf, payload)
+
+    async def patch(
+        self, name: str, changes: dict[str, Any], timeout_s: float = PATCH_TIMEOUT_S
+    ) -> PatchResult:
+        """Ask a controller to change some settings. The request expires when the wait ends."""
+        if name not in self._heaters:
+            return PatchResult("unreachable", "it has not been heard from")
+        patch = Patch(secrets.token_hex(8), int(clock.now_ms() / 1000 + timeout_s) + 1, changes)
+        payload = encode(patch)
+        if len(payload) > MESSAGE_MAX_BYTES:
+            return PatchResult("refused", f"the change is over {MESSAGE_MAX_BYTES} bytes")
+        answered = self._patches[name, patch.id] = asyncio.get_running_loop().create_future()
+        try:
+            for _ in range(3):  # the same patch twice changes nothing more
+                self.publish(name, topics.SET, payload)
+                await asyncio.wait([answered], timeout=timeout_s / 3)
+                if answered.done():
+                    answer, settings = answered.result()
+                    if answer.applied:
+                        return PatchResult("applied", "", settings)
+                    return PatchResult("refused", answer.reason, settings)
+        finally:
+            del self._patches[name, patch.id]
+        return PatchResult("unreachable", f"no answer within {timeout_s:g} s")
+
+    def forget(self, name: str) -> None:
+        if heater := self._heaters.pop(name, None):
+            _tell(self._on_forget, heater)
+
+    # The rest is for the shells that hear the heaters.
+
+    def stepped(self, step_ms: int) -> None:
+        for heater in self._heaters.values():
+            heater.shift(step_ms)
+
+    def add_site(self, site: str, route: Route) -> None:
+        self._routes[site] = route
+
+    def pulled(self, site: str, name: str, pull: Pull) -> None:
+        now_ms = clock.now_ms()
+        if heater := self._claim(site, name, now_ms):
+            last = heater.pull
+            if last and last.boot == pull.boot and pull.seq < last.seq and heater.online(now_ms):
+                return
+            heater.record(now_ms, pull, self.history_step_ms)
+            if heater.settings_wanted(now_ms):
+                self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
+            _tell(self._on_pull, heater)
+
+    def settled(self, site: str, name: str, settings: Settings) -> None:
+        if heater := self._claim(site, name, clock.now_ms()):
+            heater.settings = settings
+            if answer := settings.answer:
+                waiting = self._patches.get((name, answer.id))
+                if waiting and not waiting.done():
+                    waiting.set_result((answer, settings))
+            _tell(self._on_settings, heater)
+
+    def heard(self, site: str, name: str, leaf: str, payload: bytes) -> None:
+        heater = self._heaters.get(name)
+        if leaf == topics.UPDATE_STATUS:  # all that a controller in safe mode says
+            heater = self._claim(site, name, clock.now_ms())
+        if heater and heater.site == site:
+            if leaf == topics.ONLINE:
+                heater.gone = payload in (b"false", b"0")
+            _tell(self._on_leaf[leaf], (heater, payload))
+
+    def _claim(self, site: str, name: str, now_ms: int) -> Heater | None:
+        """A heater may move to another site, but only once it has fallen silent at the first."""
+        if not self.admit(site, name):
+            return None
+        heater = self._heaters.get(name)
+        if heater is None:
+            if len(self._heaters) < HEATERS_MAX:
+                heater = self._heaters[name] = Heater(name, site)
+        elif heater.site != site:
+            if heater.online(now_ms):
+                return None
+            heater.site = site
+        return heater
+
+
+def _tell(subscribers: list[Callable[[T], None]], news: T) -> None:
+    for subscriber in subscribers:
+        try:
+            subscriber(news)
+        except Exception:
+            log.exception("a subscriber failed; the others carry on")

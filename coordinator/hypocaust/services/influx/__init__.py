@@ -1,0 +1,1 @@
+"""Writing points to InfluxDB."""

@@ -1,0 +1,150 @@
+"""Telemetry's shell in `serve` and `demo`: its clock, its files, and the way to the writer."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hypocaust.base import clock
+from hypocaust.base.errors import BadInput
+from hypocaust.base.home import write_private
+from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.ledger.pool import Pool
+from hypocaust.core.telemetry.core import LIVE, Telemetry
+from hypocaust.core.telemetry.energy import Energy
+from hypocaust.core.telemetry.watch import Memory, Watch
+from hypocaust.services import registry
+from hypocaust.services.fleet import FleetService
+from hypocaust.services.heaters import Heater
+from hypocaust.wire.codec import Malformed, decode, encode
+from hypocaust_firmware.wire import topics
+
+if TYPE_CHECKING:
+    from hypocaust.app.serve import Coordinator
+    from hypocaust.services.influx.writer import Writer
+
+_FAREWELL_S = 2
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Alarms are watched with or without a database, because the status page shows them."""
+
+    def __init__(
+        self,
+        home: Path,
+        fleet: FleetService,
+        energy: Energy,
+        writer: "Writer | None",
+        real: bool = True,
+    ) -> None:
+        self.writer, self._real = writer, real
+        self._home, self._fleet = home, fleet
+        self._file = home / "alarms.json"
+        self.watch = Watch()
+        self._recall()
+        self.telemetry = Telemetry(self.watch, energy, LIVE)
+        self._registry_stamp: tuple[int, int] | None = None
+        self._saved = self._standing()
+
+    def pulled(self, heater: Heater) -> None:
+        if heater.pull:
+            self.watch.pulled(heater.seen_ms, heater.site, heater.name, heater.pull)
+
+    def came_or_went(self, heater: Heater, _payload: bytes) -> None:
+        if watched := self.watch.heaters.get(heater.name):
+            watched.gone = heater.gone
+
+    async def follow_jobs(self) -> None:
+        self._fleet.on_records.append(self.telemetry.recorded)
+        await self._fleet.ready.wait()
+        if self._fleet.core:
+            self.telemetry.resume(self._fleet.core.jobs.values())
+
+    async def run(self) -> None:
+        with clock.telling_steps(self.telemetry.stepped):
+            await self._keep_sampling()
+
+    async def _keep_sampling(self) -> None:
+        try:
+            while True:
+                began_s = time.monotonic()
+                try:
+                    await self.sample()
+                except Exception:
+                    log.exception("a telemetry sample failed; dispatch carries on")
+                await asyncio.sleep(self.telemetry.period_ms / 1000 - (time.monotonic() - began_s))
+        finally:
+            if self.writer:
+                await self._farewell(self.writer)
+
+    async def sample(self) -> None:
+        await self._follow_enrolment()
+        await self._export()
+        if (standing := self._standing()) != self._saved:
+            await asyncio.to_thread(write_private, self._file, encode(self.watch.remember()))
+            self._saved = standing
+
+    async def _export(self) -> None:
+        now_ms, telemetry, writer = clock.now_ms(), self.telemetry, self.writer
+        slices = telemetry.sample(now_ms, self._fleet.core) if writer else telemetry.review(now_ms)
+        for lines in slices:
+            if writer and lines:
+                writer.put(lines)
+            await asyncio.sleep(0)
+        if writer:
+            writer.put([writer.counts().line(now_ms, self._real)])
+
+    async def _farewell(self, writer: "Writer") -> None:
+        """Send what was counted since the last sample, unless the database is in trouble."""
+        try:
+            await self._export()
+            if not await asyncio.to_thread(writer.drain, _FAREWELL_S):
+                log.warning("%d points never reached InfluxDB", writer.counts().buffered)
+        finally:
+            writer.close()
+
+    async def _follow_enrolment(self) -> None:
+        try:
+            found = registry.file_of(self._home).stat()
+            if (found.st_mtime_ns, found.st_size) != self._registry_stamp:
+                self._registry_stamp = found.st_mtime_ns, found.st_size
+                sites = await asyncio.to_thread(registry.enrolled_heaters, self._home)
+                self.watch.enrol(clock.now_ms(), sites)
+        except FileNotFoundError:
+            pass
+        except BadInput as error:
+            log.warning("keeping the earlier list of enrolled heaters: %s", error)
+
+    def _standing(self) -> dict[str, object]:
+        heaters = self.watch.heaters.items()
+        return {name: (each.raised, each.faults) for name, each in heaters if each.raised}
+
+    def _recall(self) -> None:
+        try:
+            self.watch.recall(clock.now_ms(), decode(Memory, self._file.read_bytes()))
+        except FileNotFoundError:
+            pass
+        except (OSError, Malformed) as error:
+            log.warning("earlier alarms are forgotten: cannot read %s (%s)", self._file, error)
+
+
+def attach(coordinator: "Coordinator") -> None:
+    writer = None
+    if url := coordinator.options.influx:
+        # influxdb-client takes a second to import.
+        from hypocaust.services.influx.database import Database
+        from hypocaust.services.influx.writer import Writer
+
+        writer = Writer(Database.parse(url.get_secret_value()))
+    energy = Energy(Ledger(resumed=True), coordinator.options.rates, coordinator.backend.part(Pool))
+    monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer, coordinator.real)
+    coordinator.heaters.on_pull(monitor.pulled)
+    coordinator.heaters.on_leaf(topics.ONLINE, monitor.came_or_went)
+    coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))
+    if writer:
+        coordinator.spawn(monitor.follow_jobs())
+    coordinator.backend.provide(monitor)
+    coordinator.spawn(monitor.run())

@@ -1,0 +1,1 @@
+"""Files on disk under the SHA-256 of their content."""

@@ -1,0 +1,1 @@
+"""The energy ledger's tables and queries."""

@@ -1,0 +1,1 @@
+"""How bytes travel: the MQTT link, the embedded broker, the HTTP port and file transfers."""

@@ -1,0 +1,60 @@
+"""Honest boards lose nothing to the bounds, and customers nothing to a lost checkpoint."""
+
+from collections import Counter
+from dataclasses import replace
+
+from hypocaust.base.home import Home
+from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.ledger.rates import Rates
+from hypocaust.services.ledger import join
+from hypocaust.wire.records import Metered
+from hypocaust.wire.site import Reading
+from hypocaust.wire.work import CHECKPOINT_LOST, Ending, Totals
+from tests.support.api import Api, echo
+
+HOUR_MS, HOUR_J = 3_600_000, 100 * 3600
+
+
+def booked(*readings):
+    """Each reading is an hour and the counters of a board that is believed up to 100 W."""
+    ledger, kinds_j = Ledger(), Counter()
+    for hour, counters in readings:
+        reading = Reading("tank", 0, Totals(1, **counters))
+        for entry in ledger.book([Metered(hour * HOUR_MS, "main", [reading], {"tank": 100}, 0)]):
+            kinds_j[entry.kind] += entry.joules
+    return kinds_j
+
+
+def test_a_board_that_was_out_of_reach_is_refunded_for_all_that_time():
+    assert booked((0, {}), (1, {}), (50, {"filler_j": 50 * HOUR_J})) == {"filler": 50 * HOUR_J}
+
+
+def test_a_long_attempt_that_dies_with_its_agent_is_refunded_whole():
+    running = [(hour, {"work_j": hour * HOUR_J, "open_j": hour * HOUR_J}) for hour in range(72)]
+    dead = 72, {"work_j": 71 * HOUR_J, "lost_j": 71 * HOUR_J}
+    assert booked(*running, dead) == {"wasted": 71 * HOUR_J}
+
+
+def test_no_mix_of_counters_earns_more_than_the_rating():
+    names = "work_j", "open_j", "lost_j", "idle_j", "filler_j"
+    lies = [(hour, dict.fromkeys(names[: 2 + hour % 4], hour * 10**9)) for hour in range(25)]
+    assert 0 < sum(booked(*lies).values()) <= 24 * HOUR_J
+
+
+def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
+    def script(attempt):
+        return [
+            Ending(attempt.id, "killed", energy_j=700, checkpoint=(saved,), heater="tank"),
+            Ending(attempt.id, "returned", CHECKPOINT_LOST),
+            replace(echo(attempt), energy_j=900),
+        ][attempt.id.number - 1]
+
+    with Api(Home(home), script=script) as api:
+        join(api.backend, Rates(), None)
+        saved = api.file("state", b"half done")
+        job = api.client.wait(api.client.submit(["true"]).id, 60)
+        for subject in ("account=operator", f"job={job.id}"):
+            total = api.http.get(f"/v1/statements/bill?first_day=2020-01-01&{subject}").json()[
+                "total"
+            ]
+            assert (total["jobs_j"], total["wasted_j"]) == (900, 700)
