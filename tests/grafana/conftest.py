@@ -6,9 +6,9 @@ import pytest
 
 from hypocaust.wire.records import AttemptEnded
 from hypocaust_grafana.provisioning.alerts import alert_rules
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.influx import InfluxExport
 from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 from tests.support.influx import Influx
 

@@ -12,8 +12,8 @@ from hypocaust.services.influx.database import Connection, Database
 from hypocaust.services.influx.writer import Counts
 from hypocaust_grafana.dashboards import DASHBOARDS
 from hypocaust_grafana.provisioning.alerts import RULES
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.influx import InfluxExport
-from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 from tests.support import ROOT, free_port, hypocaust
 

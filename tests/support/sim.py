@@ -1,7 +1,7 @@
 """Runs scenarios in this process."""
 
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.scenario import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from hypocaust.cli.output import Json, note, print_json, print_table
-from hypocaust_hil.sim.options import Workers
+from hypocaust_hil.commands._options import Workers
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -24,7 +24,7 @@ def dispatch(
     as_json: Json = False,
 ) -> None:
     """No-op instances through the real services, beside Dask's no-op tasks."""
-    from hypocaust_hil.bench.dispatch import run
+    from hypocaust_hil.studies.bench.dispatch import run
 
     _tidy_up_on_sigterm()
     _show(run(instances, rounds, samples), as_json)
@@ -46,7 +46,7 @@ def fleet(
     as_json: Json = False,
 ) -> None:
     """One coordinator's CPU, memory and delay under many heaters, and after a broker restart."""
-    from hypocaust_hil.bench.fleet import run
+    from hypocaust_hil.studies.bench.fleet import run
 
     _tidy_up_on_sigterm()
     _show(run(heaters or (669, 6690, 66_900), seconds, connections, queued, note), as_json)
@@ -59,7 +59,7 @@ def sim(
     as_json: Json = False,
 ) -> None:
     """The simulator's speed."""
-    from hypocaust_hil.bench.sim import run
+    from hypocaust_hil.studies.bench.sim import run
 
     _show(run(rooms, days), as_json)
 
@@ -77,7 +77,7 @@ def heat(
     as_json: Json = False,
 ) -> None:
     """Useful heat and comfort in simulation, beside the published controls."""
-    from hypocaust_hil.bench.heat import run
+    from hypocaust_hil.studies.bench.heat import run
 
     _show(run(seeds, days, draws, picture, note), as_json)
 
@@ -102,7 +102,7 @@ def homes(
     as_json: Json = False,
 ) -> None:
     """Varied homes in simulation: violations, comfort beside a thermostat's, and faults found."""
-    from hypocaust_hil.bench.homes import DANGERS, Study, run
+    from hypocaust_hil.studies.bench.homes import DANGERS, Study, run
 
     kinds = fault or ([*DANGERS["tank"], *DANGERS["room"]] if faults else [])
     figures = run(

@@ -24,7 +24,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Say what was understood of an input file."""
-    from hypocaust_hil.inputs.summary import summarise
+    from hypocaust_hil.studies.check import summarise
 
     summary = summarise(file, kind)
     if as_json:

@@ -7,7 +7,7 @@ import typer
 
 from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import print_json
-from hypocaust_hil.sim import options as o
+from hypocaust_hil.commands import _options as o
 
 _MANY = "Repeat it, or separate names with commas."
 
@@ -31,9 +31,9 @@ def command(
     as_json: o.AsJson = False,
 ) -> None:
     """Compare policies, orders and controls over several seeds, with confidence intervals."""
-    from hypocaust_hil.experiments.compare import compare, print_comparison
-    from hypocaust_hil.experiments.plan import Plan
-    from hypocaust_hil.sim.scenario import load_scenario
+    from hypocaust_hil.scenario.model import load_scenario
+    from hypocaust_hil.scenario.variants import Plan
+    from hypocaust_hil.studies.compare.run import compare, print_comparison
 
     shared = o.given(days=days, workload=workload, draws=draws, weather=weather, prices=prices)
     scenario = load_scenario(name, shared | o.given(seed=seed))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hypocaust.base.errors import BadInput, Failure
-from hypocaust_hil.sim import options as o
+from hypocaust_hil.commands import _options as o
 
 
 def command(

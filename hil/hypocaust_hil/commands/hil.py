@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hypocaust.base.errors import BadInput
-from hypocaust_hil.sim import options as o
+from hypocaust_hil.commands import _options as o
 
 _SPEED = 100
 
@@ -41,10 +41,10 @@ def command(
     as_json: o.AsJson = False,
 ) -> None:
     """Run a scenario with the firmware, drivers and all, on real MicroPython."""
-    from hypocaust_hil.experiments.run import run_scenario
     from hypocaust_hil.rig.driver import Rigs
     from hypocaust_hil.rig.junit import write_junit
-    from hypocaust_hil.sim.scenario import load_scenario
+    from hypocaust_hil.scenario.model import load_scenario
+    from hypocaust_hil.studies.run import run_scenario
 
     if live and device:
         raise BadInput("a board runs only in lockstep; drop --live or --device")

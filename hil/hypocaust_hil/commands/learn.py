@@ -14,7 +14,7 @@ from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, note, plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from hypocaust_hil.learn.lesson import Lesson
+    from hypocaust_hil.studies.learn.lesson import Lesson
 
 
 class Estimates(StrEnum):
@@ -50,8 +50,8 @@ def command(
 ) -> None:
     """Learn a job order from a log's first days in the simulator, and judge it on later days."""
     from hypocaust.policies.order_file import is_order_file, order_text
-    from hypocaust_hil.learn.lesson import Plan, learn
-    from hypocaust_hil.sim.scenario import load_scenario
+    from hypocaust_hil.scenario.model import load_scenario
+    from hypocaust_hil.studies.learn.lesson import Plan, learn
 
     if any(map(math.isnan, (days or 0, load, starvation_h))):
         raise BadInput("--days, --load and --starvation-h take plain numbers")

@@ -9,7 +9,7 @@ import typer
 
 from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import plain, print_json
-from hypocaust_hil.sim import options as o
+from hypocaust_hil.commands import _options as o
 
 
 def command(
@@ -25,9 +25,9 @@ def command(
     as_json: o.AsJson = False,
 ) -> None:
     """Repeat a run or a comparison from its manifest, and say whether the result is the same."""
-    from hypocaust_hil.experiments.compare import compare, print_comparison
-    from hypocaust_hil.experiments.rerun import Rerun
-    from hypocaust_hil.experiments.run import run_scenario
+    from hypocaust_hil.studies.compare.run import compare, print_comparison
+    from hypocaust_hil.studies.rerun import Rerun
+    from hypocaust_hil.studies.run import run_scenario
 
     rerun, comparison = Rerun(manifest, settings or ()), None
     if rerun.plan:

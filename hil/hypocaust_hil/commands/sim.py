@@ -1,6 +1,6 @@
 """`hypocaust sim`: a scenario in virtual time."""
 
-from hypocaust_hil.sim import options as o
+from hypocaust_hil.commands import _options as o
 
 
 def command(
@@ -20,8 +20,8 @@ def command(
     as_json: o.AsJson = False,
 ) -> None:
     """Simulate a fleet in virtual time, with the production controller and schedulers."""
-    from hypocaust_hil.experiments.run import run_scenario
-    from hypocaust_hil.sim.scenario import load_scenario
+    from hypocaust_hil.scenario.model import load_scenario
+    from hypocaust_hil.studies.run import run_scenario
 
     changes = o.given(policy=policy, order=order, control=control, seed=seed, days=days)
     changes |= o.given(workload=workload, draws=draws, weather=weather, prices=prices)

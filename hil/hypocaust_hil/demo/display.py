@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hypocaust_firmware.wire.fields import NO_CLASS
-from hypocaust_hil.demo.homes import START_H, LiveHeater
+from hypocaust_hil.demo.homes import START_H, DemoHeater
 from hypocaust_hil.demo.record import Recorder
 
 _FRAME_S = 0.25
@@ -72,7 +72,7 @@ class Display:
         return Group(heading, Text(), table, Text(), *self._totals(), Text())
 
     def _row(
-        self, heater: LiveHeater, temp_mc: int, trend: deque[int], drawing: bool
+        self, heater: DemoHeater, temp_mc: int, trend: deque[int], drawing: bool
     ) -> list[Text]:
         config, controller = heater.config, heater.controller
         target_mc = controller.view.target_mc

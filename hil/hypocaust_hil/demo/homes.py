@@ -45,7 +45,7 @@ class Dwelling:
     settings: Record = field(default_factory=dict)
 
 
-class LiveHeater:
+class DemoHeater:
     """A controller with its ports.
 
     The end of a boost is a time on the wall outside, and on the home's faster clock inside: an
@@ -144,7 +144,7 @@ class Homes:
         self.watchers: list[Callable[[int], None]] = []
         self._weather = daily_swing(mean_c=5, swing_k=4, warmest_h=15 - START_H)
         dwellings = sorted(dwellings, key=lambda each: isinstance(each.plant, RoomSpec))
-        self.heaters = [LiveHeater(each, broker, lambda: self.now_ms) for each in dwellings]
+        self.heaters = [DemoHeater(each, broker, lambda: self.now_ms) for each in dwellings]
         self.plant = Plant(
             [HeaterSpec(Config(d.installation), d.plant, d.draws) for d in dwellings]
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust.wire.work import AttemptId
-from hypocaust_hil.demo.homes import Homes, LiveHeater
+from hypocaust_hil.demo.homes import DemoHeater, Homes
 from hypocaust_hil.demo.samples import Samples
 from hypocaust_hil.sim.checks import Checks
 from hypocaust_hil.sim.summary import Comfort, Energy, Summary, ratio, rounded, summarise
@@ -86,5 +86,5 @@ class Recorder:
         self._error_k_ms += float(np.abs(rooms.air_c - target_c).sum()) * step_ms
 
 
-def _trip_mc(heater: LiveHeater, part: str) -> int:
+def _trip_mc(heater: DemoHeater, part: str) -> int:
     return heater.config.sink_trip_mc if part == "heat sink" else heater.config.trip_mc

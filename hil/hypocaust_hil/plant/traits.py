@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hypocaust_hil.sections import Amount, Celsius, Hour, Positive, Section, Share
+from hypocaust_hil.plant.sections import Amount, Celsius, Hour, Positive, Section, Share
 
 Watts = Annotated[float, Field(ge=0, le=10_000)]
 

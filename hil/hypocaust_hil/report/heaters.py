@@ -1,16 +1,13 @@
 """Each heater's totals over a run: the rows of heaters.csv."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hypocaust.core.ledger.rates import J_PER_KWH
 from hypocaust_hil.report.trace import Trace
+from hypocaust_hil.sim.observer import Run
 from hypocaust_hil.sim.summary import Summary, ratio
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class HeaterTotals:
     faults: str  # those that its controller last reported
 
 
-def heater_totals(sim: "Simulation", summary: Summary, trace: Trace) -> list[HeaterTotals]:
+def heater_totals(sim: Run, summary: Summary, trace: Trace) -> list[HeaterTotals]:
     world, spans_s = sim.world, np.diff(trace.edges_s)
     boards_j, resistance_j = spans_s @ trace["boards_w"], spans_s @ trace["resistance_w"]
     lowest_c, highest_c = trace["lowest_c"].min(axis=0), trace["highest_c"].max(axis=0)

@@ -4,17 +4,13 @@ The first seventeen columns are those of Batsim's jobs.csv, in its order (Batsim
 """
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report.sheets import AddRow
-from hypocaust_hil.sim.observer import Observer
+from hypocaust_hil.sim.observer import Observer, Run
 from hypocaust_hil.sim.tally import Finished
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
 
 COLUMNS = (
     *("job_id", "workload_name", "profile", "submission_time", "requested_number_of_resources"),
@@ -53,7 +49,7 @@ class Jobs(Observer):
         self.waits_by_priority: defaultdict[int, Waits] = defaultdict(Waits)
         self._add_row = add_row
 
-    def start(self, sim: "Simulation") -> None:
+    def start(self, sim: Run) -> None:
         self._start_ms = sim.clock.start_ms
         self._heaters = {heater.id: heater for heater in sim.heaters}
 

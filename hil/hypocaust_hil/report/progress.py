@@ -4,12 +4,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from hypocaust_hil.sim.observer import Observer
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
+from hypocaust_hil.sim.observer import Observer, Run
 
 _QUIET_S = 1
 _EVERY_S = 0.25
@@ -46,5 +42,5 @@ class Elapsed(Observer):
     def __init__(self, tell: Callable[[float], None]) -> None:
         self._tell = tell
 
-    def step(self, sim: "Simulation") -> None:
+    def step(self, sim: Run) -> None:
         self._tell(sim.clock.elapsed_s)

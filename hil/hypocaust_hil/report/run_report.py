@@ -11,11 +11,11 @@ from hypocaust_hil.report.drawing import SERIES, svg
 from hypocaust_hil.report.heaters import HeaterTotals, heater_totals
 from hypocaust_hil.report.pages import write_page
 from hypocaust_hil.report.sheets import sheet
+from hypocaust_hil.sim.observer import Run
 from hypocaust_hil.sim.summary import Summary
 
 if TYPE_CHECKING:
-    from hypocaust_hil.experiments.manifest import Manifest
-    from hypocaust_hil.sim.simulation import Simulation
+    from hypocaust_hil.report.manifest import Manifest
 
 FILES = ("report.html", "series.csv", "heater_series.csv", "heaters.csv", "jobs.csv")
 _CLOSE_UPS_MAX = 6
@@ -32,7 +32,7 @@ class RunReport:
         self._jobs = jobs.Jobs(files.enter_context(sheet(folder / "jobs.csv", jobs.COLUMNS)))
         self.observers = (self._series, self._jobs)
 
-    def write(self, sim: "Simulation", summary: Summary, manifest: "Manifest") -> None:
+    def write(self, sim: Run, summary: Summary, manifest: "Manifest") -> None:
         trace = self._series.trace
         heaters = heater_totals(sim, summary, trace)
         with sheet(self._folder / "heaters.csv", [f.name for f in fields(HeaterTotals)]) as add:

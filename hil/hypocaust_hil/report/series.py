@@ -3,8 +3,6 @@
 It only reads, so a run gives the same result with a report as without.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hypocaust.base.errors import BadInput
@@ -12,11 +10,8 @@ from hypocaust.wire.records import Instance, InstanceEnded, Record
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report.sheets import AddRow
 from hypocaust_hil.report.trace import WIDTHS_S, Span, Trace
-from hypocaust_hil.sim.observer import Observer
+from hypocaust_hil.sim.observer import Observer, Run
 from hypocaust_hil.sim.summary import Summary
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
 
 _TIME = ("time_s", "duration_s")
 _SUMS = ("boards_w", "resistance_w", "drawn_l", "cold_l")
@@ -42,7 +37,7 @@ class Series(Observer):
         self._running: set[tuple[str, int, int]] = set()
         self._stepped_s = 0.0
 
-    def start(self, sim: "Simulation") -> None:
+    def start(self, sim: Run) -> None:
         if sim.duration_s < 1:
             raise BadInput("a report needs at least a second of simulated time; raise --days")
         count = len(sim.heaters)
@@ -61,7 +56,7 @@ class Series(Observer):
             elif isinstance(record, Instance | InstanceEnded):
                 self._running.discard((queue, record.job, record.index))
 
-    def step(self, sim: "Simulation") -> None:
+    def step(self, sim: Run) -> None:
         world, now_s, sums = sim.world, sim.clock.elapsed_s, self._sums
         step_s, self._stepped_s = now_s - self._stepped_s, now_s
         tanks = world.tank_count
@@ -82,11 +77,11 @@ class Series(Observer):
         if now_s // self._interval_s > self._from_s // self._interval_s:
             self._close(sim)
 
-    def finish(self, sim: "Simulation", summary: Summary) -> None:
+    def finish(self, sim: Run, summary: Summary) -> None:
         if self._stepped_s > self._from_s:
             self._close(sim)
 
-    def _counters(self, sim: "Simulation") -> dict[str, Array]:
+    def _counters(self, sim: Run) -> dict[str, Array]:
         tanks, no_water = sim.world.tanks, np.full(self._night_c.size, np.nan)
         return {
             "resistance_w": sim.world.plant.elements.total_j.copy(),
@@ -106,7 +101,7 @@ class Series(Observer):
             "target_c": np.where(is_tank, np.nan, 0),
         } | {name: np.zeros(1) for name in ("outdoor_c", "running", "waiting")}
 
-    def _close(self, sim: "Simulation") -> None:
+    def _close(self, sim: Run) -> None:
         before, self._counted = self._counted, self._counters(sim)
         sums = self._sums | {name: self._counted[name] - before[name] for name in before}
         sums["boards_w"] = np.maximum(0, sums["boards_w"] - sums["resistance_w"])
@@ -117,7 +112,7 @@ class Series(Observer):
         self.trace.add(span)
         self._open(len(sim.heaters))
 
-    def _write(self, sim: "Simulation", span: Span) -> None:
+    def _write(self, sim: Run, span: Span) -> None:
         span_s, tanks = span.until_s - span.from_s, sim.world.tank_count
         values = span.means | {
             "lowest_c": span.lowest_c,

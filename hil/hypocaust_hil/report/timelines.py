@@ -12,7 +12,7 @@ from hypocaust_hil.plant.draws import USEFUL_C
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.report import drawing as d
 from hypocaust_hil.report.trace import Trace
-from hypocaust_hil.sim.scenario import Fault
+from hypocaust_hil.scenario.model import Fault
 
 _SHADED_MAX = 100
 _FAULT_PIXELS = 1000

@@ -16,7 +16,7 @@ _KEPT = 1000
 _PRESS_STEP_MS = 100
 
 
-class Heater:
+class HeaterUnderTest:
     def __init__(self, rig: Rig, vessel: Vessel | None = None) -> None:
         self.rig, self.bench = rig, rig.bench
         self.config = Config(rig.values)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from hypocaust_hil.rig.heater import Heater
+    from hypocaust_hil.rig.heater import HeaterUnderTest
 
 MONDAY_S = 1_767_571_200  # 5 January 2026, 00:00 UTC
 
@@ -26,13 +26,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heater"]]:
+def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "HeaterUnderTest"]]:
     """Make a heater that runs the real firmware. Other keywords are keys of its config.json.
 
     `plant` says how its home differs from the reference, and `hardware` where config.json is wrong.
     """
     from hypocaust_hil.rig.bench import wired
-    from hypocaust_hil.rig.heater import Heater
+    from hypocaust_hil.rig.heater import HeaterUnderTest
     from hypocaust_hil.rig.live import Live
     from hypocaust_hil.rig.lockstep import Lockstep
     from hypocaust_hil.rig.mosquitto import own_broker
@@ -52,7 +52,7 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
         target: Interpreter | None = None,
         rig: str = request.config.getoption("--rig"),
         **config: Any,
-    ) -> Heater:
+    ) -> HeaterUnderTest:
         values = wired({"id": kind, "kind": kind} | config)
         records = {"settings": {"revision": 1, "settings": settings}} if settings else {}
         made: Rig
@@ -67,7 +67,7 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
             made = Lockstep(values, chosen, records, unix_s)
         stack.callback(made.close)
         real = values | (hardware or {})
-        heater = Heater(made, Vessel(real, made.bench, start_c, plant, unix_s or MONDAY_S))
+        heater = HeaterUnderTest(made, Vessel(real, made.bench, start_c, plant, unix_s or MONDAY_S))
         made.power(power)
         return heater
 

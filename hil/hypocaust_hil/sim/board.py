@@ -3,23 +3,40 @@
 import hashlib
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.meter import PowerModel
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Load
 from hypocaust.wire.work import Attempt, AttemptId, Ending, File, Totals
 from hypocaust_hil.sim.clock import Alarm
 from hypocaust_hil.sim.program import Behaviour
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.heater import SimHeater
+from hypocaust_hil.sim.stage import Stage
 
 _CHECKPOINT_MS = 2000
 _TICK = Tick()
 _NO_FILL = e.Fill(0, 0, False)
+
+
+class BoardHost(Protocol):
+    """The heater that a board is in."""
+
+    id: str
+    stage: Stage
+    power: PowerModel
+    line: bool
+    boot_ms: int
+    shutdown_ms: int
+
+    @property
+    def site_name(self) -> str: ...
+    def add_power(self, change_w: float) -> None: ...
+    def from_board(self, load: Load) -> None: ...
+    def report(self, board: int, report: BoardReport) -> None: ...
+    def nudge(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -36,7 +53,7 @@ class _Process:
 
 
 class SimBoard:
-    def __init__(self, heater: "SimHeater", config: BoardConfig, off_w: float) -> None:
+    def __init__(self, heater: BoardHost, config: BoardConfig, off_w: float) -> None:
         self.config = config
         self.agent: Agent | None = None
         self.power_w = self._off_w = off_w
@@ -141,7 +158,7 @@ class SimBoard:
     def _kill(self) -> None:
         self.advance()
         for id, process in self._processes.items():
-            self._stage.energy.exited((self._heater.site.name, id), process.energy_j, False)
+            self._stage.energy.exited((self._heater.site_name, id), process.energy_j, False)
         self._processes.clear()
         self._fill, self._fill_w, self._busy_w = _NO_FILL, 0, 0
         self.agent = None
@@ -171,14 +188,14 @@ class SimBoard:
         del self._processes[exited.id]
         exited.cpu_ms = round(process.cpu_ms)
         has_result = exited.exit_status != -9
-        self._stage.energy.exited((self._heater.site.name, exited.id), process.energy_j, has_result)
+        self._stage.energy.exited((self._heater.site_name, exited.id), process.energy_j, has_result)
         self._clock.at(self._clock.now_ms, self._tell, self._boots, exited)
 
     def _tell(self, boots: int, exited: e.Exited) -> None:
         if boots == self._boots:
             self.hear(exited)
         else:
-            self._stage.energy.exited((self._heater.site.name, exited.id), 0, True)
+            self._stage.energy.exited((self._heater.site_name, exited.id), 0, True)
 
     def _reap(self) -> None:
         self.advance()

@@ -13,10 +13,10 @@ from hypocaust_firmware.wire.settings import FROST_MC
 from hypocaust_hil.plant.draws import USEFUL_C
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.plant.plant import Plant
+from hypocaust_hil.scenario.groups import RoomGroup
+from hypocaust_hil.scenario.layout import HeaterPlan
 from hypocaust_hil.sim.checks import Checks
-from hypocaust_hil.sim.groups import RoomGroup
 from hypocaust_hil.sim.heater import SimHeater
-from hypocaust_hil.sim.layout import HeaterPlan
 
 _SHORT_K = 2  # under its target, or under frost protection's, a home is cold
 _PATIENCE_S = {"false-stop": 2 * 3600, "frost": 3600}

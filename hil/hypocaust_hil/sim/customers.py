@@ -1,10 +1,10 @@
 """Joins a scenario's streams of work, or its workload log, to the queues that they feed."""
 
-from hypocaust_hil.inputs.workload import read_workload
 from hypocaust_hil.plant.draws import DAY_S
+from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.scenario.workload import read_workload
 from hypocaust_hil.sim import work
 from hypocaust_hil.sim.clock import Clock
-from hypocaust_hil.sim.scenario import Scenario
 from hypocaust_hil.sim.services import SimFleet, SimSite
 from hypocaust_hil.sim.stage import stream
 

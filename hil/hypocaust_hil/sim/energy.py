@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,9 @@ from hypocaust.formats.forecast import Forecast
 from hypocaust.policies.placement.solar import Solar
 from hypocaust.wire.records import Record
 from hypocaust_hil.plant.sun import Forecaster, Panels
-from hypocaust_hil.sim.observer import Observer
+from hypocaust_hil.sim.observer import Observer, Run
 from hypocaust_hil.sim.stage import stream
 from hypocaust_hil.sim.summary import Summary, ratio
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
 
 _FORECAST_EVERY_S = 900
 
@@ -37,7 +34,7 @@ class Supply(Observer):
         self._stepped_s = self._settled_s = self._forecast_s = 0.0
         self._cost = self._unpooled_cost = self._unpriced_s = 0.0
 
-    def start(self, sim: "Simulation") -> None:
+    def start(self, sim: Run) -> None:
         scenario, start_ms = sim.scenario, sim.clock.start_ms
         self.pool = Pool(shared=scenario.rates.pool_fee is not None)
         self._sites = [plan.name for plan in scenario.sites]
@@ -51,7 +48,7 @@ class Supply(Observer):
                 panels = Panels(rated_w, day, sim.world.weather, clouds)
                 self._arrays[plan.name] = panels, Forecaster(rated_w, day, start_ms)
 
-    def step(self, sim: "Simulation") -> None:
+    def step(self, sim: Run) -> None:
         if not (self._arrays or self._priced):
             return
         now_s = sim.clock.elapsed_s
@@ -70,7 +67,7 @@ class Supply(Observer):
         if sim.fleet.core and isinstance(sim.fleet.core.policy, Solar):
             sim.fleet.core.policy.forecasts = self._forecasts
 
-    def finish(self, sim: "Simulation", summary: Summary) -> None:
+    def finish(self, sim: Run, summary: Summary) -> None:
         self._settle(sim)
         total = sum(self.pool.totals.values(), Balance())
         summary["energy_kwh"]["grid"] = total.grid_j / J_PER_KWH if self._arrays else None
@@ -86,7 +83,7 @@ class Supply(Observer):
         forecaster.see(middle_s, solar_w)
         return Flow(solar_w, load_w, forecast.expected_w(now_ms - 1) if forecast else 0)
 
-    def _settle(self, sim: "Simulation") -> None:
+    def _settle(self, sim: Run) -> None:
         rates, prices = sim.scenario.rates, sim.world.prices
         from_s, self._settled_s = self._settled_s, self._stepped_s
         price = prices.per_kwh((from_s + self._settled_s) / 2) if prices else rates.grid
@@ -122,7 +119,7 @@ class Audit(Observer):
             if entry.account and entry.kind == "jobs":
                 self._accounts_j[entry.account] += entry.joules
 
-    def finish(self, sim: "Simulation", summary: Summary) -> None:
+    def finish(self, sim: Run, summary: Summary) -> None:
         sites = (site for queue in sim.queues if queue.core for site in queue.core.sites.values())
         running_j = sum(placed.energy_j for site in sites for placed in site.placed.values())
         kwh: dict[str, float] = {kind: self._kinds_j[kind] / J_PER_KWH for kind in KINDS}

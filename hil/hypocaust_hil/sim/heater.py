@@ -1,6 +1,6 @@
 """One heater in a run: it joins its controller, its boards and its site to the plant."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from hypocaust.core.agent.core import BoardConfig
 from hypocaust.core.agent.events import Connected, Line
@@ -13,17 +13,26 @@ from hypocaust_firmware.ports import Outputs
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.heater import BREAKAGES
 from hypocaust_hil.plant.plant import Plant
+from hypocaust_hil.scenario.groups import TankGroup
+from hypocaust_hil.scenario.layout import HeaterPlan
+from hypocaust_hil.scenario.model import SitePlan
 from hypocaust_hil.sim.board import SimBoard
 from hypocaust_hil.sim.driver import DriverFactory, Message
-from hypocaust_hil.sim.groups import TankGroup
-from hypocaust_hil.sim.layout import HeaterPlan
 from hypocaust_hil.sim.stage import Stage
-
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.services import SimSite
 
 _ALL_OFF = Outputs()
 _REAL_TICK_MS = 1000
+
+
+class HeaterSite(Protocol):
+    """The site that a heater speaks to."""
+
+    name: str
+    plan: SitePlan
+    broker_up: bool
+
+    def hear(self, event: Reported) -> None: ...
+    def pulled(self, event: Pulled) -> None: ...
 
 
 class SimHeater:
@@ -41,7 +50,7 @@ class SimHeater:
         plant: Plant,
         index: int,
         plan: HeaterPlan,
-        site: "SimSite",
+        site: HeaterSite,
         drivers: DriverFactory,
     ) -> None:
         self.stage, self.index, self.plan, self.site, self.id = stage, index, plan, site, plan.id
@@ -86,6 +95,10 @@ class SimHeater:
         self._nudged_ms = 0
         self._alive, self._linked, self._mains = False, True, True
         self._review()
+
+    @property
+    def site_name(self) -> str:
+        return self.site.name
 
     def tick(self, now_ms: int, main_mc: int | None, other_mc: int | None) -> None:
         if not self._alive:

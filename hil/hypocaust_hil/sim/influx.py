@@ -16,8 +16,7 @@ from hypocaust.services.influx.writer import BATCH_POINTS, Writer
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.records import Record
 from hypocaust_hil.sim.energy import Supply
-from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.simulation import Simulation
+from hypocaust_hil.sim.observer import Observer, Run
 from hypocaust_hil.sim.summary import Summary
 
 _DAY_MS = 86_400_000
@@ -32,7 +31,7 @@ class InfluxExport(Observer):
         self._lines: list[str] = []
         self._sampled_ms = 0
 
-    def start(self, sim: Simulation) -> None:
+    def start(self, sim: Run) -> None:
         now_ms = sim.clock.now_ms
         ahead_ms = time.time_ns() // 1_000_000 - sim.clock.ms_at(sim.duration_s)
         self._shift_ms = ahead_ms // _DAY_MS * _DAY_MS
@@ -55,11 +54,11 @@ class InfluxExport(Observer):
         if not queue:
             self._telemetry.recorded(records)
 
-    def step(self, sim: Simulation) -> None:
+    def step(self, sim: Run) -> None:
         if sim.fleet.core and sim.clock.now_ms >= self._sampled_ms + self._telemetry.period_ms:
             self._sample(sim)
 
-    def finish(self, sim: Simulation, summary: Summary) -> None:
+    def finish(self, sim: Run, summary: Summary) -> None:
         if sim.clock.now_ms > self._sampled_ms:
             self._sample(sim)
         self._send()
@@ -73,7 +72,7 @@ class InfluxExport(Observer):
             "to_ms": sim.clock.now_ms + self._shift_ms,
         }
 
-    def _sample(self, sim: Simulation) -> None:
+    def _sample(self, sim: Run) -> None:
         now_ms = self._sampled_ms = sim.clock.now_ms
         self._lines.append(self._writer.counts().line(now_ms))
         for lines in self._telemetry.sample(now_ms, sim.fleet.core):

@@ -9,9 +9,9 @@ from hypocaust_hil.plant.heater import HeaterPlant
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.plant.plant import Plant
 from hypocaust_hil.plant.tanks import TankSpec
+from hypocaust_hil.scenario.groups import RoomGroup
+from hypocaust_hil.scenario.layout import HeaterPlan
 from hypocaust_hil.sim.checks import Checks
-from hypocaust_hil.sim.groups import RoomGroup
-from hypocaust_hil.sim.layout import HeaterPlan
 
 _OVER_K = 1  # allowed past a ceiling or a trip
 _LAG_MAX_K = 5  # a controller knows its element and its tank, so slow probes excuse no more

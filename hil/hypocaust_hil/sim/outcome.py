@@ -1,15 +1,13 @@
 """The end of a run: closes its accounts, makes the last checks and gathers the summary."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hypocaust_hil.sim.heater import SimHeater
+from hypocaust_hil.sim.observer import Run
 from hypocaust_hil.sim.summary import Comfort, Energy, Summary, ratio, summarise
 
-if TYPE_CHECKING:
-    from hypocaust_hil.sim.simulation import Simulation
 
-
-def conclude(sim: "Simulation") -> Summary:
+def conclude(sim: Run) -> Summary:
     scenario, stage, world, tally = sim.scenario, sim.stage, sim.world, sim.tally
     for heater in sim.heaters:
         heater.advance()
@@ -42,7 +40,7 @@ def conclude(sim: "Simulation") -> Summary:
     return {"scenario": scenario.name, "simulated": True} | chosen | summary
 
 
-def _usage_span_s(sim: "Simulation", pending: int) -> float:
+def _usage_span_s(sim: Run, pending: int) -> float:
     """Under until_done, from the first submission for as long as there was work."""
     first_ms = sim.tally.first_submitted_ms
     if not sim.scenario.until_done or first_ms is None:
@@ -50,7 +48,7 @@ def _usage_span_s(sim: "Simulation", pending: int) -> float:
     return ((sim.clock.now_ms if pending else sim.tally.last_ended_ms) - first_ms) / 1000
 
 
-def _describe(sim: "Simulation", heater: SimHeater, span_s: float) -> dict[str, Any]:
+def _describe(sim: Run, heater: SimHeater, span_s: float) -> dict[str, Any]:
     busy_s = sum(board.busy_ms for board in heater.boards) / 1000
     return {
         "id": heater.id,

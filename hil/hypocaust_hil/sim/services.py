@@ -17,10 +17,10 @@ from hypocaust.wire.records import JobAdded, Record
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import File, JobSpec
 from hypocaust_firmware.wire import topics
+from hypocaust_hil.scenario.model import Scenario, SitePlan
 from hypocaust_hil.sim.clock import Alarm
 from hypocaust_hil.sim.heater import SimHeater
 from hypocaust_hil.sim.memory_store import MemoryStore
-from hypocaust_hil.sim.scenario import Scenario, SitePlan
 from hypocaust_hil.sim.stage import Stage
 
 _TICK = Tick()

@@ -11,23 +11,23 @@ from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.heater import BREAKAGES
+from hypocaust_hil.scenario.faults import HEATER_FAULTS, SITE_FAULTS, plan_faults
+from hypocaust_hil.scenario.layout import lay_out
+from hypocaust_hil.scenario.model import Fault, Scenario
+from hypocaust_hil.scenario.varied import with_homes_drawn
 from hypocaust_hil.sim.caps import CapWatch
 from hypocaust_hil.sim.cold import ColdWatch
 from hypocaust_hil.sim.customers import Customers
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
 from hypocaust_hil.sim.energy import energy_observers
-from hypocaust_hil.sim.faults import HEATER_FAULTS, SITE_FAULTS, plan_faults
 from hypocaust_hil.sim.heater import SimHeater
-from hypocaust_hil.sim.layout import lay_out
 from hypocaust_hil.sim.limits import TemperatureLimits
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.sim.outcome import conclude
-from hypocaust_hil.sim.scenario import Fault, Scenario
 from hypocaust_hil.sim.services import SimFleet, SimSite
 from hypocaust_hil.sim.stage import Stage, stream
 from hypocaust_hil.sim.summary import Summary, rounded
 from hypocaust_hil.sim.tally import Finished, Tally
-from hypocaust_hil.sim.varied import with_homes_drawn
 from hypocaust_hil.sim.world import World
 
 _COLLECT_EVERY = 200_000  # objects
@@ -50,7 +50,7 @@ class Simulation:
         self.world = World(scenario, plans)
         self.stage = stage = Stage(scenario, self.world.start_ms)
         self.clock = stage.clock
-        self.heat_j = self.world.plant.heat_j  # of each heater, in the last step
+        self.heat_j = self.world.plant.heat_j
         self.tally = Tally(stage.checks, self._finished)
         self.sites: dict[str, SimSite] = {}
         self.fleet = SimFleet(stage, scenario, self.sites, self._stored)

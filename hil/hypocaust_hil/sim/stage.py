@@ -2,11 +2,11 @@
 
 from random import Random
 
+from hypocaust_hil.scenario.model import Scenario
 from hypocaust_hil.sim.accounts import EnergyAccounts
 from hypocaust_hil.sim.checks import Checks
 from hypocaust_hil.sim.clock import Clock
 from hypocaust_hil.sim.network import Network
-from hypocaust_hil.sim.scenario import Scenario
 from hypocaust_hil.sim.transfers import Transfers
 
 

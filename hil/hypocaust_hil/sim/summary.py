@@ -26,6 +26,10 @@ class Comfort:
     room_error_k: float | None
 
 
+def violation_line(violation: dict[str, Any]) -> str:
+    return "  {check} at {at_s:,.0f} s: {detail}".format(**violation)
+
+
 def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 

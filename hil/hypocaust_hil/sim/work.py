@@ -8,11 +8,11 @@ from random import Random
 
 from hypocaust.core.fleet.events import Cancel
 from hypocaust.wire.work import ARRAY_MAX, Array, File, JobSpec, Program
-from hypocaust_hil.inputs.workload import Workload
 from hypocaust_hil.plant.draws import DAY_S
+from hypocaust_hil.scenario.model import Datasets, Log, Work
+from hypocaust_hil.scenario.workload import Workload
 from hypocaust_hil.sim.clock import Clock
 from hypocaust_hil.sim.program import Behaviour
-from hypocaust_hil.sim.scenario import Datasets, Log, Work
 from hypocaust_hil.sim.services import SimFleet
 
 _GRACE_MS = 10_000

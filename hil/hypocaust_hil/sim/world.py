@@ -5,18 +5,18 @@ from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 
-from hypocaust_hil.inputs.draws import read_draws
-from hypocaust_hil.inputs.prices import read_prices
-from hypocaust_hil.inputs.weather import read_weather
+from hypocaust.formats.prices import read_prices
 from hypocaust_hil.plant.draws import DAY_S, Draw, household, tapping
 from hypocaust_hil.plant.heater import HeaterSpec
 from hypocaust_hil.plant.linear import Array
 from hypocaust_hil.plant.plant import Plant
 from hypocaust_hil.plant.use import lived, shifted
 from hypocaust_hil.plant.weather import Weather, daily_swing
-from hypocaust_hil.sim.groups import RoomGroup, TankGroup
-from hypocaust_hil.sim.layout import HeaterPlan
-from hypocaust_hil.sim.scenario import Scenario
+from hypocaust_hil.scenario.draws import read_draws
+from hypocaust_hil.scenario.groups import RoomGroup, TankGroup
+from hypocaust_hil.scenario.layout import HeaterPlan
+from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.scenario.weather import read_weather
 from hypocaust_hil.sim.stage import stream
 
 _LARGEST_HOUSEHOLD = 5
@@ -26,7 +26,9 @@ class World:
     def __init__(self, scenario: Scenario, plans: Sequence[HeaterPlan]) -> None:
         self._scenario = scenario
         self._draws = read_draws(scenario.draws) if scenario.draws else None
-        self.prices = read_prices(scenario.prices) if scenario.prices else None
+        self.prices = (
+            read_prices(scenario.prices).from_first_midnight() if scenario.prices else None
+        )
         start = scenario.start
         if self._draws:  # the file's weekdays are kept, so that its weekends stay weekends
             start += timedelta(days=(self._draws.first_weekday - start.weekday()) % 7)

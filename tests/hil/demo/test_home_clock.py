@@ -29,7 +29,7 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
     clock, wall_s = [0], 1_800_000_000
     monkeypatch.setattr(homes, "Link", Link)
     monkeypatch.setattr(time, "time", lambda: wall_s)
-    heater = homes.LiveHeater(street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0])
+    heater = homes.DemoHeater(street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0])
     heater.probes_mc = (55_000, 55_000)
     assert view_at(1000).unix_s % 86_400 == homes.START_H * 3600 + 1
 

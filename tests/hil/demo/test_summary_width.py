@@ -1,10 +1,10 @@
 import sys
 
 from hypocaust.transport.mqtt import Broker
+from hypocaust_hil.commands._options import in_words
 from hypocaust_hil.demo.homes import Homes
 from hypocaust_hil.demo.record import Recorder
 from hypocaust_hil.demo.street import street
-from hypocaust_hil.sim.options import in_words
 
 
 async def test_a_terminal_gets_the_summary_broken_between_words(capsys, monkeypatch):

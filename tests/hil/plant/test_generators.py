@@ -6,9 +6,9 @@ from statistics import fmean
 
 import pytest
 
-from hypocaust_hil.inputs.draws import read_draws
 from hypocaust_hil.plant.draws import DAY_S, household, litres_for, tapping
 from hypocaust_hil.plant.weather import daily_swing
+from hypocaust_hil.scenario.draws import read_draws
 from tests.support import shared_data
 
 

@@ -12,13 +12,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hypocaust.base.errors import BadInput
-from hypocaust_hil.experiments.run import run_scenario
 from hypocaust_hil.report.folder import staged
 from hypocaust_hil.report.jobs import Waits
 from hypocaust_hil.report.series import interval_s
 from hypocaust_hil.report.trace import Span, Trace
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.scenario import load_scenario
+from hypocaust_hil.studies.run import run_scenario
 from tests.support import program
 from tests.support.experiments import rows, street
 

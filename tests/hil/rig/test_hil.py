@@ -9,7 +9,7 @@ from hypocaust.install.firmware.bundle import Firmware
 from hypocaust.install.firmware.contents import image_of
 from hypocaust_hil.rig.bench import wired
 from hypocaust_hil.rig.driver import Rigs
-from hypocaust_hil.sim.scenario import load_scenario
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 from tests.support import hypocaust, program, until
 from tests.support.virtual_board import VirtualBoard

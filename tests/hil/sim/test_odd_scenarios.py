@@ -3,10 +3,10 @@
 import pytest
 
 from hypocaust.base.errors import BadInput
-from hypocaust_hil.experiments.plan import Plan
-from hypocaust_hil.inputs.summary import summarise
-from hypocaust_hil.sim.scenario import load_scenario
+from hypocaust_hil.scenario.model import load_scenario
+from hypocaust_hil.scenario.variants import Plan
 from hypocaust_hil.sim.simulation import Simulation
+from hypocaust_hil.studies.check import summarise
 
 TANK = "[[tanks]]\nstart_c = 40\ndemand = 'none'\n"
 AMPLE = "[[work]]\nkind = 'ample'\nrun_s = 60\n"

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
+from hypocaust_hil.scenario.faults import plan_faults
+from hypocaust_hil.scenario.layout import lay_out
+from hypocaust_hil.scenario.model import built_in, load_scenario
 from hypocaust_hil.sim.clock import Clock
-from hypocaust_hil.sim.faults import plan_faults
-from hypocaust_hil.sim.layout import lay_out
 from hypocaust_hil.sim.observer import Observer
-from hypocaust_hil.sim.scenario import built_in, load_scenario
 from hypocaust_hil.sim.stage import stream
 from hypocaust_hil.sim.transfers import Transfers
 from tests.support import hypocaust, shared_data

@@ -12,15 +12,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .scaled import Line
-
 
 class World:
     def __init__(self) -> None:
         self.state: dict[str, Any] = {}
         self.report: dict[str, Any] = {}  # gathers until the next exchange
         self.virtual_ms = 0
-        self.live: Line | None = None
+        self.live: Any = None  # on real time, the line to the host
         self.after_exchange: list[Callable[[dict[str, Any]], None]] = []
         self.input: Any = sys.stdin
         self.output: Any = sys.stdout

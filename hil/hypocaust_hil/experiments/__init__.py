@@ -1,1 +1,0 @@
-"""Runs that can be repeated and compared: manifests, `rerun` and `compare`."""

@@ -1,1 +1,0 @@
-"""Readers for the files that drive a simulation: workloads, draws, weather and prices."""

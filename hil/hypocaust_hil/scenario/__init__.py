@@ -1,0 +1,1 @@
+"""What is simulated: the scenario model, the built-in files, and the readers of input files."""

@@ -1,0 +1,126 @@
+"""Turns a scenario's groups into named heaters, each with a site, hardware and settings."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hypocaust.base.errors import BadInput
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.wire import settings as rules
+from hypocaust_firmware.wire.installation import LIMITS
+from hypocaust_hil.scenario.groups import RoomGroup, TankGroup
+from hypocaust_hil.scenario.model import Scenario
+
+_EVERY_DAY = 127
+_METER_PIN = 35
+
+
+@dataclass(frozen=True)
+class HeaterPlan:
+    id: str
+    site: str
+    group: TankGroup | RoomGroup
+    number: int  # within its group
+    hardware: Config  # what is really there
+    config: dict[str, Any]  # what its controller is told
+    settings: dict[str, Any]
+
+    @property
+    def memory_mb(self) -> int:
+        return self.group.memory_mb
+
+    @property
+    def day_c(self) -> float:
+        """What a room's occupants want."""
+        stated_c = self.group.day_c if isinstance(self.group, RoomGroup) else None
+        return self.settings["target_mc"] / 1000 if stated_c is None else stated_c
+
+    @property
+    def night_c(self) -> float:
+        stated_c = self.group.night_c if isinstance(self.group, RoomGroup) else None
+        return self.day_c if stated_c is None else stated_c
+
+    @property
+    def targets_mc(self) -> list[int]:
+        """Every target that its settings hold."""
+        return [self.settings["target_mc"], *(entry[2] for entry in self.settings["schedule"])]
+
+
+def lay_out(scenario: Scenario) -> list[HeaterPlan]:
+    """Tanks first, then rooms."""
+    plans: list[HeaterPlan] = []
+    kinds: dict[str, Sequence[TankGroup | RoomGroup]] = {
+        "tank": scenario.tanks,
+        "room": scenario.rooms,
+    }
+    for kind, groups in kinds.items():
+        sites, first = _sites_in_turn(scenario), len(plans)
+        for position, group in enumerate(groups):
+            try:
+                for number in range(group.count):
+                    id = group.name or f"{kind}-{len(plans) - first + 1}"
+                    plans.append(
+                        _plan(scenario, id, kind, group, number, group.site or next(sites))
+                    )
+            except ValueError as error:
+                raise BadInput(f"{scenario.name}: {kind}s.{position}: {error}") from None
+    if twice := [id for id, count in Counter(plan.id for plan in plans).items() if count > 1]:
+        raise BadInput(f"{scenario.name}: two heaters are named {twice[0]}")
+    return plans
+
+
+def _sites_in_turn(scenario: Scenario) -> Iterator[str]:
+    """Every site gets one heater, then more in proportion to its weight."""
+    given = [0] * len(scenario.sites)
+    while True:
+        turn = min(range(len(given)), key=lambda k: given[k] / scenario.sites[k].weight)
+        given[turn] += 1
+        yield scenario.sites[turn].name
+
+
+def _plan(
+    scenario: Scenario, id: str, kind: str, group: TankGroup | RoomGroup, number: int, site: str
+) -> HeaterPlan:
+    timing = scenario.timing
+    values: dict[str, Any] = {
+        "id": id,
+        "kind": kind,
+        "control": scenario.control,
+        "tick_ms": timing.step_s * 1000,
+        "renew_ms": timing.renew_s * 1000,
+        "report_ms": timing.report_s * 1000,
+    }
+    settings: dict[str, Any] = {}
+    if isinstance(group, TankGroup):
+        if group.volume_l:
+            values["volume_l"] = group.volume_l
+        if group.ceiling_c:
+            values["ceiling_mc"] = round(group.ceiling_c * 1000)
+        if group.resistance_meter:
+            values["pins"] = {"resistance_meter": _METER_PIN}
+    else:
+        settings = _room_settings(group)
+    untold = {"power_exponent": group.power_exponent} if group.power_exponent else {}
+    hardware = Config(values | group.config | untold)
+    told = values | group.config | group.believes
+    for name in group.config | group.believes:
+        if name not in LIMITS:
+            raise ValueError(f"{name} is not part of a controller's configuration")
+    settings = rules.patched(
+        rules.defaults(kind), settings | group.settings, kind, Config(told).ceiling_mc
+    )
+    return HeaterPlan(id, site, group, number, hardware, told, settings)
+
+
+def _room_settings(group: RoomGroup) -> dict[str, Any]:
+    settings: dict[str, Any] = {"remote_probe": True} if group.thermometer else {}
+    if group.day_c is not None:
+        settings["target_mc"] = round(group.day_c * 1000)
+    if group.night_c is not None:
+        day_mc = (rules.defaults("room") | group.settings | settings)["target_mc"]
+        settings["schedule"] = [
+            [_EVERY_DAY, round(group.from_h * 60) % 1440, day_mc],
+            [_EVERY_DAY, round(group.until_h * 60) % 1440, round(group.night_c * 1000)],
+        ]
+    return settings

@@ -1,0 +1,1 @@
+"""What is done with scenarios: check, run, rerun, compare, learn and bench."""

@@ -1,0 +1,174 @@
+"""`bench dispatch`: no-op instances through the real services, beside Dask's no-op tasks.
+
+Ours pass the HTTP API, SQLite, Mosquitto and real agents with their spools, and every
+acknowledgement waits for a disk. Dask keeps nothing on disk. Both are timed from submission until
+the client holds every result, in turns, so that both meet the same machine.
+
+Our agents hold a thousand instances at once, while Dask by default hands a worker about one task
+for each thread. So Dask also runs with that limit lifted, and its better rate counts.
+"""
+
+import asyncio
+import itertools
+import logging
+import math
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+
+from hypocaust.app.agent import run_agent
+from hypocaust.base.errors import Failure
+from hypocaust.board.options import AgentOptions
+from hypocaust.board.runner import Listener
+from hypocaust.core.agent.events import Exited, Fill, Halt, Launch, Pace
+from hypocaust.transport.mqtt import Broker, Link
+from hypocaust.wire.codec import encode
+from hypocaust.wire.heater import Pull, Throttle
+from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM
+from hypocaust_firmware.wire.topics import PULL, THROTTLE, heater_topic
+from hypocaust_hil.studies.bench.dask_task import no_op
+from hypocaust_hil.studies.bench.services import NO_OP, Rig, cpu_s, machine, spread
+
+HEATERS = 16
+CORES = 64
+_WARM_UP = 300
+_PAUSE_S = 0.025
+_DASK_WORKERS = 2
+
+
+def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
+    try:
+        import distributed
+    except ImportError:
+        raise Failure("this compares with Dask; install hypocaust[research]") from None
+    figures: dict[str, Any] = machine()
+    our_rates: list[float] = []
+    their_rates: dict[str, list[float]] = {"default": [], "unqueued": []}
+    dask: Any = distributed
+    with Rig() as rig:
+        boards = rig.helper(_boards, rig.folder)
+        cluster = dask.LocalCluster(
+            n_workers=_DASK_WORKERS,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=str(rig.folder / "dask"),
+            silence_logs=logging.ERROR,
+        )
+        theirs = rig.enter_context(dask.Client(rig.enter_context(cluster)))
+        rig.until(lambda: len(list(rig.client.heaters())) == HEATERS, "the heaters")
+        _our_rate(rig, min(instances, _WARM_UP))
+        default = theirs.run_on_scheduler(lambda dask_scheduler: dask_scheduler.WORKER_SATURATION)
+        _their_rate(theirs, min(instances, _WARM_UP), default)
+
+        parts = {"serve": rig.serve.pid, "agents": boards, "mosquitto": rig.mosquitto.pid}
+        before_s = {name: cpu_s(id) for name, id in parts.items()}
+        for _ in range(rounds):
+            our_rates.append(_our_rate(rig, instances))
+            their_rates["unqueued"].append(_their_rate(theirs, instances, math.inf))
+            their_rates["default"].append(_their_rate(theirs, instances, default))
+        cpu_us = {
+            name: round((cpu_s(id) - before_s[name]) * 1e6 / (rounds * instances))
+            for name, id in parts.items()
+        }
+        delays_ms: dict[str, list[float]] = {"hypocaust": [], "dask": []}
+        for _ in range(samples):
+            delays_ms["hypocaust"] += rig.start_delays_ms(1, _PAUSE_S)
+            delays_ms["dask"].append(_their_delay_ms(theirs))
+
+    their_rate = {name: statistics.median(each) for name, each in their_rates.items()}
+    rate = {"hypocaust": statistics.median(our_rates), "dask": max(their_rate.values())}
+    delay_ms = {name: statistics.median(each) for name, each in delays_ms.items()}
+    return figures | {
+        "instances": instances,
+        "ratio": round(rate["hypocaust"] / rate["dask"], 2),
+        "latency_ratio": round(delay_ms["hypocaust"] / delay_ms["dask"], 2),
+        "per_s": {name: round(each) for name, each in rate.items()},
+        "dask_per_s": {name: round(each) for name, each in their_rate.items()},
+        "start_delay_ms": {name: spread(each) for name, each in delays_ms.items()},
+        "cpu_us_per_instance": cpu_us,
+    }
+
+
+def _our_rate(rig: Rig, count: int) -> float:
+    began_s = time.perf_counter()
+    job = rig.client.submit(NO_OP, array=f"1-{count}", estimate_s=0.001)
+    results = rig.client.results(job.id, wait=True)
+    completed = {result.index for result in results if result.state == "completed"}
+    took_s = time.perf_counter() - began_s
+    if len(completed) != count:
+        raise Failure(f"only {len(completed)} of {count} instances were completed")
+    return count / took_s
+
+
+def _their_rate(client: Any, count: int, saturation: float) -> float:
+    client.run_on_scheduler(
+        lambda dask_scheduler: setattr(dask_scheduler, "WORKER_SATURATION", saturation)
+    )
+    began_s = time.perf_counter()
+    futures = client.map(no_op, range(count), pure=False)
+    client.gather(futures)
+    took_s = time.perf_counter() - began_s
+    del futures
+    while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
+        time.sleep(0.05)  # its tidying up is in nobody's time
+    return count / took_s
+
+
+def _their_delay_ms(client: Any) -> float:
+    time.sleep(_PAUSE_S)
+    before_ns = time.time_ns()
+    future = client.submit(no_op, 0, pure=False)
+    time.sleep(_PAUSE_S)
+    return float(future.result() - before_ns) / 1e6
+
+
+class _NoOps:
+    """A runner whose attempts end as they start."""
+
+    async def run(self, listener: Listener) -> None:
+        self._listener = listener
+        await asyncio.Future()
+
+    def launch(self, launch: Launch) -> None:
+        self._listener.handle(Exited(launch.attempt.id, 0, stdout=str(time.time_ns())))
+
+    def pace(self, pace: Pace) -> None: ...
+    def halt(self, halt: Halt) -> None: ...
+    def fill(self, fill: Fill) -> None: ...
+
+
+async def _boards(broker: Broker, folder: Path) -> None:
+    """Real agents, under controllers that always want all the heat they can get."""
+    names = [f"h{number}" for number in range(HEATERS)]
+    link = Link(broker, "controllers")
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(link.run())
+        for name in names:
+            options = AgentOptions(
+                heater=name,
+                broker=SecretStr(broker.secret_url()),
+                folder=folder / name,
+                cores=CORES,
+                hardware=False,
+            )
+            tasks.create_task(run_agent(options, _NoOps()))
+        for seq in itertools.count(1):
+            await asyncio.sleep(1 if seq < 10 else 5)
+            throttle = Throttle(1, seq, 120_000, [FULL_SPEED_PM])
+            pull = Pull(
+                *(1, seq, 120_000, "tank", 1, CORES, BACKGROUND, CORES),
+                energy_j=10**8,
+                heat_j_per_s=15,
+                capacity_j_per_k=2_500_000,
+                temp_mc=20_000,
+                target_mc=60_000,
+                up=1,
+            )
+            for name in names:
+                link.publish(heater_topic(name, THROTTLE), encode(throttle))
+                link.publish(heater_topic(name, PULL), encode(pull))

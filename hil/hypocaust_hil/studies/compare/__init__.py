@@ -1,0 +1,1 @@
+"""`compare`: variants of a scenario on the same seeds, with confidence intervals."""
