@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from hypocaust.install.firmware.bundle import INSTALLED
+from hypocaust.install.sources import INSTALLED
 
 
 def release(folder, version, added=None):

@@ -50,6 +50,15 @@ class Home:
         return self.path / "blobs"
 
     @property
+    def provision(self) -> Path:
+        """The registry, the authority's key, and all that is derived from them."""
+        return self.path / "provision"
+
+    @property
+    def registry_file(self) -> Path:
+        return self.provision / "registry.json"
+
+    @property
     def access_file(self) -> Path:
         return self.path / "access.json"
 

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
+from hypocaust.base.backoff import Backoff
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Access, Home
 from hypocaust.client.models import Page
@@ -20,7 +21,7 @@ from hypocaust.wire.codec import adapter
 T = TypeVar("T")
 
 _TIMEOUT_S = 75  # longer than the longest long poll
-_RETRY_S = 0.5
+_BACKOFF_S = (0.25, 1.0)
 _PASSING = (408, 429)
 
 
@@ -137,14 +138,14 @@ class Transport:
             params["cursor"] = page.next
 
     def _persist(self, method: str, path: str, patience_s: float = 0, **request: Any) -> bytes:
-        give_up = time.monotonic() + patience_s
+        give_up, backoff = time.monotonic() + patience_s, Backoff(*_BACKOFF_S)
         while True:
             try:
                 return self._once(method, path, **request)
             except Unavailable:
                 if time.monotonic() >= give_up:
                     raise
-            time.sleep(_RETRY_S)
+            time.sleep(backoff.next_s())
 
     def _once(
         self,

@@ -4,18 +4,17 @@ import asyncio
 import logging
 import os
 from collections import deque
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hypocaust.base.errors import BadInput
 from hypocaust.core.site.events import Removed
-from hypocaust.install.rollout.waves import Status
 from hypocaust.services import registry as registries
 from hypocaust.services.heaters import Heater
 from hypocaust.services.registry import MAIN_SITE, Registry
 from hypocaust.store.accounts import Account
 from hypocaust.wire.codec import Malformed, decode
 from hypocaust.wire.site import Rating
+from hypocaust.wire.update import Heard, Status
 from hypocaust_firmware.wire import installation
 from hypocaust_firmware.wire.topics import UPDATE_STATUS
 
@@ -26,13 +25,6 @@ HEARD_MAX = 4096
 _LOOK_EVERY_S = 1
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, slots=True)
-class Heard:
-    number: int
-    heater: str
-    status: Status
 
 
 class Statuses:

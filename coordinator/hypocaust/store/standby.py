@@ -17,7 +17,6 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect
 
 from hypocaust.base.home import Home, write_private
-from hypocaust.services import registry
 from hypocaust.store import retention, rows, snapshot, tables
 from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.database import Unavailable
@@ -62,7 +61,7 @@ class Sight:
 
     def _look(self, connection: Connection) -> None:
         home, mark = self._home, snapshot.counter(connection, _MARK)
-        keys = registry.folder_of(home.path)
+        keys = home.provision
         foreign, lacking = [], []
         # Without a mark the database is new or restored, or its leader is of the first release.
         if (mark or self._waited) and not _shows(home.blobs, mark):
@@ -93,7 +92,7 @@ class Sight:
 
 def _mark_folders(home: Home, last: int) -> list[rows.Row]:
     mark = 1 + secrets.randbits(62)
-    for folder in (home.blobs, registry.folder_of(home.path)):
+    for folder in (home.blobs, home.provision):
         if folder.is_dir():
             write_private(folder / MARK_FILE, f"{last} {mark}\n")
     return [(_MARK, mark), (_REGISTRY, _registry_hash(home))]
@@ -108,6 +107,6 @@ def _shows(folder: Path, mark: int) -> bool:
 
 def _registry_hash(home: Home) -> int:
     try:
-        return int.from_bytes(hashlib.sha256(registry.file_of(home.path).read_bytes()).digest()[:7])
+        return int.from_bytes(hashlib.sha256(home.registry_file.read_bytes()).digest()[:7])
     except OSError:
         return 0

@@ -9,7 +9,6 @@ import asyncio
 import io
 import logging
 import math
-import random
 import re
 import secrets
 import socket
@@ -24,6 +23,7 @@ from urllib.parse import quote, unquote
 import aiomqtt
 from paho.mqtt.client import MQTTMessage
 
+from hypocaust.base.backoff import Backoff
 from hypocaust.base.errors import BadInput
 from hypocaust.base.urls import split_url
 
@@ -195,7 +195,7 @@ class Link:
         return False
 
     async def run(self) -> None:
-        backoff_s, told = _BACKOFF_S[0], ""
+        backoff, told = Backoff(*_BACKOFF_S), ""
         while True:
             self._up_since_s = math.inf
             try:
@@ -203,12 +203,12 @@ class Link:
             except* (aiomqtt.MqttError, OSError) as errors:
                 self.problem = str(errors.exceptions[0])
             if time.monotonic() - self._up_since_s > _STEADY_S:
-                backoff_s, told = _BACKOFF_S[0], ""
+                backoff.reset()
+                told = ""
             if self.problem != told:
                 told = self.problem
                 log.warning("no link to %s as %s: %s", self.broker, self.broker.username, told)
-            await asyncio.sleep(backoff_s * random.uniform(0.5, 1))
-            backoff_s = min(2 * backoff_s, _BACKOFF_S[1])
+            await asyncio.sleep(backoff.next_s())
 
     async def _session(self) -> None:
         broker = self.broker

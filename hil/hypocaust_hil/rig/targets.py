@@ -15,13 +15,8 @@ from typing import Any, Protocol
 
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.install.firmware.board import Board, find_port
-from hypocaust.install.firmware.bundle import (
-    INSTALLED,
-    PACKAGE,
-    Firmware,
-    compile_package,
-    installed_control,
-)
+from hypocaust.install.firmware.bundle import Firmware, compile_package
+from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.control import BUILT_IN
 from hypocaust_firmware.wire import update
 

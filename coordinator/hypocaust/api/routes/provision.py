@@ -1,34 +1,21 @@
 """What `rollout` and a site's broker ask of the coordinator. These routes are internal."""
 
 import json
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException
 
 from hypocaust.api.access import Operator, Services, role
-from hypocaust.install.rollout.waves import Send
 from hypocaust.services.broker_access import Permit, permits
-from hypocaust.services.provisioning import Heard, Membership, Statuses
+from hypocaust.services.provisioning import Membership, Statuses
 from hypocaust.store.accounts import Account
+from hypocaust.wire.update import Exchange, News
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
 from hypocaust_firmware.wire.topics import UPDATE
 
 router = APIRouter(include_in_schema=False)
 
 _WAIT_S = 0.25
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    send: list[Send]
-    after: int | None = None  # the `count` of the previous answer
-
-
-@dataclass(frozen=True, slots=True)
-class News:
-    count: int
-    heard: list[Heard]
 
 
 @router.post("/updates")

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar, get_args
 
+from hypocaust.wire.energy import BELIEVED_MAX_J, believed
 from hypocaust.wire.records import AttemptEnded, JobAdded, Metered, Progress, Record
 from hypocaust.wire.site import Reading
 from hypocaust.wire.work import AttemptId, Source, Totals
@@ -17,7 +18,6 @@ Kind = Literal["jobs", "wasted", "filler", "idle", "resistance"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REFUNDED: tuple[Kind, ...] = ("jobs", "wasted", "filler", "idle")
 
-_BELIEVED_J = 10**12  # 3 kW for ten years; millions of these still sum within 64 bits
 METERS_KEPT = 4
 _REMEMBERED, _REMEMBERED_MS = 50_000, 86_400_000  # ended jobs and attempts, against repeats
 _COUNTERS: dict[str, Kind] = {
@@ -59,11 +59,6 @@ Marks = dict[Device, Mark]
 class _EndedJob(NamedTuple):
     at_ms: int
     account: str
-
-
-def believed(joules: int) -> int:
-    """More than a heater can draw is a fault in the device, and nobody pays or is paid for it."""
-    return joules if joules <= _BELIEVED_J else 0
 
 
 def attempt_entries(
@@ -111,7 +106,7 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
         del mark.meters[:-METERS_KEPT]
     mark.settled_ms = min(mark.settled_ms, metered.at_ms)
     span_ms = metered.at_ms - mark.settled_ms
-    allowed_j = left_j = _BELIEVED_J if most_w is None else most_w * span_ms // 1000
+    allowed_j = left_j = BELIEVED_MAX_J if most_w is None else most_w * span_ms // 1000
     for counter, kind in _COUNTERS.items():
         if (gained_j := getattr(totals, counter) - getattr(seen, counter)) <= 0:
             continue

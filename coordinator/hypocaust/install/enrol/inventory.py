@@ -20,7 +20,7 @@ from hypocaust.formats.tables.table import Row, Table
 from hypocaust.formats.textfile import quoted
 from hypocaust.install.enrol.columns import QUANTITIES, TEXTS, Quantity, headings
 from hypocaust.install.enrol.enrolment import Entry
-from hypocaust.install.firmware.bundle import INSTALLED, PACKAGE, installed_control
+from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust.services.registry import MAIN_SITE, Heater
 from hypocaust_firmware.wire import installation
 

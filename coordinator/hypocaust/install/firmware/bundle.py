@@ -6,22 +6,19 @@ The sources are read as data, never imported, so a bundle can be of any version.
 import ast
 import hashlib
 import hmac
-import importlib.util
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from hypocaust.base.errors import BadInput
 from hypocaust.install.firmware.extras import needed
 from hypocaust.install.firmware.shrink import shrink
+from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.wire import update
 
-PACKAGE = "hypocaust_firmware"
-INSTALLED = Path(update.__file__).parents[1]
 _MAIN = "boot/main.py"  # MicroPython runs it by name, so it stays source, outside the slots
 _LOADER = (
     "__init__",
@@ -134,15 +131,6 @@ def compile_package(folder: Path, package: str) -> dict[str, bytes]:
             _compile(_read(files[name]), files[name])  # to name the line as it was written
             raise
     return compiled
-
-
-def installed_control(name: str) -> Path:
-    """The source of a control that a package offers. It is MicroPython, so it is not imported."""
-    for entry in entry_points(group="hypocaust.controls", name=name):
-        spec = importlib.util.find_spec(entry.module)
-        if spec and spec.origin:
-            return Path(spec.origin)
-    raise BadInput(f"control {name!r} is neither built in nor installed; give the path of its file")
 
 
 def sha256(data: bytes) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from hypocaust.api.routes.provision import News
 from hypocaust.base.errors import BadInput
 from hypocaust.client.remote import connect
 from hypocaust.formats.textfile import quoted
 from hypocaust.install.firmware.bundle import Bundle, Firmware
-from hypocaust.install.rollout.waves import Rollout, Send, Target
+from hypocaust.install.rollout.waves import Rollout, Target
 from hypocaust.services import registry as registries
 from hypocaust.services.registry import MAIN_SITE, Heater, Registry
+from hypocaust.wire.update import News, Send
 
 _SEND_MAX = 256  # in one request
 

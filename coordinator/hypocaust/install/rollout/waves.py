@@ -8,11 +8,10 @@ import base64
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any, Literal
 
 from hypocaust.install.firmware.bundle import Bundle
+from hypocaust.wire.update import Send, Status
 from hypocaust_firmware.wire import update as wire
 
 RETRY_MS = 2000
@@ -25,28 +24,6 @@ Outcome = Literal[
     "waiting", "current", "updated", "unreachable", "refused", "rolled-back", "lost", "not-tried"
 ]
 FAILURES = ("refused", "rolled-back", "lost")
-_Text = Annotated[str, Field(max_length=wire.REASON_MAX)]
-
-
-@dataclass(frozen=True, slots=True)
-class Status:
-    """What a controller says on `update-status`."""
-
-    state: _Text
-    serial: int = 0
-    version: _Text = ""
-    bundle: _Text = ""
-    reason: _Text = ""
-    safe_mode: bool = False
-    mpy: int = 0
-    file: _Text = ""
-    offset: Annotated[int, Field(ge=0)] = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Send:
-    heater: str
-    message: dict[str, Any]
 
 
 @dataclass(slots=True)

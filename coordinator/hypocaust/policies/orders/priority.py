@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from hypocaust.base.errors import BadInput
-from hypocaust.core.ledger.core import believed
 from hypocaust.policies.order import Account, Order, Rank, Standing
 from hypocaust.policies.orders._shares import ShareTree
 from hypocaust.policies.orders._usage import Period, Usage
 from hypocaust.policies.settings import Settings
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed
+from hypocaust.wire.energy import believed
 from hypocaust.wire.work import Ending
 
 _Amount = Annotated[float, Field(ge=0, le=1e9)]

@@ -4,12 +4,12 @@ A point that is sent twice replaces itself, so a write with no answer is simply 
 """
 
 import logging
-import random
 import threading
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hypocaust.base.backoff import Backoff
 from hypocaust.core.telemetry import points
 from hypocaust.services.influx.database import Answer, Connection, Database
 
@@ -80,7 +80,7 @@ class Writer:
 
     def _run(self) -> None:
         connection = Connection(self.database)
-        backoff_s = BACKOFF_S[0]
+        backoff = Backoff(*BACKOFF_S)
         while batch := self._take():
             try:
                 answer = connection.write(batch)
@@ -88,11 +88,10 @@ class Writer:
                 answer = Answer("later", f"an answer that was not understood ({error!r})")
             self._settle(batch, answer)
             if answer.verdict == "later":
-                pause_s = max(answer.wait_s, backoff_s * random.uniform(0.5, 1))
+                pause_s = max(answer.wait_s, backoff.next_s())
                 self._closed.wait(min(pause_s, WAIT_MAX_S))
-                backoff_s = min(2 * backoff_s, BACKOFF_S[1])
             else:
-                backoff_s = BACKOFF_S[0]
+                backoff.reset()
         connection.close()
 
     def _take(self) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from hypocaust.base.errors import BadInput
-from hypocaust.core.ledger.core import Entry, Mark, Marks, attempt_entries, believed, meter_entries
+from hypocaust.core.ledger.core import Entry, Mark, Marks, attempt_entries, meter_entries
 from hypocaust.core.ledger.pool import Balance
 from hypocaust.core.ledger.statement import DAY_MS, Figure, Period
 from hypocaust.store import rows
@@ -22,6 +22,7 @@ from hypocaust.store.ledger import tables
 from hypocaust.store.ledger.terms import History, Key, Terms
 from hypocaust.store.tables import attempts, jobs
 from hypocaust.wire.codec import adapter, decode
+from hypocaust.wire.energy import believed
 from hypocaust.wire.records import Metered
 from hypocaust.wire.work import JobSpec, Totals
 

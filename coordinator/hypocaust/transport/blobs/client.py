@@ -4,7 +4,6 @@ Calls block. Asynchronous callers wrap them in `hypocaust.transport.blobs.thread
 """
 
 import hashlib
-import random
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +14,7 @@ from typing import BinaryIO
 
 import httpx
 
+from hypocaust.base.backoff import Backoff
 from hypocaust.store.blobs.errors import (
     BlobError,
     Busy,
@@ -31,8 +31,7 @@ OFFSET_HEADER = "Upload-Offset"
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _RANGE_BYTES = 4 << 20
 _PIECE_BYTES = 256 << 10
-_FIRST_WAIT_S = 0.1
-_LONGEST_WAIT_S = 30.0
+_BACKOFF_S = (0.1, 30.0)
 _ERRORS = {kind.status: kind for kind in (Refused, Missing, Busy, TooLarge, Corrupt, DiskFull)}
 
 
@@ -174,7 +173,7 @@ class BlobClient:
                 partial.write(block)
 
     def _persist(self, step: Callable[[], None], progress: Callable[[], int], stop: Event) -> None:
-        best, since_s, wait_s = 0, time.monotonic(), _FIRST_WAIT_S
+        best, since_s, backoff = 0, time.monotonic(), Backoff(*_BACKOFF_S)
         while True:
             try:
                 return step()
@@ -185,11 +184,11 @@ class BlobClient:
             except (Busy, Unreachable) as error:
                 problem = error
             if progress() > best:
-                best, since_s, wait_s = progress(), time.monotonic(), _FIRST_WAIT_S
+                best, since_s = progress(), time.monotonic()
+                backoff.reset()
             spent = self._patience_s is not None and time.monotonic() - since_s >= self._patience_s
-            if spent or stop.wait(wait_s * random.uniform(0.5, 1)):
+            if spent or stop.wait(backoff.next_s()):
                 raise problem
-            wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
 
     def _check(self, answer: httpx.Response) -> None:
         status = answer.status_code

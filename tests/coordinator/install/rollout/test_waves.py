@@ -1,7 +1,8 @@
 import base64
 
 from hypocaust.install.firmware.bundle import Bundle, sha256
-from hypocaust.install.rollout.waves import AT_ONCE_MAX, Rollout, Status, Target
+from hypocaust.install.rollout.waves import AT_ONCE_MAX, Rollout, Target
+from hypocaust.wire.update import Status
 
 CODE = b"M\x06" + bytes(range(256)) * 6
 BUNDLE = Bundle("2", {"x.mpy": CODE})
