@@ -25,7 +25,6 @@ async def run_agent(
     options: AgentOptions,
     runner: Runner | None = None,
     spool: Spool | None = None,
-    clock_rate: int = 1,
 ) -> None:
     """Runs until it is cancelled, and then hands its work back."""
     broker, site = _addresses(options)
@@ -38,7 +37,6 @@ async def run_agent(
         PowerModel(options.idle_w, options.core_w, options.power_exponent),
         network=options.network,
         filler=bool(options.filler),
-        clock_rate=clock_rate,
     )
     if runner is None:
         _check_board(options)

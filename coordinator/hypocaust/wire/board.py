@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from hypocaust.wire.heater import Counter, Period, PriorityClass, Speed
+from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Saved, Totals
 from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 
@@ -70,3 +71,7 @@ class BoardReport:
     full: bool = False  # it can keep no more endings, so it starts nothing
     network: bool = True  # its operator lets jobs ask for it
     saved: Annotated[list[Saved], Field(max_length=CORES_MAX)] = field(default_factory=list)
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.boot, self.seq, self.totals.meter

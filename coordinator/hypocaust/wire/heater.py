@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from hypocaust.wire.stamps import Stamp
 from hypocaust_firmware.wire.fields import BOARDS_MAX, BOUNDS, FORECAST_HOURS
 from hypocaust_firmware.wire.topics import NAME_MAX
 
@@ -77,6 +78,10 @@ class Pull:
     drawn_l: Counter | None = None
     hygiene_age_s: Counter | None = None
 
+    @property
+    def stamp(self) -> Stamp:
+        return self.boot, self.seq, self.meter
+
 
 @dataclass(slots=True)
 class Throttle:
@@ -90,6 +95,10 @@ class Throttle:
     filler: bool = False
     keeps: PriorityClass = 0
     pause_ms: Period = 1_800_000
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.boot, self.seq, 0
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Counter, Name, PriorityClass
+from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Saved, Totals
 from hypocaust_firmware.wire.fields import NO_CLASS
 
@@ -119,6 +120,10 @@ class SiteReport:
     readings: list[Reading] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
     ratings: list[Rating] = field(default_factory=list)  # when new, and with endings and readings
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.boot, self.seq, 0
 
 
 @dataclass(slots=True)

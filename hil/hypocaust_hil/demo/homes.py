@@ -18,7 +18,7 @@ from hypocaust_firmware.control import load_control
 from hypocaust_firmware.controller import Controller
 from hypocaust_firmware.net.link import Link
 from hypocaust_firmware.ports import Outputs, Readings
-from hypocaust_firmware.wire.topics import LOAD, SET, SETTINGS
+from hypocaust_firmware.wire.topics import LOAD, PULL, SET, SETTINGS
 from hypocaust_hil.plant.draws import DAY_S, Draw
 from hypocaust_hil.plant.heater import HeaterPlant, HeaterSpec
 from hypocaust_hil.plant.plant import Plant
@@ -31,6 +31,7 @@ _TICK_S = 0.05
 _STEP_MAX_MS = 30_000
 _CATCH_UP_STEPS = 200  # after a longer stall, such as a closed laptop, the lost time is skipped
 _BOOST = "boost_until_s"
+_ENERGY_COUNTERS = ("resistance_j", "boards_j", "standby_j")
 
 Record = dict[str, Any]
 
@@ -85,6 +86,8 @@ class DemoHeater:
         if leaf == SETTINGS and rate > 1 and (until_s := message["settings"][_BOOST]):
             until_s = round(time.time() + (until_s - self._home_s()) / rate)
             message = message | {"settings": message["settings"] | {_BOOST: until_s}}
+        elif leaf == PULL:  # agents count joules on the wall's clock, and the ledger adds both
+            message = message | {name: message[name] // rate for name in _ENERGY_COUNTERS}
         self.link.send(leaf, message)
 
     def load(self, name: str) -> Record | None:

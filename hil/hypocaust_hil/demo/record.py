@@ -37,7 +37,7 @@ class Recorder:
             if isinstance(record, AttemptEnded) and record.id not in self._judged:
                 self._judged.append(record.id)  # a site may repeat an ending
                 if not record.charged:
-                    self._wasted_j += record.ending.energy_j
+                    self._wasted_j += record.ending.energy_j * self.homes.clock_rate
 
     def energy(self) -> Energy:
         spent_j: Counter[str] = sum((heater.energy_j for heater in self.homes.heaters), Counter())

@@ -162,7 +162,7 @@ async def _agents(
                 expose=(PYTHON_HOME,),
                 shutdown_s=1,
             )
-            spawn(run_agent(options, clock_rate=CLOCK_RATE))
+            spawn(run_agent(options))
         yield
 
 

@@ -40,3 +40,6 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
     assert told_s - wall_s == pytest.approx(7200 / CLOCK_RATE, abs=1)
     assert view_at(32 * HOUR_MS - 60_000).boost
     assert not view_at(32 * HOUR_MS + 60_000).boost
+
+    heater.send("pull", dict.fromkeys(("resistance_j", "boards_j", "standby_j"), 7 * CLOCK_RATE))
+    assert set(heater.link.sent["pull"].values()) == {7}, "joules leave on the wall's clock"

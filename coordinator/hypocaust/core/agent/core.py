@@ -20,6 +20,7 @@ from hypocaust.wire.board import (
     Start,
 )
 from hypocaust.wire.heater import Load, Throttle
+from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import (
     Attempt,
     AttemptId,
@@ -50,7 +51,6 @@ class BoardConfig:
     network: bool = True  # jobs may ask for it
     filler: bool = False  # the operator has configured a command
     report_ms: int = 30_000
-    clock_rate: int = 1  # the demo's plant runs this many times faster, and its joules with it
 
 
 @dataclass(slots=True)
@@ -144,16 +144,14 @@ class Agent:
     def _advance(self, now_ms: int) -> None:
         if self._now_ms is not None and now_ms > self._now_ms:
             step_ms = now_ms - self._now_ms
-            self._meter.advance(step_ms * self.config.clock_rate)
+            self._meter.advance(step_ms)
             for run in self._runs.values():
                 run.ran_us += 0 if run.moving else step_ms * run.speed_pm
         self._now_ms = now_ms
 
     def _renew(self, now_ms: int, throttle: Throttle) -> None:
-        # After a lapse an older number is believed: the controller may have been replaced.
-        new, old = (throttle.boot, throttle.seq), (self._throttle.boot, self._throttle.seq)
-        if new > old or (new < old and now_ms >= self._lease_ms):
-            before = self._throttle
+        before = self._throttle
+        if not is_stale(throttle.stamp, before.stamp, now_ms < self._lease_ms):
             self._throttle, self._lease_ms = throttle, now_ms + throttle.lease_ms
             self._load_now = True
             self._repace |= (

@@ -24,6 +24,7 @@ from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Snapshot
 from hypocaust.wire.site import Drain, SiteReport
+from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, OVER_BUDGET, JobSpec
 
 __all__ = ["Fleet", "FleetConfig"]
@@ -163,12 +164,11 @@ class Fleet:
         ]
 
     def _hear(self, now_ms: int, site: SiteView, report: SiteReport) -> None:
-        # A replaced site counts from the start again, so old numbers are believed after a silence.
-        lapsed = now_ms - site.heard_ms > 3 * self.config.report_ms
-        if (report.boot, report.seq) <= site.reported and not lapsed:
+        valid = now_ms - site.heard_ms <= 3 * self.config.report_ms
+        if is_stale(report.stamp, site.reported, valid):
             return
         restarted = report.boot != site.reported[0]
-        site.reported, site.heard_ms = (report.boot, report.seq), now_ms
+        site.reported, site.heard_ms = report.stamp, now_ms
         site.disk_bytes, site.free_bytes = report.disk_bytes, report.free_bytes
         site.draining, site.moved_bytes = report.draining, report.moved_bytes
         if report.datasets is not None:

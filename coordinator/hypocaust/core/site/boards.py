@@ -5,6 +5,7 @@ from hypocaust.core.site.floor import Floor
 from hypocaust.policies.views.heater import Board, Heater, Task
 from hypocaust.wire.board import KEPT_PER_BOARD, PASSING, BoardReport, Running, Stop
 from hypocaust.wire.site import Started
+from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Program
 
 _UNKNOWN = Program(("unknown",))  # of an attempt that was started before this site was
@@ -21,19 +22,19 @@ class Boards:
         if number >= heater.pull.boards:
             return False
         board, floor = heater.board(number), self._floor
-        same_agent = board.meter == report.totals.meter and now_ms < board.expires_ms
-        if same_agent and board.reported and (report.boot, report.seq) <= board.reported:
+        stamp, last, valid = report.stamp, board.reported, now_ms < board.expires_ms
+        if is_stale(stamp, last, valid):
             return False
         # Most reports only say that all is as it was, which leaves the heater's offer alone.
         routine = (
-            same_agent
-            and board.reported is not None
+            valid
+            and last is not None
+            and last[2] == report.totals.meter
             and not (board.failures or board.full or report.full)
             and board.memory_mb == report.memory_mb
         )
         heater.rated &= (board.memory_mb, board.network) == (report.memory_mb, report.network)
-        board.network = report.network
-        board.reported, board.meter = (report.boot, report.seq), report.totals.meter
+        board.reported, board.network = stamp, report.network
         board.expires_ms, board.memory_mb = now_ms + report.ttl_ms, report.memory_mb
         board.full, board.shunned_until_ms, board.failures = report.full, 0, 0
         heater.counts_memory |= report.memory_mb > 0

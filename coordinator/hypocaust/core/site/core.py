@@ -21,6 +21,7 @@ from hypocaust.policies.policy import SitePolicy
 from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant
+from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import CHECKPOINT_LOST, REJECTED, Attempt, File
 from hypocaust_firmware.wire.fields import NO_CLASS
 
@@ -88,8 +89,7 @@ class Site:
         heater = self.heaters.get(id)
         if heater is not None:
             old = heater.pull
-            stale = (pull.boot, pull.seq) <= (old.boot, old.seq) and pull.meter == old.meter
-            if stale and now_ms < heater.expires_ms:
+            if is_stale(pull.stamp, old.stamp, now_ms < heater.expires_ms):
                 return False
             if (pull.boards, pull.cores) != (old.boards, old.cores):
                 self._remove(now_ms, heater, "its heater was rebuilt")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Offer, Rating
+from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import Attempt, AttemptId, Saved
 from hypocaust_firmware.wire.fields import NO_CLASS
 
@@ -46,8 +47,7 @@ class Task:
 class Board:
     """What has been heard from one agent since this site started."""
 
-    reported: tuple[int, int] | None = None  # boot and sequence number
-    meter: int = 0
+    reported: Stamp | None = None
     expires_ms: int = 0
     memory_mb: int = 0
     network: bool = True

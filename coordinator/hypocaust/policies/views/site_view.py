@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import Instance
 from hypocaust.wire.site import Offer, SiteReport
+from hypocaust.wire.stamps import Stamp
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 _NOTHING = (-1.0,) * NO_CLASS
@@ -39,7 +40,7 @@ class SiteView:
     moved_bytes: int = 0  # fetched since the site started
     power_w: int = 0  # the boards' and resistances' draw, with what has just been granted
     draining: bool = False
-    reported: tuple[int, int] = (0, 0)  # boot and sequence number
+    reported: Stamp = (0, 0, 0)
     seq: int = 0  # of the last grant that carried attempts
     granted_ms: int = 0
     _largest_ms: tuple[float, ...] | None = _NOTHING
