@@ -4,7 +4,7 @@ import json
 import subprocess
 import tomllib
 
-from hypocaust.services import registry
+from hypocaust.base.home import Home
 from tests.support import free_port, hypocaust, listening, program, until
 from tests.support.home_assistant import command, state
 from tests.support.mosquitto import Mosquitto
@@ -13,7 +13,7 @@ from tests.support.services import Services
 
 
 def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
-    local_port, folder = free_port(), registry.folder_of(home)
+    local_port, folder = free_port(), Home(home).provision
     for arguments in (
         ["broker", "--host", "127.0.0.1", "--port", free_port(), "--local-port", local_port],
         ["enrol", "ours", "--kind", "tank"],

@@ -5,18 +5,20 @@ import itertools
 import json
 import threading
 from concurrent.futures import Future
+from functools import partial
 
 import httpx
 
 from hypocaust.api.app import create_app
-from hypocaust.api.backend import Backend
+from hypocaust.app.backend import join_backend, join_coordinator_parts, run_chores
+from hypocaust.app.options import ServeOptions
 from hypocaust.client import Client
 from hypocaust.core.fleet.core import FleetConfig
-from hypocaust.services import upkeep
+from hypocaust.policies import load_order, load_policy
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.membership import Membership
 from hypocaust.store.accounts import Account, Accounts
-from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.retention import Retention
 from hypocaust.store.store import Store
 from hypocaust.transport.http import Port
@@ -73,15 +75,25 @@ class ScriptedSite:
 
 
 class Api:
-    """Use it as a context manager. It publishes itself in `home`, so commands find it."""
+    """Use it as a context manager. It publishes itself in `home`, so commands find it.
+
+    With `rates` it has a coordinator's parts too, which do not run by themselves.
+    """
 
     def __init__(
-        self, home, database=None, order="qarnot", script=echo, tls=(None, None), **config
+        self,
+        home,
+        database=None,
+        order="qarnot",
+        script=echo,
+        tls=(None, None),
+        rates=None,
+        **config,
     ):
         self.home, self.site, self._tls = home.make(), ScriptedSite(script), tls
         self._database = database or home.database_url
         self._order, self._config = order, FleetConfig(**config)
-        self._opened = []
+        self._rates, self._opened = rates, []
 
     def __enter__(self):
         self.store = Store(self._database)
@@ -102,21 +114,20 @@ class Api:
     async def _serve(self, ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         self.accounts, self.heaters = Accounts(self.store), HeaterDirectory()
+        choices = partial(load_policy, "standard"), partial(load_order, self._order)
         self.fleet = self.site.fleet = FleetService(
-            self.store,
-            self.accounts,
-            send=self.site.send,
-            config=self._config,
-            policy="standard",
-            order=self._order,
+            self.store, self.accounts, self.site.send, self._config, *choices
         )
-        self.blobs = BlobStore(self.home.blobs)
-        self.backend = Backend(
-            self.home, self.store, self.accounts, self.fleet, self.blobs, self.heaters
-        )
+        self.backend = join_backend(self.home, self.store, self.accounts, self.fleet, self.heaters)
+        self.blobs, self.parts = self.backend.blobs, None
+        if self._rates:
+            members = Membership(self.home, "home", self.accounts, lambda: None)
+            self.parts = join_coordinator_parts(
+                ServeOptions(rates=self._rates), self.backend, members
+            )
         self.heaters.add_site("home", self._patch)
-        self.app, port = create_app(self.backend), Port("127.0.0.1", 0, *self._tls)
-        work = asyncio.gather(self.fleet.run(), upkeep.run(self.backend, Retention(*[10**5] * 3)))
+        self.app, port = create_app(self.backend, self.parts), Port("127.0.0.1", 0, *self._tls)
+        work = asyncio.gather(self.fleet.run(), run_chores(self.backend, Retention(*[10**5] * 3)))
         async with port.serving(self.app):
             await self.fleet.ready.wait()
             self.site.report()

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from hypocaust.api.backend import Backend, Limits
+from hypocaust.api.backend import Backend, CoordinatorParts, Limits
 from hypocaust.store.accounts import Account, Role
 
 _BEARER = HTTPBearer(auto_error=False)
 
 
-class Rates:
+class RateLimiter:
     """A bucket of requests for each account, which refills steadily."""
 
     def __init__(self) -> None:
@@ -42,6 +42,13 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
+async def _coordinator(request: Request) -> CoordinatorParts:
+    parts: CoordinatorParts | None = request.app.state.coordinator
+    if parts is None:
+        raise HTTPException(404, "this service does not offer that")
+    return parts
+
+
 async def authenticate(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Account:
@@ -51,11 +58,12 @@ async def authenticate(
         problem = "this token is unknown or revoked" if bearer else "a bearer token is needed"
         raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
     if is_limited(account):
-        request.app.state.rates.charge(account.name, backend.limits)
+        request.app.state.limiter.charge(account.name, backend.limits)
     return account
 
 
 Services = Annotated[Backend, Depends(_backend)]
+Coordinator = Annotated[CoordinatorParts, Depends(_coordinator)]  # name it after the caller
 Caller = Annotated[Account, Depends(authenticate)]
 
 

@@ -10,8 +10,8 @@ from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypocaust.api import routes
-from hypocaust.api.access import Rates, authenticate
-from hypocaust.api.backend import Backend
+from hypocaust.api.access import RateLimiter, authenticate
+from hypocaust.api.backend import Backend, CoordinatorParts
 from hypocaust.base.errors import BadInput
 from hypocaust.client.models import Problem
 from hypocaust.core.fleet.events import OverLimit, QueueFull, Refused
@@ -30,7 +30,7 @@ _STATUSES: dict[type[Exception], int] = {
 _RETRY_AFTER = {"Retry-After": "5"}
 
 
-def create_app(backend: Backend) -> FastAPI:
+def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAPI:
     app = FastAPI(
         title="Hypocaust",
         version=version("hypocaust"),
@@ -40,7 +40,8 @@ def create_app(backend: Backend) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend, app.state.rates = backend, Rates()
+    app.state.backend, app.state.coordinator = backend, coordinator
+    app.state.limiter = RateLimiter()
     streams = ["/v1/site/"]  # where a site serves its agents
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")

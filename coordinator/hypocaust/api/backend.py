@@ -1,22 +1,20 @@
 """What the routes work with, and the limits that they hold requests to."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-from fastapi import HTTPException
 
 from hypocaust.base.home import Access, Home
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.membership import Membership
+from hypocaust.services.monitor import Monitor
+from hypocaust.services.solar import SolarService
 from hypocaust.services.storage import StorageKeeper
+from hypocaust.services.terms import TermsKeeper
+from hypocaust.services.updates import UpdateStatuses
 from hypocaust.store.accounts import Accounts
 from hypocaust.store.blobs.receipts import Receipts
 from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.store import Store
-
-T = TypeVar("T")
-
-_RECEIPTS_KEPT_S = 86_400  # as long as a file waits to be claimed
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,30 +30,17 @@ class Limits:
 
 @dataclass(slots=True)
 class Backend:
+    """The parts that the API has in both `serve` and `site`."""
+
     home: Home
     store: Store
     accounts: Accounts
     fleet: FleetService
     blobs: BlobStore
     heaters: HeaterDirectory
+    storage: StorageKeeper
+    receipts: Receipts  # for the files that sites have sent
     limits: Limits = field(default_factory=Limits)
-    receipts: Receipts = field(init=False)  # for the files that sites have sent
-    storage: StorageKeeper = field(init=False)
-    _parts: dict[type, Any] = field(default_factory=dict, init=False)
-
-    def __post_init__(self) -> None:
-        self.storage = StorageKeeper(self.store, self.accounts, self.fleet, self.blobs)
-        self.receipts = Receipts(self.blobs.root / "receipts", _RECEIPTS_KEPT_S)
-
-    def provide(self, part: object) -> None:
-        """Make a service known to the routes that ask for its class."""
-        self._parts[type(part)] = part
-
-    def part(self, kind: type[T]) -> T:
-        if kind not in self._parts:
-            raise HTTPException(404, "this service does not offer that")
-        found: T = self._parts[kind]
-        return found
 
     def publish(self, url: str, ca: str | None = None) -> Access:
         """Leave the address and an operator's token in the home folder, for commands to find."""
@@ -72,3 +57,14 @@ class Backend:
         access = self.home.access()
         if access and not self.accounts.authenticate(access.token):
             self.publish(access.url, access.ca)
+
+
+@dataclass(slots=True)
+class CoordinatorParts:
+    """The parts that the API has only in `serve`."""
+
+    membership: Membership
+    monitor: Monitor
+    solar: SolarService
+    terms: TermsKeeper
+    updates: UpdateStatuses

@@ -5,30 +5,30 @@ In `serve` the queue is the fleet's. In `site` it holds that building's local jo
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-from fastapi import FastAPI
 
 from hypocaust.api.app import create_app
-from hypocaust.api.backend import Backend
-from hypocaust.app.lifetime import Work
+from hypocaust.api.backend import CoordinatorParts
+from hypocaust.app.backend import join_backend, run_chores
+from hypocaust.app.lifetime import Work, background
 from hypocaust.app.options import HostOptions
 from hypocaust.base import clock
 from hypocaust.base.home import Home, write_private
 from hypocaust.core.fleet.core import FleetConfig
 from hypocaust.core.site.core import Site, SiteConfig
-from hypocaust.core.site.events import Granted
+from hypocaust.core.site.events import Granted, Report
 from hypocaust.policies import load_policy
-from hypocaust.services import health, upkeep
+from hypocaust.policies.order import Order
+from hypocaust.services import health
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import Heater, HeaterDirectory
 from hypocaust.services.homeassistant.announcer import Announcer
 from hypocaust.services.site import SiteService
 from hypocaust.store.accounts import Accounts
-from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.retention import Retention
 from hypocaust.store.store import Store
 from hypocaust.transport import local_broker
@@ -38,65 +38,72 @@ from hypocaust.transport.blobs.routes import agent_routes
 from hypocaust.transport.blobs.site import SiteFiles
 from hypocaust.transport.http import Port, add_health
 from hypocaust.transport.mqtt import Broker, Link
+from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import File
 
 
-@dataclass
-class Queue:
-    """How a host's queue is to be set up."""
+@dataclass(frozen=True)
+class Foundation:
+    """What must be open before a host is built, and is closed after it has stopped."""
 
+    home: Home
+    port: Port
     store: Store
-    config: FleetConfig
-    order: str
-    order_options: dict[str, Any] | None = None
+    accounts: Accounts
+    broker: Broker  # the devices'
+    spawn: Callable[[Work], None]
 
 
-class Host:
-    """Build it, join its loose ends, then enter `running`."""
+@contextlib.asynccontextmanager
+async def open_foundation(
+    options: HostOptions, home: Home, open_store: Callable[[Port], Awaitable[Store]]
+) -> AsyncIterator[Foundation]:
+    load_policy(options.policy, options.policy_options)  # A wrong one fails before all else.
+    given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
+    home.make()
+    with (
+        contextlib.closing(
+            Port(options.host, options.port, options.tls_cert, options.tls_key)
+        ) as port,
+        await open_store(port) as store,
+    ):
+        async with _devices_broker(given, home, port.url) as broker, background() as spawn:
+            yield Foundation(home, port, store, Accounts(store), broker, spawn)
+
+
+class Host(ABC):
+    """A queue and a site, joined. A subclass says where the site's reports go."""
 
     def __init__(
         self,
         options: HostOptions,
-        home: Home,
-        port: Port,
-        broker: Broker,
-        queue: Queue,
-        spawn: Callable[[Work], None],
+        foundation: Foundation,
+        heaters: HeaterDirectory,
+        config: FleetConfig,
+        order: Callable[[], Order],
         fleet_files: BlobClient | None = None,
+        relay: Callable[[str, str, bytes], None] | None = None,
     ) -> None:
-        name = queue.config.home_site
-        self.home, self.url, self.store, self.spawn = home.path, port.url, queue.store, spawn
-        self.heaters = HeaterDirectory()
-        self.link = Link(broker, f"site-{name}")
-        self._options, self._port = options, port
+        name, home, store = config.home_site, foundation.home, foundation.store
+        self.home, self.url, self.heaters = home.path, foundation.port.url, heaters
+        self.link = Link(foundation.broker, f"site-{name}")
+        self._options, self._port, self._spawn = options, foundation.port, foundation.spawn
 
-        accounts, blobs = Accounts(self.store), BlobStore(home.blobs)
-        self.fleet = FleetService(
-            self.store,
-            accounts,
-            send=self._grant,
-            config=queue.config,
-            policy=options.policy,
-            order=queue.order,
-            policy_options=options.policy_options,
-            order_options=queue.order_options,
-        )
-        self.backend = Backend(home, self.store, accounts, self.fleet, blobs, self.heaters)
+        policy = partial(load_policy, options.policy, options.policy_options)
+        self.fleet = FleetService(store, foundation.accounts, self._grant, config, policy, order)
+        self.backend = join_backend(home, store, foundation.accounts, self.fleet, heaters)
+        blobs = self.backend.blobs
         files = SiteFiles(
             home.path / "cache", lambda event: self.site.tell(event), own=blobs, fleet=fleet_files
         )
         self.backend.storage.on_delete.append(files.forget)
         cached = [File(digest, digest, size) for digest, size in files.cached().items()]
-        policy = load_policy(options.policy, options.policy_options).site
-        core = Site(_site_config(options), policy, _next_boot(home.path), cached)
-        self.site: SiteService = SiteService(name, core, self.link, self.heaters, files)
-        self.site.output = self.fleet.chunk
-
-        self.app: FastAPI = create_app(self.backend)
-        self.app.include_router(agent_routes(files, AgentKeys(self.link).check, self.site.needs))
-        self._trials = health.database_trial(self.store), health.files_trial([blobs, files.brought])
-        add_health(self.app, self.problems)
+        core = Site(_site_config(options), policy().site, _next_boot(home.path), cached)
+        self.site: SiteService = SiteService(
+            name, core, self.link, heaters, files, self._report, self.fleet.chunk, relay
+        )
+        self._trials = health.database_trial(store), health.files_trial([blobs, files.brought])
 
     def greeting(self) -> str:
         return f"serving at {self.url} as site {self.site.name}, with its state in {self.home}"
@@ -108,16 +115,19 @@ class Host:
         return [*found, "the queue is not running"] if self.fleet.problem else found
 
     @contextlib.asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        options = self._options
+    async def running(self, parts: CoordinatorParts | None = None) -> AsyncIterator[None]:
+        options, site = self._options, self.site
+        app = create_app(self.backend, parts)
+        app.include_router(agent_routes(site.files, AgentKeys(self.link).check, site.needs))
+        add_health(app, self.problems)
         kept = options.keep_logs_days, options.keep_results_days, options.keep_datasets_days
         self._announce_heaters()
-        self.spawn(self._follow_clock())
-        self.spawn(self.fleet.run())
-        self.spawn(self._run_site())
-        self.spawn(upkeep.run(self.backend, Retention(*kept)))
+        self._spawn(self._follow_clock())
+        self._spawn(self.fleet.run())
+        self._spawn(run_chores(self.backend, Retention(*kept)))
+        self._spawn(self._run_site())
         try:
-            async with self._port.serving(self.app):
+            async with self._port.serving(app):
                 trusted = str(options.tls_cert.absolute()) if options.tls_cert else None
                 self.access = await asyncio.to_thread(self.backend.publish, self.url, trusted)
                 try:
@@ -134,8 +144,11 @@ class Host:
     async def _run_site(self) -> None:
         with contextlib.suppress(TimeoutError):  # or the site's first report would be lost
             await asyncio.wait_for(self.fleet.ready.wait(), 10)
-        self.spawn(self.link.run())
+        self._spawn(self.link.run())
         await self.site.run()
+
+    @abstractmethod
+    def _report(self, report: Report) -> None: ...
 
     def _grant(self, site: str, grant: Grant) -> None:
         asyncio.get_running_loop().call_soon(self.site.tell, Granted(grant, self.fleet.config.own))
@@ -143,17 +156,17 @@ class Host:
     def _announce_heaters(self) -> None:
         announcer = Announcer(self.link, most=self._options.home_assistant_heaters)
 
-        def pulled(heater: Heater) -> None:
-            if heater.pull and heater.site == self.site.name:
-                announcer.pulled(heater.name, heater.pull)
+        def on_pull(heater: Heater, pull: Pull) -> None:
+            if heater.site == self.site.name:
+                announcer.pulled(heater.name, pull)
 
-        self.heaters.on_pull(pulled)
+        self.heaters.on_pull(on_pull)
         self.heaters.on_forget(lambda heater: announcer.forget(heater.name))
-        self.spawn(announcer.run())
+        self._spawn(announcer.run())
 
 
 @contextlib.asynccontextmanager
-async def devices_broker(given: Broker | None, home: Home, url: str) -> AsyncIterator[Broker]:
+async def _devices_broker(given: Broker | None, home: Home, url: str) -> AsyncIterator[Broker]:
     """The broker that was given, or else an embedded one that agents on this machine can find."""
     if given:
         local_broker.forget_broker(home)

@@ -7,65 +7,74 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
-from hypocaust.app.host import Host, Queue, devices_broker
-from hypocaust.app.lifetime import Work, background
+from hypocaust.app.backend import join_coordinator_parts
+from hypocaust.app.host import Foundation, Host, open_foundation
 from hypocaust.app.options import ServeOptions
 from hypocaust.base import clock
 from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
 from hypocaust.core.fleet.core import FleetConfig
-from hypocaust.core.site.events import Report
-from hypocaust.policies import load_order, load_policy
+from hypocaust.core.site.events import Removed, Report
+from hypocaust.policies import load_order
+from hypocaust.policies.order import Order
 from hypocaust.policies.order_file import resolve_order
-from hypocaust.services import ledger
-from hypocaust.services import monitor as telemetry
-from hypocaust.services import provisioning as provision
+from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.membership import Membership
 from hypocaust.services.relay import RemoteSites
-from hypocaust.services.tariffs import Tariffs
+from hypocaust.services.tariffs import TariffService
 from hypocaust.store import standby
 from hypocaust.store.store import Store
 from hypocaust.transport.http import Port, standby_app
-from hypocaust.transport.mqtt import Broker
 from hypocaust.wire.site import Grant, SiteReport
 
-_PARTS = (provision.attach, ledger.attach, telemetry.attach)
 _SWEEP_EVERY_S = 3600
 
 log = logging.getLogger(__name__)
 
 
 class Coordinator(Host):
-    """Parts such as telemetry join it through a function `attach(coordinator)`."""
-
-    real = True  # False where its heaters are simulated
+    """The host of `serve`. `real` is False where its heaters are simulated."""
 
     def __init__(
-        self,
-        options: ServeOptions,
-        home: Home,
-        port: Port,
-        broker: Broker,
-        store: Store,
-        spawn: Callable[[Work], None],
+        self, options: ServeOptions, foundation: Foundation, order: Callable[[], Order], real: bool
     ) -> None:
+        name = options.site_name
         config = FleetConfig(
-            home_site=options.site_name,
+            home_site=name,
             report_ms=round(options.report_s * 1000),
             silence_ms=round(options.silence_s * 1000),
         )
-        queue = Queue(store, config, options.order, options.order_options)
-        super().__init__(options, home, port, broker, queue, spawn)
-        self.options = options
-        self.site.report = self._report
-        self.sites = RemoteSites(
-            self.link, options.site_name, self.heaters, self._hear_site, self.fleet.chunk
-        )
+        membership = Membership(foundation.home, name, foundation.accounts, self._on_enrolment)
+        super().__init__(options, foundation, HeaterDirectory(membership.admits), config, order)
+        self.sites = RemoteSites(self.link, name, self.heaters, self._hear_site, self.fleet.chunk)
+        self._tariffs = TariffService(options.prices, self.heaters) if options.prices else None
+        self.parts = join_coordinator_parts(options, self.backend, membership, real)
+
+    async def start_parts(self) -> None:
+        parts, spawn = self.parts, self._spawn
+        await parts.membership.look()  # before any heater is heard, or any alarm is raised
+        spawn(parts.membership.run())
+        spawn(parts.solar.run())
+        spawn(parts.monitor.run())
         spawn(self._sweep_receipts())
-        if options.prices:
-            spawn(Tariffs(options.prices, self.heaters).run())
+        spawn(standby.keep_marking(self.backend.store, self.backend.home))
+        if parts.monitor.writer:
+            spawn(parts.monitor.follow_jobs())
+        if self._tariffs:
+            spawn(self._tariffs.run())
 
     def greeting(self) -> str:
         return f"{super().greeting()}; the status page is {self.url}/status"
+
+    def _on_enrolment(self) -> None:
+        membership = self.parts.membership
+        for heater in list(self.heaters.values()):
+            if not membership.admits(heater.site, heater.name):
+                self.heaters.forget(heater.name)
+                if heater.site == self.site.name:
+                    self.site.tell(Removed(heater.name))
+        self.fleet.enrol(membership.ratings())
+        self.parts.monitor.watch.enrol(clock.now_ms(), membership.registry.heater_sites())
 
     def _report(self, report: Report) -> None:
         if not report.own:  # the fleet's queue holds this site's local jobs too
@@ -94,36 +103,24 @@ class Coordinator(Host):
 
 
 @contextlib.asynccontextmanager
-async def coordinating(
+async def run_coordinator(
     options: ServeOptions, home: Home, real: bool = True
 ) -> AsyncIterator[Coordinator]:
-    """Runs for the length of the block. It enters once this coordinator leads and listens."""
-    load_policy(options.policy, options.policy_options)
+    """Run a coordinator for the length of the block, which starts once it leads and listens."""
     usage = {"usage": options.usage} if options.usage else {}
-    order, order_options = resolve_order(options.order, options.order_options | usage)
-    load_order(order, order_options)
-    options = options.model_copy(update={"order": order, "order_options": order_options})
-    given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
-    home.make()
+    order = partial(load_order, *resolve_order(options.order, options.order_options | usage))
+    order()  # A wrong one fails before anything listens.
     database = options.database.get_secret_value() if options.database else home.database_url
-    async with contextlib.AsyncExitStack() as stack:
-        port = Port(options.host, options.port, options.tls_cert, options.tls_key)
-        stack.callback(port.close)
-        sight = standby.Sight(home, options.accept_missing_files)
-        store = stack.enter_context(await _lead(database, port, sight))
+    lead = partial(_lead, database, standby.Sight(home, options.accept_missing_files))
+    async with open_foundation(options, home, lead) as foundation:
         clock.adopt_step()  # It may have stood by for months.
-        broker = await stack.enter_async_context(devices_broker(given, home, port.url))
-        spawn = await stack.enter_async_context(background())
-        coordinator = Coordinator(options, home, port, broker, store, spawn)
-        coordinator.real = real
-        spawn(standby.keep_marking(store, home))
-        for attach in _PARTS:
-            attach(coordinator)
-        await stack.enter_async_context(coordinator.running())
-        yield coordinator
+        coordinator = Coordinator(options, foundation, order, real)
+        await coordinator.start_parts()
+        async with coordinator.running(coordinator.parts):
+            yield coordinator
 
 
-async def _lead(database: str, port: Port, sight: standby.Sight) -> Store:
+async def _lead(database: str, sight: standby.Sight, port: Port) -> Store:
     """Open the store. While another coordinator leads, answer the health routes and wait."""
     loop = asyncio.get_running_loop()
     answered, given_up = asyncio.Event(), threading.Event()

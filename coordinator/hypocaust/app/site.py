@@ -1,34 +1,27 @@
 """A site on its building's own server. It needs the fleet only to be given the fleet's work."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
+from functools import partial
 
-from hypocaust.app.host import Host, Queue, devices_broker
-from hypocaust.app.lifetime import Work, background
+from hypocaust.app.host import Foundation, Host, open_foundation
 from hypocaust.app.options import SiteOptions
 from hypocaust.base.home import Home
 from hypocaust.core.fleet.core import FleetConfig
 from hypocaust.core.site.events import Granted, Linked, Report
-from hypocaust.policies import DEFAULT_ORDER, load_policy
+from hypocaust.policies import DEFAULT_ORDER, load_order
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.relay import RemoteFleet
-from hypocaust.store.ledger.sql import book
 from hypocaust.store.store import Store
 from hypocaust.transport.blobs.client import BlobClient
 from hypocaust.transport.http import Port
 from hypocaust.transport.mqtt import Broker, Link
 
 
-class Building(Host):
-    def __init__(
-        self,
-        options: SiteOptions,
-        home: Home,
-        port: Port,
-        broker: Broker,
-        fleet_broker: Broker,
-        store: Store,
-        spawn: Callable[[Work], None],
-    ) -> None:
+class SiteServer(Host):
+    """The host of `site`. Its own queue holds only the building's local jobs."""
+
+    def __init__(self, options: SiteOptions, foundation: Foundation, fleet_broker: Broker) -> None:
         config = FleetConfig(options.name, own=True, report_ms=round(options.report_s * 1000))
         files = BlobClient(
             options.fleet_url.rstrip("/") + "/v1/blobs",
@@ -36,19 +29,17 @@ class Building(Host):
             ca=options.fleet_ca,
             patience_s=None,
         )
-        queue = Queue(store, config, DEFAULT_ORDER)
-        super().__init__(options, home, port, broker, queue, spawn, files)
-        store.observers.append(book)
-        self.uplink = Link(fleet_broker, f"uplink-{options.name}")
+        uplink = Link(fleet_broker, f"uplink-{options.name}")
         self._remote = RemoteFleet(
-            self.uplink,
+            uplink,
             options.name,
             lambda grant: self.site.tell(Granted(grant)),
-            self.site.publish,
+            lambda heater, leaf, payload: self.site.publish(heater, leaf, payload),
         )
-        self.site.report, self.site.relay = self._report, self._remote.relay
-        self.uplink.on_connect(lambda: self.site.tell(Linked()))
-        spawn(self.uplink.run())
+        order, relay = partial(load_order, DEFAULT_ORDER), self._remote.relay
+        super().__init__(options, foundation, HeaterDirectory(), config, order, files, relay)
+        uplink.on_connect(lambda: self.site.tell(Linked()))
+        foundation.spawn(uplink.run())
 
     def _report(self, report: Report) -> None:
         if not report.own:
@@ -62,18 +53,15 @@ class Building(Host):
 
 
 @contextlib.asynccontextmanager
-async def housing(options: SiteOptions, home: Home) -> AsyncIterator[Building]:
-    """Runs for the length of the block, whether or not the fleet can be reached."""
-    load_policy(options.policy, options.policy_options)
-    given = Broker.parse(options.broker.get_secret_value(), options.ca) if options.broker else None
+async def run_site(options: SiteOptions, home: Home) -> AsyncIterator[SiteServer]:
+    """Run a site for the length of the block, whether or not the fleet can be reached."""
     url = options.fleet_broker.get_secret_value()
     fleet_broker = Broker.parse(url, options.fleet_ca if url.startswith("mqtts") else None)
-    async with contextlib.AsyncExitStack() as stack:
-        port = Port(options.host, options.port, options.tls_cert, options.tls_key)
-        stack.callback(port.close)
-        store = stack.enter_context(Store(home.make().database_url))
-        broker = await stack.enter_async_context(devices_broker(given, home, port.url))
-        spawn = await stack.enter_async_context(background())
-        building = Building(options, home, port, broker, fleet_broker, store, spawn)
-        await stack.enter_async_context(building.running())
-        yield building
+
+    async def open_store(_: Port) -> Store:
+        return Store(home.database_url)
+
+    async with open_foundation(options, home, open_store) as foundation:
+        server = SiteServer(options, foundation, fleet_broker)
+        async with server.running():
+            yield server

@@ -13,7 +13,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -22,8 +21,8 @@ from hypocaust.base.timers import Tick
 from hypocaust.core.fleet.core import Fleet, FleetConfig
 from hypocaust.core.fleet.events import Cancel, Event, Heard, Refused, Save, Send, SetDrain, Submit
 from hypocaust.core.fleet.quotas import Quota, Storage, month_of
-from hypocaust.policies import load_order, load_policy
-from hypocaust.policies.order import Account
+from hypocaust.policies.order import Account, Order
+from hypocaust.policies.policy import Policy
 from hypocaust.services.following import LiveOutput, Signals
 from hypocaust.services.restart import carry_silences, fit_to_clock, shift_marks
 from hypocaust.store import queries
@@ -56,19 +55,16 @@ class _Group:
 
 
 class FleetService:
-    """Use it only on the event loop. `policy` and `order` are names."""
+    """Use it only on the event loop. Each new core is given a fresh `policy()` and `order()`."""
 
     def __init__(
         self,
         store: Store,
         accounts: Accounts,
-        *,
         send: Callable[[str, Grant], None],
         config: FleetConfig,
-        policy: str,
-        order: str,
-        policy_options: dict[str, Any] | None = None,
-        order_options: dict[str, Any] | None = None,
+        policy: Callable[[], Policy],
+        order: Callable[[], Order],
     ) -> None:
         self.config = config
         self.core: Fleet | None = None  # to read; None while it is being built
@@ -82,9 +78,7 @@ class FleetService:
         self.only_account: str | None = None  # set where jobs run without a sandbox
         self.on_records: list[Callable[[list[Record]], None]] = []  # each group, once durable
         self._store, self._accounts, self._send = store, accounts, send
-        self._policy = partial(load_policy, policy, policy_options)
-        self._order = partial(load_order, order, order_options)
-        self._policy(), self._order()  # A wrong name fails here, before anything listens.
+        self._policy, self._order = policy, order
         self._owners: dict[int, str] = {}
         self._enrolled: Mapping[str, Rating | None] = {}
         self._storage: dict[str, Storage] = {}

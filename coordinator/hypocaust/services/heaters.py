@@ -10,7 +10,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from hypocaust.base import clock
 from hypocaust.wire.codec import encode
@@ -26,7 +26,6 @@ _SAMPLE = struct.Struct("<IhhHH")  # seconds, two temperatures in 0.01 K, two po
 _NO_READING = -(2**15)
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 # Takes a heater's name, a leaf and a payload. False if the message was dropped.
 Route = Callable[[str, str, bytes], bool]
@@ -100,16 +99,19 @@ class PatchResult(NamedTuple):
 class HeaterDirectory(Mapping[str, Heater]):
     """Heaters by name. Use it only on the event loop. Subscribers must not wait."""
 
-    def __init__(self, history_step_ms: int = 600_000) -> None:
+    def __init__(
+        self,
+        admit: Callable[[str, str], bool] = lambda site, heater: True,
+        history_step_ms: int = 600_000,
+    ) -> None:
+        self.admit = admit  # whether a site may speak for a heater
         self.history_step_ms = history_step_ms
-        # Whether a site may speak for a heater: admit(site, heater).
-        self.admit: Callable[[str, str], bool] = lambda site, heater: True
         self._heaters: dict[str, Heater] = {}
         self._routes: dict[str, Route] = {}
-        self._on_pull: list[Callable[[Heater], None]] = []
+        self._on_pull: list[Callable[[Heater, Pull], None]] = []
         self._on_settings: list[Callable[[Heater], None]] = []
         self._on_forget: list[Callable[[Heater], None]] = []
-        self._on_leaf: dict[str, list[Callable[[tuple[Heater, bytes]], None]]] = defaultdict(list)
+        self._on_leaf: dict[str, list[Callable[[Heater, bytes], None]]] = defaultdict(list)
         self._patches: dict[tuple[str, str], asyncio.Future[tuple[Answer, Settings]]] = {}
 
     def __getitem__(self, name: str) -> Heater:
@@ -121,7 +123,7 @@ class HeaterDirectory(Mapping[str, Heater]):
     def __len__(self) -> int:
         return len(self._heaters)
 
-    def on_pull(self, subscriber: Callable[[Heater], None]) -> None:
+    def on_pull(self, subscriber: Callable[[Heater, Pull], None]) -> None:
         self._on_pull.append(subscriber)
 
     def on_settings(self, subscriber: Callable[[Heater], None]) -> None:
@@ -132,7 +134,7 @@ class HeaterDirectory(Mapping[str, Heater]):
 
     def on_leaf(self, leaf: str, subscriber: Callable[[Heater, bytes], None]) -> None:
         """Hear `online` or `update-status`, as bytes that nobody has checked."""
-        self._on_leaf[leaf].append(lambda heard: subscriber(*heard))
+        self._on_leaf[leaf].append(subscriber)
 
     def publish(self, name: str, leaf: str, payload: bytes) -> bool:
         """Send `set`, `tariff`, `probe` or `update` to a heater. False if it was dropped."""
@@ -185,7 +187,7 @@ class HeaterDirectory(Mapping[str, Heater]):
             heater.record(now_ms, pull, self.history_step_ms)
             if heater.settings_wanted(now_ms):
                 self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
-            _tell(self._on_pull, heater)
+            _tell(self._on_pull, heater, pull)
 
     def settled(self, site: str, name: str, settings: Settings) -> None:
         if heater := self._claim(site, name, clock.now_ms()):
@@ -203,7 +205,7 @@ class HeaterDirectory(Mapping[str, Heater]):
         if heater and heater.site == site:
             if leaf == topics.ONLINE:
                 heater.gone = payload in (b"false", b"0")
-            _tell(self._on_leaf[leaf], (heater, payload))
+            _tell(self._on_leaf[leaf], heater, payload)
 
     def _claim(self, site: str, name: str, now_ms: int) -> Heater | None:
         """A heater may move to another site, but only once it has fallen silent at the first."""
@@ -220,9 +222,9 @@ class HeaterDirectory(Mapping[str, Heater]):
         return heater
 
 
-def _tell(subscribers: list[Callable[[T], None]], news: T) -> None:
+def _tell(subscribers: list[Callable[..., None]], *news: object) -> None:
     for subscriber in subscribers:
         try:
-            subscriber(news)
+            subscriber(*news)
         except Exception:
             log.exception("a subscriber failed; the others carry on")

@@ -7,21 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hypocaust.base import clock
-from hypocaust.base.errors import BadInput
 from hypocaust.base.home import write_private
-from hypocaust.core.ledger.core import Ledger
-from hypocaust.core.ledger.pool import Pool
 from hypocaust.core.telemetry.core import LIVE, Telemetry
 from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.watch import Memory, Watch
-from hypocaust.services import registry
 from hypocaust.services.fleet import FleetService
-from hypocaust.services.heaters import Heater
+from hypocaust.services.heaters import Heater, HeaterDirectory
 from hypocaust.wire.codec import Malformed, decode, encode
+from hypocaust.wire.heater import Pull
 from hypocaust_firmware.wire import topics
 
 if TYPE_CHECKING:
-    from hypocaust.app.serve import Coordinator
     from hypocaust.services.influx.writer import Writer
 
 _FAREWELL_S = 2
@@ -36,24 +32,26 @@ class Monitor:
         self,
         home: Path,
         fleet: FleetService,
+        heaters: HeaterDirectory,
         energy: Energy,
         writer: "Writer | None",
         real: bool = True,
     ) -> None:
         self.writer, self._real = writer, real
-        self._home, self._fleet = home, fleet
+        self._fleet = fleet
         self._file = home / "alarms.json"
         self.watch = Watch()
         self._recall()
         self.telemetry = Telemetry(self.watch, energy, LIVE)
-        self._registry_stamp: tuple[int, int] | None = None
         self._saved = self._standing()
+        heaters.on_pull(self._on_pull)
+        heaters.on_leaf(topics.ONLINE, self._on_online)
+        heaters.on_forget(lambda heater: self.watch.forget(heater.name))
 
-    def pulled(self, heater: Heater) -> None:
-        if heater.pull:
-            self.watch.pulled(heater.seen_ms, heater.site, heater.name, heater.pull)
+    def _on_pull(self, heater: Heater, pull: Pull) -> None:
+        self.watch.pulled(heater.seen_ms, heater.site, heater.name, pull)
 
-    def came_or_went(self, heater: Heater, _payload: bytes) -> None:
+    def _on_online(self, heater: Heater, _payload: bytes) -> None:
         if watched := self.watch.heaters.get(heater.name):
             watched.gone = heater.gone
 
@@ -81,7 +79,6 @@ class Monitor:
                 await self._farewell(self.writer)
 
     async def sample(self) -> None:
-        await self._follow_enrolment()
         await self._export()
         if (standing := self._standing()) != self._saved:
             await asyncio.to_thread(write_private, self._file, encode(self.watch.remember()))
@@ -106,18 +103,6 @@ class Monitor:
         finally:
             writer.close()
 
-    async def _follow_enrolment(self) -> None:
-        try:
-            found = registry.file_of(self._home).stat()
-            if (found.st_mtime_ns, found.st_size) != self._registry_stamp:
-                self._registry_stamp = found.st_mtime_ns, found.st_size
-                sites = await asyncio.to_thread(registry.enrolled_heaters, self._home)
-                self.watch.enrol(clock.now_ms(), sites)
-        except FileNotFoundError:
-            pass
-        except BadInput as error:
-            log.warning("keeping the earlier list of enrolled heaters: %s", error)
-
     def _standing(self) -> dict[str, object]:
         heaters = self.watch.heaters.items()
         return {name: (each.raised, each.faults) for name, each in heaters if each.raised}
@@ -129,22 +114,3 @@ class Monitor:
             pass
         except (OSError, Malformed) as error:
             log.warning("earlier alarms are forgotten: cannot read %s (%s)", self._file, error)
-
-
-def attach(coordinator: "Coordinator") -> None:
-    writer = None
-    if url := coordinator.options.influx:
-        # influxdb-client takes a second to import.
-        from hypocaust.services.influx.database import Database
-        from hypocaust.services.influx.writer import Writer
-
-        writer = Writer(Database.parse(url.get_secret_value()))
-    energy = Energy(Ledger(resumed=True), coordinator.options.rates, coordinator.backend.part(Pool))
-    monitor = Monitor(coordinator.home, coordinator.fleet, energy, writer, coordinator.real)
-    coordinator.heaters.on_pull(monitor.pulled)
-    coordinator.heaters.on_leaf(topics.ONLINE, monitor.came_or_went)
-    coordinator.heaters.on_forget(lambda heater: monitor.watch.forget(heater.name))
-    if writer:
-        coordinator.spawn(monitor.follow_jobs())
-    coordinator.backend.provide(monitor)
-    coordinator.spawn(monitor.run())

@@ -120,22 +120,18 @@ class Registry(_Record):
     def active_heaters(self) -> dict[str, Heater]:
         return {name: each for name, each in self.heaters.items() if each.controller.password}
 
+    def heater_sites(self) -> dict[str, str]:
+        """The site of every heater that is enrolled and not revoked."""
+        return {name: heater.site for name, heater in self.active_heaters().items()}
+
     def next_serial(self) -> int:
         """Number an offer. The clock keeps numbers rising after a restore from an old backup."""
         self.serial = max(self.serial + 1, int(time.time()))
         return self.serial
 
 
-def folder_of(home: Path) -> Path:
-    return home / "provision"
-
-
-def file_of(home: Path) -> Path:
-    return folder_of(home) / "registry.json"
-
-
 def read(home: Path) -> Registry:
-    path = file_of(home)
+    path = Home(home).registry_file
     try:
         return Registry.model_validate_json(path.read_bytes())
     except FileNotFoundError:
@@ -152,8 +148,8 @@ def read(home: Path) -> Registry:
 @contextmanager
 def locked(home: Path) -> Iterator[None]:
     Home(home).make()
-    folder_of(home).mkdir(mode=0o700, exist_ok=True)
-    with open(folder_of(home) / "lock", "w") as lock:
+    Home(home).provision.mkdir(mode=0o700, exist_ok=True)
+    with open(Home(home).provision / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -164,7 +160,7 @@ def editing(home: Path) -> Iterator[Registry]:
     with locked(home):
         registry = read(home)
         yield registry
-        keep(file_of(home), registry.model_dump_json(indent=1) + "\n")
+        keep(Home(home).registry_file, registry.model_dump_json(indent=1) + "\n")
 
 
 def keep(path: Path, content: str | bytes) -> bool:
@@ -176,8 +172,3 @@ def keep(path: Path, content: str | bytes) -> bool:
         folder.mkdir(mode=0o700, exist_ok=True)
     write_private(path, wanted)
     return True
-
-
-def enrolled_heaters(home: Path) -> dict[str, str]:
-    """The site of every heater that is enrolled and not revoked."""
-    return {name: heater.site for name, heater in read(home).active_heaters().items()}

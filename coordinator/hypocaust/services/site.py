@@ -40,15 +40,20 @@ log = logging.getLogger(__name__)
 
 
 class SiteService:
-    """Set `report` and `output` before it runs, and `relay` if the fleet is elsewhere."""
-
-    report: Callable[[e.Report], None]
-    output: Callable[[Chunk], None]
-    relay: Callable[[str, str, bytes], object] | None = None
+    """`relay` passes what heaters say on to a fleet that is elsewhere."""
 
     def __init__(
-        self, name: str, core: Site, link: Link, heaters: HeaterDirectory, files: SiteFiles
+        self,
+        name: str,
+        core: Site,
+        link: Link,
+        heaters: HeaterDirectory,
+        files: SiteFiles,
+        report: Callable[[e.Report], None],
+        output: Callable[[Chunk], None],
+        relay: Callable[[str, str, bytes], None] | None = None,
     ) -> None:
+        self._report, self._output, self._relay = report, output, relay
         self.name, self.core, self.link, self.files = name, core, link, files
         self.dropped: Counter[str] = Counter()  # messages, by "flood", "garbage" or "oversized"
         self._heaters = heaters
@@ -99,7 +104,7 @@ class SiteService:
                 case e.Advise(heater, advice):
                     self.publish(heater, topics.ADVICE, encode(advice))
                 case e.Report():
-                    self._loop.call_soon(self.report, instruction)  # its answer must not re-enter
+                    self._loop.call_soon(self._report, instruction)  # its answer must not re-enter
                 case _:
                     self.files.carry_out(instruction)
 
@@ -154,15 +159,15 @@ class SiteService:
             chunk, sender = decode(Chunk, payload), self.core.heaters.get(heater)
             if not (sender and any(t.attempt.id == chunk.id for t in sender.running.values())):
                 return  # no heater may write into the log of another's attempt
-            if chunk.id.own or self.relay is None:
-                self.output(chunk)
+            if chunk.id.own or self._relay is None:
+                self._output(chunk)
                 return
         elif leaf == topics.SETTINGS:
             self._heaters.settled(self.name, heater, decode(Settings, payload))
         else:
             self._heaters.heard(self.name, heater, leaf, payload)
-        if self.relay:
-            self.relay(heater, leaf, payload)
+        if self._relay:
+            self._relay(heater, leaf, payload)
 
     def _drop(self, kind: str, message: Message, why: str) -> None:
         self.dropped[kind] += 1

@@ -10,10 +10,11 @@ from sqlalchemy import select
 
 from hypocaust.base.clock import now_ms, telling_steps
 from hypocaust.base.errors import BadInput
-from hypocaust.core.ledger.pool import SLOT_MS, Flow, Pool
+from hypocaust.base.watched_file import WatchedFile
+from hypocaust.core.feeds import SolarFeed
+from hypocaust.core.ledger.rates import Rates
 from hypocaust.formats.forecast import POWER_MAX_W, Forecast, Slot
 from hypocaust.formats.forecast_file import read_forecasts
-from hypocaust.policies.placement.solar import Solar
 from hypocaust.services.fleet import FleetService
 from hypocaust.store import rows
 from hypocaust.store.database import Unavailable
@@ -31,12 +32,11 @@ log = logging.getLogger(__name__)
 class SolarService:
     """A site's forecast from the API stands over the file's until it is withdrawn."""
 
-    def __init__(self, store: Store, fleet: FleetService, pool: Pool, file: Path | None) -> None:
-        self.forecasts: dict[str, Forecast] = {}
-        self._store, self._fleet, self._pool, self._file = store, fleet, pool, file
-        self._stamp = self._stamp_now()
-        self._filed = read_forecasts(file) if file else {}
-        self._sampled_ms = now_ms()
+    def __init__(self, store: Store, fleet: FleetService, rates: Rates, file: Path | None) -> None:
+        self.feed = SolarFeed(rates, now_ms())
+        self._store, self._fleet = store, fleet
+        self._file = WatchedFile(file, read_forecasts, "solar forecast") if file else None
+        self._filed = self._file.read() if self._file else {}
         self._load()
         store.on_restore.append(self._load)
 
@@ -62,33 +62,26 @@ class SolarService:
                     await asyncio.sleep(_PERIOD_S)
         finally:
             with suppress(Exception):
-                await self._settle(self._sampled_ms)
+                await self._settle(self.feed.sampled_ms)
 
     async def look(self) -> None:
         """Read the file again if it has changed."""
-        if self._file and (stamp := self._stamp_now()) != self._stamp:
-            self._stamp = stamp
-            try:
-                self._filed = await asyncio.to_thread(read_forecasts, self._file)
-            except BadInput as problem:
-                log.warning("keeping the earlier solar forecast: %s", problem)
+        if self._file and (filed := await self._file.read_if_changed()) is not None:
+            self._filed = filed
             self._merge()
 
     async def sample(self, at_ms: int) -> None:
         """Nothing measures the panels, so the accounts take the forecast for their output."""
-        self._tell_policy()  # which is made anew whenever the fleet restarts
-        before_ms, self._sampled_ms = self._sampled_ms, at_ms
-        flows = {}
-        if (core := self._fleet.core) and self.forecasts:
+        feed, core = self.feed, self._fleet.core
+        feed.tell(core)
+        before_ms, loads_w = feed.sampled_ms, {}
+        if core and feed.forecasts:
             for name, site in core.sites.items():
                 heard = at_ms - site.heard_ms <= core.config.silence_ms
                 if heard and site.power_w <= POWER_MAX_W:  # more would overflow the day's sums
-                    forecast = self.forecasts.get(name)
-                    solar_w = forecast.expected_w(at_ms) if forecast else 0
-                    flows[name] = Flow(solar_w, site.power_w, solar_w)
-        self._pool.add(flows, min(SLOT_MS, max(0, at_ms - before_ms)) / 1000)
-        if at_ms // SLOT_MS != before_ms // SLOT_MS:
-            if core and (strangers := sorted(self.forecasts.keys() - core.sites.keys())):
+                    loads_w[name] = site.power_w
+        if feed.sample(at_ms, loads_w, {}):
+            if core and (strangers := sorted(feed.forecasts.keys() - core.sites.keys())):
                 log.warning("no site called %s has reported; its forecast is unused", strangers[0])
             try:
                 await self._settle(before_ms)
@@ -96,10 +89,10 @@ class SolarService:
                 log.warning("a quarter of an hour is missing from the solar accounts: %s", problem)
 
     def _stepped(self, step_ms: int) -> None:
-        self._sampled_ms += step_ms
+        self.feed.sampled_ms += step_ms
 
     async def _settle(self, at_ms: int) -> None:
-        if settled := self._pool.settle():
+        if settled := self.feed.pool.settle():
             await self._store.write(partial(sql.book_sites, at_ms=at_ms, settled=settled))
 
     def _load(self) -> None:
@@ -109,15 +102,5 @@ class SolarService:
         self._merge()
 
     def _merge(self) -> None:
-        self.forecasts = self._filed | self._given
-        self._tell_policy()
-
-    def _tell_policy(self) -> None:
-        if (core := self._fleet.core) and isinstance(core.policy, Solar):
-            core.policy.forecasts = self.forecasts
-
-    def _stamp_now(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            if self._file:
-                return (status := self._file.stat()).st_mtime_ns, status.st_size
-        return None
+        self.feed.forecasts = self._filed | self._given
+        self.feed.tell(self._fleet.core)

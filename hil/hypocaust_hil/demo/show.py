@@ -19,7 +19,7 @@ from rich.text import Text
 from hypocaust.app.agent import run_agent
 from hypocaust.app.lifetime import background
 from hypocaust.app.options import ServeOptions
-from hypocaust.app.serve import Coordinator, coordinating
+from hypocaust.app.serve import Coordinator, run_coordinator
 from hypocaust.base.home import Access, Home, write_private
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.sandbox import Sandbox
@@ -55,7 +55,7 @@ class Demo:
         logging.basicConfig(format="%(message)s", handlers=[_ToConsole(self._console)])
         logging.getLogger("hypocaust.app.agent").setLevel(logging.ERROR)  # said once, below
         with tempfile.TemporaryDirectory(prefix="hypocaust-demo-") as folder:
-            async with coordinating(self.options, Home(Path(folder)), real=False) as coordinator:
+            async with run_coordinator(self.options, Home(Path(folder)), real=False) as coordinator:
                 await self._on(coordinator)
         return True
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hypocaust.core.feeds import SolarFeed
 from hypocaust.core.ledger.core import KINDS, Ledger
-from hypocaust.core.ledger.pool import SLOT_MS, Balance, Flow, Pool
+from hypocaust.core.ledger.pool import Balance
 from hypocaust.core.ledger.rates import J_PER_KWH
-from hypocaust.formats.forecast import Forecast
-from hypocaust.policies.placement.solar import Solar
 from hypocaust.wire.records import Record
 from hypocaust_hil.plant.sun import Forecaster, Panels
 from hypocaust_hil.sim.observer import Observer, Run
@@ -28,15 +27,13 @@ class Supply(Observer):
     """Each site's PV, forecasts of it for the policy, and what the rest of the load costs."""
 
     def __init__(self) -> None:
-        self.pool = Pool(shared=False)
         self._arrays: dict[str, tuple[Panels, Forecaster]] = {}
-        self._forecasts: dict[str, Forecast] = {}
         self._stepped_s = self._settled_s = self._forecast_s = 0.0
         self._cost = self._unpooled_cost = self._unpriced_s = 0.0
 
     def start(self, sim: Run) -> None:
         scenario, start_ms = sim.scenario, sim.clock.start_ms
-        self.pool = Pool(shared=scenario.rates.pool_fee is not None)
+        self.feed = SolarFeed(scenario.rates, sim.clock.now_ms)
         self._sites = [plan.name for plan in scenario.sites]
         numbers = {name: number for number, name in enumerate(self._sites)}
         self._site_of = np.array([numbers[heater.site.name] for heater in sim.heaters])
@@ -54,34 +51,25 @@ class Supply(Observer):
         now_s = sim.clock.elapsed_s
         step_s, self._stepped_s = now_s - self._stepped_s, now_s
         loads_w = np.bincount(self._site_of, sim.heat_j, len(self._sites)) / step_s
-        flows = {
-            site: self._flow(site, load_w, now_s - step_s / 2, sim.clock.now_ms)
-            for site, load_w in zip(self._sites, loads_w.tolist(), strict=True)
-        }
-        self.pool.add(flows, step_s)
-        if now_s * 1000 // SLOT_MS > self._settled_s * 1000 // SLOT_MS:
+        middle_s, solar_w = now_s - step_s / 2, {}
+        for site, (panels, forecaster) in self._arrays.items():
+            solar_w[site] = panels.output_w(middle_s)
+            forecaster.see(middle_s, solar_w[site])
+        site_loads_w = dict(zip(self._sites, loads_w.tolist(), strict=True))
+        if self.feed.sample(sim.clock.now_ms, site_loads_w, solar_w):
             self._settle(sim)
         if now_s >= self._forecast_s:
             self._forecast_s = now_s + _FORECAST_EVERY_S
-            self._forecasts = {site: f.forecast(now_s) for site, (_, f) in self._arrays.items()}
-        if sim.fleet.core and isinstance(sim.fleet.core.policy, Solar):
-            sim.fleet.core.policy.forecasts = self._forecasts
+            self.feed.forecasts = {site: f.forecast(now_s) for site, (_, f) in self._arrays.items()}
+        self.feed.tell(sim.fleet.core)
 
     def finish(self, sim: Run, summary: Summary) -> None:
         self._settle(sim)
-        total = sum(self.pool.totals.values(), Balance())
+        total = sum(self.feed.pool.totals.values(), Balance())
         summary["energy_kwh"]["grid"] = total.grid_j / J_PER_KWH if self._arrays else None
         summary["cost"] = self._cost if self._priced else None
         summary["unpriced_s"] = self._unpriced_s if sim.world.prices else None
         summary["solar"] = self._describe(total) if self._arrays else None
-
-    def _flow(self, site: str, load_w: float, middle_s: float, now_ms: int) -> Flow:
-        if site not in self._arrays:
-            return Flow(0, load_w)
-        panels, forecaster = self._arrays[site]
-        solar_w, forecast = panels.output_w(middle_s), self._forecasts.get(site)
-        forecaster.see(middle_s, solar_w)
-        return Flow(solar_w, load_w, forecast.expected_w(now_ms - 1) if forecast else 0)
 
     def _settle(self, sim: Run) -> None:
         rates, prices = sim.scenario.rates, sim.world.prices
@@ -90,7 +78,7 @@ class Supply(Observer):
         if prices and price is None:
             self._unpriced_s += self._settled_s - from_s
             price = prices.mean_price * prices.to_per_kwh
-        slot = sum(self.pool.settle().values(), Balance())
+        slot = sum(self.feed.pool.settle().values(), Balance())
         self._cost += slot.cost(price or 0, rates)
         self._unpooled_cost += slot.unpooled().cost(price or 0, rates)
 

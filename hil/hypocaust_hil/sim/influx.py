@@ -35,7 +35,7 @@ class InfluxExport(Observer):
         now_ms = sim.clock.now_ms
         ahead_ms = time.time_ns() // 1_000_000 - sim.clock.ms_at(sim.duration_s)
         self._shift_ms = ahead_ms // _DAY_MS * _DAY_MS
-        pool = next(each.pool for each in sim.observers if isinstance(each, Supply))
+        pool = next(each.feed.pool for each in sim.observers if isinstance(each, Supply))
         self._telemetry = Telemetry(Watch(), Energy(Ledger(), sim.scenario.rates, pool), SIMULATED)
         self._telemetry.watch.enrol(now_ms, {each.id: each.site.name for each in sim.heaters})
         self._writer = writer = Writer(self._database)

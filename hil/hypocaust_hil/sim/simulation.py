@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
+from hypocaust.core.feeds import TARIFF_RENEW_S, TariffFeed
 from hypocaust.formats.tariff import tariff_at
-from hypocaust.wire.heater import Pull
+from hypocaust.wire.heater import Pull, Tariff
 from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
@@ -32,7 +33,6 @@ from hypocaust_hil.sim.world import World
 
 _COLLECT_EVERY = 200_000  # objects
 _WATCH_EVERY_S = 300
-_TARIFF_EVERY_S = 6 * 3600
 
 
 class Simulation:
@@ -77,8 +77,9 @@ class Simulation:
             self.clock.at(self.clock.ms_at(fault.at_h * 3600), self._strike, fault, True)
             until_ms = self.clock.ms_at((fault.at_h + fault.for_h) * 3600)
             self.clock.at(until_ms, self._strike, fault, False)
+        self._tariffs = TariffFeed(self._send_tariff)
         if self.world.prices:
-            self.clock.at(self.clock.now_ms + 1, self._send_tariff)
+            self._renew_tariff()
 
     def run(self) -> Summary:
         # Messages die young and make no cycles. Looking often costs a sixth of a big run.
@@ -149,16 +150,19 @@ class Simulation:
         else:
             self.stage.network.disturb(fault.kind, fault.share, begins)
 
-    def _send_tariff(self) -> None:
+    def _renew_tariff(self) -> None:
         assert self.world.prices is not None
-        now_s = int(self.clock.elapsed_s) // 3600 * 3600
-        if tariff := tariff_at(self.world.prices, now_s):
+        if tariff := tariff_at(self.world.prices, int(self.clock.elapsed_s)):
             tariff.start_s += self.clock.start_ms // 1000
-            for heater in self.heaters:
-                self.stage.network.send(heater.to_controller, topics.TARIFF, asdict(tariff))
-        self.clock.at(self.clock.now_ms + _TARIFF_EVERY_S * 1000, self._send_tariff)
+        self._tariffs.renew(tariff)
+        self.clock.at(self.clock.now_ms + TARIFF_RENEW_S * 1000, self._renew_tariff)
+
+    def _send_tariff(self, heater: str, tariff: Tariff) -> bool:
+        self.stage.network.send(self._by_id[heater].to_controller, topics.TARIFF, asdict(tariff))
+        return True
 
     def _pulled(self, site: str, heater: str, pull: Pull) -> None:
+        self._tariffs.on_pull(heater, pull.boot)
         for observer in self.observers:
             observer.pull(self.clock.now_ms, site, heater, pull)
 

@@ -11,7 +11,7 @@ from hypocaust.base.clock import now_ms
 from hypocaust.base.home import Home
 from hypocaust.core.ledger.pool import SLOT_MS
 from hypocaust.core.ledger.rates import Rates
-from hypocaust.services.ledger import join
+from hypocaust.services.solar import SolarService
 from hypocaust.wire.records import Metered
 from hypocaust.wire.site import Reading
 from hypocaust.wire.work import Totals
@@ -34,8 +34,7 @@ def one_kwh_at_the_second_try(attempt):
 
 @pytest.fixture
 def api(home):
-    with Api(Home(home), order="priority", script=one_kwh_at_the_second_try) as api:
-        api.solar = join(api.backend, RATES, None)
+    with Api(Home(home), order="priority", script=one_kwh_at_the_second_try, rates=RATES) as api:
         api.tokens = {"lab": api.account("lab", shares=3)}
         api.tokens |= {name: api.account(name, parent="lab") for name in ("ada", "bob")}
         api.tokens["flat"] = api.account("flat", "household", heaters=("tank",))
@@ -119,7 +118,7 @@ def test_a_forecast_is_kept_and_fills_the_solar_accounts(api, run):
     assert (refused.status_code, "overlaps" in refused.text) == (422, True)
     api.http.put("/v1/sites/home/solar", json={"slots": [slot]}).raise_for_status()
 
-    solar = join(api.backend, RATES, None)  # as after a restart
+    solar = api.parts.solar = SolarService(api.store, api.fleet, RATES, None)  # as after a restart
     assert api.http.get("/v1/sites/home/solar").json() == {"slots": [slot]}
     site = api.fleet.core.sites["home"]
     site.power_w, site.heard_ms = 5000, start_ms + 9 * SLOT_MS

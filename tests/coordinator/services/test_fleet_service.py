@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.policies import load_order, load_policy
 from hypocaust.services import fleet as shell
 from hypocaust.services import following
 from hypocaust.store import queries
@@ -34,8 +35,8 @@ async def site(store, monkeypatch):
         Accounts(store),
         send=site.send,
         config=FleetConfig(),
-        policy="standard",
-        order="qarnot",
+        policy=lambda: load_policy("standard"),
+        order=lambda: load_order("qarnot"),
     )
     running = asyncio.create_task(site.fleet.run())
     await site.fleet.ready.wait()

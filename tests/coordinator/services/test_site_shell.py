@@ -37,10 +37,12 @@ async def it(tmp_path):
     it = SimpleNamespace(link=unconnected(), heaters=HeaterDirectory())
     it.reports, it.relayed, it.chunks = [], [], []
     core = Site(SiteConfig(), load_policy("standard").site, 1, [])
-    it.site = SiteService("north", core, it.link, it.heaters, SiteFiles(tmp_path, print))
-    it.site.report = lambda report: report.own or it.reports.append(report.report)
-    it.site.relay = lambda heater, leaf, payload: it.relayed.append((heater, leaf))
-    it.site.output = it.chunks.append
+    it.site = SiteService(
+        *("north", core, it.link, it.heaters, SiteFiles(tmp_path, print)),
+        report=lambda report: report.own or it.reports.append(report.report),
+        output=it.chunks.append,
+        relay=lambda heater, leaf, payload: it.relayed.append((heater, leaf)),
+    )
     async with running(it.site):
         await eventually(lambda: it.reports, "the first report")
         yield it

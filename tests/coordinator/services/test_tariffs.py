@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from hypocaust.formats.prices import read_prices
 from hypocaust.formats.tariff import tariff_at
 from hypocaust.services.heaters import HeaterDirectory
-from hypocaust.services.tariffs import Tariffs
+from hypocaust.services.tariffs import TariffService
 from hypocaust.wire.codec import decode
 from hypocaust.wire.heater import Pull, Tariff
 
@@ -39,7 +39,7 @@ async def test_heaters_are_told_once_and_again_after_a_reboot_or_new_prices(tmp_
 
     heaters = HeaterDirectory()
     heaters.add_site("main", route)
-    tariffs = Tariffs(file, heaters)
+    tariffs = TariffService(file, heaters)
     for boot, seq in ((1, 1), (1, 2), (2, 1)):
         heaters.pulled("main", "t1", replace(PULL, boot=boot, seq=seq))
     assert told == [[5000] * 48] * 2

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException
 
-from hypocaust.api.access import Operator, Services, role
+from hypocaust.api.access import Coordinator, Operator, Services, role
 from hypocaust.services.broker_access import Permit, permits
-from hypocaust.services.provisioning import Membership, Statuses
 from hypocaust.store.accounts import Account
 from hypocaust.wire.update import Exchange, News
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
@@ -19,9 +18,11 @@ _WAIT_S = 0.25
 
 
 @router.post("/updates")
-async def exchange_updates(exchange: Exchange, backend: Services, _: Operator) -> News:
+async def exchange_updates(
+    exchange: Exchange, backend: Services, _: Operator, parts: Coordinator
+) -> News:
     """Pass messages to controllers, and return what any have said since the previous exchange."""
-    statuses = backend.part(Statuses)
+    statuses = parts.updates
     after = statuses.count if exchange.after is None else exchange.after
     for each in exchange.send:
         payload = json.dumps(each.message, separators=(",", ":")).encode()
@@ -34,9 +35,9 @@ async def exchange_updates(exchange: Exchange, backend: Services, _: Operator) -
 
 @router.get("/sites/{site}/logins")
 async def site_logins(
-    site: str, backend: Services, caller: Annotated[Account, role("site")]
+    site: str, caller: Annotated[Account, role("site")], parts: Coordinator
 ) -> list[Permit]:
-    registry = backend.part(Membership).registry
+    registry = parts.membership.registry
     if site not in registry.sites or caller.name != registry.sites[site].uplink.name:
         raise HTTPException(403, "a site may ask only for its own logins")
     return permits(registry, site)

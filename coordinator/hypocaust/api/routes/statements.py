@@ -1,16 +1,15 @@
 """Bills, refunds and the solar accounts, for whole days of UTC."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from sqlalchemy import Connection
 
 from hypocaust.api.access import Observer, Services
-from hypocaust.api.backend import Backend
+from hypocaust.api.backend import CoordinatorParts
 from hypocaust.api.routes.heaters import Viewer
 from hypocaust.api.views import Person, find_job
 from hypocaust.base.errors import BadInput
@@ -31,6 +30,14 @@ from hypocaust.store.ledger.terms import Terms
 router = APIRouter(prefix="/statements", tags=["energy"])
 
 
+async def _terms(backend: Services, request: Request) -> Terms:
+    parts: CoordinatorParts | None = request.app.state.coordinator
+    if parts:
+        return parts.terms.terms
+    # A site's own API has no rates, and keeps no history.
+    return Terms(Terms({}).changes(0, Rates(), backend.accounts.all()))
+
+
 async def _period(first_day: date | None = None, last_day: date | None = None) -> Period:
     """By default it ends today, and starts on the first of the month in which it ends."""
     last_day = last_day or datetime.now(UTC).date()
@@ -41,6 +48,7 @@ async def _period(first_day: date | None = None, last_day: date | None = None) -
 
 
 _Query = Callable[[Connection, Period], list[Figure]]
+KeptTerms = Annotated[Terms, Depends(_terms)]
 Days = Annotated[Period, Depends(_period)]
 Subject = Annotated[AccountName | None, Query()]
 OtherRate = Annotated[Rate | None, Query(description="Money for a kWh, in place of the set rate.")]
@@ -49,6 +57,7 @@ OtherRate = Annotated[Rate | None, Query(description="Money for a kWh, in place 
 @router.get("/bill")
 async def get_bill(
     backend: Services,
+    terms: KeptTerms,
     caller: Person,
     period: Days,
     account: Subject = None,
@@ -60,7 +69,7 @@ async def get_bill(
     With neither, an operator gets every account, each with only its own jobs.
     """
     items: Literal["account", "job", "attempt"]
-    terms, subject = _terms(backend), account or (None if caller.sees_everything else caller.name)
+    subject = account or (None if caller.sees_everything else caller.name)
     query: _Query
     if job is not None:
         await find_job(backend, caller, job, data=False)
@@ -79,10 +88,15 @@ async def get_bill(
 
 @router.get("/refund")
 async def get_refund(
-    backend: Services, caller: Viewer, period: Days, home: Subject = None, rate: OtherRate = None
+    backend: Services,
+    terms: KeptTerms,
+    caller: Viewer,
+    period: Days,
+    home: Subject = None,
+    rate: OtherRate = None,
 ) -> Statement:
     """`home` is a household's account, or one heater. Without it, an operator gets every home."""
-    terms, home = _terms(backend), home or (None if caller.sees_everything else caller.name)
+    home = home or (None if caller.sees_everything else caller.name)
     account = backend.accounts.get(home) if home else None
     if account and account.role == "household" and (caller.sees_everything or home == caller.name):
         query = partial(_of_home, terms, account.name, None)
@@ -104,21 +118,16 @@ async def get_refund(
 
 
 @router.get("/solar")
-async def get_solar_statement(backend: Services, _: Observer, period: Days) -> SolarStatement:
+async def get_solar_statement(
+    backend: Services, terms: KeptTerms, _: Observer, period: Days
+) -> SolarStatement:
     """Where each site's electricity came from, taking the forecast for what its panels gave."""
-    terms = _terms(backend)
     spans = await backend.store.read(
         lambda reader: [
             (sql.by_site(reader, span), terms.rates(span)) for span in terms.spans(period, "rate")
         ]
     )
     return solar_statement(spans, period)
-
-
-def _terms(backend: Backend) -> Terms:
-    with suppress(HTTPException):  # a site's own API has no rates, and keeps no history
-        return Terms(backend.part(Terms).histories)
-    return Terms(Terms({}).changes(0, Rates(), backend.accounts.all()))
 
 
 def _priced(

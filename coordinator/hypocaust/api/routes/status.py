@@ -10,14 +10,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
-from hypocaust.api.access import Services, role
+from hypocaust.api.access import Coordinator, Services, role
 from hypocaust.base import clock
 from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.telemetry.alarms import Alarm
 from hypocaust.core.telemetry.watch import Watched
 from hypocaust.policies.views.job import Job
 from hypocaust.services.heaters import HeaterDirectory, Sample
-from hypocaust.services.monitor import Monitor
 from hypocaust.store.accounts import Account
 from hypocaust.wire.codec import encode
 
@@ -62,11 +61,12 @@ def status_page() -> Response:
 async def status_data(
     backend: Services,
     caller: Annotated[Account, role("operator", "read-only", "household")],
+    parts: Coordinator,
     find: Annotated[str, Query(max_length=64)] = "",
     offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
 ) -> Response:
     """One page of the caller's heaters, the gravest alarms first, and the head of the queue."""
-    monitor, now_ms = backend.part(Monitor), clock.now_ms()
+    monitor, now_ms = parts.monitor, clock.now_ms()
     known = monitor.watch.heaters
     mine = list(known) if caller.sees_everything else list(caller.heaters)
     totals, matches = await _survey(known, mine, find.casefold(), now_ms)

@@ -28,14 +28,13 @@ def command(
     from hypocaust.base.home import Home
     from hypocaust.install.firmware.board import Board, find_port
     from hypocaust.install.firmware.sheet import commission
-    from hypocaust.services.registry import folder_of
 
     if not yes and not sys.stdin.isatty():
         raise BadInput(
             "this switches the element on, so it asks first; without a terminal, give --yes"
         )
     home, port = Home.find().path, find_port(device)
-    folder = out or folder_of(home) / "sheets"
+    folder = out or Home(home).provision / "sheets"
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -61,6 +61,6 @@ def command(
     from hypocaust.base.options import load
 
     options = load(ServeOptions, "serve", flags, config)
-    from hypocaust.app.serve import coordinating
+    from hypocaust.app.serve import run_coordinator
 
-    shared.stay_up(coordinating(options, Home.find()))
+    shared.stay_up(run_coordinator(options, Home.find()))

@@ -43,6 +43,6 @@ def command(
     from hypocaust.base.options import load
 
     options = load(SiteOptions, "site", flags, config)
-    from hypocaust.app.site import housing
+    from hypocaust.app.site import run_site
 
-    shared.stay_up(housing(options, Home.find().make().site))
+    shared.stay_up(run_site(options, Home.find().make().site))

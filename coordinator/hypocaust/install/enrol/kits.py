@@ -11,6 +11,7 @@ from typing import Any, Literal
 import tomli_w
 from pydantic import BaseModel, Field
 
+from hypocaust.base.home import Home
 from hypocaust.formats.textfile import read_toml
 from hypocaust.install.enrol.authority import Authority, pem_of
 from hypocaust.install.enrol.mosquitto import Mosquitto
@@ -46,7 +47,7 @@ class Written:
 class Kits:
     def __init__(self, home: Path, registry: Registry) -> None:
         self._registry = registry
-        self.folder = registries.folder_of(home)
+        self.folder = Home(home).provision
         self.kits = self.folder / "kits"
         self.serve_file = self.folder / "serve.toml"
         self.mosquitto = Mosquitto(self.folder / "mosquitto")

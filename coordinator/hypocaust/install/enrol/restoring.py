@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from hypocaust.base.errors import BadInput
-from hypocaust.base.home import write_private
+from hypocaust.base.home import Home, write_private
 from hypocaust.install.enrol.kits import Kits
 from hypocaust.services import registry as registries
 from hypocaust.services.registry import MAIN_SITE, Login, Registry, keep
 
-_REGISTRY = registries.file_of(Path())
+_REGISTRY = Home(Path()).registry_file
 _BROKER_LOGINS = {Path("provision/mosquitto/passwords"), Path("provision/mosquitto/acl")}
 
 
 def restore_files(home: Path, files: dict[Path, Path]) -> tuple[list[str], list[str]]:
     """`files` maps names in the home to their copies. Returns the logins that stay as they were,
     and anything that the operator must see to."""
-    if _REGISTRY not in files or not registries.file_of(home).exists():
+    if _REGISTRY not in files or not Home(home).registry_file.exists():
         _copy(home, files)
         return [], []
     with registries.locked(home):
@@ -29,7 +29,7 @@ def restore_files(home: Path, files: dict[Path, Path]) -> tuple[list[str], list[
         # The broker must not see the backup's own logins, even for a moment.
         _copy(home, {n: c for n, c in files.items() if n not in {_REGISTRY, *_BROKER_LOGINS}})
         # Always anew: a running coordinator then gives the sites their tokens again.
-        write_private(registries.file_of(home), restored.model_dump_json(indent=1) + "\n")
+        write_private(Home(home).registry_file, restored.model_dump_json(indent=1) + "\n")
         try:
             Kits(home, restored).write()
         except (BadInput, OSError) as error:

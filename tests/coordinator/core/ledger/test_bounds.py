@@ -6,7 +6,6 @@ from dataclasses import replace
 from hypocaust.base.home import Home
 from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.ledger.rates import Rates
-from hypocaust.services.ledger import join
 from hypocaust.wire.records import Metered
 from hypocaust.wire.site import Reading
 from hypocaust.wire.work import CHECKPOINT_LOST, Ending, Totals
@@ -49,8 +48,7 @@ def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
             replace(echo(attempt), energy_j=900),
         ][attempt.id.number - 1]
 
-    with Api(Home(home), script=script) as api:
-        join(api.backend, Rates(), None)
+    with Api(Home(home), script=script, rates=Rates()) as api:
         saved = api.file("state", b"half done")
         job = api.client.wait(api.client.submit(["true"]).id, 60)
         for subject in ("account=operator", f"job={job.id}"):

@@ -9,6 +9,7 @@ from hypocaust.core.telemetry.alarms import Alarm, alarm_of
 from hypocaust.core.telemetry.core import LIVE, Telemetry
 from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.watch import STRANGER_KEPT_MS, Memory, Watch
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.monitor import Monitor
 from hypocaust.wire.codec import decode, encode
 from hypocaust_firmware.wire import faults
@@ -43,7 +44,7 @@ def test_a_heater_that_dies_hot_alarms_until_it_says_that_it_is_well():
 
 async def test_alarms_outlive_the_coordinator(tmp_path, caplog):
     def started():
-        return Monitor(tmp_path, SimpleNamespace(core=None), no_energy(), None)
+        return Monitor(tmp_path, SimpleNamespace(core=None), HeaterDirectory(), no_energy(), None)
 
     monitor = started()
     monitor.watch.enrol(0, {"h": "s"})

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from hypocaust.base.home import Home
 from hypocaust.install.enrol.inventory import read_inventory
 from hypocaust.install.firmware import contents
 from hypocaust.services import registry
@@ -93,14 +94,14 @@ def test_every_bad_row_is_named_and_none_is_enrolled(run, home, tmp_path):
     assert said.keys() == expected.keys()
     assert all(text in said[line] for line, text in expected.items())
     assert "23457" not in said[9]
-    assert registry.enrolled_heaters(home) == {}
+    assert registry.read(home).heater_sites() == {}
 
 
 def test_an_unknown_site_in_the_last_row_keeps_the_first_out_too(run, home, tmp_path):
     file = tmp_path / "heaters.csv"
     file.write_text("id,kind,site\na,tank,\nb,tank,nroth\n")
     assert "line 3: site 'nroth' is not enrolled" in run("enrol", file, status=2)
-    assert registry.enrolled_heaters(home) == {}
+    assert registry.read(home).heater_sites() == {}
 
 
 def test_a_misspelt_column_is_not_passed_over(run, tmp_path):
@@ -115,7 +116,7 @@ def test_totals_and_remarks_are_passed_over_but_an_unfinished_heater_is_not(run,
     for end in (",Total,2 heaters,18000", "All,,,18000\n,Checked on Monday,,"):
         file.write_text(top + end)
         run("enrol", file, "--kind", "tank")
-        assert registry.enrolled_heaters(home).keys() == {"a", "b"}
+        assert registry.read(home).heater_sites().keys() == {"a", "b"}
     for end in (",c,,", ",total-1,,2000", ",,tank,2000", ",,,2000\n,c,tank,"):
         file.write_text(top + end)
         assert "line 6" in run("enrol", file, status=2)
@@ -126,7 +127,7 @@ def test_enrolments_at_the_same_time_lose_nothing(home):
     processes = [subprocess.Popen([*command, name]) for name in "abc"]
     assert [each.wait() for each in processes] == [0, 0, 0]
     passwords = (home / "provision/mosquitto/passwords").read_text()
-    assert registry.enrolled_heaters(home).keys() == set("abc")
+    assert registry.read(home).heater_sites().keys() == set("abc")
     assert all(f"heater.{name}:" in passwords for name in "abc")
 
 
@@ -203,7 +204,7 @@ def test_bad_input_is_named(run, arguments, named):
 
 def test_a_damaged_registry_is_reported_and_left_alone(run, home):
     run("enrol", SAMPLE)
-    file = registry.file_of(home)
+    file = Home(home).registry_file
     file.write_text(damaged := file.read_text().replace('"format": 1', '"format": 2'))
     assert "later release" in run("enrol", SAMPLE, status=2)
     assert file.read_text() == damaged
