@@ -2,7 +2,6 @@
 
 import statistics
 from collections import defaultdict
-from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -43,16 +42,16 @@ class _Entry(NamedTuple):
 
 
 def read_forecasts(path: FilePath) -> dict[str, Forecast]:
-    """A row lasts until the next, or at most its site's usual step. Times default to UTC."""
+    """A row lasts until the next, or at most its site's usual step."""
     table = read_table(path, LAYOUT)
     sites: dict[str, dict[int, _Entry]] = defaultdict(dict)
     mean_unit_w = _unit_w(table, "mean") or _unit_w(table, "sd") or 1
     means_w = _watts(table, "mean", mean_unit_w)
     sds_w = _watts(table, "sd", _unit_w(table, "sd") or mean_unit_w)
-    columns = table.rows, table.times("time"), means_w, sds_w
-    for row, moment, mean_w, sd_w in zip(*columns, strict=True):
+    columns = table.rows, _starts_ms(table), means_w, sds_w
+    for row, start_ms, mean_w, sd_w in zip(*columns, strict=True):
         if mean_w is not None:
-            entry = _Entry(_unix_ms(moment), mean_w, sd_w or 0, row)
+            entry = _Entry(start_ms, mean_w, sd_w or 0, row)
             other = sites[_site(table, row)].setdefault(entry.start_ms, entry)
             if other[:3] != entry[:3]:
                 problem = f"line {other.row.line} has another forecast for this site and time"
@@ -85,8 +84,16 @@ def _watts(table: Table, column: str, scale: int) -> list[float | None]:
     return [value and value * scale for value in table.numbers(column, 0, POWER_MAX_W / scale)]
 
 
-def _unix_ms(moment: datetime) -> int:
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+def _starts_ms(table: Table) -> list[int]:
+    zone, starts_ms, seen = table.heading_zone(), [], set()
+    for row, moment in zip(table.rows, table.times("time"), strict=True):
+        if not (moment.tzinfo or zone):
+            raise table.unzoned(row)
+        again = (row["site"], moment) in seen  # an hour comes twice when the clocks go back
+        seen.add((row["site"], moment))
+        zoned = moment.replace(tzinfo=moment.tzinfo or zone, fold=int(again))
+        starts_ms.append(round(zoned.timestamp() * 1000))
+    return starts_ms
 
 
 def _forecast(entries: list[_Entry]) -> Forecast:

@@ -1,19 +1,19 @@
-"""Electricity prices from a plain CSV file or ENTSO-E's export, as intervals of UTC."""
+"""Electricity prices from a plain table or ENTSO-E's export, as intervals of UTC."""
 
 import math
 import re
 import statistics
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
-from typing import NamedTuple
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import Literal, NamedTuple
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.reader import Layout, read_table
 from hypocaust.formats.tables.table import Row, Table
-from hypocaust.formats.textfile import FilePath, quoted
+from hypocaust.formats.textfile import FilePath
 
 LAYOUT = Layout(
     {
@@ -28,6 +28,7 @@ LAYOUT = Layout(
             *(f"{name} utc" for name in ("time", "timestamp", "datetime")),
         ),
         "date": (),
+        "sequence": (),
         "end": ("end time", "to", "valid to", "until"),
         "price": (
             *("day-ahead price", "spot price", "unit rate"),
@@ -44,10 +45,12 @@ LAYOUT = Layout(
     required=("time|date", "price"),
 )
 
+Unit = Literal["per MWh", "per kWh", "cents per kWh"]
+UNIT_MEND = "head the column 'price (EUR/MWh)', 'price (EUR/kWh)' or 'price (ct/kWh)'"
+
 _HOUR_S = 3600
 _MAX_PRICE = 1e9
-_ZONES = {"cet": "Europe/Brussels", "eet": "Europe/Athens", "wet": "Europe/Lisbon"}
-_ZONES |= {"bst": "Europe/London"}
+_TO_PER_KWH = {"per MWh": 0.001, "per kWh": 1, "cents per kWh": 0.01}
 _ZONE_PAIR = re.compile(r" ?\([CEW]ET/[CEW]EST\)")  # says no more than the heading does
 _RANGE = re.compile(r" [-\u2013] ")
 
@@ -64,10 +67,16 @@ class Prices:
 
     intervals: list[Interval]  # in order, and not overlapping
     skipped: int
-    unit: str
-    to_per_kwh: float  # a price times this is money for a kWh
+    unit: Unit
     zone: tzinfo  # of the file's own clock
+    states_unit: bool  # else `unit` is the reader's, and likewise `zone`
+    states_zone: bool
     origin_s: float = 0
+
+    @property
+    def to_per_kwh(self) -> float:
+        """A price times this is money for a kWh."""
+        return _TO_PER_KWH[self.unit]
 
     def at(self, t_s: float) -> float | None:
         """The price in force, or None in a gap and outside the file."""
@@ -109,13 +118,23 @@ class _Entry(NamedTuple):
     price: float | None
     row: Row
 
+    @property
+    def end_s(self) -> float:
+        return self.start_s + (self.length_s or 1)
 
-def read_prices(path: FilePath, zone: tzinfo = UTC) -> Prices:
-    """`zone` is for times whose zone neither the cell nor the heading gives."""
+
+def read_prices(path: FilePath, zone: tzinfo | None = None, unit: Unit | None = None) -> Prices:
+    """`zone` and `unit` stand in for those that the file leaves out. Neither is ever guessed."""
     table = read_table(path, LAYOUT)
-    zone = _zone_in_heading(table) or zone
     starts, ends = _starts_and_ends(table)
-    entries = _without_repeats(table, _entries(table, starts, ends, zone))
+    named_zone, named_unit = table.heading_zone(), _unit(table)
+    unzoned = [row for row, start in zip(table.rows, starts, strict=True) if not start.tzinfo]
+    if unzoned and not (named_zone or zone):
+        raise table.unzoned(unzoned[0])
+    zone, unit = named_zone or zone or UTC, named_unit or unit
+    if not unit:
+        raise BadInput(f"{table.source}: nothing gives the prices' unit; {UNIT_MEND}")
+    entries = _without_repeats(table, _lowest_sequence(_entries(table, starts, ends, zone)))
     intervals = [
         Interval(entry.start_s, entry.start_s + length_s, entry.price)
         for entry, length_s in zip(entries, _lengths_s(table, entries), strict=True)
@@ -123,30 +142,8 @@ def read_prices(path: FilePath, zone: tzinfo = UTC) -> Prices:
     ]
     if not intervals:
         raise BadInput(f"{path}: no row has a price; fill the column or export another period")
-    unit, to_per_kwh = _unit(table, intervals)
-    skipped = len(table.rows) - len(intervals)
-    return Prices(intervals, skipped, unit, to_per_kwh, starts[0].tzinfo or zone)
-
-
-def _zone_in_heading(table: Table) -> tzinfo | None:
-    heading, words = table.headings["time"], table.heading_words("time")
-    for word, name in _ZONES.items():
-        if word in words:
-            return ZoneInfo(name)
-    if ahead := re.search(r"(?:utc|gmt) ?([-+](?:1[0-4]|0?\d))(?::(\d\d))?", heading.casefold()):
-        minutes = int(ahead[1][0] + (ahead[2] or "0"))
-        return timezone(timedelta(hours=int(ahead[1]), minutes=minutes))
-    if words & {"utc", "gmt"}:
-        return UTC
-    if named := re.search(r"[(\[]([A-Za-z]{4,}(?:/[\w-]+)+)[)\]]", heading):
-        try:
-            return ZoneInfo(named[1])
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise BadInput(
-                f"{table.source}: the time zone {quoted(named[1])} is unknown; "
-                "write it like Europe/Paris"
-            ) from None
-    return None
+    skipped, zone = len(table.rows) - len(intervals), starts[0].tzinfo or zone
+    return Prices(intervals, skipped, unit, zone, bool(named_unit), bool(named_zone or not unzoned))
 
 
 def _starts_and_ends(table: Table) -> tuple[list[datetime], list[datetime] | None]:
@@ -164,13 +161,13 @@ def _entries(
     prices = table.numbers("price", -_MAX_PRICE, _MAX_PRICE)
     newest_first = starts[0].replace(tzinfo=None) > starts[-1].replace(tzinfo=None)
     entries = []
-    seen: set[datetime] = set()
+    seen: set[tuple[str, datetime]] = set()
     for k in range(len(starts))[:: -1 if newest_first else 1]:
         row, start = table.rows[k], starts[k]
         if start.tzinfo is None:
             # When the clocks go back an hour comes twice, and only its place tells which it is.
-            start = start.replace(tzinfo=zone, fold=int(start in seen))
-            seen.add(starts[k])
+            start = start.replace(tzinfo=zone, fold=int((row["sequence"], start) in seen))
+            seen.add((row["sequence"], starts[k]))
             if start.astimezone(UTC).astimezone(zone).replace(tzinfo=None) != starts[k]:
                 if prices[k] is None:
                     continue
@@ -192,6 +189,26 @@ def _length_s(start: datetime, end: datetime, zone: tzinfo) -> float:
         if on_the_clock_s <= _HOUR_S:
             lengths.append(on_the_clock_s)
     return min((length for length in lengths if length > 0), default=math.inf)
+
+
+def _lowest_sequence(entries: list[_Entry]) -> list[_Entry]:
+    """ENTSO-E numbers a zone's auctions. A later one counts only where earlier ones are silent."""
+    auctions: dict[int, list[_Entry]] = defaultdict(list)
+    for entry in entries:
+        found = re.search(r"\d{1,9}", entry.row["sequence"])
+        auctions[int(found[0]) if found else 0].append(entry)
+    if len(auctions) == 1:
+        return entries
+    kept: list[_Entry] = []
+    for number in sorted(auctions):
+        free = [e for e in auctions[number] if e.price is not None and not _overlaps(e, kept)]
+        kept = sorted(kept + free, key=lambda entry: entry.start_s)
+    return kept
+
+
+def _overlaps(entry: _Entry, others: list[_Entry]) -> bool:
+    before = bisect_left(others, entry.end_s, key=lambda other: other.start_s)
+    return before > 0 and others[before - 1].end_s > entry.start_s
 
 
 def _without_repeats(table: Table, entries: list[_Entry]) -> list[_Entry]:
@@ -234,13 +251,11 @@ def _lengths_s(table: Table, entries: list[_Entry]) -> list[float]:
     return lengths
 
 
-def _unit(table: Table, intervals: list[Interval]) -> tuple[str, float]:
+def _unit(table: Table) -> Unit | None:
     words = table.heading_words("price")
     if "mwh" in words:
-        return "per MWh", 0.001
-    if "kwh" in words:
-        cents = words & {"c", "ct", "cent", "cents", "p", "pence"}
-        return ("cents per kWh", 0.01) if cents else ("per kWh", 1)
-    if statistics.median(abs(interval.price) for interval in intervals) < 2:
-        return "per kWh (assumed)", 1
-    return "per MWh (assumed)", 0.001
+        return "per MWh"
+    if "kwh" not in words:
+        return None
+    cents = words & {"c", "ct", "cts", "cent", "cents", "p", "pence"}
+    return "cents per kWh" if cents or "¢" in table.headings["price"] else "per kWh"

@@ -1,13 +1,15 @@
-"""Text files as people save them: gzipped or not, in any common encoding, with any line ends."""
+"""Text files as people save them: UTF-8, UTF-16 or Windows-1252, any line ends, perhaps gzipped."""
 
-import codecs
 import gzip
 import io
+import math
 import os
 import re
 import tomllib
 import zlib
 from typing import Any
+
+import charset_normalizer
 
 from hypocaust.base.errors import BadInput
 
@@ -17,19 +19,8 @@ MIB = 1 << 20
 MAX_TOML_BYTES = MIB
 
 _GZIP = b"\x1f\x8b"
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
-    b"BZh91AY": "compressed with bzip2; unpack it",
-    b"\xfd7zXZ": "compressed with xz; unpack it",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it",
-}
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Lowest first. A short file is too little for statistics, which take UTF-8's "°C" for Windows-1252.
+_ENCODINGS = {"utf_8": 0, "cp1252": 1, "utf_16": 2, "utf_16_le": 2, "utf_16_be": 2}
 _QUOTED_CHARACTERS = 60
 
 
@@ -38,7 +29,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "...")
 
 
-def _read_bytes(path: FilePath, max_bytes: int) -> bytes:
+def read_bytes(path: FilePath, max_bytes: int) -> bytes:
     """At most one byte past the limit is ever read or unpacked."""
     try:
         with open(path, "rb") as file:
@@ -61,35 +52,19 @@ def _read_bytes(path: FilePath, max_bytes: int) -> bytes:
     return data
 
 
-def _encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 without its mark shows as a zero in every other byte.
-    even, odd = data[0:200:2], data[1:200:2]
-    if odd.count(0) * 2 > len(odd) and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) * 2 > len(even) and 0 not in odd:
-        return "utf-16-be"
-    return None
+def decode(path: FilePath, data: bytes) -> str:
+    """The text of a file's bytes, with plain newlines."""
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    for reading in sorted(readings, key=lambda reading: _ENCODINGS[reading.encoding]):
+        if "\0" not in (text := str(reading)):
+            return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    raise BadInput(f"{path}: is not a text file; unpack it, or save it as UTF-8 text")
 
 
 def read_text(path: FilePath, max_bytes: int) -> str:
-    """The file's text, with plain newlines. What is not Unicode is taken as Windows-1252."""
-    data = _read_bytes(path, max_bytes)
-    for magic, advice in _OTHER_FORMATS.items():
-        if data.startswith(magic):
-            raise BadInput(f"{path}: is {advice}")
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding or "utf-8-sig")
-    except UnicodeDecodeError:
-        if encoding:
-            raise BadInput(f"{path}: is damaged {encoding} text; save it again as UTF-8") from None
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise BadInput(f"{path}: is not a text file; save it as UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    return decode(path, read_bytes(path, max_bytes))
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:

@@ -24,9 +24,9 @@ ControlName = Annotated[str | None, typer.Option("--control", help="How heaters 
 Seed = Annotated[int | None, typer.Option("--seed", help="For draws, work and faults.")]
 Days = Annotated[float | None, typer.Option("--days", help="How long to simulate.")]
 WorkloadFile = Annotated[Path | None, typer.Option("--workload", help="SWF or Batsim JSON.")]
-DrawsFile = Annotated[Path | None, typer.Option("--draws", help="Hot-water draws, as CSV.")]
-WeatherFile = Annotated[Path | None, typer.Option("--weather", help="PVGIS, EPW or plain CSV.")]
-PricesFile = Annotated[Path | None, typer.Option("--prices", help="ENTSO-E or plain CSV.")]
+DrawsFile = Annotated[Path | None, typer.Option("--draws", help="Hot-water draws, as a table.")]
+WeatherFile = Annotated[Path | None, typer.Option("--weather", help="PVGIS, EPW or a table.")]
+PricesFile = Annotated[Path | None, typer.Option("--prices", help="ENTSO-E or a table.")]
 OutFolder = Annotated[Path | None, typer.Option("--out", help="Write a report to this folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a report in that folder.")]
 Workers = Annotated[

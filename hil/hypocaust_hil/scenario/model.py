@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 from hypocaust.base.errors import BadInput
 from hypocaust.core.ledger.rates import Rates
 from hypocaust.core.site.config import SiteConfig
+from hypocaust.formats.prices import Unit
 from hypocaust.formats.textfile import read_toml
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 from hypocaust.wire.codec import first_problem
@@ -167,6 +168,7 @@ class Scenario(Section):
     draws: str | None = None
     weather: str | None = None
     prices: str | None = None
+    price_unit: Unit | None = None  # for a file whose heading gives none
     uplink_mbit: Mbit = 10_000  # the fleet's link, which all sites share
     rates: Rates = Rates()
     timing: Timing = Timing()

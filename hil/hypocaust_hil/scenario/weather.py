@@ -6,8 +6,9 @@ from datetime import datetime, time, timedelta
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.reader import MAX_BYTES, Layout, parse_table
+from hypocaust.formats.tables.sheets import read_sheets
 from hypocaust.formats.tables.table import Row, Table
-from hypocaust.formats.textfile import FilePath, quoted, read_text
+from hypocaust.formats.textfile import FilePath, quoted
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.plant.weather import RecordedWeather, Series
 
@@ -44,11 +45,12 @@ def is_weather(text: str) -> bool:
 
 
 def read_weather(path: FilePath) -> RecordedWeather:
-    text = read_text(path, MAX_BYTES)
+    sheets = read_sheets(path, MAX_BYTES)
+    text = sheets[0].text
     if epw := _EPW.match(text):
         table, moments, step_s = _epw(str(path), text, epw)
     else:
-        table, step_s = parse_table(str(path), text, LAYOUT), 0
+        table, step_s = parse_table(sheets, LAYOUT), 0
         moments = _on_one_clock(table.times("time"))
     moments = _in_one_year(moments)
     temperatures = _temperatures_c(

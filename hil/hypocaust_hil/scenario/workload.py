@@ -16,7 +16,9 @@ MAX_PROCESSORS = 10_000_000
 _MAX_SECONDS = 1e11
 
 # Positions in a line of SWF. Lines may stop after the processors, or go on past the 18th field.
-_ID, _SUBMIT, _RUN, _PROCESSORS, _ASKED_PROCESSORS, _ASKED_TIME, _USER = 0, 1, 3, 4, 7, 8, 11
+_ID, _SUBMIT, _RUN, _PROCESSORS, _ASKED_PROCESSORS, _ASKED_TIME = 0, 1, 3, 4, 7, 8
+_STATUS, _USER = 10, 11
+_COMPLETED = 1
 _SWF_FIELDS = 18
 _UNKNOWN = "-1"
 _SWF_JOB = re.compile(r"^[ \t]*\d+(?:[ \t]+-?\d[\d.,]*){4}", re.MULTILINE)
@@ -25,7 +27,7 @@ _SWF_JOB = re.compile(r"^[ \t]*\d+(?:[ \t]+-?\d[\d.,]*){4}", re.MULTILINE)
 class LoggedJob(NamedTuple):
     id: str
     submit_s: float
-    run_s: float
+    run_s: float  # 0 if it completed within a second, and negative if it never ran
     instances: int
     estimate_s: float | None
     user: str
@@ -64,7 +66,7 @@ def read_workload(path: FilePath) -> Workload:
 
 
 def _ran(job: LoggedJob) -> bool:
-    return job.run_s > 0 and job.instances > 0 and job.submit_s >= 0
+    return job.run_s >= 0 and job.instances > 0 and job.submit_s >= 0
 
 
 def _number(value: object, name: str, most: float = _MAX_SECONDS) -> float:
@@ -117,10 +119,13 @@ def _swf(path: FilePath, text: str) -> Iterator[LoggedJob]:
 def _swf_job(fields: list[str]) -> LoggedJob:
     processors = _processors(fields[_PROCESSORS])
     estimate_s = _number(fields[_ASKED_TIME], "the requested time")
+    run_s = _number(fields[_RUN], "the run time")
+    if not run_s and _number(fields[_STATUS], "the status") != _COMPLETED:
+        run_s = -1
     return LoggedJob(
         fields[_ID],
         _number(fields[_SUBMIT], "the submit time"),
-        _number(fields[_RUN], "the run time"),
+        run_s,
         processors if processors > 0 else _processors(fields[_ASKED_PROCESSORS]),
         estimate_s if estimate_s > 0 else None,
         "unknown" if fields[_USER] == _UNKNOWN else fields[_USER],
@@ -184,7 +189,7 @@ def _batsim_job(job: object, durations: _Durations) -> LoggedJob:
     return LoggedJob(
         id=str(job["id"]),
         submit_s=_number(job["subtime"], '"subtime"'),
-        run_s=durations.of(str(job["profile"])),
+        run_s=durations.of(str(job["profile"])) or -1,
         instances=_processors(job["res"]),
         estimate_s=walltime_s if walltime_s > 0 else None,
         user=str(job.get("user") or "unknown"),

@@ -100,10 +100,11 @@ def logged(workload: Workload, log: Log, days: float) -> Iterator[Arrival]:
     """A job that arrives just as the run ends belongs to the next day."""
     for job in workload.jobs:
         if 0 <= job.submit_s - log.from_day * DAY_S < days * DAY_S:
-            estimate_s = {"exact": job.run_s, "logged": job.estimate_s}.get(log.estimates)
+            run_s = job.run_s or 0.5  # a log counts whole seconds
+            estimate_s = {"exact": run_s, "logged": job.estimate_s}.get(log.estimates)
             for first in range(1, job.instances + 1, ARRAY_MAX):  # a huge job takes several arrays
                 spec = JobSpec(
-                    Program(Behaviour(job.run_s * 1000).command()),
+                    Program(Behaviour(run_s * 1000).command()),
                     name=job.id,
                     array=Array(1, min(ARRAY_MAX, job.instances + 1 - first)),
                     work_ms=_estimate_ms(estimate_s * 1000) if estimate_s else None,

@@ -26,9 +26,10 @@ class World:
     def __init__(self, scenario: Scenario, plans: Sequence[HeaterPlan]) -> None:
         self._scenario = scenario
         self._draws = read_draws(scenario.draws) if scenario.draws else None
-        self.prices = (
-            read_prices(scenario.prices).from_first_midnight() if scenario.prices else None
-        )
+        self.prices = None
+        if scenario.prices:  # time 0 is midnight on the file's own clock, so any zone will do
+            prices = read_prices(scenario.prices, UTC, scenario.price_unit)
+            self.prices = prices.from_first_midnight()
         start = scenario.start
         if self._draws:  # the file's weekdays are kept, so that its weekends stay weekends
             start += timedelta(days=(self._draws.first_weekday - start.weekday()) % 7)

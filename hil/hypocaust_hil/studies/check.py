@@ -9,7 +9,8 @@ from pathlib import Path
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats import prices
-from hypocaust.formats.textfile import read_text
+from hypocaust.formats.tables.sheets import read_sheets
+from hypocaust.install.enrol import inventory
 from hypocaust_hil.plant.draws import DAY_S
 from hypocaust_hil.scenario import draws, weather, workload
 
@@ -101,23 +102,25 @@ def _utc_interval(start_s: float, end_s: float) -> str:
 
 
 def _prices(file: str) -> Summary:
-    found = prices.read_prices(file)
+    found = prices.read_prices(file, UTC, "per MWh")  # no figure here depends on the unit
+    no_unit = f"not given; for `sim` and `serve`, {prices.UNIT_MEND}"
+    no_zone = "not given, shown as UTC; for `serve`, head the column like 'time (Europe/Paris)'"
     figures: dict[str, Figure] = {
         "mean_price": round(found.mean_price, 9),
         "lowest_price": min(interval.price for interval in found.intervals),
         "highest_price": max(interval.price for interval in found.intervals),
-        "unit": found.unit,
-        "time_zone": str(found.zone),
+        "unit": found.unit if found.states_unit else no_unit,
+        "time_zone": str(found.zone) if found.states_zone else no_zone,
         "covers": _utc_interval(found.intervals[0].start_s, found.intervals[-1].end_s),
         "gaps": [_utc_interval(*gap) for gap in found.gaps],
     }
-    return Summary("prices", found.rows, found.skipped, figures, "no price, or a repeated row")
+    return Summary(
+        "prices", found.rows, found.skipped, figures, "no price, a repeat, or a later sequence"
+    )
 
 
 def _inventory(file: str) -> Summary:
-    from hypocaust.install.enrol.inventory import read_inventory
-
-    entries = read_inventory(Path(file))
+    entries = inventory.read_inventory(Path(file))
     kinds = [entry.config["kind"] for entry in entries]
     figures: dict[str, Figure] = {
         "tanks": kinds.count("tank"),
@@ -151,14 +154,12 @@ _READERS: dict[str, Callable[[str], Summary]] = {
 }
 
 
-def _nearest_table(text: str) -> str | None:
+def _nearest_table(heads: list[str]) -> str | None:
     """The kind whose header fits best. Its reader will name any column that is missing."""
-    from hypocaust.install.enrol import inventory
-
-    if inventory.LAYOUT.fits(text):
+    if any(map(inventory.LAYOUT.fits, heads)):
         return "inventory"
     modules = {"draws": draws, "weather": weather, "prices": prices, "inventory": inventory}
-    found = {kind: module.LAYOUT.found_in(text) for kind, module in modules.items()}
+    found = {kind: max(map(each.LAYOUT.found_in, heads), key=len) for kind, each in modules.items()}
     telling = [kind for kind in found if found[kind] - {"time", "date"}]
     return max(telling, key=lambda kind: len(found[kind]), default=None)
 
@@ -167,7 +168,8 @@ def _kind_of(file: str) -> str:
     path = Path(file)
     if path.suffix.lower() == ".toml" or (re.fullmatch(r"[\w-]{1,64}", file) and not path.exists()):
         return "scenario"
-    head = read_text(file, workload.MAX_BYTES)[:_HEAD_CHARACTERS]
+    heads = [sheet.text[:_HEAD_CHARACTERS] for sheet in read_sheets(file, workload.MAX_BYTES)]
+    head = "".join(heads)
     if not head.strip():
         raise BadInput(f"{file}: is empty; save or download it again")
     tables = {
@@ -175,7 +177,7 @@ def _kind_of(file: str) -> str:
         "weather": weather.is_weather,
         "prices": prices.LAYOUT.fits,
     }
-    fitting = [kind for kind, fits in tables.items() if fits(head)]
+    fitting = [kind for kind, fits in tables.items() if any(map(fits, heads))]
     if len(fitting) > 1:
         raise BadInput(f"{file}: has the columns of {' and of '.join(fitting)}; choose with --as")
     if fitting:
@@ -184,7 +186,7 @@ def _kind_of(file: str) -> str:
         return "workload"
     if _TOML_LINE.search(head):
         return "scenario"
-    if nearest := _nearest_table(head):
+    if nearest := _nearest_table(heads):
         return nearest
     raise BadInput(
         f"{file}: is no SWF or Batsim log, and has no header with a time beside litres, "

@@ -2,14 +2,17 @@
 
 import json
 import os
+import statistics
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
 from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import counted, note
+from hypocaust.formats.prices import Unit, read_prices
 from hypocaust.formats.textfile import quoted
 from hypocaust_hil.report.environment import this_environment
 from hypocaust_hil.report.manifest import Manifest, differences, read_manifest
@@ -50,6 +53,13 @@ class Rerun:
             if changes.get(key) != name or name in self.manifest.inputs
         }
         self.scenario, self.plan = relocated(scenario, places), plan and plan.relocated(places)
+        stated = {*self.manifest.scenario.model_fields_set, *changes}
+        if (
+            (prices := self.scenario.prices)
+            and "price_unit" not in stated
+            and "prices" not in changes
+        ):
+            self.scenario = changed(self.scenario, {"price_unit": _first_unit(prices)})
 
     def judge(self, result: dict[str, Any]) -> None:
         found = differences(self.manifest.result, result)
@@ -94,6 +104,12 @@ class Rerun:
         if key == "control":
             note(f"Running the Python code in {found}")
         return found
+
+
+def _first_unit(file: str) -> Unit:
+    """The unit that the first release took for prices without one. Its manifests do not say."""
+    prices = [abs(interval.price) for interval in read_prices(file, UTC, "per MWh").intervals]
+    return "per kWh" if statistics.median(prices) < 2 else "per MWh"
 
 
 def _state(digest: str | None) -> str:

@@ -12,9 +12,9 @@ ENTSOE = '"MTU (CET/CEST)","Day-ahead Price [EUR/MWh]","Currency","BZN|FR"'
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*lines):
+    def read(*lines, zone=UTC, unit="per MWh"):
         (tmp_path / "p.csv").write_text("\n".join(lines))
-        return read_prices(tmp_path / "p.csv")
+        return read_prices(tmp_path / "p.csv", zone, unit)
 
     return read
 
@@ -103,3 +103,30 @@ def test_a_tariffs_rows_last_until_the_next(read):
 def test_contradictions_are_refused(read, lines, message):
     with pytest.raises(BadInput, match=message):
         read(*lines)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["time (UTC),price", "2024-01-01 00:00,25"], r"unit; head the column 'price \(EUR/MWh"),
+        (["time,price (p/kWh)", "2024-01-01 00:00,25"], "line 2.*zone; name it in the heading"),
+        (["time,price (p/kWh)", "2024-01-01 00:00Z,25", "2024-01-01 01:00,9"], "line 3.*zone"),
+    ],
+)
+def test_neither_unit_nor_zone_is_guessed(read, lines, message):
+    with pytest.raises(BadInput, match=message):
+        read(*lines, zone=None, unit=None)
+
+
+def test_of_entsoes_sequences_the_lowest_with_a_price_counts(read):
+    def rows(sequence, hours_and_prices, minutes):
+        for row in entsoe_rows(datetime(2024, 10, 27), hours_and_prices, minutes):
+            yield f"{row},Sequence {sequence}"
+
+    prices = read(
+        "MTU (CET/CEST),Day-ahead Price (EUR/MWh),Currency,Sequence",
+        *rows(2, [(1.5, 7), (2, 7), (2, 7), (3, 8)], 15),
+        *rows(1, [(1, 1), (2, 2), (2, 3), (3, "-")], 60),
+    )
+    assert [interval.price for interval in prices.intervals] == [1, 2, 3, 8]
+    assert (prices.gaps, prices.skipped) == ([], 4)

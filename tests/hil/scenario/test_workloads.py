@@ -9,8 +9,9 @@ from hypocaust_hil.scenario.workload import LoggedJob, read_workload
 from tests.support import shared_data
 
 
-def swf(job, submit, run, processors, asked=-1, extra=""):
-    return f"{job} {submit} 0 {run} {processors} -1 -1 {asked} 600 -1 1 7 1 -1 -1 1 -1 -1{extra}"
+def swf(job, submit, run, processors, asked=-1, extra="", status=1):
+    rest = f"600 -1 {status} 7 1 -1 -1 1 -1 -1{extra}"
+    return f"{job} {submit} 0 {run} {processors} -1 -1 {asked} {rest}"
 
 
 def batsim(profiles, **job):
@@ -40,7 +41,7 @@ def test_absolute_unsorted_times_and_extra_columns(saved):
             "; Computer: ours",
             swf(1, 1_700_000_060, 10.5, 4, extra=" gpu 3"),
             swf(2, 1_700_000_000, 20, -1, asked=2),
-            swf(3, 1_700_000_030, 0, 1),
+            swf(3, 1_700_000_030, 0, 1, status=5),
             swf(4, 1_700_000_090, -1, 1),
         )
     )
@@ -60,7 +61,7 @@ def test_batsims_sequences_add_up(saved):
         ([swf(1, 0, "long", 1)], "line 1: the run time is 'long'"),
         ([swf(1, "nan", 5, 1)], "line 1: the submit time"),
         ([swf(1, 0, 5, 10**9)], "line 1: the processor count.*limit"),
-        ([swf(1, 0, 0, 1)], "no job with a run time"),
+        ([swf(1, 0, 0, 1, status=5)], "no job with a run time"),
         (['{"jobs": [', "}"], "line 2: is not valid JSON"),
         ([batsim({})], "job 1: its profile 'p' is not under"),
         ([batsim({"p": {"seq": ["p"]}})], "job 1: its profile contains itself"),
@@ -71,3 +72,8 @@ def test_batsims_sequences_add_up(saved):
 def test_a_broken_log_is_refused_with_the_place(saved, lines, message):
     with pytest.raises(BadInput, match=message):
         read_workload(saved(*lines))
+
+
+def test_a_job_that_completed_within_a_second_ran(saved):
+    log = read_workload(saved(swf(1, 0, 60, 1), swf(2, 10, 0, 1), swf(3, 20, 0, 1, status=5)))
+    assert ([job.id for job in log.jobs], log.skipped, log.core_seconds) == (["1", "2"], 1, 60)

@@ -6,8 +6,10 @@ from importlib.metadata import version
 
 import pytest
 
+from hypocaust.base.errors import BadInput
 from hypocaust_hil.report.manifest import differences, read_manifest
 from hypocaust_hil.scenario.model import load_scenario
+from hypocaust_hil.studies.rerun import Rerun
 from hypocaust_hil.studies.run import run_scenario
 from tests.support import hypocaust, program
 from tests.support.experiments import KEPT, street
@@ -133,3 +135,15 @@ def test_the_first_releases_scenario_and_manifest_still_run(run):
     assert again["rerun"]["same"] or again["rerun"]["environment"]
     assert not [each for each in again["rerun"]["differences"] if each["key"] == "simulated_s"]
     assert json.loads(run("sim", KEPT / "street/street.toml", "--json").out)["seed"] == 7
+
+
+def test_a_manifest_from_when_the_unit_of_prices_was_guessed_keeps_the_guess(tmp_path):
+    scenario = street(tmp_path / "street")
+    scenario.with_name("prices.csv").write_text("time,price\n2024-03-04 00:00,0.3\n")
+    with pytest.raises(BadInput, match="prices' unit"):
+        run_scenario(load_scenario(scenario))
+    run_scenario(load_scenario(scenario, {"price_unit": "per kWh"}), out := tmp_path / "out")
+    edit(out, lambda manifest: manifest["scenario"].pop("price_unit"))
+    again = Rerun(out, [])
+    again.judge(run_scenario(again.scenario))
+    assert again.verdict.same and again.manifest.result["cost"] > 0

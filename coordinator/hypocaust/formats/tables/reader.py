@@ -1,4 +1,4 @@
-"""Finds a table in a text file: its separator, its header under any titles, and its rows."""
+"""Finds a table in a file: its separator, its header under any titles, and its rows."""
 
 import csv
 import io
@@ -10,9 +10,10 @@ from functools import cached_property
 from itertools import islice, zip_longest
 
 from hypocaust.base.errors import BadInput
+from hypocaust.formats.tables.sheets import Sheet, read_sheets
 from hypocaust.formats.tables.table import Row, Table
 from hypocaust.formats.tables.times import looks_like_time
-from hypocaust.formats.textfile import MIB, FilePath, quoted, read_text
+from hypocaust.formats.textfile import MIB, FilePath, quoted
 
 MAX_BYTES = 32 * MIB
 MAX_ROWS = 1_000_000
@@ -167,8 +168,15 @@ def _drop_notes(records: list[tuple[int, list[str]]], time_position: int) -> Non
             return
 
 
-def parse_table(source: str, text: str, layout: Layout) -> Table:
-    """The table in `text`. Messages name `source`."""
+def parse_table(sheets: Sequence[Sheet], layout: Layout) -> Table:
+    """The table in whichever sheet has the layout's columns."""
+    fitting = [sheet for sheet in sheets if layout.fits(sheet.text)]
+    if len(fitting) > 1:
+        raise BadInput(
+            f"{fitting[0].source} and {fitting[1].source}: both have the columns that are needed; "
+            "join them in one sheet, or hide those that do not count"
+        )
+    source, text, in_workbook = max(fitting or sheets, key=lambda s: len(layout.found_in(s.text)))
     if text.count("\n") > MAX_ROWS:
         raise BadInput(f"{source}: has more than the limit of {MAX_ROWS:,} rows; split it")
     text = _unwrapped(text)
@@ -200,12 +208,12 @@ def parse_table(source: str, text: str, layout: Layout) -> Table:
     if "date" in dated:
         headings.setdefault("time", headings.pop("date"))
     others = [heading for heading in header.cells if heading and not layout.column_of(heading)]
-    return Table(source, header.separator, headings, others, rows)
+    return Table(source, "" if in_workbook else header.separator, headings, others, rows)
 
 
 def _joined(date: str, time: str) -> str:
     return time if time.startswith(date) else f"{date} {time}".strip()
 
 
-def read_table(path: FilePath, layout: Layout, max_bytes: int = MAX_BYTES) -> Table:
-    return parse_table(str(path), read_text(path, max_bytes), layout)
+def read_table(path: FilePath, layout: Layout) -> Table:
+    return parse_table(read_sheets(path, MAX_BYTES), layout)

@@ -8,8 +8,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.numbers import decimal_marks, parse_number
@@ -17,6 +18,9 @@ from hypocaust.formats.tables.times import day_comes_first, parse_time
 from hypocaust.formats.textfile import quoted
 
 _T = TypeVar("_T")
+_ZONES = {"cet": "Europe/Brussels", "eet": "Europe/Athens", "wet": "Europe/Lisbon"}
+_ZONES |= {"bst": "Europe/London"}
+_AHEAD = re.compile(r"(?:utc|gmt) ?([-+](?:1[0-4]|0?\d))(?::?(\d\d))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +36,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     source: str
-    separator: str
+    separator: str  # empty for a workbook
     headings: dict[str, str]  # for each column that was found, what the file calls it
     other_headings: list[str]
     rows: list[Row]
@@ -61,6 +65,8 @@ class Table:
         cells = self.texts(column)
         marks = decimal_marks(cells)
         marks = marks or decimal_marks(cell for row in self.rows for cell in row.cells.values())
+        if not self.separator:  # a workbook's numbers say nothing of how its text was typed
+            marks = {".", ","}
 
         def parse(cell: str) -> float | None:
             # With no other evidence a point marks decimals, except where semicolons hint at a
@@ -84,6 +90,31 @@ class Table:
         shown = day_comes_first(cells)
         order = day_first if shown is None else shown
         return self._convert(column, cells, lambda cell: parse_time(cell, order))
+
+    def heading_zone(self) -> tzinfo | None:
+        """The zone that the heading of the times names."""
+        heading, words = self.headings["time"], self.heading_words("time")
+        for word, name in _ZONES.items():
+            if word in words:
+                return ZoneInfo(name)
+        if ahead := _AHEAD.search(heading):
+            minutes = int(ahead[1][0] + (ahead[2] or "0"))
+            return timezone(timedelta(hours=int(ahead[1]), minutes=minutes))
+        if words & {"utc", "gmt"}:
+            return UTC
+        if named := re.search(r"[(\[]([A-Za-z]{4,}(?:/[\w-]+)+)[)\]]", heading):
+            try:
+                return ZoneInfo(named[1])
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise BadInput(
+                    f"{self.source}: the time zone {quoted(named[1])} is unknown; "
+                    "write it like Europe/Paris"
+                ) from None
+        return None
+
+    def unzoned(self, row: Row) -> BadInput:
+        mend = "name it in the heading, as in 'time (Europe/Paris)' or 'time (UTC)'"
+        return self.error(row, f"nothing gives this time's zone; {mend}", "time")
 
     def _convert(self, column: str, cells: Sequence[str], parse: Callable[[str], _T]) -> list[_T]:
         known: dict[str, _T] = {}

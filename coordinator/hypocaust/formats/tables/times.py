@@ -1,48 +1,35 @@
-"""Dates and times in their common spellings. Day and month are never guessed."""
+"""Dates and times in their common spellings. Day and month are never guessed.
+
+dateutil reads a cell's date and its time of day apart, since a column repeats both.
+"""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
+
+from dateutil import parser
 
 from hypocaust.formats.textfile import quoted
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1}
-_ZONE_HOURS |= {"cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1}
+_ZONE_HOURS |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _YEARS = range(1900, 2200)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+# Each text is read with both, so that what it leaves out shows as a difference.
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 _LONGEST = 64
 
-_CLOCK = (
-    r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
-    r"|(?= ?[ap]))(?: ?(?P<half>[ap])\.?m\.?)?"
-)
-_ZONE = rf"(?: ?\(?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?P<offset>[-+]\d\d?(?::?\d\d)?)?\)?)"
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_DATES = (
-    r"(?P<year>\d{4})[-/.](?P<month>\d{1,2})[-/.](?P<day>\d{1,2})",
-    rf"(?P<first>\d{{1,2}})(?P<mark>[-/.])(?P<next>\d{{1,2}})(?P=mark){_YEAR}",
-    rf"{_DAY}[- /]?(?P<month>{_MONTH}),?[- /]?{_YEAR}",
-    rf"(?P<month>{_MONTH})[- ]{_DAY},?[- ]{_YEAR}",
-)
-_SPELLINGS = [re.compile(rf"{_WEEKDAY}{d}(?:(?:t|,? | at ){_CLOCK}{_ZONE})?") for d in _DATES]
-_SPELLINGS.append(
-    re.compile(
-        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)"
-        rf"(?:[:t ]?(?P<hour>\d\d):?(?P<minute>\d\d)(?::?(?P<second>\d\d))?{_ZONE})?"
-    )
-)
-_DAY_AND_MONTH = re.compile(rf"{_WEEKDAY}(\d{{1,2}})[-/.](\d{{1,2}})[-/.]\d\d")
-_ISO = re.compile(r"(19|20)\d\d-\d\d-\d\d[T ]([01]\d|2[0-3]):\d\d(:\d\d)?(Z|[-+]\d\d:\d\d)?")
-_TIME_OF_DAY = re.compile(_CLOCK)
-_DATE_LIKE = re.compile(rf"'?{_WEEKDAY}(\d|{_MONTH}[- ]\d)")
+_CLOCK = re.compile(r"\d\d?(?:[:.H]\d\d| ?[AP]\.?M?\b).*")
+_DATE_AND_CLOCK = re.compile(rf"(.*?\d\d)(?:T|,? | AT )({_CLOCK.pattern})")
+_COMPACT = re.compile(r"^((?:19|20)\d{6})[:T ]?(\d\d):?(\d\d)(?::?(\d\d))?")  # PVGIS's
+_DAY_AND_MONTH = re.compile(r"(?:[A-Z]+\.?,? )?(\d\d?)([-/. ])(\d\d?)\2\d\d")
+_MONTH = "JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC"
+_DATE_LIKE = re.compile(rf"((MON|TUE|WED|THU|FRI|SAT|SUN)\w*\.?,? )?(\d|({_MONTH})\w*\.?[- ]\d)")
 
 
 def _plain(cell: str) -> str:
-    return " ".join(cell[:_LONGEST].casefold().split()).removeprefix("'")
+    return " ".join(cell[:_LONGEST].upper().split()).removeprefix("'")
 
 
 def looks_like_time(cell: str) -> bool:
@@ -53,86 +40,78 @@ def day_comes_first(cells: Iterable[str]) -> bool | None:
     """The order of day and month, from the first date that shows it. None if none does."""
     for cell in cells:
         found = _DAY_AND_MONTH.match(_plain(cell))
-        if found and max(int(found[1]), int(found[2])) > len(_MONTHS):
-            return int(found[1]) > len(_MONTHS)
+        if found and max(int(found[1]), int(found[3])) > 12:
+            return int(found[1]) > 12
     return None
-
-
-def _clock(parts: dict[str, str | None]) -> timedelta:
-    hour, minute = int(parts["hour"] or 0), int(parts["minute"] or 0)
-    second = float((parts["second"] or "0").replace(",", "."))
-    if half := parts.get("half"):
-        hour = hour % 12 + 12 * (half == "p") if hour <= 12 else 99
-    passed = timedelta(hours=hour, minutes=minute, seconds=second)
-    if minute >= 60 or second > 60 or passed > timedelta(days=1):
-        raise ValueError("no such time of day")
-    return passed
 
 
 def time_of_day_s(cell: str) -> float | None:
     """Seconds since midnight if the cell is a valid time without a date, else None."""
-    found = _TIME_OF_DAY.fullmatch(_plain(cell))
     try:
-        return _clock(found.groupdict()).total_seconds() if found else None
-    except ValueError:
+        passed, zone = _clock(_plain(cell))
+    except (ValueError, OverflowError):
         return None
-
-
-def _zone(name: str | None, offset: str | None) -> timezone | None:
-    if not offset:
-        return timezone(timedelta(hours=_ZONE_HOURS[name])) if name else None
-    digits = offset[1:].replace(":", "")
-    hours, minutes = (digits[:-2], digits[-2:]) if len(digits) > 2 else (digits, "0")
-    ahead = timedelta(hours=int(hours), minutes=int(minutes))
-    return timezone(-ahead if offset[0] == "-" else ahead)
-
-
-def _from_number(text: str) -> datetime | None:
-    if re.fullmatch(r"1\d{9}(\.\d+)?", text):
-        return datetime.fromtimestamp(float(text), UTC)
-    if re.fullmatch(r"1\d{12}", text):
-        return datetime.fromtimestamp(int(text) / 1000, UTC)
-    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):
-        days = float(text.replace(",", "."))
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86_400))
-    return None
-
-
-def _from_parts(found: re.Match[str], day_first: bool | None) -> datetime:
-    parts = found.groupdict()
-    if "first" in parts:
-        day, month = int(found["first"]), int(found["next"])
-        if day_first is False:
-            day, month = month, day
-    else:
-        name = found["month"]
-        day, month = int(found["day"]), int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1
-    year = int(found["year"])
-    if len(found["year"]) == 2:
-        year += 1900 if year >= 70 else 2000
-    if year not in _YEARS:
-        raise ValueError(f"the year must be {_YEARS[0]} to {_YEARS[-1]}")
-    return datetime(year, month, day, tzinfo=_zone(parts["zone"], parts["offset"])) + _clock(parts)
+    return None if zone else passed.total_seconds()
 
 
 def parse_time(cell: str, day_first: bool | None) -> datetime:
     """The moment, with a zone only if the cell gives one. 01.02.2024 is day first by default."""
     text = _plain(cell)
+    if re.fullmatch(r"1\d{9}(\.\d+|\d{3})?", text):
+        return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", text):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    text = _COMPACT.sub(lambda found: f"{found[1]} {found[2]}:{found[3]}:{found[4] or '00'}", text)
+    found = _DATE_AND_CLOCK.fullmatch(text)
+    date, clock = found.groups() if found else (text, "0:00")
+    numbers = _DAY_AND_MONTH.match(date)
     try:
-        if _ISO.fullmatch(cell):
-            return datetime.fromisoformat(cell)
-        if moment := _from_number(text):
-            return moment
-        found = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
-        moment = _from_parts(found, day_first) if found else None
-    except ValueError as error:
-        raise ValueError(f"{quoted(cell)} is not a real date ({error}); correct it") from None
-    if not found or not moment:
-        raise ValueError(f"{quoted(cell)} is not a date and time; write it as 2024-01-31 18:30")
-    unordered = day_first is None and found.groupdict().get("mark", ".") != "."
-    if unordered and int(found["first"]) != int(found["next"]):
+        day, (passed, zone) = _date(date, day_first is not False), _clock(clock)
+    except (ValueError, OverflowError):
+        problem = "a real date" if looks_like_time(cell) else "a date and time"
+        raise ValueError(f"{quoted(cell)} is not {problem}; write it as 2024-01-31 18:30") from None
+    if numbers and day_first is None and numbers[2] != "." and day.day != day.month:
         raise ValueError(
             f"{quoted(cell)} is ambiguous, since no date in the file shows whether the day or "
             "the month comes first; write dates as 2024-01-31"
         )
-    return moment
+    return day.replace(tzinfo=zone) + passed
+
+
+@lru_cache(maxsize=4096)
+def _date(text: str, day_first: bool) -> datetime:
+    numbers = _DAY_AND_MONTH.match(text)
+    if not (numbers or re.search(rf"^\d{{4}}[-/.]|^\d{{8}}$|{_MONTH}", text)):
+        raise ValueError("nothing shows which number is the day")
+    day, other = (
+        parser.parse(text, dayfirst=bool(numbers) and day_first, default=d) for d in _DEFAULTS
+    )
+    if day != other or day.year not in _YEARS or day != datetime(day.year, day.month, day.day):
+        raise ValueError("not a whole date")
+    if numbers and day.day != int(numbers[1 if day_first else 3]):
+        raise ValueError("dateutil swapped a day and a month that did not fit")
+    return day
+
+
+@lru_cache(maxsize=4096)
+def _clock(text: str) -> tuple[timedelta, timezone | None]:
+    if not _CLOCK.fullmatch(text):
+        raise ValueError("not a time of day")
+    text = re.sub(r"^(\d+)[.H](\d\d)", r"\1:\2", text)
+    text = re.sub(r"^(\d+:\d\d)\.(\d\d)\b", r"\1:\2", text)
+    text = re.sub(r"[()]|[A-Z]{3,4}(?=[-+]\d)", " ", text)  # dateutil puts UTC+1 west of Greenwich
+    text, days = re.subn(r"^24:00(:00)?(?![:\d])", "0:00", text)
+    moment, other = (parser.parse(text, default=each, tzinfos=_zone) for each in _DEFAULTS)
+    if (moment.date(), other.date()) != tuple(each.date() for each in _DEFAULTS):
+        raise ValueError("a date")
+    offset = moment.utcoffset()
+    passed = moment.replace(tzinfo=None) - _DEFAULTS[0] + timedelta(days)
+    return passed, None if offset is None else timezone(offset)
+
+
+def _zone(name: str | None, offset_s: int | None) -> timezone | None:
+    if offset_s is not None:
+        return timezone(timedelta(seconds=offset_s))
+    if name and name not in _ZONE_HOURS:
+        raise ValueError("an unknown zone")
+    return timezone(timedelta(hours=_ZONE_HOURS[name])) if name else None

@@ -8,6 +8,7 @@ import pytest
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.cells import safe_cell
 from hypocaust.formats.tables.reader import Layout, parse_table, read_table
+from hypocaust.formats.tables.sheets import Sheet
 from hypocaust.formats.textfile import MIB, read_text, read_toml
 
 LAYOUT = Layout({"time": (), "date": (), "litres": ("volume",), "who": ()}, ("time|date", "litres"))
@@ -16,7 +17,7 @@ GERMAN = "time;litres;who\n13.01.2024 06:30;1,5;Zoë\n01.02.2024 18:00;1.200;b\n
 
 
 def table(*lines):
-    return parse_table("t.csv", "\n".join(lines), LAYOUT)
+    return parse_table([Sheet("t.csv", "\n".join(lines))], LAYOUT)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,9 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, saved):
         "13.01.2024 19:00 (CET)",
         "2024-01-13T18:00:00.000Z",
         "1705168800",
+        "1705168800000",
+        "13 Jan 2024 19h00 UTC+1",
+        "2024-01-13T24:00+06:00",
     ],
 )
 def test_dates_may_be_spelt_in_many_ways(spelling):
@@ -84,6 +88,11 @@ def test_numbers_may_be_spelt_in_many_ways():
         (["time,litres", "2024-01-01,1,5"], "line 2: has more cells"),
         (["time,litres", "2024-02-30,1"], "line 2.*not a real date"),
         (["time,litres", "2024-01-01,1", "soon,1"], "line 3.*not a date"),
+        (["time,litres", "13/01/2024,1", "01/14/2024,1"], "line 3.*not a real date"),
+        (["time,litres", "Jan 2024,1"], "line 2.*not a real date"),
+        (["time,litres", "13 Jan 18:00,1"], "line 2.*not a real date"),
+        (["time,litres", "010224,1"], "line 2.*not a real date"),
+        (["time,litres", "2024-01-01 10:00 EST,1"], "line 2.*not a real date"),
         (["time,litres", "2024-01-01,inf"], "line 2.*not a number"),
         (["time,litres", "2024-01-01,1e999"], "line 2.*too large"),
         (["time,litres", "2024-01-01,\x1b[2J"], r"'\\x1b\[2J' is not a number"),
@@ -112,7 +121,7 @@ def test_line_numbers_survive_titles_and_cells_of_several_lines():
         (b"0" * (MIB + 1), "is more than the limit of 1 MiB"),
         (gzip.compress(b"0" * MIB) * 500, "unpacks to more than the limit of 1 MiB"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04\x14\0\0\0\x08", "unpack it"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a text file"),
     ],
     ids=range(5),
@@ -140,3 +149,10 @@ def test_text_never_becomes_a_formula_and_numbers_stay_numbers():
     expected = ["'=1+1", "'+a", "'-1+1", "'@a", "' =a", "a;'=b", "a =b"]
     assert [safe_cell(text) for text in risky] == expected
     assert [safe_cell(v) for v in (-1.5, -1e-07, None, "a-b")] == ["-1.5", "-1e-07", "", "a-b"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["time,price\n0,£5\n", "a;°C\n1;°C2\n", "a;µ\n1;µ2\n\n"])
+def test_a_short_file_is_read_right_in_every_encoding(tmp_path, text, encoding):
+    (tmp_path / "f").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "f", MIB) == text

@@ -1,0 +1,85 @@
+"""The sheets of a file: a text file's one, or a workbook's visible ones, each as CSV text."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from hypocaust.base.errors import BadInput
+from hypocaust.formats.textfile import MIB, FilePath, decode, quoted, read_bytes
+
+_MAX_UNPACKED_BYTES = 256 * MIB
+_MAX_CELLS = 10_000_000
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# calamine gives an empty cell for an error, and for a formula that was never worked out.
+_NO_VALUE = re.compile(
+    rb'<c r="(\w+)"(?:[^>]* t="e"|(?![^>]* t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
+)
+
+
+class Sheet(NamedTuple):
+    source: str  # for messages
+    text: str  # from a workbook, one line a row
+    in_workbook: bool = False
+
+
+def read_sheets(path: FilePath, max_bytes: int) -> list[Sheet]:
+    data = read_bytes(path, max_bytes)
+    if not data.startswith((_ZIP, _OLD_EXCEL)):
+        return [Sheet(str(path), decode(path, data))]
+    try:
+        if data.startswith(_ZIP):
+            _check_parts(path, zipfile.ZipFile(io.BytesIO(data)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+        return [_sheet(path, book.get_sheet_by_name(each.name)) for each in shown] or [
+            Sheet(str(path), "")
+        ]
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise BadInput(
+            f"{path}: cannot be read as a workbook ({quoted(str(error))}); "
+            "unpack it if it is an archive, or save it as CSV"
+        ) from None
+
+
+def _check_parts(path: FilePath, archive: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
+        limit = f"{_MAX_UNPACKED_BYTES // MIB} MiB"
+        raise BadInput(f"{path}: unpacks to more than the limit of {limit}; save a smaller sheet")
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/") and (found := _NO_VALUE.search(archive.read(name))):
+            raise BadInput(
+                f"{path}: a sheet's cell {found[1].decode()} holds an error, or a formula with "
+                "no value; correct or clear it in a spreadsheet program, and save again"
+            )
+
+
+def _sheet(path: FilePath, sheet: CalamineSheet) -> Sheet:
+    source = f"{path}, sheet {quoted(sheet.name)}"
+    last_row, last_column = sheet.end or (0, 0)
+    if (last_row + 1) * (last_column + 1) > _MAX_CELLS:
+        raise BadInput(f"{source}: spans more than the limit of {_MAX_CELLS:,} cells; trim it")
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards speaks for each row
+            row[column : column + 1] = rows[top][column : column + 1]
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
+    return Sheet(source, text.getvalue(), in_workbook=True)
+
+
+def _text(cell: object) -> str:
+    match cell:
+        case float():  # with a fourth decimal, 1.234 cannot be taken for a thousand and more
+            return re.sub(r"\.\d{3}$", r"\g<0>0", f"{cell:.15G}")
+        case datetime():  # a spreadsheet's sums of days land a moment short of the hour
+            return (cell + timedelta(seconds=0.5)).isoformat(" ", "seconds")
+        case timedelta():
+            minutes, seconds = divmod(round(cell.total_seconds()), 60)
+            return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return re.sub(r"[\r\n]+", " ", str(cell))
