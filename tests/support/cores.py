@@ -42,6 +42,10 @@ def of(kind, instructions):
     return [each for each in instructions if isinstance(each, kind)]
 
 
+def broken(core):
+    return {name for name, holds in core.invariants().items() if not holds}
+
+
 class FleetRig:
     """A fleet core with a store, whose sites say what the test tells them to."""
 

@@ -37,6 +37,10 @@ class Progress:
     reason: str = ""
     ended_ms: int | None = None
 
+    @property
+    def ended(self) -> int:
+        return self.completed + self.failed + self.cancelled
+
     def copy(self) -> "Progress":
         return Progress(*_PROGRESS_FIELDS(self))
 

@@ -131,6 +131,7 @@ class Chaos(Section):
     count: Annotated[int, Field(ge=0, le=10_000)]
     until_h: Positive
     longest_h: Positive = 1
+    invariants: bool = False  # each core checks itself after every event, which is slow
 
 
 class AccountPlan(Section):

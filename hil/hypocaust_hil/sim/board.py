@@ -117,6 +117,8 @@ class SimBoard:
                 self.advance()
                 self._run(order)
                 changed = True
+        if self._stage.checks_cores:
+            self._stage.checks.invariants(f"an agent of {self._heater.id}", agent.invariants())
         if changed or type(event) is e.Exited:
             self._replan()
 

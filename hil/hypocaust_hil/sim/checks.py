@@ -1,7 +1,10 @@
-"""The checkers. They watch the plant, the runners and the store, never what a core believes."""
+"""The checkers. They watch the plant, the runners and the store, not what a core believes.
+
+Only `invariants` asks a core, and then whether it agrees with itself.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hypocaust_hil.plant.linear import Array
@@ -57,6 +60,11 @@ class Checks:
         if submitted != ended + pending:
             detail = f"of {submitted} instances, {ended} ended and {pending} are pending"
             self.fail("lost-instance", detail)
+
+    def invariants(self, core: str, invariants: Mapping[str, bool]) -> None:
+        for name, holds in invariants.items():
+            if not holds:
+                self.fail("invariant", f"in {core}, it no longer holds that {name}", core, name)
 
     def progress(self, pending: int) -> None:
         if pending:

@@ -101,11 +101,16 @@ class Audit(Observer):
         self._kinds_j: Counter[str] = Counter()
         self._accounts_j: Counter[str] = Counter()
 
+    def start(self, sim: Run) -> None:
+        self._stage = sim.stage
+
     def records(self, now_ms: int, queue: str, records: list[Record]) -> None:
         for entry in self._ledger.book(records, queue):
             self._kinds_j[entry.kind] += entry.joules
             if entry.account and entry.kind == "jobs":
                 self._accounts_j[entry.account] += entry.joules
+        if self._stage.checks_cores:
+            self._stage.checks.invariants("the ledger", self._ledger.invariants())
 
     def finish(self, sim: Run, summary: Summary) -> None:
         sites = (site for queue in sim.queues if queue.core for site in queue.core.sites.values())

@@ -73,6 +73,10 @@ class SimFleet:
                 self.on_records(self._own, order.records)
             else:
                 self._alarm.set(order.at_ms)
+        if self._stage.checks_cores and self.core:
+            self._stage.checks.invariants(
+                f"the queue of {self._own or 'the fleet'}", self.core.invariants()
+            )
 
     def _start(self) -> None:
         scenario = self._scenario
@@ -170,6 +174,8 @@ class SimSite:
                 case e.Upload(file):
                     done = partial(self.hear, e.Uploaded(file.digest))
                     stage.transfers.begin(self._link, "up/" + file.digest, file.size_bytes, done)
+        if stage.checks_cores and self.core:
+            stage.checks.invariants(f"site {self.name}", self.core.invariants())
 
     def _fetch(self, file: File, cause: e.Event) -> None:
         done, stage = partial(self._fetched, file, self._boots), self._stage

@@ -22,4 +22,5 @@ class Stage:
         self.transfers = Transfers(self.clock, scenario.uplink_mbit)
         self.energy = EnergyAccounts()
         self.checks = Checks(lambda: self.clock.elapsed_s)
+        self.checks_cores = bool(scenario.chaos and scenario.chaos.invariants)
         self.boot_s = scenario.timing.boot_s

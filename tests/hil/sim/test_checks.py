@@ -5,6 +5,9 @@ import pytest
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.core import Agent
 from hypocaust.core.fleet.book import Book
+from hypocaust.core.fleet.core import Fleet
+from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.site.core import Site
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import InstanceEnded
 from hypocaust_firmware.safety.guard import Guard
@@ -21,6 +24,14 @@ def fired(name="defab-starvation", **changes):
 
 def test_a_sound_run_has_no_violation():
     assert fired(must_finish=True) == set()
+
+
+@pytest.mark.parametrize("core", [Fleet, Site, Agent, Ledger])
+def test_a_core_at_odds_with_itself_is_noticed_in_chaos_alone(monkeypatch, core):
+    monkeypatch.setattr(core, "invariants", lambda _: {"all is well": False})
+    [violation, *_] = simulate("chaos", days=0.01)["violations"]
+    assert violation["check"] == "invariant" and "all is well" in violation["detail"]
+    assert fired(days=0.01) == set()
 
 
 def test_a_control_that_overheats_the_tank(tmp_path):

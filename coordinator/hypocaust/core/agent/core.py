@@ -141,6 +141,23 @@ class Agent:
             out.append(WakeAt(wake_ms))
         return out
 
+    def invariants(self) -> dict[str, bool]:
+        """What must hold after every event, by name. Only tests and chaos runs ask."""
+        runs, allowed_pm = self._runs, self._allowed_pm(self._now_ms or 0)
+        cores = [run.core for run in runs.values()] + [each.core for each in self._kept.running]
+        return {
+            "a core has at most one attempt": len(cores) == len(set(cores)),
+            "an attempt that has ended does not run": not any(id in self._kept for id in runs),
+            "only a checkpoint outruns the throttle": all(
+                run.speed_pm <= allowed_pm or (run.graceful and self._leased)
+                for run in runs.values()
+            ),
+            "without a lease only the line asks for filler": (
+                not self._fill.cores or self._leased or self._line
+            ),
+            "open joules belong to running attempts": self._meter.open_j.keys() <= runs.keys(),
+        }
+
     def _advance(self, now_ms: int) -> None:
         if self._now_ms is not None and now_ms > self._now_ms:
             step_ms = now_ms - self._now_ms

@@ -30,7 +30,7 @@ class Meter:
         self._lost_j = totals.lost_j + totals.open_j
         self._weights: dict[AttemptId, float] = {}
         self._filler_weight = self._carried_j = 0.0
-        self._energy_j: dict[AttemptId, float] = {}
+        self.open_j: dict[AttemptId, float] = {}  # of the attempts that run
         self._measured_j: dict[AttemptId, float] = {}
         self._instrument: Source = totals.source
         self._measuring = self._told = False
@@ -77,19 +77,19 @@ class Meter:
 
     def _give(self, id: AttemptId, joules: float, measured: bool) -> None:
         self._work_j += joules
-        self._energy_j[id] = self._energy_j.get(id, 0.0) + joules
+        self.open_j[id] = self.open_j.get(id, 0.0) + joules
         if measured:
             self._measured_j[id] = self._measured_j.get(id, 0.0) + joules
 
     def energy_j(self, id: AttemptId) -> int:
-        return round(self._energy_j.get(id, 0.0))
+        return round(self.open_j.get(id, 0.0))
 
     def close(self, id: AttemptId) -> tuple[int, Source]:
         """An attempt's energy, and the source of most of it.
 
         What rounding leaves is carried to the next, or attempts of under half a joule were free.
         """
-        energy_j = self._energy_j.pop(id, 0.0)
+        energy_j = self.open_j.pop(id, 0.0)
         measured = self._measured_j.pop(id, 0.0) > energy_j / 2
         self._weights.pop(id, None)
         whole_j = max(0, round(energy_j + self._carried_j)) if energy_j else 0
@@ -104,6 +104,6 @@ class Meter:
             round(self._filler_j),
             round(self._idle_j),
             0,
-            round(sum(self._energy_j.values())),
+            round(sum(self.open_j.values())),
             self._lost_j,
         )

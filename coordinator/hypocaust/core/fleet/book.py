@@ -132,9 +132,33 @@ class Book:
             self._touched = {}
         return records
 
+    def invariants(self) -> dict[str, bool]:
+        jobs = self.jobs.values()
+        pending, out = Counter[str](), Counter[str]()
+        for job in jobs:
+            pending[job.account] += job.out + job.waiting
+            out[job.account] += job.out
+        return {
+            "every instance is waiting, at a site or ended": all(
+                job.size == job.waiting + job.out + job.progress.ended for job in jobs
+            ),
+            "an open instance without a site is queued again": all(
+                {each.index for each in job.requeued or ()}
+                == {index for index, each in job.open.items() if each.site is None}
+                for job in jobs
+            ),
+            "a job is filed exactly when it is ready": all(
+                job.ready == bool(job.ticket or job.id in self.local) for job in jobs
+            ),
+            "the pending instances add up": (
+                pending == self.pending_of and pending.total() == self.pending
+            ),
+            "quotas count the instances at sites": out == self._quotas.own_out,
+        }
+
     def _open(self, added: JobAdded, progress: Progress) -> Job:
         job = self.jobs[added.job] = Job(added, progress)
-        self._count(job, job.size - progress.completed - progress.failed - progress.cancelled)
+        self._count(job, job.size - progress.ended)
         return job
 
     def _count(self, job: Job, instances: int) -> None:

@@ -101,6 +101,13 @@ class Fleet:
             out.append(WakeAt(self._sweep_ms))
         return out
 
+    def invariants(self) -> dict[str, bool]:
+        """What must hold after every event, by name. Only tests and chaos runs ask."""
+        placed = {(name, *key) for name, site in self.sites.items() for key in site.placed}
+        instances = (each for job in self.jobs.values() for each in job.open.values())
+        granted = {(each.site, each.job, each.index) for each in instances if each.site is not None}
+        return self._book.invariants() | {"sites hold what was granted to them": placed == granted}
+
     def _submit(self, now_ms: int, submit: e.Submit) -> None:
         book, spec = self._book, submit.spec
         size = len(spec.array.indices)

@@ -40,7 +40,7 @@ class Quotas:
     def __init__(self, month: date | None, spent_j: Mapping[str, int]) -> None:
         self.storage: dict[str, Storage] = {}  # as the shell last counted it, and what came since
         self._month = month
-        self._own_j, self._own_out = Counter(spent_j), Counter[str]()
+        self._own_j, self.own_out = Counter(spent_j), Counter[str]()
         self._over: dict[str, list[tuple[str, Quota]]] = {}  # the limits over each account
         # These three are by the account that has the limit, and include those under it.
         self._spent_j, self._out, self._running_j = Counter[str](), Counter[str](), Counter[str]()
@@ -54,10 +54,10 @@ class Quotas:
                     self._over.setdefault(account, []).append((above, quota))
                 above = quota.parent
         self._spent_j = self._summed(self._own_j.items())
-        self._out = self._summed(self._own_out.items())
+        self._out = self._summed(self.own_out.items())
 
     def count_out(self, account: str, instances: int) -> None:
-        self._own_out[account] += instances
+        self.own_out[account] += instances
         for name, _ in self._over.get(account, ()):
             self._out[name] += instances
 

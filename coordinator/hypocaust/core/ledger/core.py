@@ -161,6 +161,19 @@ class Ledger:
                 _remember(self._ended, job, _EndedJob(record.ended_ms, self._open.pop(job)))
         return entries
 
+    def invariants(self) -> dict[str, bool]:
+        """What must hold after every event, by name. Only tests and chaos runs ask."""
+        meters = [mark.meters for mark in self._marks.values()]
+        return {
+            "a device has a few meters, each marked once": all(
+                len({each.meter for each in some}) == len(some) <= METERS_KEPT for some in meters
+            ),
+            "no loss draws on more than was open": all(
+                each.open_j >= 0 for some in meters for each in some
+            ),
+            "a job is open or ended, not both": self._ended.keys().isdisjoint(self._open),
+        }
+
     def _judged(self, queue: str, record: AttemptEnded) -> list[Entry]:
         ending, job = record.ending, (queue, record.id.job)
         earlier = self._verdicts.get((queue, record.id))

@@ -1,5 +1,8 @@
 """Keeps a site's picture of its boards true, from reports that may be lost, repeated or late."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.floor import Floor
 from hypocaust.policies.views.heater import Board, Heater, Task
@@ -97,6 +100,19 @@ class Boards:
                 if now_ms >= board.expires_ms:
                     board.reported = None
                     self._floor.give_up(task, "lost", "its board fell silent", now_ms)
+
+    def invariants(self, heaters: Iterable[Heater]) -> dict[str, bool]:
+        uplinks = self._floor.uplinks.values()
+        owed = Counter(
+            (each.ending.heater, each.board) for u in uplinks for each in u.owed.values()
+        )
+        return {
+            "a board is counted only for endings that are held": all(
+                board.owing <= owed[heater.id, number]
+                for heater in heaters
+                for number, board in heater.boards.items()
+            )
+        }
 
     def _on_board(self, heater: Heater, number: int) -> list[Task]:
         cores = heater.pull.cores

@@ -1,10 +1,11 @@
 """Which datasets a site keeps: least recently used out first, and never one that is in use."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 
 from hypocaust.core.site.events import Drop, Fetch, Instruction
+from hypocaust.policies.views.heater import Task
 from hypocaust.wire.work import File
 
 FILES_KEPT = 4096  # unless more are in use: every change sends the fleet the whole list
@@ -75,6 +76,17 @@ class Cache:
         """The disk filled up early, so something else is using it: give back what is not in use."""
         for digest in [digest for digest in self._held if digest not in self._pins]:
             self._drop(digest)
+
+    def invariants(self, tasks: Collection[Task]) -> dict[str, bool]:
+        needed = (digest for task in tasks for digest in {file.digest for file in task.files})
+        counted_bytes = sum(chain(self._held.values(), self._coming.values()))
+        return {
+            "the cache fits its disk": counted_bytes == self._used_bytes <= self.disk_bytes,
+            "exactly the tasks' files are pinned": Counter(needed) == self._pins,
+            "a task waits only for files that are coming": all(
+                self._coming.keys() >= task.missing for task in tasks if task.missing
+            ),
+        }
 
     def _admit(self, files: Iterable[File], own: bool) -> bool:
         new = [f for f in files if f.digest not in self._held and f.digest not in self._coming]

@@ -84,6 +84,18 @@ class Site:
         self._out.clear()
         return out
 
+    def invariants(self) -> dict[str, bool]:
+        """What must hold after every event, by name. Only tests and chaos runs ask."""
+        floor, heaters = self._floor, self.heaters.values()
+        draw_w = sum(heater.power_w for heater in heaters)
+        return {
+            **floor.invariants(heaters),
+            **self._cache.invariants(floor.tasks.values()),
+            **self._offers.invariants(),
+            **self._boards.invariants(heaters),
+            "the site's draw is its heaters'": self._reports.power_w == draw_w,
+        }
+
     def _pulled(self, now_ms: int, id: str, pull: Pull) -> bool:
         """Returns whether something is waiting on this heater."""
         heater = self.heaters.get(id)

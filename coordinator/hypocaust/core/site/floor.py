@@ -4,6 +4,7 @@ Only this module gives a core to a task, and only while `heater.running` shows i
 """
 
 from bisect import insort
+from collections.abc import Collection
 from operator import attrgetter
 
 from hypocaust.core.site.cache import Cache
@@ -124,6 +125,27 @@ class Floor:
         if wake & ~heater.wake:
             heater.advised_ms = 0
         heater.wake = wake
+
+    def invariants(self, heaters: Collection[Heater]) -> dict[str, bool]:
+        tasks = self.tasks.values()
+        held = [*self.unbound.values(), *(task for heater in heaters for task in heater.tasks())]
+        return {
+            "a task is in one place": len(held) == len(tasks) and set(held) == set(tasks),
+            "a task is where its state says": all(map(self._is_in_place, tasks)),
+            "a start or a stop is repeated until it is answered": set(self.unanswered.values())
+            == {task for task in tasks if task.state == "starting" or task.stop},
+            "a heater's waiting work adds up": all(
+                heater.waiting_ms == sum(task.attempt.work_ms for task in heater.waiting)
+                for heater in heaters
+            ),
+        }
+
+    def _is_in_place(self, task: Task) -> bool:
+        if task.heater is None:
+            return task.attempt.id in self.unbound
+        if task.state == "waiting":
+            return task in task.heater.waiting
+        return task.core is not None and task.heater.running.get(task.core) is task
 
     def _shed_unwanted(self, heater: Heater, now_ms: int) -> None:
         waiting, pull = heater.waiting, heater.pull

@@ -72,6 +72,14 @@ class Offers:
             ids.append(self._roomiest.id)
         return [offer for id in dict.fromkeys(ids) if (offer := self._heaters[id].offer)]
 
+    def invariants(self) -> dict[str, bool]:
+        offers = {id: heater.offer for id, heater in self._heaters.items() if heater.offer}
+        slots = [sum(each.slots[klass] for each in offers.values()) for klass in range(NO_CLASS)]
+        return {
+            "every offer is ranked once": sorted(id for _, id in self._high) == sorted(offers),
+            "the offered slots add up": slots == self._slots,
+        }
+
 
 def fits(offer: Offer | None, attempt: Attempt) -> bool:
     return (

@@ -42,6 +42,9 @@ class Uplink:
         return id in self.owed or id in self._ended
 
     def owe(self, owed: Owed) -> None:
+        """A board's ending stands, whatever the site may since have thought of the attempt."""
+        if (earlier := self.owed.get(owed.ending.id)) and earlier.board is not None:
+            return
         self.owed[owed.ending.id] = owed
         self._unsent.pop(owed.ending.id, None)  # the one it replaces had no files to wait for
         self.release(owed)

@@ -6,7 +6,7 @@ from typing import Literal
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Offer, Rating
 from hypocaust.wire.stamps import Stamp
-from hypocaust.wire.work import Attempt, AttemptId, Saved
+from hypocaust.wire.work import Attempt, AttemptId, Files, Saved
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 _REFUSAL_MS = 120_000
@@ -32,6 +32,11 @@ class Task:
     energy_j: int = 0
     delayed_ms: int = 0
     saved: Saved | None = None  # its latest checkpoint
+
+    @property
+    def files(self) -> Files:
+        """Those that must be at the site before it starts."""
+        return self.attempt.program.inputs + self.attempt.checkpoint
 
     def left_ms(self, now_ms: int) -> int:
         """The work thought to be left. One that has outrun its estimate is given a quarter more."""

@@ -106,6 +106,15 @@ def test_a_result_waits_for_its_files_to_reach_the_fleet():
     assert endings(site.handle(Uploaded(file("a").digest))) == [(1, "completed")]
 
 
+def test_a_report_from_before_a_result_cannot_turn_it_into_a_loss():
+    site = busy_site()
+    late = site.board_report("h")
+    site.end("h", Ending(attempt(1).id, "completed"))
+    site.wait(121_000)
+    site.handle(late)
+    assert endings(site.wait(121_000)) == [(1, "completed")]
+
+
 def test_one_board_cannot_end_anothers_attempt():
     site = busy_site()
     site.pull("other")
