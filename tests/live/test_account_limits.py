@@ -89,16 +89,17 @@ def test_storage_counts_results_and_delete_frees_them_but_keeps_the_bill(service
     assert fleet.api.head(f"/blobs/{hashlib.sha256(shared.read_bytes()).hexdigest()}").is_success
 
 
-def test_results_far_past_the_storage_wait_for_room_and_are_not_lost(services):
+def test_results_far_past_the_storage_are_kept_and_the_rest_wait_for_room(services):
     fleet = Customers(services)
     fleet.heater()
     ada = fleet.account("ada", storage_bytes=MB)
     job = ada.submit(RESULT, array="1-4")
-    until(lambda: (now := ada.job(job.id)).completed and now.waiting == 3, "all else to wait")
-    assert fleet.api.get("/accounts/ada/usage").json()["stored_bytes"] < 2 * MB
+    until(lambda: ada.job(job.id).completed == 2, "both that had started to be kept", 30)
+    fleet.held(ada, job, "hypocaust delete")
     fleet.command("account", "set", "ada", "--storage", "default")
     assert ada.wait(job.id, 60).completed == 4
     assert [len(result.files) for result in ada.results(job.id)] == [1] * 4
+    assert [len(fleet.serve.attempts(job.id, index)) for index in range(1, 5)] == [1] * 4
 
 
 def test_what_a_cancelled_job_printed_does_not_outlive_its_deletion(services):
@@ -161,7 +162,7 @@ def test_a_job_that_no_board_could_run_ends_with_the_reason(services):
     fleet.heater(memory_mb=2000)
     assert "no board has 3000 MB" in fleet.operator.wait(early.id, 60).reason
     said = fleet.command("submit", "--wait", "--network", "true", status=1)
-    assert "the network, which no board allows" in said
+    assert "failed (it needs the network, which no board allows)" in said
 
     fleet.command("enrol", "big", "--kind", "tank")  # it has never been heard, so it might
     time.sleep(2)  # the coordinator looks at the registry once a second, and says nothing
@@ -178,4 +179,16 @@ def test_a_job_that_every_board_hands_back_ends_with_the_reason(services, tmp_pa
     services.agent("t1", broker=fleet.broker)  # with no site's address, it can fetch no input
     (data := tmp_path / "data").write_text("input")
     job = fleet.operator.wait(fleet.operator.submit(["true"], inputs=[data]).id, 90)
-    assert (job.state, job.reason[:26]) == ("cancelled", "every heater hands it back")
+    assert (job.state, job.reason[:26]) == ("failed", "every heater hands it back")
+
+
+def test_a_job_whose_input_is_lost_fails_with_the_reason(services, home, tmp_path):
+    fleet = Customers(services, silence_s=2, report_s=0.3)
+    (data := tmp_path / "data").write_text("input")
+    job = fleet.operator.submit(["true"], inputs=[data], array="1-9")
+    for path in list(home.rglob(hashlib.sha256(b"input").hexdigest())):
+        path.unlink()
+    fleet.command("enrol", "off", "--kind", "tank")  # which will never try it
+    fleet.heater()
+    job = fleet.operator.wait(job.id, 60)
+    assert (job.state, job.failed) == ("failed", 9) and "upload it again" in job.reason

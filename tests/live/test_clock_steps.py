@@ -100,3 +100,19 @@ def test_a_certificate_issued_by_a_clock_that_was_ahead_is_replaced(tmp_path, ho
     hypocaust("broker", check=True)
     certificate = x509.load_pem_x509_certificate((home / "provision/cert.pem").read_bytes())
     assert certificate.not_valid_before_utc < datetime.now(UTC)
+
+
+def test_a_step_forward_does_not_fade_fair_share(tmp_path, mosquitto):
+    clock = FakeClock(tmp_path)
+    with Services(tmp_path) as services:
+        with clock.applied():
+            serve = services.serve(broker=mosquitto.url)
+        services.tanks("t1", broker=mosquitto.url)
+        services.agent("t1", broker=mosquitto.url)
+        client = serve.client()
+        [result] = client.results(client.submit(["sleep", "1"]).id, wait=True)
+        step(client, clock, 40 * DAY_S)
+        time.sleep(2.5)  # two sweeps, at which usage fades
+        with serve.api() as api:
+            [standing] = api.get("/share").json()["items"]
+        assert standing["usage"] > 0.99 * result.energy_j > 0

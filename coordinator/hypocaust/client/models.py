@@ -39,7 +39,7 @@ class Job:
     priority: int
     local: bool
     state: JobState
-    reason: str  # why it waits, or why it was cancelled
+    reason: str  # why it waits, or why it was cancelled or could not run
     instances: int
     waiting: int
     running: int

@@ -61,6 +61,12 @@ class Order:
     def charge(self, job: Job, ending: Ending, now_ms: int) -> None:
         """An attempt has ended to the customer's benefit. Work thrown away is never charged."""
 
+    def refund(self, job: Job, ending: Ending, now_ms: int) -> None:
+        """An attempt that was charged is no longer, because its checkpoint is lost."""
+
+    def shift(self, step_ms: int) -> None:
+        """The clock has stepped forward by so much, though no time has passed."""
+
     def observe(self, placed: Iterable[Placed], now_ms: int) -> None:
         """See all that is at the sites, once a report period."""
 

@@ -24,13 +24,13 @@ from hypocaust.core.fleet.quotas import Quota, Storage, month_of
 from hypocaust.policies.order import Account, Order
 from hypocaust.policies.policy import Policy
 from hypocaust.services.following import LiveOutput, Signals
-from hypocaust.services.restart import carry_silences, fit_to_clock, shift_marks
+from hypocaust.services.restart import carry_silences, fit_to_clock, rewind_marks, shift_marks
 from hypocaust.store import queries
 from hypocaust.store.accounts import Accounts
 from hypocaust.store.database import Deposed, Unavailable
 from hypocaust.store.ledger import sql as ledger
 from hypocaust.store.store import Store
-from hypocaust.wire.records import AttemptEnded, JobAdded, Progress, Record, Snapshot
+from hypocaust.wire.records import AttemptEnded, JobAdded, Progress, Record, Refunded, Snapshot
 from hypocaust.wire.site import Grant, Rating, SiteReport
 from hypocaust.wire.work import Chunk, JobSpec
 
@@ -222,6 +222,7 @@ class FleetService:
         def begin(writer: Connection) -> Snapshot:
             if step_ms:
                 shift_marks(writer, step_ms)
+            rewind_marks(writer, clock.now_ms())
             stored = self._store.begin_epoch(writer)
             stored.month = month_of(clock.now_ms())
             stored.spent_j = ledger.charged_since(writer, stored.month)
@@ -236,6 +237,8 @@ class FleetService:
             self.core = Fleet(self.config, self._policy().fleet, self._order(), stored)
         self.core.ratings.enrol(self._enrolled)
         self.core.quotas.storage = self._storage
+        if step_ms:
+            self.core.order.shift(step_ms)
         self._tell_accounts()
         self._drive(Tick())
         if earlier:
@@ -247,8 +250,10 @@ class FleetService:
         group = self._writing = self._open
         self._open = _Group()
         if group.records:
-            await self._store.write(partial(self._store.apply, records=group.records))
+            stored = await self._store.write(partial(self._store.apply, records=group.records))
             self.commits += 1
+            if stored.refunded and self.core:
+                self._drive_unasked(Refunded(stored.refunded))
         self._writing = None
         if group.failure is None:
             for each in group.sends:

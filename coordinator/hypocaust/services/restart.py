@@ -2,23 +2,36 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Column, Connection, func, select, update
 
+from hypocaust.base.clock import STEP_MS
 from hypocaust.core.fleet.core import Fleet
 from hypocaust.store.ledger.tables import meters
 from hypocaust.store.tables import drains, open_instances, unsettled_attempts
 from hypocaust.wire.records import Snapshot
 
+_GRANTS = open_instances.c.granted_ms, open_instances.c.started_ms, unsettled_attempts.c.granted_ms
+
 
 def shift_marks(writer: Connection, step_ms: int) -> None:
     """Move the marks from which time-outs are counted, after a step of the clock."""
-    for table, names in (
-        (open_instances, ("granted_ms", "started_ms")),
-        (drains, ("deadline_ms",)),
-        (unsettled_attempts, ("granted_ms",)),
-        (meters, ("settled_ms",)),
-    ):
-        writer.execute(update(table).values({name: table.c[name] + step_ms for name in names}))
+    _shift(writer, step_ms, *_GRANTS, drains.c.deadline_ms, meters.c.settled_ms)
+
+
+def rewind_marks(writer: Connection, now_ms: int) -> None:
+    """If the clock was set back during a stop, attempts keep the time that they are known to have
+    had. Their energy is believed only as far as that time allows."""
+    marks = *_GRANTS, meters.c.settled_ms
+    latest_ms = max(writer.scalar(select(func.max(mark))) or 0 for mark in marks)
+    if latest_ms > now_ms + STEP_MS:
+        _shift(writer, now_ms - latest_ms, *_GRANTS, drains.c.deadline_ms)
+        ahead = update(meters).where(meters.c.settled_ms > now_ms)
+        writer.execute(ahead.values(settled_ms=None))
+
+
+def _shift(writer: Connection, step_ms: int, *marks: Column[int]) -> None:
+    for mark in marks:
+        writer.execute(update(mark.table).values({mark: mark + step_ms}))
 
 
 def fit_to_clock(snapshot: Snapshot, now_ms: int, earlier: Fleet | None, step_ms: int) -> None:

@@ -78,13 +78,16 @@ class StorageKeeper:
         used.update({owner: sum(sizes.values()) for owner, sizes in unfinished.items()})
         counted: dict[str, Storage | None] = {}
         for account in accounts:
-            limit_bytes = self.limit_bytes(account, used[account.name])
-            limited = limit_bytes is not None
-            counted[account.name] = (
-                Storage(used[account.name], limit_bytes or 0) if limited else None
-            )
+            counted[account.name] = self._storage(account, used[account.name])
         self._fleet.note_storage(counted)
         return used
+
+    def _storage(self, account: Account, used_bytes: int) -> Storage | None:
+        """Results that were paid for are kept past the limit, in up to half of the room left."""
+        if (limit_bytes := self.limit_bytes(account, used_bytes)) is None:
+            return None
+        left_bytes = self._blobs.free_bytes() + used_bytes - limit_bytes
+        return Storage(used_bytes, limit_bytes, max(0, left_bytes // 2))
 
     def limit_bytes(self, account: Account, used_bytes: int) -> int | None:
         if account.storage_bytes is not None or account.role in ("operator", "site"):

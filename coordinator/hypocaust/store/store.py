@@ -139,7 +139,7 @@ class Store:
         self._seq = snapshot.advance(connection, "seq", by=2**32)
         return snapshot.load(connection)
 
-    def apply(self, connection: Connection, records: Sequence[Record]) -> None:
+    def apply(self, connection: Connection, records: Sequence[Record]) -> journal.Stored:
         """Store a group of the core's records, in the epoch last begun."""
         group = journal.Group(records, self._seq)
         self._seq += len(records)
@@ -147,6 +147,7 @@ class Store:
         if stored.attempts or stored.metered:
             for observer in self.observers:
                 observer(connection, stored)
+        return stored
 
     def check_room(self) -> None:
         if self.file and shutil.disk_usage(self.file.parent).free < self.reserve_bytes:

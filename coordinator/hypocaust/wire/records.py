@@ -135,6 +135,13 @@ class CheckpointLost:
 
 
 @dataclass(slots=True)
+class Refunded:
+    """The store's answer to CheckpointLost, for those who keep count without it."""
+
+    attempts: list[AttemptEnded]  # as they now stand: not charged
+
+
+@dataclass(slots=True)
 class Discarded:
     """Files that came with an ending, for which their account had no room."""
 
@@ -176,6 +183,7 @@ Record = (
     | Unsettled
     | Settled
     | CheckpointLost
+    | Refunded
     | Discarded
     | DrainSet
     | Metered

@@ -41,7 +41,8 @@ Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
 # The reasons for handing an attempt back on which the fleet acts.
 REJECTED = "rejected by the policy"
 CHECKPOINT_LOST = "its checkpoint is lost"
-# The fleet's reasons for a stop that is the account's own doing, and is charged.
+INPUT_LOST = "one of its inputs is missing or damaged at the coordinator; upload it again"
+# The reasons for a stop that the account or its job has brought about.
 OVER_BUDGET = "its account's budget is spent"
 OVER_STORAGE = "its account's storage is full"
 FILLED_DISK = "it filled the board's disk"

@@ -74,14 +74,13 @@ class Attempts:
         instance = job.open.get(id.instance) if job else None
         placed = self._current(site, id)
         current = placed is not None
-        if job and current:
-            ending = self._billing.with_room(job, ending)
         late = job is not None and job.was_lost(id, site.name)
+        if job and (current or late):
+            ending = self._billing.with_room(job, ending)
         wins = ending.outcome == "completed" and (current or late)
-        if job and instance and late and instance.site is None and instance.number == id.number:
-            self._rescue(job, instance, ending)
+        rescued = bool(job and instance and late and self._rescue(job, instance, ending))
         if job is None or instance is None or not (current or wins):
-            self._billing.settle(now_ms, site.name, ending, None, kept=False)
+            self._billing.settle(now_ms, site.name, ending, None, kept=rescued)
             return
         if ending.reason == FILLED_DISK:
             ending = _after_full_disk(job, ending)
@@ -110,11 +109,14 @@ class Attempts:
             self._retry(now_ms, site, job, instance, ending, saved)
         book.touch(job, now_ms)
 
-    def _rescue(self, job: Job, instance: Instance, ending: Ending) -> None:
-        """An attempt that was given up for lost has left a checkpoint, and none has run since."""
-        if ending.checkpoint and self._can_travel(job, ending.checkpoint):
-            instance.checkpoint = ending.checkpoint
-            self._book.record(instance.copy())
+    def _rescue(self, job: Job, instance: Instance, ending: Ending) -> bool:
+        """Take the checkpoint of an attempt that was given up for lost, if none has run since."""
+        latest = instance.site is None and instance.number == ending.id.number
+        if not (latest and ending.checkpoint and self._can_travel(job, ending.checkpoint)):
+            return False
+        instance.checkpoint = ending.checkpoint
+        self._book.record(instance.copy())
+        return True
 
     def _can_travel(self, job: Job, checkpoint: Files) -> bool:
         """A checkpoint that fits no site's disk would keep its instance from ever starting."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hypocaust.core.fleet.book import Book
-from hypocaust.core.fleet.quotas import OVERDRAFT, Quotas
+from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.order import Order
 from hypocaust.policies.views.job import Job
@@ -21,6 +21,7 @@ from hypocaust.wire.records import (
     Discarded,
     JobAdded,
     Progress,
+    Refunded,
     Settled,
     Unsettled,
 )
@@ -37,7 +38,6 @@ from hypocaust.wire.work import (
 )
 
 UNSETTLED_MAX = 200_000  # past it the oldest is forgotten, and its energy is never booked
-_OWN_DOING = (OVER_BUDGET, OVER_STORAGE)
 _GONE = JobSpec(Program(("unknown",)))
 
 
@@ -67,10 +67,10 @@ class Billing:
             self._settle(next(iter(self._unsettled)))
 
     def with_room(self, job: Job, ending: Ending) -> Ending:
-        """Without its files, and so to be run again, if its account is far past its storage."""
-        if ending.uploads and self._quotas.over_storage(job.account, OVERDRAFT):
+        """With nothing in it, so free and to be run again, if its account is overdrawn."""
+        if ending.uploads and self._quotas.overdrawn(job.account):
             self._book.record(Discarded(ending.uploads))
-            return ending.without_uploads(OVER_STORAGE)
+            return replace(ending.without_uploads(OVER_STORAGE), stdout="", stderr="")
         return ending
 
     def settle(
@@ -89,7 +89,7 @@ class Billing:
             self._book.record(AttemptEnded(now_ms, site, ending, charged=False))
             return ending
         ending = self._ratings.bound(claimed, now_ms - self._granted_ms(key, placed))
-        own_doing = owed.payable if placed is None and owed else ending.reason in _OWN_DOING
+        own_doing = owed.payable if placed is None and owed else ending.reason == OVER_BUDGET
         charged = kept or (own_doing and ending.outcome not in ("lost", "returned"))
         excess_j = claimed.energy_j - ending.energy_j
         self._book.record(AttemptEnded(now_ms, site, ending, charged, excess_j))
@@ -107,6 +107,14 @@ class Billing:
         elif owed:
             self._settle(key)
         return ending
+
+    def refund(self, now_ms: int, refunded: Refunded) -> None:
+        """Take out of fair-share and the budget what the store has taken off the bill."""
+        self._book.record(refunded)
+        for record in refunded.attempts:
+            if job := self._book.jobs.get(record.id.job):
+                self._order.refund(job, record.ending, now_ms)
+                self._quotas.charge(job.account, -record.ending.energy_j, 0, now_ms)
 
     def observe(self, now_ms: int, placed: Placed, held: Held) -> None:
         """Take a running attempt's progress, as far as it is believed."""

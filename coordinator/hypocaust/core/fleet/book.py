@@ -71,7 +71,8 @@ class Book:
 
     def requeue(self, job: Job, instance: Instance, now_ms: int) -> None:
         if job.progress.closed:
-            self.end(job, instance, "cancelled", None, now_ms)
+            number = instance.number if job.closed_as == "failed" else None
+            self.end(job, instance, job.closed_as, number, now_ms)
             return
         self._count_out(job, -1)
         instance.site = instance.heater = instance.started_ms = None
@@ -94,15 +95,15 @@ class Book:
         setattr(job.progress, state, getattr(job.progress, state) + 1)
         self._records.append(InstanceEnded(job.id, instance.index, now_ms, state, number))
 
-    def close(self, job: Job, now_ms: int, reason: str) -> None:
-        """Cancel every instance that is in the queue, and grant no more."""
+    def close(self, job: Job, now_ms: int, reason: str, state: State = "cancelled") -> None:
+        """End every instance that is in the queue, and grant no more."""
         progress = job.progress
         if not progress.closed:
-            progress.closed, progress.reason = True, reason
-            progress.cancelled += job.size - progress.cursor
+            progress.closed, progress.reason, job.closed_as = True, reason, state
+            setattr(progress, state, getattr(progress, state) + job.size - progress.cursor)
             self._count(job, progress.cursor - job.size)
         for instance in list(job.requeued or ()):
-            self.end(job, instance, "cancelled", None, now_ms)
+            self.end(job, instance, state, instance.number, now_ms)
 
     def touch(self, job: Job, now_ms: int) -> None:
         """Call after changing a job: it is filed again, or ended along with what depended on it."""

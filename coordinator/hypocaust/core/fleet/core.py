@@ -22,7 +22,7 @@ from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
-from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Snapshot
+from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Refunded, Snapshot
 from hypocaust.wire.site import Drain, SiteReport
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, OVER_BUDGET, JobSpec
@@ -48,7 +48,7 @@ class Fleet:
         self._dispatcher = Dispatcher(book, queue, quotas, policy, snapshot.epoch, config.own)
         self.jobs, self.sites = self._book.jobs, self._dispatcher.sites
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
-        billing = Billing(book, order, quotas, self.ratings, snapshot.unsettled)
+        self._billing = billing = Billing(book, order, quotas, self.ratings, snapshot.unsettled)
         self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
         self._attempts = Attempts(config, book, self._dispatcher, billing, self._hopeless)
         self._sweep_ms: int | None = None
@@ -85,6 +85,8 @@ class Fleet:
                 self._cancel(now_ms, self.jobs[event.job], event)
             case e.SetDrain():
                 self._drain(now_ms, DrainSet(event.site, event.heater, event.deadline_ms))
+            case Refunded():
+                self._billing.refund(now_ms, event)
             case Tick() if now_ms >= self._sweep_ms:
                 self._sweep_ms = now_ms + self.config.report_ms
                 self._sweep(now_ms)
@@ -142,7 +144,7 @@ class Fleet:
             raise e.OverLimit(f"time limit: {account} may ask for up to {most_ms / 1000:g} s")
 
     def _give_up(self, now_ms: int, job: Job, reason: str) -> None:
-        self._book.close(job, now_ms, reason)
+        self._book.close(job, now_ms, reason, "failed")
         self._book.touch(job, now_ms)
 
     def _cancel(self, now_ms: int, job: Job, cancel: e.Cancel) -> None:

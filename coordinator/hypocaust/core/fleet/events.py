@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hypocaust.base.timers import Tick, WakeAt
-from hypocaust.wire.records import Record
+from hypocaust.wire.records import Record, Refunded
 from hypocaust.wire.site import Grant, SiteReport
 from hypocaust.wire.work import JobSpec
 
@@ -51,7 +51,7 @@ class Heard:
     report: SiteReport
 
 
-Event = Submit | Cancel | SetDrain | Heard | Tick
+Event = Submit | Cancel | SetDrain | Heard | Refunded | Tick
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
 from hypocaust.wire.board import PASSING
-from hypocaust.wire.work import Ending
+from hypocaust.wire.work import INPUT_LOST, Ending
 
 _REFUSED_SILENCES = 6  # a refusal may come of an outage, so it must outlast several
 _REFUSED_TIMES = 10
@@ -53,7 +53,10 @@ class Hopeless:
         if ending.outcome != "returned":
             self._refusals.pop(job.id, None)
             return
-        if ending.heater and ending.reason not in PASSING:
+        if ending.reason == INPUT_LOST:  # no other heater would fare better
+            if self._refusals.get(job.id, _Refusals()).reason != INPUT_LOST:
+                self._refusals[job.id] = _Refusals(now_ms, reason=INPUT_LOST)
+        elif ending.heater and ending.reason not in PASSING:
             refusals = self._refusals.setdefault(job.id, _Refusals())
             refusals.reason = ending.reason
             if ending.heater not in refusals.heaters:
@@ -79,9 +82,11 @@ class Hopeless:
     def _why_refused(self, now_ms: int, job: int) -> str:
         refusals, silence_ms = self._refusals[job], self._config.silence_ms
         lasted_ms = refusals.last_ms - refusals.since_ms
+        starts = (instance.started_ms for instance in self._jobs[job].open.values())
+        if refusals.reason == INPUT_LOST:  # the wait is for a disk that is away only for a while
+            return INPUT_LOST if lasted_ms >= silence_ms and not any(starts) else ""
         if refusals.times < _REFUSED_TIMES or lasted_ms < _REFUSED_SILENCES * silence_ms:
             return ""
-        starts = (instance.started_ms for instance in self._jobs[job].open.values())
         running = any(at_ms and now_ms - at_ms > silence_ms for at_ms in starts)
         if running or not self._ratings.heaters() <= refusals.heaters:
             return ""

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 _J_PER_KWH = 3_600_000
-OVERDRAFT = 1.25  # of its storage: up to here an account keeps what its running attempts bring
 
 
 @dataclass(slots=True, frozen=True)
@@ -27,6 +26,7 @@ class Quota:
 class Storage:
     used_bytes: int
     limit_bytes: int
+    overdraft_bytes: int = 0  # past the limit, for what attempts that already run will bring
 
     def __str__(self) -> str:
         return f"keeps {self.used_bytes:,} of its {self.limit_bytes:,} bytes of storage"
@@ -82,11 +82,17 @@ class Quotas:
                 return f"{name} has used its budget of {budget_j / _J_PER_KWH:g} kWh for this month"
         return ""
 
-    def over_storage(self, account: str, margin: float = 1) -> str:
+    def over_storage(self, account: str) -> str:
         storage = self.storage.get(account)
-        if storage and storage.used_bytes > margin * storage.limit_bytes:
+        if storage and storage.used_bytes > storage.limit_bytes:
             return f"{account} {storage}; free some with `hypocaust delete JOB`"
         return ""
+
+    def overdrawn(self, account: str) -> bool:
+        """Whether more of its results would take the disk from other accounts."""
+        if (storage := self.storage.get(account)) is None:
+            return False
+        return storage.used_bytes > storage.limit_bytes + storage.overdraft_bytes
 
     def keep(self, account: str, size_bytes: int) -> None:
         if storage := self.storage.get(account):

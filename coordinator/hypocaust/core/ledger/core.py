@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from hypocaust.wire.energy import BELIEVED_MAX_J, believed
-from hypocaust.wire.records import AttemptEnded, JobAdded, Metered, Progress, Record
+from hypocaust.wire.records import AttemptEnded, JobAdded, Metered, Progress, Record, Refunded
 from hypocaust.wire.site import Reading
 from hypocaust.wire.work import AttemptId, Source, Totals
 
@@ -74,6 +74,11 @@ def attempt_entries(
                 yield Entry(*where, kind, ending.source, sign * joules, ending.id.job)
 
 
+def refund_entries(refunded: list[AttemptEnded]) -> Iterator[Entry]:
+    """What was charged for these attempts becomes waste."""
+    return attempt_entries(refunded, [replace(each, charged=True) for each in refunded])
+
+
 def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> list[Entry]:
     """Book what each counter has gained over its mark, and raise the mark.
 
@@ -104,7 +109,8 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
     if seen is None:
         mark.meters.append(seen := Totals(totals.meter))
         del mark.meters[:-METERS_KEPT]
-    mark.settled_ms = min(mark.settled_ms, metered.at_ms)
+    if mark.settled_ms > metered.at_ms:  # the clock was set back
+        mark.settled_ms = metered.at_ms - metered.slack_ms
     span_ms = metered.at_ms - mark.settled_ms
     allowed_j = left_j = BELIEVED_MAX_J if most_w is None else most_w * span_ms // 1000
     for counter, kind in _COUNTERS.items():
@@ -152,6 +158,8 @@ class Ledger:
         for record in records:
             if type(record) is AttemptEnded:
                 entries += self._judged(queue, record)
+            elif type(record) is Refunded:
+                entries += self._owned(queue, refund_entries(record.attempts))
             elif type(record) is Metered:
                 entries += meter_entries(record, self._marks, self._from_zero)
             elif type(record) is JobAdded:
@@ -175,16 +183,20 @@ class Ledger:
         }
 
     def _judged(self, queue: str, record: AttemptEnded) -> list[Entry]:
-        ending, job = record.ending, (queue, record.id.job)
+        ending = record.ending
         earlier = self._verdicts.get((queue, record.id))
         if ending.outcome == "lost" or (earlier and (earlier.charged or not record.charged)):
             return []
         if ending.stdout or ending.stderr or ending.files:
             record = replace(record, ending=replace(ending, stdout="", stderr="", files=()))
         _remember(self._verdicts, (queue, record.id), record)
-        account = self._ended[job].account if job in self._ended else self._open.get(job)
-        entries = attempt_entries([record], [earlier] if earlier else ())
-        return [replace(entry, account=account) for entry in entries]
+        return list(self._owned(queue, attempt_entries([record], [earlier] if earlier else ())))
+
+    def _owned(self, queue: str, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            job = queue, entry.job or 0
+            account = self._ended[job].account if job in self._ended else self._open.get(job)
+            yield replace(entry, account=account)
 
 
 def _remember(memory: OrderedDict[K, Dated], key: K, value: Dated) -> None:

@@ -22,7 +22,7 @@ from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant
 from hypocaust.wire.stamps import is_stale
-from hypocaust.wire.work import CHECKPOINT_LOST, REJECTED, Attempt, File
+from hypocaust.wire.work import CHECKPOINT_LOST, INPUT_LOST, REJECTED, Attempt, File
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 __all__ = ["Site", "SiteConfig"]
@@ -191,6 +191,8 @@ class Site:
             task.missing.discard(digest)
             if fetched.gone and any(file.digest == digest for file in task.attempt.checkpoint):
                 floor.give_up(task, "returned", CHECKPOINT_LOST, now_ms)
+            elif fetched.gone:
+                floor.give_up(task, "returned", INPUT_LOST, now_ms)
             elif error:
                 floor.give_up(task, "returned", f"its data could not be fetched: {error}", now_ms)
             elif task.heater:

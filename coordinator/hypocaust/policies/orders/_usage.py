@@ -35,8 +35,13 @@ class Usage:
 
     def charge(self, account: str, energy_j: float, cpu_s: float) -> None:
         before_j, before_s = self.charged.get(account, (0, 0))
-        self.charged[account] = before_j + energy_j, before_s + cpu_s
+        self.charged[account] = max(0, before_j + energy_j), max(0, before_s + cpu_s)
         self._changed = True
+
+    def shift(self, step_ms: int) -> None:
+        if self._state.at_ms:
+            self._state.at_ms += step_ms
+            self._changed = True
 
     def age(self, now_ms: int) -> None:
         state = self._state

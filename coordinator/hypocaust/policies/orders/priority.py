@@ -65,6 +65,13 @@ class Priority(Order):
         _, counted = self._running.pop((job.id, ending.id.instance), ("", 0))
         self._tree.add(job.account, amounts[self._by_cpu] - counted)
 
+    def refund(self, job: Job, ending: Ending, now_ms: int) -> None:
+        self._usage.charge(job.account, -believed(ending.energy_j), -ending.cpu_ms / 1000)
+        self._recount()
+
+    def shift(self, step_ms: int) -> None:
+        self._usage.shift(step_ms)
+
     def observe(self, placed: Iterable[Placed], now_ms: int) -> None:
         """Running attempts count until they end, and afterwards only if they are charged."""
         self._usage.age(now_ms)

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from hypocaust.wire.records import Instance, JobAdded, Progress
+from hypocaust.wire.records import Instance, JobAdded, Progress, State
 from hypocaust.wire.work import DEFAULT_WORK_MS, FILE_CHARACTERS, AttemptId
 from hypocaust_firmware.wire.fields import class_of
 
@@ -44,6 +44,7 @@ class Job:
     balked: dict[str, Balked] | None = None
     lost: dict[int, set[tuple[int, str]]] | None = None  # by index: attempts that may yet answer
     disks_filled: Counter[int] | None = None  # by index
+    closed_as: State = "cancelled"  # what becomes of instances that come back once it is closed
     ticket: int = 0  # its place in the queue; 0 when it is not there
 
     def __post_init__(self) -> None:

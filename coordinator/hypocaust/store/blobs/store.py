@@ -9,13 +9,13 @@ import hashlib
 import os
 import re
 import shutil
-import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from hypocaust.store.blobs.ages import Ages
 from hypocaust.store.blobs.errors import BlobError, Busy, Corrupt, DiskFull, Missing
 
 BLOCK_BYTES = 1 << 20
@@ -126,6 +126,7 @@ class BlobStore:
         self._reserve_bytes = reserve_bytes
         self.folder = root / "v1"  # of the whole files
         self._partial = root / "v1-partial"
+        self._partial_ages = Ages()
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(exist_ok=True)
         self._partial.mkdir(exist_ok=True)
@@ -228,13 +229,12 @@ class BlobStore:
 
     def sweep(self) -> int:
         """Delete partial files that nobody has added to for a day. Returns the bytes left."""
+        for path in self._partial_ages.older(self._partial, PARTIAL_KEPT_S):
+            path.unlink(missing_ok=True)
         left = 0
         for item in os.scandir(self._partial):
             with suppress(FileNotFoundError):
-                if item.stat().st_mtime < time.time() - PARTIAL_KEPT_S:
-                    os.unlink(item)
-                else:
-                    left += item.stat().st_size
+                left += item.stat().st_size
         return left
 
     def unfinished(self, owners: Iterable[str]) -> dict[str, dict[str, int]]:

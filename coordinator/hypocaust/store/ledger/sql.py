@@ -6,14 +6,21 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, fields
 from datetime import date
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from hypocaust.base.errors import BadInput
-from hypocaust.core.ledger.core import Entry, Mark, Marks, attempt_entries, meter_entries
+from hypocaust.core.ledger.core import (
+    Entry,
+    Mark,
+    Marks,
+    attempt_entries,
+    meter_entries,
+    refund_entries,
+)
 from hypocaust.core.ledger.pool import Balance
 from hypocaust.core.ledger.statement import DAY_MS, Figure, Period
 from hypocaust.store import rows
@@ -38,11 +45,7 @@ def book(connection: Connection, stored: Stored) -> None:
     """For Store.observers."""
     by_heater: Counter[rows.Row] = Counter()
     by_job: Counter[rows.Row] = Counter()
-    paid = [replace(each, charged=True) for each in stored.refunded]
-    entries = (
-        *attempt_entries(stored.attempts, stored.replaced),
-        *attempt_entries(stored.refunded, paid),
-    )
+    entries = *attempt_entries(stored.attempts, stored.replaced), *refund_entries(stored.refunded)
     for entry in (*entries, *_metered(connection, stored.metered)):
         day = entry.at_ms // DAY_MS
         by_heater[day, entry.heater.replace("\0", ""), entry.kind, entry.source] += entry.joules

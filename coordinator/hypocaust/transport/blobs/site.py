@@ -62,7 +62,7 @@ class SiteFiles:
         for entry in self.brought.entries() if first_start else ():
             self.receipts.issue(_ANYONE, entry.digest, entry.size_bytes)
         self._vetted: dict[AttemptId, tuple[list[str], Files]] = {}
-        self._brought_ages = Ages()
+        self._brought_ages, self._delivered_ages = Ages(), Ages()
         self._tell, self._own, self._fleet = tell, own, fleet
         self._local = folder / "local"
         self._local.mkdir(exist_ok=True)
@@ -227,7 +227,6 @@ class SiteFiles:
             self.brought.delete(digest)
 
     def _tidy(self, wanted_bytes: int) -> None:
-        now_s = time.time()
         # Partial files that are still growing are counted in wanted_bytes already.
         held = max(0, self.brought.sweep() - self._arriving_bytes)
         self.receipts.sweep()
@@ -238,9 +237,10 @@ class SiteFiles:
                 self.brought.delete(entry.digest)
             else:
                 held += entry.size_bytes
+        for path in self._delivered_ages.older(self._delivered.folder, DELIVERED_KEPT_S):
+            path.unlink(missing_ok=True)
         for entry in reversed(self._delivered.entries()):
-            fits = held + entry.size_bytes + wanted_bytes <= self.brought_bytes
-            if fits and entry.touched_s > now_s - DELIVERED_KEPT_S:
+            if held + entry.size_bytes + wanted_bytes <= self.brought_bytes:
                 held += entry.size_bytes
             else:
                 self._delivered.delete(entry.digest)

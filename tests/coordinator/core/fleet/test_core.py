@@ -1,6 +1,7 @@
 import pytest
 
 from hypocaust.core.fleet.events import Cancel, QueueFull, Refused, SetDrain, Submit
+from hypocaust.core.fleet.quotas import Storage
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.records import AttemptEnded, InstanceEnded, Progress
 from hypocaust.wire.site import Grant, Held, Started
@@ -107,6 +108,21 @@ def test_a_checkpoint_that_comes_after_its_attempt_was_given_up_is_still_used():
     late = Ending(attempt.id, "killed", checkpoint=(file("c"),))
     [(_, resumed)] = fleet.report(offer(), endings=[late])
     assert resumed.checkpoint == (file("c"),)
+    assert of(AttemptEnded, fleet.records)[-1].charged
+
+
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("outcome", ["completed", "killed"])
+def test_what_would_take_the_disk_from_others_is_neither_kept_nor_charged(late, outcome):
+    fleet, attempt = granted_one()
+    if late:
+        fleet.report(endings=[Ending(attempt.id, "lost")])
+    fleet.core.quotas.storage["a"] = Storage(used_bytes=901, limit_bytes=100, overdraft_bytes=800)
+    files = {"files" if outcome == "completed" else "checkpoint": (file("c"),)}
+    fleet.report(endings=[Ending(attempt.id, outcome, stdout="42", **files)])
+    record = of(AttemptEnded, fleet.records)[-1]
+    assert (record.charged, record.ending.uploads, record.ending.stdout) == (False, (), "")
+    assert (results(fleet), fleet.core.jobs[1].open[1].checkpoint) == ([], ())
 
 
 def test_an_instance_whose_checkpoint_is_lost_starts_over():

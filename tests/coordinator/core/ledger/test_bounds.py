@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from hypocaust.base.home import Home
-from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.ledger.core import Ledger, meter_entries
 from hypocaust.core.ledger.rates import Rates
 from hypocaust.wire.records import Metered
 from hypocaust.wire.site import Reading
@@ -34,6 +34,13 @@ def test_a_long_attempt_that_dies_with_its_agent_is_refunded_whole():
     assert booked(*running, dead) == {"wasted": 71 * HOUR_J}
 
 
+def test_a_clock_that_was_set_back_clips_no_reading():
+    marks, reading = {}, lambda joules: [Reading("tank", 0, Totals(1, filler_j=joules))]
+    meter_entries(Metered(9 * HOUR_MS, "main", reading(10), {"tank": 100}, 60_000), marks)
+    [entry] = meter_entries(Metered(HOUR_MS, "main", reading(3010), {"tank": 100}, 60_000), marks)
+    assert entry.joules == 3000
+
+
 def test_no_mix_of_counters_earns_more_than_the_rating():
     names = "work_j", "open_j", "lost_j", "idle_j", "filler_j"
     lies = [(hour, dict.fromkeys(names[: 2 + hour % 4], hour * 10**9)) for hour in range(25)]
@@ -48,7 +55,9 @@ def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
             replace(echo(attempt), energy_j=900),
         ][attempt.id.number - 1]
 
-    with Api(Home(home), script=script, rates=Rates()) as api:
+    with Api(Home(home), script=script, order="priority", rates=Rates()) as api:
+        ledger, entries = Ledger(), []
+        api.backend.fleet.on_records.append(lambda records: entries.extend(ledger.book(records)))
         saved = api.file("state", b"half done")
         job = api.client.wait(api.client.submit(["true"]).id, 60)
         for subject in ("account=operator", f"job={job.id}"):
@@ -56,3 +65,7 @@ def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
                 "total"
             ]
             assert (total["jobs_j"], total["wasted_j"]) == (900, 700)
+        core = api.backend.fleet.core
+        assert core.quotas.spent_j("operator") == 900
+        assert [round(each.usage) for each in core.order.standings(0)] == [900]
+        assert sum(each.joules for each in entries if each.kind == "jobs" and each.account) == 900

@@ -32,11 +32,13 @@ def test_a_partial_file_resumes_only_for_its_owner(tmp_path):
     assert store.path(DIGEST).read_bytes() == b"hot water"
 
 
-def test_an_abandoned_partial_file_is_swept(tmp_path):
-    with BlobStore(tmp_path).partial(DIGEST) as partial:
+def test_an_abandoned_partial_file_is_swept_whatever_the_date(tmp_path, monkeypatch):
+    with (store := BlobStore(tmp_path)).partial(DIGEST) as partial:
         partial.write(b"hot ")
     os.utime(next((tmp_path / "v1-partial").iterdir()), (0, 0))
-    assert BlobStore(tmp_path).received(DIGEST) == 0
+    assert store.sweep() == store.received(DIGEST) == 4
+    monkeypatch.setattr("hypocaust.store.blobs.store.PARTIAL_KEPT_S", 0)
+    assert store.sweep() == store.received(DIGEST) == 0
 
 
 @pytest.mark.parametrize("name", ["../../secret", DIGEST.upper(), DIGEST + "\n", ""])
