@@ -7,8 +7,8 @@ import pytest
 
 from hypocaust.client.remote import connect, stored_settings
 from hypocaust.install.firmware import contents
-from hypocaust.install.firmware.board import Board
 from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.microcontroller import Microcontroller
 from hypocaust.install.firmware.sheet import SerialBench
 from hypocaust.services import registry
 from hypocaust_hil.rig.bench import rom_of
@@ -114,7 +114,7 @@ def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(
 
         run("revoke", "t1")
         board.rewire(TANK)
-        with Board(str(board.port)) as held:
+        with Microcontroller(str(board.port)) as held:
             assert SerialBench(held, "a").link(60) == "login"
 
 

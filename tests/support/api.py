@@ -135,7 +135,7 @@ class Api:
             self.token = self.backend.publish(port.url, cert and str(cert)).token
             ready.set_result(None)
             await self._stop.wait()
-            self.fleet.end_long_polls()
+            self.fleet.jobs.end_long_polls()
         port.close()
         work.cancel()
         await asyncio.gather(work, return_exceptions=True)

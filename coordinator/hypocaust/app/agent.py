@@ -10,6 +10,7 @@ from hypocaust.board.board import Board
 from hypocaust.board.depot import Depot
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.runner import Runner
+from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.shell import AgentShell
 from hypocaust.board.spool import DiskSpool, Spool
 from hypocaust.core.agent.core import BoardConfig
@@ -76,7 +77,7 @@ def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:
 
 
 def _check_board(options: AgentOptions) -> None:
-    sandbox = options.walls
+    sandbox = Sandbox.of(options)
     if sandbox.enabled and (problem := sandbox.problem()):
         raise Failure(
             f"jobs cannot be sandboxed: {problem}. Install bubblewrap and allow unprivileged user "

@@ -5,6 +5,7 @@ In `serve` the queue is the fleet's. In `site` it holds that building's local jo
 
 import asyncio
 import contextlib
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -14,18 +15,19 @@ from pathlib import Path
 from hypocaust.api.app import create_app
 from hypocaust.api.backend import CoordinatorParts
 from hypocaust.app.backend import join_backend, run_chores
-from hypocaust.app.lifetime import Work, background
+from hypocaust.app.lifetime import Work, background, run_until_signal
 from hypocaust.app.options import HostOptions
 from hypocaust.base import clock
 from hypocaust.base.home import Home, write_private
 from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.core.site.core import Site, SiteConfig
 from hypocaust.core.site.events import Granted, Report
 from hypocaust.policies import load_policy
 from hypocaust.policies.order import Order
 from hypocaust.services import health
 from hypocaust.services.fleet import FleetService
-from hypocaust.services.heaters import Heater, HeaterDirectory
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.homeassistant.announcer import Announcer
 from hypocaust.services.site import SiteService
 from hypocaust.store.accounts import Accounts
@@ -41,6 +43,8 @@ from hypocaust.transport.mqtt import Broker, Link
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import File
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Host(ABC):
         cached = [File(digest, digest, size) for digest, size in files.cached().items()]
         core = Site(_site_config(options), policy().site, _next_boot(home.path), cached)
         self.site: SiteService = SiteService(
-            name, core, self.link, heaters, files, self._report, self.fleet.chunk, relay
+            name, core, self.link, heaters, files, self._report, self.fleet.jobs.on_output, relay
         )
         self._trials = health.database_trial(store), health.files_trial([blobs, files.brought])
 
@@ -133,7 +137,7 @@ class Host(ABC):
                 try:
                     yield
                 finally:
-                    self.fleet.end_long_polls()
+                    self.fleet.jobs.end_long_polls()
         finally:
             await self.site.files.close()
 
@@ -156,13 +160,22 @@ class Host(ABC):
     def _announce_heaters(self) -> None:
         announcer = Announcer(self.link, most=self._options.home_assistant_heaters)
 
-        def on_pull(heater: Heater, pull: Pull) -> None:
+        def on_pull(heater: KnownHeater, pull: Pull) -> None:
             if heater.site == self.site.name:
                 announcer.pulled(heater.name, pull)
 
         self.heaters.on_pull(on_pull)
         self.heaters.on_forget(lambda heater: announcer.forget(heater.name))
         self._spawn(announcer.run())
+
+
+def serve_until_signal(service: contextlib.AbstractAsyncContextManager[Host]) -> None:
+    async def serve() -> None:
+        async with service as host:
+            log.info("%s", host.greeting())
+            await asyncio.Future()
+
+    run_until_signal(serve())
 
 
 @contextlib.asynccontextmanager

@@ -46,7 +46,9 @@ class Coordinator(Host):
         )
         membership = Membership(foundation.home, name, foundation.accounts, self._on_enrolment)
         super().__init__(options, foundation, HeaterDirectory(membership.admits), config, order)
-        self.sites = RemoteSites(self.link, name, self.heaters, self._hear_site, self.fleet.chunk)
+        self.sites = RemoteSites(
+            self.link, name, self.heaters, self._hear_site, self.fleet.jobs.on_output
+        )
         self._tariffs = TariffService(options.prices, self.heaters) if options.prices else None
         self.parts = join_coordinator_parts(options, self.backend, membership, real)
 

@@ -18,6 +18,7 @@ from hypocaust.board.options import AgentOptions, usable_cpus
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.runner import Listener
+from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.workspace import Workspace, remove
 from hypocaust.core.agent import events as e
 from hypocaust.wire.work import AttemptId
@@ -43,7 +44,7 @@ class Board:
         self._options, self._depot = options, depot
         self.outbox = Outbox(options.state / "outbox", depot)
         self._terms = Terms(
-            options.walls,
+            Sandbox.of(options),
             options.network,
             options.scratch_mb << 20,
             options.results_mb << 20,

@@ -1,18 +1,18 @@
-"""The agent's configuration: the keys of [agent], which are also its flags and variables."""
+"""The options of `agent`."""
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
+from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
-from hypocaust.base.options import Options
-from hypocaust.board.sandbox import Sandbox
+from hypocaust.base.options import Name, Options
 from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX
-from hypocaust_firmware.wire.topics import NAME_MAX, is_name
 
 Megabytes = Annotated[int, Field(ge=1, le=2**24)]
 Watts = Annotated[float, Field(ge=0, le=2000)]
@@ -27,54 +27,79 @@ def _memory_for_jobs_mb() -> int:
 
 
 class AgentOptions(Options):
-    heater: str
-    board: Annotated[int, Field(ge=0, lt=BOARDS_MAX)] = 0
-    broker: SecretStr | None = None
-    site: str | None = None
-    ca: Path | None = None
-    folder: Path | None = None
-    cores: int = Field(default_factory=lambda: len(usable_cpus()), ge=1, le=CORES_MAX)
-    core_pm: Annotated[int, Field(ge=1, le=100_000)] = 1000
-    shutdown_s: Annotated[float, Field(ge=0, le=3600)] = 30
+    table = "agent"
 
-    sandbox: bool = True
-    runtime: Path = Path("/")
-    expose: tuple[Path, ...] = ()
-    network: bool = False
-    memory_mb: Megabytes = Field(default_factory=_memory_for_jobs_mb)
-    scratch_mb: Megabytes = 10_240
-    results_mb: Megabytes = 2048
-    output_mb: Megabytes = 2048
-    checkpoint_s: Annotated[float, Field(ge=0.1, le=86_400)] = 120
-    cache_mb: Annotated[int, Field(ge=0, le=2**24)] = 4096
+    heater: Name = Field(description="The heater that this board is in.")
+    board: int = Field(0, ge=0, lt=BOARDS_MAX, description="Its number in the heater.")
+    broker: SecretStr | None = Field(
+        None, description="`mqtts://USER:PASSWORD@HOST:PORT`. Default: the one on this machine."
+    )
+    site: str | None = Field(
+        None,
+        description="The site's HTTP address. Without it, work that has files is handed back. "
+        "Default: the one on this machine, if the broker is.",
+    )
+    ca: Path | None = Field(None, description="The CA of both, in PEM. Default: the system's.")
+    folder: Path | None = Field(
+        None,
+        description="For state and jobs' files. Default: `$HYPOCAUST_HOME/agent/HEATER.BOARD`.",
+    )
+    cores: int = Field(
+        default_factory=lambda: len(usable_cpus()),
+        ge=1,
+        le=CORES_MAX,
+        description="How many attempts run at once. Default: one for each core.",
+    )
+    core_pm: int = Field(
+        1000, ge=1, le=100_000, description="A core's speed; 1000 is the reference."
+    )
+    shutdown_s: float = Field(
+        30, ge=0, le=3600, description="The wait for checkpoints and stalled uploads after SIGTERM."
+    )
 
-    filler: tuple[str, ...] = ()
-    filler_network: bool = False
-    heat_line: Path | None = None
+    sandbox: bool = Field(True, description="Without it, a job can do all that this user can.")
+    runtime: Path = Field(Path("/"), description="The root of the system whose programs jobs use.")
+    expose: tuple[Path, ...] = Field((), description="More full paths that jobs may read.")
+    network: bool = Field(False, description="Take jobs that were granted the network.")
+    memory_mb: Megabytes = Field(
+        default_factory=_memory_for_jobs_mb,
+        description="For all jobs, and the limit of one that states none. Default: 90 % of RAM.",
+    )
+    scratch_mb: Megabytes = Field(10_240, description="What one attempt may write.")
+    results_mb: Megabytes = Field(2048, description="One attempt's results, or its checkpoint.")
+    output_mb: Megabytes = Field(2048, description="One instance's stdout, and its stderr.")
+    checkpoint_s: float = Field(
+        120, ge=0.1, le=86_400, description="How often checkpoints are saved."
+    )
+    cache_mb: int = Field(4096, ge=0, le=2**24, description="Inputs kept for later attempts.")
 
-    hardware: bool = True
-    sysfs: Path = Path("/sys")
-    hwmon: str | None = None
-    rapl_rest_w: Watts = 0
-    idle_w: Watts = 5
-    core_w: Watts = 15
-    power_exponent: Annotated[float, Field(ge=0.5, le=4)] = 1
+    filler: tuple[str, ...] = Field((), description="A command to run for heat without jobs.")
+    filler_network: bool = Field(False, description="Let that command use the network.")
+    heat_line: Path | None = Field(None, description="The heat-enable line's GPIO `value` file.")
+
+    hardware: bool = Field(True, description="Pin jobs to CPUs, set the clock and measure power.")
+    sysfs: Path = Field(Path("/sys"), description="Where to look for cpufreq, RAPL and hwmon.")
+    hwmon: str | None = Field(
+        None, description="The sensor of the board's power, such as `ina226`."
+    )
+    rapl_rest_w: Watts = Field(0, description="What the board draws beyond RAPL's count.")
+    idle_w: Watts = Field(5, description="The power model: watts at rest.")
+    core_w: Watts = Field(15, description="The power model: watts that a busy core adds.")
+    power_exponent: float = Field(
+        1, ge=0.5, le=4, description="The power model: the clock's exponent."
+    )
 
     @property
     def state(self) -> Path:
         default = Home.find().path / "agent" / f"{self.heater}.{self.board}"
         return (self.folder or default).absolute()
 
-    @property
-    def walls(self) -> Sandbox:
-        return Sandbox(self.runtime, self.expose, self.sandbox)
-
-    @field_validator("heater")
+    @model_validator(mode="before")
     @classmethod
-    def _a_name(cls, text: str) -> str:
-        if not is_name(text):
-            raise ValueError(f"a heater's name is 1 to {NAME_MAX} letters, digits, - and _")
-        return text
+    def _on_linux(cls, values: object) -> object:
+        if not sys.platform.startswith("linux"):
+            raise Failure("the agent runs only on Linux")
+        return values
 
     @field_validator("site")
     @classmethod

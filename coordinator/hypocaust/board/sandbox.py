@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from hypocaust.board.options import AgentOptions
 from hypocaust.board.workspace import Workspace
 
 # bubblewrap and its init stand above the command. The init stays because a command that was PID 1
@@ -44,6 +45,10 @@ class Sandbox:
     runtime: Path = Path("/")
     expose: tuple[Path, ...] = ()
     enabled: bool = True
+
+    @classmethod
+    def of(cls, options: AgentOptions) -> "Sandbox":
+        return cls(options.runtime, options.expose, options.sandbox)
 
     def invocation(
         self, command: Sequence[str], space: Workspace, variables: Mapping[str, str], network: bool

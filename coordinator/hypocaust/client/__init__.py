@@ -12,15 +12,14 @@ will not help, and Unavailable when it may.
 """
 
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from hypocaust.base.home import Access
 from hypocaust.client import local_files
+from hypocaust.client.downloads import save_results, transfer_errors
 from hypocaust.client.models import (
     Attempt,
     Change,
@@ -29,13 +28,12 @@ from hypocaust.client.models import (
     Me,
     Output,
     Result,
-    Results,
     Settings,
     Stream,
 )
+from hypocaust.client.polling import LINGER_S, PATIENCE_S, POLL_MS, result_pages
 from hypocaust.client.stitching import Stitcher
 from hypocaust.client.transport import Refused, Transport, Unavailable, find, segment
-from hypocaust.store.blobs.errors import BlobError, Corrupt, Missing
 from hypocaust.transport.blobs.client import BlobClient
 from hypocaust.wire.work import DEFAULT_PRIORITY, File
 
@@ -51,11 +49,6 @@ __all__ = [
     "Result",
     "Unavailable",
 ]
-
-LINGER_S = 15
-_LINGER_POLL_S = 0.1
-_POLL_MS = 20_000
-_PATIENCE_S = 60 + _POLL_MS / 1000  # a wait outlasts a coordinator that is away for a minute
 
 
 class Client:
@@ -112,7 +105,7 @@ class Client:
         """Upload the inputs and queue the job. Repeating a `key` returns the first job again."""
         if isinstance(command, str) or isinstance(inputs, str | os.PathLike):
             raise TypeError('command and inputs are lists, such as ["sh", "-c", "echo hello"]')
-        with local_files.gather(inputs) as files, _transfer():
+        with local_files.gather(inputs) as files, transfer_errors():
             if files or self._local:
                 self._check_destination()
             for file, path in files.items():
@@ -147,10 +140,10 @@ class Client:
         """Return the job once it has ended, however it ended, or raise TimeoutError."""
         began = time.monotonic()
         while True:
-            left_s = _PATIENCE_S if timeout_s is None else began + timeout_s - time.monotonic()
-            params = {"wait_ms": max(0, min(_POLL_MS, round(left_s * 1000)))}
+            left_s = PATIENCE_S if timeout_s is None else began + timeout_s - time.monotonic()
+            params = {"wait_ms": max(0, min(POLL_MS, round(left_s * 1000)))}
             job = self._api.call(
-                "GET", f"/v1/jobs/{id:d}", Job, params=params, patience_s=min(left_s, _PATIENCE_S)
+                "GET", f"/v1/jobs/{id:d}", Job, params=params, patience_s=min(left_s, PATIENCE_S)
             )
             if job.ended_ms is not None:
                 return job
@@ -172,7 +165,7 @@ class Client:
 
         `linger_s` is the longest wait, in all, for the output of instances just cancelled.
         """
-        for page in self._pages(id, index, wait, live=False, linger_s=linger_s):
+        for page in result_pages(self._api, id, index, wait, live=False, linger_s=linger_s):
             yield from page.items
 
     def output(
@@ -191,7 +184,7 @@ class Client:
         instance ends; with `skip`, or without `wait`, the missing ones are left out instead.
         """
         stitcher = Stitcher(self.read, skip or not wait, on_gap)
-        for page in self._pages(id, index, wait, live=True, linger_s=LINGER_S):
+        for page in result_pages(self._api, id, index, wait, live=True, linger_s=LINGER_S):
             for result in page.items:
                 yield from stitcher.rest(result)
                 yield result
@@ -201,7 +194,7 @@ class Client:
     def read(self, printer: Result | Attempt, stream: Stream = "stdout") -> Iterator[bytes]:
         """Every byte of a result's, or an attempt's, stdout or stderr, a block at a time."""
         if file := next((file for file in printer.output if file.name == stream), None):
-            with _transfer():
+            with transfer_errors():
                 yield from self._blobs.read(file.digest, file.size_bytes)
         elif text := getattr(printer, stream):
             yield text.encode()
@@ -226,27 +219,10 @@ class Client:
 
         If the coordinator has lost some, the rest are saved before Refused names them.
         """
-        job, saved, lost = self.job(id), [], []
-        if job.files_expired:
-            raise Refused(f"the files of job {id} have expired or were deleted")
-        try:
-            for result in self.results(id, index=index):
-                under = f"{result.index}/" if job.instances > 1 else ""
-                for file in result.files:
-                    with _transfer():
-                        try:
-                            saved += self._save(file, Path(folder), under, overwrite)
-                        except (Missing, Corrupt):
-                            lost.append(repr(under + file.name))
-        except OSError as error:
-            raise Refused(f"cannot write {error.filename}: {error.strerror}") from None
-        if lost:
-            more = f" and {len(lost) - 10:,} more" if len(lost) > 10 else ""
-            raise Refused(
-                f"the coordinator's copy of {', '.join(lost[:10])}{more} is damaged or missing; "
-                f"the other files of job {id} are in {folder}"
-            )
-        return saved
+        job = self.job(id)
+        return save_results(
+            self._blobs, job, self.results(id, index=index), Path(folder), overwrite
+        )
 
     def heaters(self) -> Iterator[Heater]:
         return self._api.pages("/v1/heaters", Heater)
@@ -266,53 +242,6 @@ class Client:
                 f"{self._api.url} is a coordinator, and a local job must not leave its site; "
                 "submit on the site's server, or set HYPOCAUST_URL to the site's address"
             )
-
-    def _pages(
-        self, id: int, index: int | None, wait: bool, live: bool, linger_s: float
-    ) -> Iterator[Results]:
-        params: dict[str, Any] = {"index": index, "live": live, "limit": 1000}
-        params["wait_ms"], patience_s = _POLL_MS * wait, _PATIENCE_S * wait
-        give_up_s = None
-        while True:
-            page = self._api.call(
-                "GET", f"/v1/jobs/{id:d}/results", Results, params=params, patience_s=patience_s
-            )
-            for place, result in enumerate(page.items):
-                if result.output_due:
-                    give_up_s = give_up_s or time.monotonic() + linger_s
-                    page.items[place] = self._with_output(id, result, give_up_s)
-            yield page
-            if page.ended or not (wait or page.more):
-                return
-            params["cursor"], patience_s = page.next, _PATIENCE_S
-
-    def _with_output(self, id: int, result: Result, give_up_s: float) -> Result:
-        path, params = f"/v1/jobs/{id:d}/results", {"index": result.index}
-        while result.output_due and time.monotonic() < give_up_s:
-            [result] = self._api.call("GET", path, Results, params=params).items
-            time.sleep(_LINGER_POLL_S * result.output_due)
-        return result
-
-    def _save(self, file: File, folder: Path, under: str, overwrite: bool) -> list[Path]:
-        if file.packed:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".", dir=folder) as temporary:
-                self._blobs.save(file.digest, file.size_bytes, packed := Path(temporary, "all"))
-                return list(local_files.unpack(packed, folder, under, overwrite))
-        target = local_files.place(folder, file.name, under)
-        if not local_files.is_there(target, file.digest, overwrite):
-            self._blobs.save(file.digest, file.size_bytes, target)
-            if file.executable:
-                target.chmod(target.stat().st_mode | 0o100)
-        return [target]
-
-
-@contextmanager
-def _transfer() -> Iterator[None]:
-    try:
-        yield
-    except BlobError as error:
-        raise (Unavailable if error.status >= 500 else Refused)(str(error)) from None
 
 
 def _ms(seconds: float | None) -> int | None:

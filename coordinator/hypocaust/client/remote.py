@@ -8,8 +8,6 @@ from hypocaust.base.home import Home
 from hypocaust.client.models import Settings
 from hypocaust.client.transport import Refused, Transport, Unavailable, find, segment
 
-__all__ = ["connect", "segment", "stored_settings"]
-
 
 def connect(local: bool = False) -> Transport:
     return Transport(*find(local))

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from hypocaust.services.homeassistant.discovery import config_topic
-from hypocaust.services.registry import MAIN_SITE, Heater, Login, Registry
+from hypocaust.services.registry import MAIN_SITE, EnrolledHeater, Login, Registry
 from hypocaust.wire.topics import ASSIGN, GRANT, OUTPUT, REPORT, site_topic
 from hypocaust_firmware.wire import topics
 from hypocaust_firmware.wire.topics import board_topic, heater_topic
@@ -56,7 +56,9 @@ def permits(registry: Registry, site: str) -> list[Permit]:
     ]
 
 
-def _heater_rules(name: str, heater: Heater) -> Iterator[tuple[Login, list[str], list[str]]]:
+def _heater_rules(
+    name: str, heater: EnrolledHeater
+) -> Iterator[tuple[Login, list[str], list[str]]]:
     def own(*leaves: str) -> list[str]:
         return [heater_topic(name, leaf) for leaf in leaves]
 

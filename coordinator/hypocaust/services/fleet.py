@@ -1,17 +1,14 @@
 """The fleet core's shell: its clock, its timers, and the commits that make its word durable.
 
-Records gather while the commit before them is under way, then go to disk together. Grants and
-answers wait for the records that came before them. If a commit fails the core is ahead of the
-store, so it is thrown away and built again, exactly as after a crash. A core never sees the
+Grants and answers wait for the records that came before them. If a commit fails the core is ahead
+of the store, so it is thrown away and built again, exactly as after a crash. A core never sees the
 clock step: it finishes its commits on the old time, and a new one is built on the new.
 """
 
 import asyncio
 import logging
-from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 
 from sqlalchemy import Connection
@@ -23,16 +20,17 @@ from hypocaust.core.fleet.events import Cancel, Event, Heard, Refused, Save, Sen
 from hypocaust.core.fleet.quotas import Quota, Storage, month_of
 from hypocaust.policies.order import Account, Order
 from hypocaust.policies.policy import Policy
-from hypocaust.services.following import LiveOutput, Signals
+from hypocaust.services.commits import GroupCommits
+from hypocaust.services.following import JobFollower
 from hypocaust.services.restart import carry_silences, fit_to_clock, rewind_marks, shift_marks
 from hypocaust.store import queries
 from hypocaust.store.accounts import Accounts
 from hypocaust.store.database import Deposed, Unavailable
 from hypocaust.store.ledger import sql as ledger
 from hypocaust.store.store import Store
-from hypocaust.wire.records import AttemptEnded, JobAdded, Progress, Record, Refunded, Snapshot
+from hypocaust.wire.records import JobAdded, Record, Refunded, Snapshot
 from hypocaust.wire.site import Grant, Rating, SiteReport
-from hypocaust.wire.work import Chunk, JobSpec
+from hypocaust.wire.work import JobSpec
 
 BACKLOG_MAX_RECORDS = 100_000
 _RETRY_S = 1.0
@@ -44,14 +42,6 @@ log = logging.getLogger(__name__)
 
 class Forbidden(Refused):
     """This account may not submit here at all."""
-
-
-@dataclass(slots=True)
-class _Group:
-    records: list[Record] = field(default_factory=list)
-    sends: list[Send] = field(default_factory=list)
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
-    failure: Unavailable | None = None
 
 
 class FleetService:
@@ -70,20 +60,14 @@ class FleetService:
         self.core: Fleet | None = None  # to read; None while it is being built
         self.problem: Unavailable | None = _STARTING
         self.ready = asyncio.Event()
-        self.live = LiveOutput()
-        self.changes = Signals()  # a job has a new result or new output
-        self.endings = Signals()
-        self.jobs_of: Counter[str] = Counter()  # unfinished ones, by account
-        self.commits = 0
+        self.jobs = JobFollower()
+        self.commits = GroupCommits(self._write, send)
         self.only_account: str | None = None  # set where jobs run without a sandbox
         self.on_records: list[Callable[[list[Record]], None]] = []  # each group, once durable
-        self._store, self._accounts, self._send = store, accounts, send
+        self._store, self._accounts = store, accounts
         self._policy, self._order = policy, order
-        self._owners: dict[int, str] = {}
         self._enrolled: Mapping[str, Rating | None] = {}
         self._storage: dict[str, Storage] = {}
-        self._open = _Group()
-        self._writing: _Group | None = None
         self._work = asyncio.Event()
         self._exclusive = asyncio.Lock()
         self._timer: asyncio.TimerHandle | None = None
@@ -111,13 +95,8 @@ class FleetService:
 
     def heard(self, site: str, report: SiteReport) -> None:
         """A report that finds the fleet down or far behind is dropped: sites repeat themselves."""
-        if self.core and len(self._open.records) < BACKLOG_MAX_RECORDS:
+        if self.core and len(self.commits.records) < BACKLOG_MAX_RECORDS:
             self._drive_unasked(Heard(site, report))
-
-    def chunk(self, chunk: Chunk) -> None:
-        if chunk.id.job in self._owners:
-            self.live.add(chunk)
-            self.changes.fire(chunk.id.job)
 
     def enrol(self, heaters: Mapping[str, Rating | None]) -> None:
         """Take the operator's word on each heater. None is one that was revoked."""
@@ -135,11 +114,6 @@ class FleetService:
         if self.core:
             self._drive_unasked(Tick())
 
-    def end_long_polls(self) -> None:
-        """Answer whoever waits for news, so that the API can close without cutting them off."""
-        self.changes.close()
-        self.endings.close()
-
     async def submit(self, account: str, spec: JobSpec, key: str | None = None) -> JobAdded:
         """Returns once the job is on disk. The caller has checked rights, `after` and the key."""
         if self.only_account not in (None, account):
@@ -149,31 +123,33 @@ class FleetService:
         await self._running()
         ended: dict[int, bool] = {}
         # A job that the core has let go of may not be in the store as ended yet.
-        while gone := [job for job in spec.after if job not in self._owners and job not in ended]:
-            await self._durable()
+        while gone := [
+            job for job in spec.after if job not in self.jobs.owners and job not in ended
+        ]:
+            await self.commits.stored()
             found = await self._store.read(partial(queries.outcomes, ids=gone))
             await self._running()
-            ended |= {job: found.get(job, False) for job in gone if job not in self._owners}
+            ended |= {job: found.get(job, False) for job in gone if job not in self.jobs.owners}
         self._store.check_room()
-        if len(self._open.records) >= BACKLOG_MAX_RECORDS:
+        if len(self.commits.records) >= BACKLOG_MAX_RECORDS:
             raise Unavailable("the coordinator is behind with its disk; try again shortly")
-        first = len(self._open.records)
+        first = len(self.commits.records)
         self._drive(Submit(account, spec, key, ended))
-        added = next(each for each in self._open.records[first:] if isinstance(each, JobAdded))
-        await self._durable()
+        added = next(each for each in self.commits.records[first:] if isinstance(each, JobAdded))
+        await self.commits.stored()
         return added
 
     async def cancel(self, job: int, spare_running: bool = False, by_owner: bool = True) -> None:
         """Cancelling a job that has ended changes nothing."""
         await self._running()
-        if job in self._owners:
+        if job in self.jobs.owners:
             self._drive(Cancel(job, spare_running, by_owner))
-        await self._durable()
+        await self.commits.stored()
 
     async def drain(self, site: str, heater: str | None, deadline_ms: int | None) -> None:
         await self._running()
         self._drive(SetDrain(site, heater, deadline_ms))
-        await self._durable()
+        await self.commits.stored()
 
     async def restart_after(
         self, first: Callable[[], None], work: Callable[[Connection], None]
@@ -232,8 +208,7 @@ class FleetService:
             stored = await self._store.write(begin)
             self._step_ms -= step_ms
             fit_to_clock(stored, self._now_ms(), earlier, step_ms)
-            self._owners = {added.job: added.account for added, _ in stored.jobs}
-            self.jobs_of = Counter(self._owners.values())
+            self.jobs.start_from(added for added, _ in stored.jobs)
             self.core = Fleet(self.config, self._policy().fleet, self._order(), stored)
         self.core.ratings.enrol(self._enrolled)
         self.core.quotas.storage = self._storage
@@ -247,32 +222,21 @@ class FleetService:
         self.ready.set()
 
     async def _commit(self) -> None:
-        group = self._writing = self._open
-        self._open = _Group()
-        if group.records:
-            stored = await self._store.write(partial(self._store.apply, records=group.records))
-            self.commits += 1
-            if stored.refunded and self.core:
-                self._drive_unasked(Refunded(stored.refunded))
-        self._writing = None
-        if group.failure is None:
-            for each in group.sends:
-                self._send(each.site, each.grant)
-        group.settled.set()
-        for record in {r.job: r for r in group.records if type(r) is Progress}.values():
-            self.changes.fire(record.job)
-            if record.ended_ms is not None:
-                self.endings.fire(record.job)
-                self.live.forget(record.job)
+        records = await self.commits.commit()
+        self.jobs.on_stored(records)
         for listener in self.on_records:
             try:
-                listener(group.records)
+                listener(records)
             except Exception:
                 log.exception("a listener to the fleet's records failed")
 
+    async def _write(self, records: list[Record]) -> None:
+        stored = await self._store.write(partial(self._store.apply, records=records))
+        if stored.refunded and self.core:
+            self._drive_unasked(Refunded(stored.refunded))
+
     def _drive(self, event: Event) -> None:
         assert self.core is not None
-        group = self._open
         try:
             instructions = self.core.handle(self._now_ms(), event)
         except Refused:
@@ -281,36 +245,18 @@ class FleetService:
             raise self._fail(error) from error
         for instruction in instructions:
             if isinstance(instruction, Save):
-                group.records += instruction.records
-                self._note_owners(instruction.records)
-                for record in instruction.records:
-                    if type(record) is AttemptEnded and record.ending.outcome == "lost":
-                        self.live.salvage(record.ending)
-            elif not isinstance(instruction, Send):
-                self._wake_at(instruction.at_ms)
-            elif group.records or group.sends or self._writing:
-                group.sends.append(instruction)
+                self.commits.records += instruction.records
+                self.jobs.on_decided(instruction.records)
+            elif isinstance(instruction, Send):
+                self.commits.send_when_stored(instruction)
             else:
-                self._send(instruction.site, instruction.grant)
-        if group.records or group.sends:
+                self._wake_at(instruction.at_ms)
+        if self.commits.due:
             self._work.set()
 
     def _drive_unasked(self, event: Event) -> None:
         with suppress(Unavailable):
             self._drive(event)
-
-    def _note_owners(self, records: list[Record]) -> None:
-        for record in records:
-            if type(record) is JobAdded:
-                self._owners[record.job] = record.account
-                self.jobs_of[record.account] += 1
-            elif type(record) is Progress and record.ended_ms and record.job in self._owners:
-                self.jobs_of[self._owners.pop(record.job)] -= 1
-            elif type(record) is AttemptEnded and record.excess_j:
-                log.warning(
-                    "%s claimed %d J more for job %d than its rating allows; that was not booked",
-                    *(record.ending.heater, record.excess_j, record.id.job),
-                )
 
     def _wake_at(self, at_ms: int) -> None:
         if self._wake_ms is None or at_ms < self._wake_ms:  # An early tick does no harm.
@@ -347,12 +293,6 @@ class FleetService:
         if self.problem:
             raise self.problem.with_traceback(None)
 
-    async def _durable(self) -> None:
-        if group := self._open if self._open.records else self._writing:
-            await group.settled.wait()
-            if group.failure:
-                raise group.failure
-
     def _fail(self, error: Exception) -> Unavailable:
         if not isinstance(error, Unavailable):
             log.error("the fleet failed, and starts again from its store", exc_info=error)
@@ -366,9 +306,5 @@ class FleetService:
         self.core, self.problem = None, cause
         self.ready.clear()
         self._stop_timer()
-        for group in (self._writing, self._open):
-            if group:
-                group.failure = cause
-                group.settled.set()
-        self._writing, self._open = None, _Group()
+        self.commits.abandon(cause)
         self._work.set()

@@ -1,16 +1,21 @@
 """What lets a request follow a job: wake-ups for long polls, and the output of running attempts."""
 
 import asyncio
+import logging
 import time
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from hypocaust.wire.records import AttemptEnded, JobAdded, Progress, Record
 from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS, Chunk, Ending
 
 JOB_CHARACTERS_MAX = 1_000_000
 ALL_CHARACTERS_MAX = 16_000_000
 _CHUNK_OVERHEAD = 300
+
+log = logging.getLogger(__name__)
 
 
 class Signals:
@@ -79,3 +84,53 @@ class LiveOutput:
         size = sign * (len(chunk.text) + _CHUNK_OVERHEAD)
         recent.size += size
         self._size += size
+
+
+class JobFollower:
+    """The unfinished jobs as requests see them, kept up from the fleet's records."""
+
+    def __init__(self) -> None:
+        self.owners: dict[int, str] = {}  # each job's account
+        self.count_of: Counter[str] = Counter()  # by account
+        self.live = LiveOutput()
+        self.changes = Signals()  # a job has a new result or new output
+        self.endings = Signals()
+
+    def start_from(self, jobs: Iterable[JobAdded]) -> None:
+        self.owners = {added.job: added.account for added in jobs}
+        self.count_of = Counter(self.owners.values())
+
+    def on_output(self, chunk: Chunk) -> None:
+        if chunk.id.job in self.owners:
+            self.live.add(chunk)
+            self.changes.fire(chunk.id.job)
+
+    def on_decided(self, records: list[Record]) -> None:
+        """See records before they are stored, while a lost attempt can still be given output."""
+        for record in records:
+            if type(record) is JobAdded:
+                self.owners[record.job] = record.account
+                self.count_of[record.account] += 1
+            elif type(record) is Progress and record.ended_ms and record.job in self.owners:
+                self.count_of[self.owners.pop(record.job)] -= 1
+            elif type(record) is AttemptEnded:
+                if record.ending.outcome == "lost":
+                    self.live.salvage(record.ending)
+                if record.excess_j:
+                    log.warning(
+                        "%s claimed %d J more for job %d than its rating allows; "
+                        "that was not booked",
+                        *(record.ending.heater, record.excess_j, record.id.job),
+                    )
+
+    def on_stored(self, records: list[Record]) -> None:
+        for record in {r.job: r for r in records if type(r) is Progress}.values():
+            self.changes.fire(record.job)
+            if record.ended_ms is not None:
+                self.endings.fire(record.job)
+                self.live.forget(record.job)
+
+    def end_long_polls(self) -> None:
+        """Answer whoever waits for news, so that the API can close without cutting them off."""
+        self.changes.close()
+        self.endings.close()

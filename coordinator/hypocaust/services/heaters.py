@@ -6,88 +6,24 @@ It lives in memory: controllers are the authority, and say everything again with
 import asyncio
 import logging
 import secrets
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from hypocaust.base import clock
+from hypocaust.core.known_heater import HISTORY_STEP_MS, KnownHeater
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
 from hypocaust_firmware.wire import topics
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
 
 HEATERS_MAX = 200_000
-HISTORY_SAMPLES = 144
 PATCH_TIMEOUT_S = 5.0
-_ASK_EVERY_MS = 300_000
-_SAMPLE = struct.Struct("<IhhHH")  # seconds, two temperatures in 0.01 K, two powers in 2 W
-_NO_READING = -(2**15)
 
 log = logging.getLogger(__name__)
 
 # Takes a heater's name, a leaf and a payload. False if the message was dropped.
 Route = Callable[[str, str, bytes], bool]
-
-
-class Sample(NamedTuple):
-    at_ms: int
-    temp_mc: int | None
-    target_mc: int
-    boards_w: int
-    resistance_w: int
-
-
-@dataclass(slots=True)
-class Heater:
-    name: str
-    site: str
-    seen_ms: int = 0  # Unix time of its latest pull
-    pull: Pull | None = None
-    settings: Settings | None = None
-    gone: bool = False  # the broker has sent its will since that pull
-    _samples: bytearray = field(default_factory=bytearray, repr=False)
-    _sample_due_ms: int = 0
-    _ask_due_ms: int = 0
-
-    def online(self, now_ms: int) -> bool:
-        return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
-
-    def history(self) -> list[Sample]:
-        """Oldest first, at most HISTORY_SAMPLES."""
-        return [
-            Sample(at * 1000, None if temp == _NO_READING else temp * 10, aim * 10, a * 2, b * 2)
-            for at, temp, aim, a, b in _SAMPLE.iter_unpack(self._samples)
-        ]
-
-    def settings_wanted(self, now_ms: int) -> bool:
-        """Whether to ask for its settings now, having missed them."""
-        if self.settings and self.pull and self.settings.revision >= self.pull.revision:
-            return False
-        if due := now_ms >= self._ask_due_ms:
-            self._ask_due_ms = now_ms + _ASK_EVERY_MS
-        return due
-
-    def shift(self, step_ms: int) -> None:
-        """Keep every age as it is across a step of the clock."""
-        self.seen_ms += step_ms if self.pull else 0
-        self._sample_due_ms += step_ms
-        self._ask_due_ms += step_ms
-        self._samples = bytearray().join(
-            _SAMPLE.pack(max(0, at + step_ms // 1000), *rest)
-            for at, *rest in _SAMPLE.iter_unpack(self._samples)
-        )
-
-    def record(self, now_ms: int, pull: Pull, step_ms: int) -> None:
-        self.pull, self.seen_ms, self.gone = pull, now_ms, False
-        if now_ms >= self._sample_due_ms:
-            self._sample_due_ms = now_ms + step_ms
-            if len(self._samples) == HISTORY_SAMPLES * _SAMPLE.size:
-                del self._samples[: _SAMPLE.size]
-            temp = _NO_READING if pull.temp_mc is None else pull.temp_mc // 10
-            powers = pull.boards_w // 2, pull.resistance_w // 2
-            self._samples += _SAMPLE.pack(now_ms // 1000, temp, pull.target_mc // 10, *powers)
 
 
 class PatchResult(NamedTuple):
@@ -96,25 +32,21 @@ class PatchResult(NamedTuple):
     settings: Settings | None = None  # as the controller answered
 
 
-class HeaterDirectory(Mapping[str, Heater]):
+class HeaterDirectory(Mapping[str, KnownHeater]):
     """Heaters by name. Use it only on the event loop. Subscribers must not wait."""
 
-    def __init__(
-        self,
-        admit: Callable[[str, str], bool] = lambda site, heater: True,
-        history_step_ms: int = 600_000,
-    ) -> None:
+    def __init__(self, admit: Callable[[str, str], bool] = lambda site, heater: True) -> None:
         self.admit = admit  # whether a site may speak for a heater
-        self.history_step_ms = history_step_ms
-        self._heaters: dict[str, Heater] = {}
+        self.history_step_ms = HISTORY_STEP_MS
+        self._heaters: dict[str, KnownHeater] = {}
         self._routes: dict[str, Route] = {}
-        self._on_pull: list[Callable[[Heater, Pull], None]] = []
-        self._on_settings: list[Callable[[Heater], None]] = []
-        self._on_forget: list[Callable[[Heater], None]] = []
-        self._on_leaf: dict[str, list[Callable[[Heater, bytes], None]]] = defaultdict(list)
+        self._on_pull: list[Callable[[KnownHeater, Pull], None]] = []
+        self._on_settings: list[Callable[[KnownHeater], None]] = []
+        self._on_forget: list[Callable[[KnownHeater], None]] = []
+        self._on_leaf: dict[str, list[Callable[[KnownHeater, bytes], None]]] = defaultdict(list)
         self._patches: dict[tuple[str, str], asyncio.Future[tuple[Answer, Settings]]] = {}
 
-    def __getitem__(self, name: str) -> Heater:
+    def __getitem__(self, name: str) -> KnownHeater:
         return self._heaters[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -123,16 +55,16 @@ class HeaterDirectory(Mapping[str, Heater]):
     def __len__(self) -> int:
         return len(self._heaters)
 
-    def on_pull(self, subscriber: Callable[[Heater, Pull], None]) -> None:
+    def on_pull(self, subscriber: Callable[[KnownHeater, Pull], None]) -> None:
         self._on_pull.append(subscriber)
 
-    def on_settings(self, subscriber: Callable[[Heater], None]) -> None:
+    def on_settings(self, subscriber: Callable[[KnownHeater], None]) -> None:
         self._on_settings.append(subscriber)
 
-    def on_forget(self, subscriber: Callable[[Heater], None]) -> None:
+    def on_forget(self, subscriber: Callable[[KnownHeater], None]) -> None:
         self._on_forget.append(subscriber)
 
-    def on_leaf(self, leaf: str, subscriber: Callable[[Heater, bytes], None]) -> None:
+    def on_leaf(self, leaf: str, subscriber: Callable[[KnownHeater, bytes], None]) -> None:
         """Hear `online` or `update-status`, as bytes that nobody has checked."""
         self._on_leaf[leaf].append(subscriber)
 
@@ -180,11 +112,8 @@ class HeaterDirectory(Mapping[str, Heater]):
 
     def pulled(self, site: str, name: str, pull: Pull) -> None:
         now_ms = clock.now_ms()
-        if heater := self._claim(site, name, now_ms):
-            last = heater.pull
-            if last and last.boot == pull.boot and pull.seq < last.seq and heater.online(now_ms):
-                return
-            heater.record(now_ms, pull, self.history_step_ms)
+        heater = self._claim(site, name, now_ms)
+        if heater and heater.take(now_ms, pull, self.history_step_ms):
             if heater.settings_wanted(now_ms):
                 self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
             _tell(self._on_pull, heater, pull)
@@ -207,14 +136,14 @@ class HeaterDirectory(Mapping[str, Heater]):
                 heater.gone = payload in (b"false", b"0")
             _tell(self._on_leaf[leaf], heater, payload)
 
-    def _claim(self, site: str, name: str, now_ms: int) -> Heater | None:
+    def _claim(self, site: str, name: str, now_ms: int) -> KnownHeater | None:
         """A heater may move to another site, but only once it has fallen silent at the first."""
         if not self.admit(site, name):
             return None
         heater = self._heaters.get(name)
         if heater is None:
             if len(self._heaters) < HEATERS_MAX:
-                heater = self._heaters[name] = Heater(name, site)
+                heater = self._heaters[name] = KnownHeater(name, site)
         elif heater.site != site:
             if heater.online(now_ms):
                 return None

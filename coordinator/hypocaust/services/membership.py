@@ -74,7 +74,7 @@ class Membership:
                 accounts.issue_token(name, "enrolment", site.token)
 
 
-def _rating(name: str, heater: registries.Heater) -> Rating | None:
+def _rating(name: str, heater: registries.EnrolledHeater) -> Rating | None:
     if heater.controller.password is None:
         return None
     sizes = installation.numbers(heater.config)

@@ -12,10 +12,8 @@ from hypocaust.core.telemetry.core import LIVE, Telemetry
 from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.watch import Memory, Watch
 from hypocaust.services.fleet import FleetService
-from hypocaust.services.heaters import Heater, HeaterDirectory
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.wire.codec import Malformed, decode, encode
-from hypocaust.wire.heater import Pull
-from hypocaust_firmware.wire import topics
 
 if TYPE_CHECKING:
     from hypocaust.services.influx.writer import Writer
@@ -44,16 +42,8 @@ class Monitor:
         self._recall()
         self.telemetry = Telemetry(self.watch, energy, LIVE)
         self._saved = self._standing()
-        heaters.on_pull(self._on_pull)
-        heaters.on_leaf(topics.ONLINE, self._on_online)
+        heaters.on_pull(self.watch.on_pull)
         heaters.on_forget(lambda heater: self.watch.forget(heater.name))
-
-    def _on_pull(self, heater: Heater, pull: Pull) -> None:
-        self.watch.pulled(heater.seen_ms, heater.site, heater.name, pull)
-
-    def _on_online(self, heater: Heater, _payload: bytes) -> None:
-        if watched := self.watch.heaters.get(heater.name):
-            watched.gone = heater.gone
 
     async def follow_jobs(self) -> None:
         self._fleet.on_records.append(self.telemetry.recorded)

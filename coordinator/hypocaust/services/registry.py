@@ -59,7 +59,7 @@ class Site(_Record):
     token: str | None = Field(default=None, repr=False)  # for the fleet's API
 
 
-class Heater(_Record):
+class EnrolledHeater(_Record):
     site: str
     config: dict[str, Any] = Field(repr=False)  # what the installer gave, for config.json
     control_file: Path | None = None
@@ -101,13 +101,13 @@ class Registry(_Record):
     server: Server = Server()
     coordinator: Login = Field(default_factory=lambda: Login(name="coordinator"))
     sites: dict[str, Site] = {}
-    heaters: dict[str, Heater] = {}
+    heaters: dict[str, EnrolledHeater] = {}
     serial: int = 0
 
     def server_of(self, site: str) -> Server:
         return self.server if site == MAIN_SITE else self.sites[site].server
 
-    def heater(self, name: str) -> Heater:
+    def heater(self, name: str) -> EnrolledHeater:
         """An enrolled heater whose controller may log in."""
         if name not in self.heaters:
             raise BadInput(
@@ -117,7 +117,7 @@ class Registry(_Record):
             raise BadInput(f"{name} is revoked; `hypocaust enrol {name} --renew` lets it back in")
         return self.heaters[name]
 
-    def active_heaters(self) -> dict[str, Heater]:
+    def active_heaters(self) -> dict[str, EnrolledHeater]:
         return {name: each for name, each in self.heaters.items() if each.controller.password}
 
     def heater_sites(self) -> dict[str, str]:

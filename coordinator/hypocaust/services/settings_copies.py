@@ -3,7 +3,8 @@
 import asyncio
 import json
 
-from hypocaust.services.heaters import Heater, HeaterDirectory
+from hypocaust.core.known_heater import KnownHeater
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.store import rows, tables
 from hypocaust.store.database import Unavailable
 from hypocaust.store.store import Store
@@ -22,7 +23,7 @@ class SettingsCopies:
         store.on_restore.append(self._noted.clear)
         heaters.on_settings(self._note)
 
-    def _note(self, heater: Heater) -> None:
+    def _note(self, heater: KnownHeater) -> None:
         if heater.settings:
             row = (heater.name, heater.settings.revision, json.dumps(heater.settings.settings))
             if self._noted.get(heater.name) != hash(row):

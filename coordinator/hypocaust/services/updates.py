@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import deque
 
-from hypocaust.services.heaters import Heater
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.wire.codec import Malformed, decode
 from hypocaust.wire.update import Heard, Status
 
@@ -22,7 +22,7 @@ class UpdateStatuses:
         self._news = asyncio.Event()
         self._in_safe_mode: set[str] = set()
 
-    def hear(self, heater: Heater, payload: bytes) -> None:
+    def hear(self, heater: KnownHeater, payload: bytes) -> None:
         try:
             status = decode(Status, payload)
         except Malformed:

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from hypocaust.base.errors import BadInput, Failure
-from hypocaust.install.firmware.board import Board, find_port
 from hypocaust.install.firmware.bundle import Firmware, compile_package
+from hypocaust.install.firmware.microcontroller import Microcontroller, find_port
 from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.control import BUILT_IN
 from hypocaust_firmware.wire import update
@@ -186,11 +186,11 @@ class Device:
 
     def __init__(self, port: str) -> None:
         self._port = find_port(port)
-        self._board: Board | None = None
+        self._board: Microcontroller | None = None
         self._serial: Any = None
 
-    def _held(self) -> Board:
-        self._board = self._board or Board(self._port)
+    def _held(self) -> Microcontroller:
+        self._board = self._board or Microcontroller(self._port)
         return self._board
 
     def install(self, values: dict[str, Any], records: dict[str, bytes]) -> None:

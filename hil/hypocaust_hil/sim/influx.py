@@ -7,6 +7,7 @@ Nothing here is urgent: the simulation waits for the database, and drops no poin
 import time
 
 from hypocaust.base.errors import Failure
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.telemetry.core import SIMULATED, Telemetry
 from hypocaust.core.telemetry.energy import Energy
@@ -38,6 +39,7 @@ class InfluxExport(Observer):
         pool = next(each.feed.pool for each in sim.observers if isinstance(each, Supply))
         self._telemetry = Telemetry(Watch(), Energy(Ledger(), sim.scenario.rates, pool), SIMULATED)
         self._telemetry.watch.enrol(now_ms, {each.id: each.site.name for each in sim.heaters})
+        self._known = {each.id: KnownHeater(each.id, each.site.name) for each in sim.heaters}
         self._writer = writer = Writer(self._database)
         self._sample(sim)
         self._send()
@@ -48,7 +50,8 @@ class InfluxExport(Observer):
             raise self._failure()
 
     def pull(self, now_ms: int, site: str, heater: str, pull: Pull) -> None:
-        self._telemetry.watch.pulled(now_ms, site, heater, pull)
+        if self._known[heater].take(now_ms, pull):
+            self._telemetry.watch.on_pull(self._known[heater], pull)
 
     def records(self, now_ms: int, queue: str, records: list[Record]) -> None:
         if not queue:

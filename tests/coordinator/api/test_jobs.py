@@ -119,7 +119,7 @@ def test_output_is_followed_while_the_instance_runs(api):
     output = api.client.output(job.id, wait=True)
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(next, output)
-        api.on_loop(api.fleet.chunk, Chunk(id, "stdout", 0, "one "))
+        api.on_loop(api.fleet.jobs.on_output, Chunk(id, "stdout", 0, "one "))
         assert first.result(15).text == "one "  # sooner than a poll would end by itself
     api.on_loop(api.site.report, Ending(id, "completed", stdout="one two"))
     rest, result = output

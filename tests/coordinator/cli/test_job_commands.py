@@ -105,7 +105,7 @@ def test_jobs_says_why_each_waits_and_obeys_no_escape_code(home, run):
 def test_logs_shows_a_running_instance(api, run):
     api.hold()
     run("submit", "true")
-    api.on_loop(api.fleet.chunk, Chunk(api.running(1)[0], "stdout", 0, "so far"))
+    api.on_loop(api.fleet.jobs.on_output, Chunk(api.running(1)[0], "stdout", 0, "so far"))
     said = run("logs", 1)
     assert (said.out, said.err) == ("so far", "hypocaust: job 1: running\n")
 

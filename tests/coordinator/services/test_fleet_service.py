@@ -69,11 +69,11 @@ async def test_grants_and_answers_wait_for_the_commit_and_share_it(store, site, 
     others = asyncio.gather(*(site.fleet.submit("ada", SPEC) for _ in range(50)))
     await asyncio.sleep(0)
     leaked = first.done() or any(grant.attempts for grant in site.grants)
-    commits = site.fleet.commits
+    commits = site.fleet.commits.count
     go_on.set()
     assert not leaked
     assert [job.job for job in [await first, *await others]] == list(range(1, 52))
-    assert site.fleet.commits - commits == 2
+    assert site.fleet.commits.count - commits == 2
     assert {"JobAdded", "Instance"} <= next(filter(None, groups))
 
 
@@ -111,7 +111,7 @@ async def test_a_fault_in_the_core_starts_it_again_from_the_store(store, site, m
     with pytest.raises(Unavailable, match="recovering"):
         await site.fleet.submit("ada", SPEC)
     await site.fleet.ready.wait()
-    assert list(site.fleet.core.jobs) == [kept.job] and site.fleet.jobs_of == {"ada": 1}
+    assert list(site.fleet.core.jobs) == [kept.job] and site.fleet.jobs.count_of == {"ada": 1}
 
 
 async def test_a_dependency_that_ends_during_the_submission_still_counts(store, site):

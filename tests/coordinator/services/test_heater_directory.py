@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from hypocaust.core.known_heater import HISTORY_SAMPLES
 from hypocaust.services import heaters as module
-from hypocaust.services.heaters import HISTORY_SAMPLES, HeaterDirectory
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.wire.codec import decode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
 

@@ -11,7 +11,7 @@ from hypocaust.base.clock import now_ms
 from hypocaust.base.errors import BadInput
 from hypocaust.client import models
 from hypocaust.client.requests import PageSize
-from hypocaust.services.heaters import Heater
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
 from hypocaust.wire.heater import Name
@@ -90,7 +90,7 @@ def _has_household(backend: Services, heater: str) -> bool:
     return any(heater in each.heaters and not each.closed for each in backend.accounts.all())
 
 
-def _show(heater: Heater) -> models.Heater:
+def _show(heater: KnownHeater) -> models.Heater:
     pull = heater.pull
     assert pull is not None
     return models.Heater(

@@ -44,7 +44,7 @@ async def get_job(backend: Services, caller: Person, id: JobId, wait_ms: Wait = 
     job = await long_poll(
         lambda: find_job(backend, caller, id, data=False),
         lambda job: job.progress.ended_ms is not None,
-        backend.fleet.endings,
+        backend.fleet.jobs.endings,
         id,
         wait_ms,
     )

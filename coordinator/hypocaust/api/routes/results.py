@@ -48,7 +48,7 @@ async def list_results(
 
     async def look() -> models.Results:
         found, more, ended = await backend.store.read(read)
-        chunks, reached = backend.fleet.live.since(id, place) if live else ([], place)
+        chunks, reached = backend.fleet.jobs.live.since(id, place) if live else ([], place)
         output = [_show_chunk(each) for each in chunks if index in (None, each.id.instance)]
         return models.Results(
             [_show_result(each, caller.role == "operator") for each in found],
@@ -61,7 +61,7 @@ async def list_results(
     return await long_poll(
         look,
         lambda page: bool(page.items or page.live or page.ended),
-        backend.fleet.changes,
+        backend.fleet.jobs.changes,
         id,
         wait_ms,
     )

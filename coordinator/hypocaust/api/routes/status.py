@@ -13,10 +13,11 @@ from fastapi.responses import RedirectResponse
 from hypocaust.api.access import Coordinator, Services, role
 from hypocaust.base import clock
 from hypocaust.core.fleet.core import Fleet
+from hypocaust.core.known_heater import Sample
 from hypocaust.core.telemetry.alarms import Alarm
 from hypocaust.core.telemetry.watch import Watched
 from hypocaust.policies.views.job import Job
-from hypocaust.services.heaters import HeaterDirectory, Sample
+from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.store.accounts import Account
 from hypocaust.wire.codec import encode
 

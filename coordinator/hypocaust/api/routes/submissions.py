@@ -72,7 +72,7 @@ async def _add(backend: Backend, caller: Account, spec: JobSpec, key: str | None
 
 def _check_room(backend: Backend, caller: Account, spec: JobSpec) -> None:
     most, core = backend.limits.unfinished_jobs, backend.fleet.core
-    if backend.fleet.jobs_of[caller.name] >= most:
+    if backend.fleet.jobs.count_of[caller.name] >= most:
         raise QueueFull(f"an account may have {most:,} unfinished jobs; wait, or use an array")
     most = backend.limits.unfinished_instances
     if core and core.pending_of(caller.name) + len(spec.array.indices) > most:

@@ -158,7 +158,8 @@ def revoke(
 
 
 def _call(local: bool, method: str, *path: str, body: object = None) -> Any:
-    from hypocaust.client.remote import connect, segment
+    from hypocaust.client.remote import connect
+    from hypocaust.client.transport import segment
 
     with connect(local) as api:
         return api.call(method, "/".join(["/v1/accounts", *map(segment, path)]), body=body)

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Bind the probes and test the wiring and the link. This switches the element on."""
     from hypocaust.base.home import Home
-    from hypocaust.install.firmware.board import Board, find_port
+    from hypocaust.install.firmware.microcontroller import Microcontroller, find_port
     from hypocaust.install.firmware.sheet import commission
 
     if not yes and not sys.stdin.isatty():
@@ -43,7 +43,7 @@ def command(
     def ask(question: str) -> bool | None:
         return None if yes else typer.confirm(question, default=None, err=True)
 
-    with Board(port) as board:
+    with Microcontroller(port) as board:
         try:
             sheet = commission(home, board, rebind, note, ask)
         except BaseException:

@@ -25,7 +25,8 @@ def command(
 ) -> None:
     """Give a heater or a site no more work; its home stays warm. With no name, list drains."""
     from hypocaust.client.models import Drain
-    from hypocaust.client.remote import connect, segment
+    from hypocaust.client.remote import connect
+    from hypocaust.client.transport import segment
 
     within_ms = round(units.seconds("--deadline", deadline, least=0) * 1000)
     name = heater or site

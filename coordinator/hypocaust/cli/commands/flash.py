@@ -10,8 +10,8 @@ from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.output import Json, note, print_json
 
 if TYPE_CHECKING:
-    from hypocaust.install.firmware.board import Board
     from hypocaust.install.firmware.bundle import Firmware
+    from hypocaust.install.firmware.microcontroller import Microcontroller
 
 _FIRST_BOOT_S = 30
 
@@ -79,9 +79,16 @@ def _to_image(
     return summary, f"Wrote {file}, for address {address} of {chip}. It holds {name}'s secrets."
 
 
-def _connect(device: str | None, micropython: Path | None, chip: str, erase: bool) -> "Board":
+def _connect(
+    device: str | None, micropython: Path | None, chip: str, erase: bool
+) -> "Microcontroller":
     from hypocaust.install.firmware import interpreter
-    from hypocaust.install.firmware.board import Board, NoMicroPython, find_port, ports
+    from hypocaust.install.firmware.microcontroller import (
+        Microcontroller,
+        NoMicroPython,
+        find_port,
+        ports,
+    )
 
     if micropython:
         interpreter.check_image(micropython, chip)
@@ -94,22 +101,22 @@ def _connect(device: str | None, micropython: Path | None, chip: str, erase: boo
             if time.monotonic() > deadline_s:
                 raise Failure("MicroPython is written, but no port appeared; replug and run again")
             time.sleep(0.2)
-        return Board(min(new), _FIRST_BOOT_S)
+        return Microcontroller(min(new), _FIRST_BOOT_S)
     port = find_port(device)
     if not (erase and micropython and chip == "esp32"):
         try:
-            return Board(port)
+            return Microcontroller(port)
         except NoMicroPython:
             if not micropython:
                 raise
     if chip != "esp32" or not micropython:
         raise Failure("plug the Pico in with BOOTSEL held, mount its drive, and run this again")
     interpreter.run_esptool(micropython, port)
-    return Board(port, _FIRST_BOOT_S)
+    return Microcontroller(port, _FIRST_BOOT_S)
 
 
 def _to_board(
-    home: Path, name: str | None, firmware: "Firmware", board: "Board", erase: bool
+    home: Path, name: str | None, firmware: "Firmware", board: "Microcontroller", erase: bool
 ) -> tuple[dict[str, Any], str]:
     from rich.console import Console
     from rich.progress import Progress

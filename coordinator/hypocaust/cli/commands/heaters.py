@@ -20,7 +20,8 @@ def command(
 ) -> None:
     """List heaters with their temperature, power and faults."""
     from hypocaust.client.models import Drain, Heater
-    from hypocaust.client.remote import connect, segment
+    from hypocaust.client.remote import connect
+    from hypocaust.client.transport import segment
 
     with connect(local) as api:
         found = [api.call("GET", f"/v1/heaters/{segment(name)}", Heater) for name in names or ()]

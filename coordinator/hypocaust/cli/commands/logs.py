@@ -26,7 +26,8 @@ def command(
 ) -> None:
     """Print a job's output: its stdout on stdout, and its stderr on stderr."""
     from hypocaust.cli.job_output import Printer, in_order, show_set_aside, summary
-    from hypocaust.client import LINGER_S, Client
+    from hypocaust.client import Client
+    from hypocaust.client.polling import LINGER_S
 
     with Client(local=local) as client:
         job = client.job(id)

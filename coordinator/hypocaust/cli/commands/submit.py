@@ -123,7 +123,7 @@ def _see_through(client: "Client", job: "Job", json: bool) -> None:
     from dataclasses import asdict
 
     from hypocaust.cli.job_output import Printer, in_order, summary
-    from hypocaust.client import LINGER_S
+    from hypocaust.client.polling import LINGER_S
 
     results = in_order(job, client.results(job.id, wait=True, linger_s=LINGER_S))
     try:

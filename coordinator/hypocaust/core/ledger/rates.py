@@ -13,8 +13,10 @@ class Rates(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    bill: Rate | None = None  # customers pay it for their jobs
-    refund: Rate | None = None  # homes get it back for what their boards drew
-    grid: Rate | None = None  # a site pays it for what it buys
-    injection: Rate = 0  # and gets this for what it sells
-    pool_fee: Rate | None = None  # for carrying one site's surplus to another; None: no pool
+    bill: Rate | None = Field(None, description="What customers pay for their jobs.")
+    refund: Rate | None = Field(None, description="What homes get back for their boards' draw.")
+    grid: Rate | None = Field(None, description="What a site pays for what it buys.")
+    injection: Rate = Field(0, description="What a site gets for what it sells.")
+    pool_fee: Rate | None = Field(
+        None, description="For carrying one site's surplus to another. Without it there is no pool."
+    )

@@ -1,4 +1,4 @@
-"""Every heater that should be there, what it said last, and the alarms that follow.
+"""Every heater that should be there, and the alarms that follow from its pulls or its silence.
 
 Silence clears nothing: a heater keeps its faults until it says itself that they are gone.
 """
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.core.telemetry.alarms import (
     COLD_FOR_MS,
     OFFLINE_AFTER_MS,
@@ -17,6 +18,7 @@ from hypocaust.core.telemetry.alarms import (
     is_cold,
 )
 from hypocaust.wire.heater import Name, Pull, Word
+from hypocaust.wire.stamps import Stamp
 
 STRANGER_KEPT_MS = 7 * 86_400_000  # the silence after which a heater that is not enrolled goes
 
@@ -40,13 +42,17 @@ class Condition:
 
 @dataclass(slots=True)
 class Watched(Condition):
-    pull: Pull | None = None
+    known: KnownHeater | None = None  # its entry in the directory, once it has been heard
+    counted: Stamp | None = None  # of the pull up to which its boots are counted
     drawn_l: int | None = None  # its counter, as of its latest point
     series: str = ""
-    gone: bool = False  # its broker has sent its will since that pull
+
+    @property
+    def pull(self) -> Pull | None:
+        return self.known.pull if self.known else None
 
     def online(self, now_ms: int) -> bool:
-        return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
+        return self.known is not None and self.known.online(now_ms)
 
     def reboots(self, now_ms: int) -> int:
         return sum(now_ms - at_ms < REBOOTS_WITHIN_MS for at_ms in self.boots_ms)
@@ -75,23 +81,22 @@ class Watch:
         self.departed: list[tuple[str, Watched]] = []  # with alarms that must still be cleared
         self._enrolled: Mapping[str, str] = {}
 
-    def pulled(self, now_ms: int, site: str, name: str, pull: Pull) -> None:
-        heater = self.heaters.get(name)
-        if heater is None or heater.site != site:
-            self.forget(name)
-            heater = self.heaters[name] = Watched(site, now_ms)
-        last = heater.pull
-        if last and last.meter == pull.meter:
-            if (pull.boot, pull.seq) < (last.boot, last.seq) and heater.online(now_ms):
-                return
-            if pull.boot > last.boot:
-                # Boots that went unheard count too, unless they may have been long ago.
-                recent = now_ms - heater.seen_ms < REBOOTS_WITHIN_MS
-                boots = min(pull.boot - last.boot, REBOOTS) if recent else 1
-                heater.boots_ms = (heater.boots_ms + (now_ms,) * boots)[-REBOOTS:]
-        else:
+    def on_pull(self, known: KnownHeater, pull: Pull) -> None:
+        """Note a pull that the directory has just taken."""
+        heater, now_ms = self.heaters.get(known.name), known.seen_ms
+        if heater is None or heater.site != known.site:
+            self.forget(known.name)
+            heater = self.heaters[known.name] = Watched(known.site, now_ms)
+        last_boot, _, last_meter = heater.counted or (0, 0, None)
+        if last_meter != pull.meter:
             heater.drawn_l = None
-        heater.pull, heater.seen_ms, heater.faults, heater.gone = pull, now_ms, pull.faults, False
+        elif pull.boot > last_boot:
+            # Boots that went unheard count too, unless they may have been long ago.
+            recent = now_ms - heater.seen_ms < REBOOTS_WITHIN_MS
+            boots = min(pull.boot - last_boot, REBOOTS) if recent else 1
+            heater.boots_ms = (heater.boots_ms + (now_ms,) * boots)[-REBOOTS:]
+        heater.known, heater.counted = known, pull.stamp
+        heater.seen_ms, heater.faults = now_ms, pull.faults
         if not is_cold(pull):
             heater.cold_since_ms = None
         elif heater.cold_since_ms is None:

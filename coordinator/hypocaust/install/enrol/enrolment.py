@@ -11,7 +11,7 @@ from typing import Any, Literal
 from hypocaust.base.errors import BadInput
 from hypocaust.services.registry import (
     MAIN_SITE,
-    Heater,
+    EnrolledHeater,
     Login,
     Registry,
     Server,
@@ -140,9 +140,11 @@ def revoke(registry: Registry, name: str) -> tuple[str, list[str]]:
     )
 
 
-def _new_heater(name: str) -> Heater:
+def _new_heater(name: str) -> EnrolledHeater:
     controller, household = Login(name=f"heater.{name}"), Login(name=f"household.{name}")
-    return Heater(site=MAIN_SITE, config={}, controller=controller, boards=[], household=household)
+    return EnrolledHeater(
+        site=MAIN_SITE, config={}, controller=controller, boards=[], household=household
+    )
 
 
 def _new_token() -> str:

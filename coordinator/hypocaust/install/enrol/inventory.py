@@ -21,7 +21,7 @@ from hypocaust.formats.textfile import quoted
 from hypocaust.install.enrol.columns import QUANTITIES, TEXTS, Quantity, headings
 from hypocaust.install.enrol.enrolment import Entry
 from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
-from hypocaust.services.registry import MAIN_SITE, Heater
+from hypocaust.services.registry import MAIN_SITE, EnrolledHeater
 from hypocaust_firmware.wire import installation
 
 LAYOUT = Layout(headings(), required=("id", "kind"))
@@ -50,7 +50,10 @@ def read_inventory(path: Path) -> list[Entry]:
 
 
 def load(
-    path: Path, enrolled: Mapping[str, Heater], defaults: Mapping[str, str], wifi_key: str = ""
+    path: Path,
+    enrolled: Mapping[str, EnrolledHeater],
+    defaults: Mapping[str, str],
+    wifi_key: str = "",
 ) -> Inventory:
     """`defaults` fill the cells that the file leaves empty; `wifi_key` does so beside a network."""
     table = read_table(path, LAYOUT)
@@ -91,7 +94,7 @@ def _keyed(cells: dict[str, str], wifi_key: str) -> dict[str, str]:
 
 
 def from_flags(
-    name: str, cells: Mapping[str, str], enrolled: Mapping[str, Heater], wifi_key: str = ""
+    name: str, cells: Mapping[str, str], enrolled: Mapping[str, EnrolledHeater], wifi_key: str = ""
 ) -> Entry:
     cells = _keyed({**cells, "id": name}, wifi_key)
     table = Table("", ",", {column: column for column in cells}, [], [Row(0, cells)])
@@ -137,7 +140,7 @@ def _near(heading: str, cutoff: float, but: Container[str]) -> str | None:
 class _Reading:
     """Goes through the whole table, so that one message lists everything there is to mend."""
 
-    def __init__(self, table: Table, enrolled: Mapping[str, Heater], folder: Path) -> None:
+    def __init__(self, table: Table, enrolled: Mapping[str, EnrolledHeater], folder: Path) -> None:
         self._table, self._enrolled, self._folder = table, enrolled, folder
         self._problems: list[str] = []
         self._first_use: dict[str, str] = {}

@@ -18,7 +18,15 @@ from hypocaust.install.enrol.mosquitto import Mosquitto
 from hypocaust.services import registry as registries
 from hypocaust.services.broker_access import Permit, permits
 from hypocaust.services.homeassistant.bridge import bridge_config
-from hypocaust.services.registry import MAIN_SITE, Heater, Login, Registry, Server, Site, keep
+from hypocaust.services.registry import (
+    MAIN_SITE,
+    EnrolledHeater,
+    Login,
+    Registry,
+    Server,
+    Site,
+    keep,
+)
 from hypocaust_firmware.wire.installation import numbers
 
 _UNITS = Path(__file__).parent / "systemd"
@@ -104,7 +112,7 @@ class Kits:
         keep(folder / SITE_BROKER, broker.model_dump_json(indent=1) + "\n")
         _keep_units(folder, "hypocaust-site-broker.service", "hypocaust-site.service")
 
-    def _heater_kits(self, name: str, heater: Heater) -> None:
+    def _heater_kits(self, name: str, heater: EnrolledHeater) -> None:
         server, ca = self._registry.server_of(heater.site), pem_of(self.ca_of(heater.site))
         wanted = {f"board-{n}": n for n, login in enumerate(heater.boards) if login.password}
         for folder in (self.kits / name).glob("board-*"):

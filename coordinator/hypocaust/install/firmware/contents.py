@@ -10,7 +10,7 @@ from hypocaust.install.enrol.authority import der_of
 from hypocaust.install.enrol.kits import Kits
 from hypocaust.install.firmware.bundle import Firmware
 from hypocaust.install.firmware.extras import needed
-from hypocaust.services.registry import Heater, Registry
+from hypocaust.services.registry import EnrolledHeater, Registry
 from hypocaust_firmware.wire import installation, update
 
 MAIN = "main.py"
@@ -30,11 +30,11 @@ class Flash:
 FLASH = {"esp32": Flash(0x200000, 512, 32), "pico_w": Flash(0x1012C000, 212, 256)}
 
 
-def chip_of(heater: Heater) -> str:
+def chip_of(heater: EnrolledHeater) -> str:
     return str(heater.config.get("chip", "esp32"))
 
 
-def config_of(registry: Registry, heater: Heater) -> dict[str, Any]:
+def config_of(registry: Registry, heater: EnrolledHeater) -> dict[str, Any]:
     server, login = registry.server_of(heater.site), heater.controller
     broker = {"host": server.host, "port": server.port, "ca": _CA}
     return heater.config_with(heater.probes) | {
@@ -45,7 +45,7 @@ def config_of(registry: Registry, heater: Heater) -> dict[str, Any]:
 
 
 def files_of(
-    home: Path, registry: Registry, heater: Heater, firmware: Firmware, serial: int
+    home: Path, registry: Registry, heater: EnrolledHeater, firmware: Firmware, serial: int
 ) -> dict[str, bytes]:
     """By path, in the order to write them. Offers up to `serial` will be refused."""
     bundle = firmware.bundle(heater.config.get("control", ""), heater.control_file)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hypocaust.base.errors import BadInput, Failure
-from hypocaust.install.firmware.board import Board
 from hypocaust.install.firmware.bundle import sha256
 from hypocaust.install.firmware.contents import MAIN
+from hypocaust.install.firmware.microcontroller import Microcontroller
 from hypocaust_firmware.wire import update
 from hypocaust_firmware.wire.topics import is_name
 
@@ -28,7 +28,7 @@ class Flashed:
 
 
 class Flasher:
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Microcontroller) -> None:
         self._board = board
         self._held = board.listing()
 

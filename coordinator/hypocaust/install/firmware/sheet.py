@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from hypocaust.base.errors import BadInput
-from hypocaust.install.firmware.board import Board
 from hypocaust.install.firmware.commissioning import Check, Commissioning, Readings
 from hypocaust.install.firmware.contents import MAIN, config_of
 from hypocaust.install.firmware.flashing import Flasher
+from hypocaust.install.firmware.microcontroller import Microcontroller
 from hypocaust.services import registry as registries
 from hypocaust_firmware.wire import update
 
@@ -44,7 +44,7 @@ class Sheet:
 
 
 class SerialBench:
-    def __init__(self, board: Board, slot: str) -> None:
+    def __init__(self, board: Microcontroller, slot: str) -> None:
         self._board = board
         board.enter(slot)
         board.run("from hypocaust_firmware.boot.bench import Bench\nbench = Bench()")
@@ -65,7 +65,7 @@ class SerialBench:
 
 def commission(
     home: Path,
-    board: Board,
+    board: Microcontroller,
     rebind: bool,
     say: Callable[[str], None],
     ask: Callable[[str], bool | None],

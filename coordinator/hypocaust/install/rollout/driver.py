@@ -12,7 +12,7 @@ from hypocaust.formats.textfile import quoted
 from hypocaust.install.firmware.bundle import Bundle, Firmware
 from hypocaust.install.rollout.waves import Rollout, Target
 from hypocaust.services import registry as registries
-from hypocaust.services.registry import MAIN_SITE, Heater, Registry
+from hypocaust.services.registry import MAIN_SITE, EnrolledHeater, Registry
 from hypocaust.wire.update import News, Send
 
 _SEND_MAX = 256  # in one request
@@ -54,7 +54,7 @@ def targets(
     return result
 
 
-def _choose(registry: Registry, names: list[str], site: str | None) -> dict[str, Heater]:
+def _choose(registry: Registry, names: list[str], site: str | None) -> dict[str, EnrolledHeater]:
     if site not in (None, MAIN_SITE, *registry.sites):
         raise BadInput(f"--site {quoted(str(site))} is not enrolled")
     chosen = {name: registry.heater(name) for name in names} or registry.active_heaters()

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.ledger.pool import Pool
 from hypocaust.core.ledger.rates import Rates
@@ -22,6 +23,12 @@ def no_energy():
     return Energy(Ledger(), Rates(), Pool(shared=False))
 
 
+def hear(watch, now_ms, name, said):
+    known = (name in watch.heaters and watch.heaters[name].known) or KnownHeater(name, "s")
+    if known.take(now_ms, said):
+        watch.on_pull(known, said)
+
+
 def sampled(watch, now_ms, measurement="alarm"):
     lines = [
         each for some in Telemetry(watch, no_energy(), LIVE).sample(now_ms, None) for each in some
@@ -31,13 +38,13 @@ def sampled(watch, now_ms, measurement="alarm"):
 
 def test_a_heater_that_dies_hot_alarms_until_it_says_that_it_is_well():
     watch = Watch()
-    watch.pulled(0, "s", "h", pull(temp_mc=90_000, faults=(faults.OVER_TEMPERATURE,)))
+    hear(watch, 0, "h", pull(temp_mc=90_000, faults=(faults.OVER_TEMPERATURE,)))
     both = [f"alarm,alarm={name},heater=h,site=s" for name in ("over-temperature", "offline")]
     assert sampled(watch, 24 * HOUR) == [f"{each} active=1" for each in both]
     assert sampled(watch, 24 * HOUR, "heater") == [
         'heater,heater=h,site=s online=0,age_s=86400,faults="over-temperature"'
     ]
-    watch.pulled(25 * HOUR, "s", "h", pull(boot=2))
+    hear(watch, 25 * HOUR, "h", pull(boot=2))
     assert sampled(watch, 25 * HOUR) == [f"{each} active=0" for each in both]
     assert sampled(watch, 25 * HOUR + 1) == []
 
@@ -48,7 +55,7 @@ async def test_alarms_outlive_the_coordinator(tmp_path, caplog):
 
     monitor = started()
     monitor.watch.enrol(0, {"h": "s"})
-    monitor.watch.pulled(0, "s", "h", pull(faults=(faults.RISE_WITHOUT_HEAT,)))
+    hear(monitor.watch, 0, "h", pull(faults=(faults.RISE_WITHOUT_HEAT,)))
     await monitor.sample()
     assert started().watch.heaters["h"].alarms(HOUR) == (Alarm.STUCK_RELAY, Alarm.OFFLINE)
 
@@ -64,12 +71,12 @@ def restarted(watch, now_ms):
 
 def test_a_restart_raises_no_alarm_of_its_own():
     watch, overdue = Watch(), pull(temp_mc=20_000, faults=(faults.HYGIENE_OVERDUE,))
-    watch.pulled(0, "s", "h", overdue)  # just after a bath
+    hear(watch, 0, "h", overdue)  # just after a bath
     standing = sampled(watch, 0)
     watch = restarted(watch, 200 * HOUR)
     assert sampled(watch, 200 * HOUR) == standing
     assert Alarm.OFFLINE in watch.heaters["h"].alarms(201 * HOUR)
-    watch.pulled(200 * HOUR, "s", "h", overdue)  # just after another
+    hear(watch, 200 * HOUR, "h", overdue)  # just after another
     assert sampled(watch, 200 * HOUR + 1) == standing
 
 
@@ -85,7 +92,7 @@ def test_a_heater_that_was_revoked_while_the_coordinator_was_down_alarms_no_more
 def test_an_enrolled_heater_is_missed_until_it_is_revoked_and_a_stranger_for_a_week():
     watch = Watch()
     watch.enrol(0, {"enrolled": "s"})
-    watch.pulled(0, "s", "stranger", pull())
+    hear(watch, 0, "stranger", pull())
     assert sampled(watch, 4 * MINUTE) == []
     assert len(sampled(watch, 6 * MINUTE)) == 2
     assert sampled(watch, STRANGER_KEPT_MS + 1) == [
@@ -114,7 +121,7 @@ def test_an_enrolled_heater_is_missed_until_it_is_revoked_and_a_stranger_for_a_w
 def test_too_cold_takes_three_hours_short_of_what_the_household_chose(state, cold):
     watch = Watch()
     for seq, now_ms in enumerate((0, 3 * HOUR - 1, 3 * HOUR)):
-        watch.pulled(now_ms, "s", "h", pull(seq=seq, **state))
+        hear(watch, now_ms, "h", pull(seq=seq, **state))
         assert watch.heaters["h"].alarms(now_ms) == (Alarm.TOO_COLD,) * (cold and seq == 2)
 
 
@@ -122,7 +129,7 @@ def test_only_boots_that_are_close_together_are_a_loop():
     watch = Watch()
 
     def alarms(now_ms, **changes):
-        watch.pulled(now_ms, "s", "h", pull(**changes))
+        hear(watch, now_ms, "h", pull(**changes))
         return watch.heaters["h"].alarms(now_ms)
 
     assert alarms(0, boot=40) == ()
@@ -131,7 +138,7 @@ def test_only_boots_that_are_close_together_are_a_loop():
     for boot in (901, 900, 901, 900, 901, 903):  # late pulls are not boots
         assert alarms(50 * HOUR, boot=boot, meter=7) == ()
     assert alarms(50 * HOUR + MINUTE, boot=904, meter=7) == (Alarm.REBOOT_LOOP,)
-    assert alarms(51 * HOUR, boot=904, meter=7) == ()
+    assert alarms(51 * HOUR, boot=904, seq=2, meter=7) == ()
 
 
 def test_no_fault_is_ignored_and_none_becomes_a_tag():
@@ -139,14 +146,14 @@ def test_no_fault_is_ignored_and_none_becomes_a_tag():
     others = {fault for fault in named if alarm_of(fault) == Alarm.OTHER_FAULT}
     assert others == {faults.FLASH_FAILED, faults.SETTINGS_RESET}
     watch = Watch()
-    watch.pulled(0, "s", "h", pull(faults=("new, in=2040", "another")))
+    hear(watch, 0, "h", pull(faults=("new, in=2040", "another")))
     assert sampled(watch, 0) == ["alarm,alarm=other-fault,heater=h,site=s active=1"]
 
 
 def test_the_rate_of_points_has_a_bound_whatever_the_fleet_says():
     watch, said = Watch(), pull()
     for name in [f"h{n}" for n in range(12_000)] * 3:
-        watch.pulled(0, "s", name, said)
+        hear(watch, 0, name, said)
     telemetry = Telemetry(watch, no_energy(), LIVE)
     slices = [len(lines) for lines in telemetry.sample(0, None)]
     assert sum(slices) == 12_001 and max(slices) <= 250

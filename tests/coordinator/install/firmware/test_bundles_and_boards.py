@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from hypocaust.base.errors import BadInput, Failure
-from hypocaust.install.firmware import board, interpreter
+from hypocaust.install.firmware import interpreter, microcontroller
 from hypocaust.install.firmware.bundle import Firmware
 from tests.support.releases import release
 
@@ -65,11 +65,11 @@ def test_esptool_understands_our_arguments_and_gets_as_far_as_the_port(tmp_path)
 
 def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
     plugged = [SimpleNamespace(device="/dev/ttyS0", vid=None)]
-    monkeypatch.setattr(board.list_ports, "comports", lambda: plugged)
+    monkeypatch.setattr(microcontroller.list_ports, "comports", lambda: plugged)
     with pytest.raises(Failure, match="no board"):
-        board.find_port(None)
+        microcontroller.find_port(None)
     plugged.append(SimpleNamespace(device="/dev/ttyACM0", vid=0x2E8A))
-    assert board.find_port(None) == "/dev/ttyACM0"
+    assert microcontroller.find_port(None) == "/dev/ttyACM0"
     plugged.append(SimpleNamespace(device="/dev/ttyUSB0", vid=0x10C4))
     with pytest.raises(BadInput, match="/dev/ttyACM0 or /dev/ttyUSB0"):
-        board.find_port(None)
+        microcontroller.find_port(None)

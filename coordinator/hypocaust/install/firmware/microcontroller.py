@@ -1,4 +1,4 @@
-"""A MicroPython board on a serial port, reached through mpremote."""
+"""A controller's microcontroller on a serial port, reached through mpremote."""
 
 import ast
 import base64
@@ -66,7 +66,7 @@ def find_port(device: str | None) -> str:
     return found[0]
 
 
-class Board:
+class Microcontroller:
     """Held at its prompt, with outputs off and no watchdog, until `restart`."""
 
     def __init__(self, port: str, wait_s: float = 0) -> None:

@@ -1,0 +1,54 @@
+"""Makes the command of a service, with flags that come from the model of its options."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import SecretStr
+from pydantic.fields import FieldInfo
+from typer import Option
+
+from hypocaust.base.options import Options, describe, flag_of, is_table, variable_of
+
+T = TypeVar("T", bound=Options)
+
+_UNITS = {"s": "SECONDS", "days": "DAYS", "w": "WATTS", "mb": "MB", "gb": "GB", "token": "TOKEN"}
+_KINDS = {Path: "PATH", SecretStr: "URL", int: "N", float: "N"}
+_CONFIG = Option(
+    envvar=variable_of("config"), metavar="FILE", help="A TOML file with these options as keys."
+)
+
+
+def service_command(kind: type[T], run: Callable[[T, Path | None], None]) -> Callable[..., None]:
+    """A command with a flag for each option. `run` is given the options, and their file if any."""
+
+    def command(config: Path | None, **flags: object) -> None:
+        from hypocaust.app.configuration import load
+        from hypocaust.app.lifetime import start_log
+
+        options = load(kind, flags, config)
+        start_log()
+        run(options, config)
+
+    flags = {key: _flag(key, each) for key, each in kind.model_fields.items() if not is_table(each)}
+    command.__doc__ = run.__doc__
+    command.__annotations__ = {"config": Annotated[Path | None, _CONFIG]} | flags
+    parameters = (
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for key, annotation in command.__annotations__.items()
+    )
+    command.__signature__ = inspect.Signature(list(parameters))  # type: ignore[attr-defined]
+    return command
+
+
+def _flag(key: str, field: FieldInfo) -> Any:
+    """Values stay text, so that one model checks those of flags, variables and the file alike."""
+    meaning, default = describe(field)
+    more = {"none": "", "required": " Required."}.get(default, f" Default: {default}.")
+    text = (meaning + more).replace("`", "")
+    if field.annotation is bool:
+        return Annotated[bool | None, Option(help=text)]
+    held = (get_args(field.annotation) or [field.annotation])[0]
+    metavar = _UNITS.get(key.rpartition("_")[2]) or _KINDS.get(held, "TEXT")
+    return Annotated[str | None, Option(flag_of(key), help=text, metavar=metavar)]
