@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, get_origin
 from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic.fields import FieldInfo
 
-from hypocaust_firmware.wire.topics import NAME_MAX
+from hypocaust_firmware.wire.topics import NAME_MAX, is_name
 
 PREFIX = "HYPOCAUST_"
 

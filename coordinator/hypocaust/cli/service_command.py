@@ -49,6 +49,6 @@ def _flag(key: str, field: FieldInfo) -> Any:
     text = (meaning + more).replace("`", "")
     if field.annotation is bool:
         return Annotated[bool | None, Option(help=text)]
-    held = (get_args(field.annotation) or [field.annotation])[0]
+    held: Any = (get_args(field.annotation) or [field.annotation])[0]
     metavar = _UNITS.get(key.rpartition("_")[2]) or _KINDS.get(held, "TEXT")
     return Annotated[str | None, Option(flag_of(key), help=text, metavar=metavar)]
