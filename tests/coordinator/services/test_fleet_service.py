@@ -59,7 +59,7 @@ async def test_grants_and_answers_wait_for_the_commit_and_share_it(store, site, 
     def slow(connection, records):
         began.set()
         go_on.wait()
-        apply(connection, records)
+        return apply(connection, records)
 
     monkeypatch.setattr(store, "apply", slow)
     groups = []
