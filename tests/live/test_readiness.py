@@ -51,6 +51,9 @@ def test_it_is_not_ready_while_it_cannot_store_a_record_or_a_result(tmp_path, ow
         with frozen(own_postgres):
             until(lambda: "the database does not answer" in problems(serve), "the freeze", 20)
             assert serve.health("/healthz") == 200
+            with serve.api() as api:
+                assert api.get("/jobs").status_code == 503
+                assert api.post("/jobs", json={"command": ["true"]}).status_code == 503
         serve.ready()
 
         for folder in (serve.home / "blobs", serve.home / "cache"):
@@ -59,6 +62,10 @@ def test_it_is_not_ready_while_it_cannot_store_a_record_or_a_result(tmp_path, ow
             (tmp_path / "unmounted").rename(folder)
             serve.ready()
         assert serve.client().submit(["true"]).id == 1
+
+        with frozen(own_postgres):
+            until(lambda: problems(serve), "the second freeze", 20)
+            assert serve.stop() == 0
 
 
 def test_a_standby_leads_only_with_the_leaders_files_or_when_told_to(tmp_path, mosquitto, home):

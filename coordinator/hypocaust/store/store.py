@@ -55,6 +55,10 @@ class Store:
                 opened.callback(os.close, database.lock_file(self.file))
             self._readers = database.reader(self.url)
             self._writers = database.writer(self.url, silence_s)
+            if not self.file:
+                from hypocaust.store.watchdog import Watchdog  # needs the optional driver
+
+                opened.callback(Watchdog(self.url, [self._readers, self._writers], silence_s).close)
             opened.callback(self._disconnect)
             opened.callback(self._readers.dispose)
             self._claim(standing_by, may_lead)
