@@ -12,17 +12,16 @@ from tests.support.stage import Stage
 
 SEEDS = range(1, 1 + int(os.environ.get("SEEDS", "1")))
 
-# Prints and writes a frame at each step. Wherever it is cut off, it goes on with the next byte.
+# Prints and writes a frame at each step. It knows nothing of where it was cut off.
 FRAMES = r"""
 trap 'leave=1' TERM
 frames=$1; pause=$2; cd $HYPOCAUST_CHECKPOINT; first=$(readlink next || echo 1); cd
 frame() { printf '%04d %04d \377\0' $HYPOCAUST_INDEX $1; head -c 8180 /dev/zero; }
 for n in $(seq $first $frames); do
-    ahead=$((${HYPOCAUST_STDOUT_BYTES:-0} - (n - 1) * 8192))
     frame $n >results/$n
-    tail -c +$((ahead > 0 ? ahead + 1 : 1)) results/$n
-    echo $((n + 1)) >$HYPOCAUST_CHECKPOINT/$((n + 1))
+    cat results/$n
     ln -s $((n + 1)) next; mv -T next $HYPOCAUST_CHECKPOINT/next
+    echo $((n + 1)) >$HYPOCAUST_CHECKPOINT/$((n + 1))
     test -z "$leave" || exit 0
     sleep $pause
 done
@@ -80,6 +79,38 @@ def test_a_power_cut_costs_only_the_work_since_the_last_save(stage):
     assert stage.ended(job) == "completed"
     assert stage.run("logs", job)[0] == b"a day of work\nresumed\n"
     assert stage.fetch(job) == {b"1": b"frame\n"}
+
+
+STEPS = """
+n=$(cat $HYPOCAUST_CHECKPOINT/n 2>/dev/null || echo 1)
+while test $n -le 5; do
+    %s
+    case $HYPOCAUST_ATTEMPT:$n in 1:3 | 2:4) echo cut $n >&2; exec sleep 600; esac
+    %s
+    n=$((n + 1)); echo $n >$HYPOCAUST_CHECKPOINT/n
+done
+"""
+
+
+def test_a_job_that_is_cut_off_in_mid_step_prints_nothing_twice_and_loses_nothing(stage):
+    scripts = [
+        STEPS % ("echo start $n; seq $n 20000", "echo done $n"),
+        STEPS % (":", "echo the same"),
+    ]
+    stage.heater()
+    jobs = [stage.submit(each, checkpoint_grace_ms=9000) for each in scripts]
+    for cuts in 1, 2:
+        for job in jobs:
+            stage.printed(job, f"cut {cuts + 2}")
+        with stage.drained():
+            until(
+                lambda cuts=cuts: all(len(outcomes(stage, job)) == cuts for job in jobs), "a move"
+            )
+    assert [stage.ended(job) for job in jobs] == ["completed"] * 2
+    numbers = [b"%d\n" % n for n in range(20_001)]
+    steps = (b"start %d\n%sdone %d\n" % (n, b"".join(numbers[n:]), n) for n in range(1, 6))
+    assert stage.run("logs", jobs[0]) == (b"".join(steps), b"cut 3\ncut 4\n")
+    assert stage.run("logs", jobs[1])[0] == b"the same\n" * 5
 
 
 def test_a_job_that_has_saved_nothing_starts_clean(stage):

@@ -5,6 +5,7 @@ again, so without one nothing follows it: it would print and write everything tw
 """
 
 import asyncio
+import json
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,10 +15,12 @@ from hypocaust.board.depot import Depot
 from hypocaust.board.harvest import Staged, stage
 from hypocaust.board.output import Capture
 from hypocaust.board.workspace import Entry, Unfit, Workspace, walk
+from hypocaust.board.write_order import WriteOrder
 from hypocaust.store.blobs import archive
 from hypocaust.wire.work import File, Files, Part
 
 _FILES_PER_FOLDER = 24  # few, because every report repeats them
+_AHEAD = "ahead"  # beside the streams: how much of each came after the last checkpoint write
 _KINDS = (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)
 
 
@@ -42,17 +45,19 @@ class Checkpoints:
         self._space, self._streams = space, streams
         self._limit_bytes, self._require = limit_bytes, require
         self.restored_mark = 0
+        self.order = WriteOrder(space.checkpoint, streams)
 
     async def restore(self, files: Files, depot: Depot) -> None:
         space = self._space
         for part, folder in ("", space.checkpoint), ("results", space.results):
             await depot.place([each for each in files if each.part == part], folder, writable=True)
-        for file in files:
-            for stream in self._streams:
-                if file.part == "output" and stream.path and stream.path.name == file.name:
-                    await depot.place([replace(file, packed=False)], space.root / "earlier")
-                    await stream.resume(earlier := space.root / "earlier" / file.name)
-                    earlier.unlink()
+        output = {each.name: replace(each, packed=False) for each in files if each.part == "output"}
+        await depot.place(output.values(), earlier := space.root / "earlier")
+        ahead = json.loads((earlier / _AHEAD).read_bytes()) if _AHEAD in output else [0, 0]
+        for stream, ahead_bytes in zip(self._streams, ahead, strict=True):
+            if stream.path and stream.path.name in output:
+                await stream.resume(earlier / stream.path.name, ahead_bytes)
+                (earlier / stream.path.name).unlink()
         self.restored_mark = await self.mark()
 
     async def mark(self) -> int:
@@ -67,6 +72,9 @@ class Checkpoints:
             await stream.catch_up()
             if stream.size_bytes and stream.path:
                 snapshot.output[replace(await stream.file(), part="output")] = stream.path
+        if any(ahead := [self.order.ahead_bytes(stream) for stream in self._streams]):
+            (into / _AHEAD).write_text(json.dumps(ahead))
+            snapshot.staged.append((Staged(_AHEAD, into / _AHEAD), "output"))
         folders: dict[Part, Path | None]
         folders = {"": self._space.checkpoint, "results": self._space.results_folder()}
         for part, folder in folders.items():

@@ -5,7 +5,7 @@ import errno
 import logging
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -195,9 +195,7 @@ class Execution:
             "HYPOCAUST_ATTEMPT": str(id.number),
         }
         self._spawn(self._watch_scratch())
-        if program.checkpoint_grace_ms:
-            variables["HYPOCAUST_STDOUT_BYTES"] = str(self.stdout.size_bytes)
-            variables["HYPOCAUST_STDERR_BYTES"] = str(self.stderr.size_bytes)
+        if saves := program.checkpoint_grace_ms is not None:
             variables["PYTHONUNBUFFERED"] = "1"  # what waits in a buffer cannot be saved
             self._spawn(self._saver().run(terms.checkpoint_s))
         invocation = terms.sandbox.invocation(
@@ -206,7 +204,8 @@ class Execution:
         self._running, self._times_full = True, terms.disk.times_full
         terms.disk.writers.add(self)
         try:
-            end = await self.tree.run(invocation, self.stdout, self.stderr)
+            with self._checkpoints.order.watching() if saves else nullcontext():
+                end = await self.tree.run(invocation, self.stdout, self.stderr)
             self._running = False
             await terms.disk.make_room()
         except OSError as error:

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from hypocaust.board.replay import AHEAD_MAX_BYTES, CONTEXT_BYTES, Replay
 from hypocaust.store.blobs.store import blocks
 from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS, AttemptId, Chunk, File
 
@@ -44,13 +45,20 @@ class Capture:
         self._hash = hashlib.sha256()
         self._pipe: int | None = None
         self._turn = asyncio.Lock()
+        self._replay: Replay | None = None
+        self.on_open: Callable[[int], None] = lambda pipe: None
+        self.on_read: Callable[[], None] = lambda: None
 
-    async def resume(self, earlier: Path) -> None:
-        """Begin with what earlier attempts printed."""
+    async def resume(self, earlier: Path, ahead_bytes: int = 0) -> None:
+        """Begin with what earlier attempts printed, of which so much may be printed again."""
         with earlier.open("rb") as file:
             for block in blocks(file):
                 self.feed(block)
                 await self._write()
+            if 0 < ahead_bytes <= min(self.size_bytes, AHEAD_MAX_BYTES):
+                file.seek(max(0, self.size_bytes - ahead_bytes - CONTEXT_BYTES))
+                replay = await asyncio.to_thread(lambda: Replay(file.read(), ahead_bytes))
+                self._replay = None if replay.over else replay
 
     @asynccontextmanager
     async def draining(self) -> AsyncIterator[int]:
@@ -58,6 +66,7 @@ class Capture:
         pipe, inlet = os.pipe()
         os.set_blocking(pipe, False)
         self._pipe = pipe
+        self.on_open(pipe)
         reading = asyncio.create_task(self._drain(pipe))
         try:
             yield inlet
@@ -76,6 +85,8 @@ class Capture:
             for _ in range(_READS_TO_EMPTY):
                 if not await self._read():
                     break
+            if self._replay:
+                self._take(self._replay.release())
 
     def feed(self, block: bytes, final: bool = False) -> None:
         if self.path:
@@ -148,14 +159,20 @@ class Capture:
         block = b""
         with suppress(BlockingIOError):
             block = b"" if self._pipe is None else os.read(self._pipe, _READ_BYTES)
+        self._take(self._replay.sift(block) if self._replay else block)
+        self.on_read()
+        if len(self._unwritten) >= _IN_MEMORY_BYTES:
+            await self._write()  # meanwhile the pipe fills, and the job waits for the disk
+        return bool(block)
+
+    def _take(self, block: bytes) -> None:
+        if self._replay and self._replay.over:
+            self._replay = None
         room = max(0, self._limit_bytes - self.size_bytes) if self.path else len(block)
         self.feed(block[:room])
         if len(block) > room:
             self.overflowed = True
             self._stop()
-        if len(self._unwritten) >= _IN_MEMORY_BYTES:
-            await self._write()  # meanwhile the pipe fills, and the job waits for the disk
-        return bool(block)
 
     async def _write(self) -> None:
         def append(path: Path) -> None:
