@@ -19,6 +19,7 @@ import machine
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import BUILT_IN, load_control
+from hypocaust_firmware.control.rules import Rules
 from hypocaust_firmware.controller import Controller
 from hypocaust_firmware.drivers import calendar, panel
 from hypocaust_firmware.drivers.clock import Clock
@@ -67,12 +68,12 @@ class App:
                 module.__dict__.clear()  # or one stale word on the stack would keep it all
                 delattr(sys.modules["hypocaust_firmware.wire"], name)
         gc.collect()
-        self.clock = Clock(config.clock_rate)
+        self.clock = Clock()
         self._panel = panel.Panel(self.hardware.pins)
         self._records = Records(folder)
         self.uplink = Uplink(values, self._hear)
         self.link = self.uplink.link
-        self._tick_ms = max(1, config.tick_ms // config.clock_rate)  # wall time
+        self._tick_ms = config.tick_ms
         self._lease_ms = max(_LEASE_MS, 2 * self._tick_ms)
         self._halted = False
         self._failure: Exception | None = None
@@ -83,8 +84,7 @@ class App:
         shed(self.uplink, link, link.session, link.client)
         shed(core, core.guard, core.loads, core.totals, core.household, core.regulator)
         shed(core.guard.main, core.guard.physics, Physics, Readings, core.regulator.schedule)
-        if config.tank:
-            shed(core.regulator.hygiene, core.regulator.ceiling)
+        shed(core.reporter, core.regulator.rules, Rules)
         if config.control in BUILT_IN:  # an outside one may call its own again
             shed(core.regulator.control, core.view, core.demand)
 
@@ -149,7 +149,7 @@ class App:
 
     def _follow_calendar(self, now_ms: int) -> None:
         view, unix_s = self.controller.view, calendar.unix_s()
-        if unix_s is None or (view.unix_s is not None and self.config.clock_rate > 1):
+        if unix_s is None:
             return
         believed_s = (view.unix_s or 0) + (now_ms - view.now_ms) // 1000
         if abs(unix_s - believed_s) > _CLOCK_SLACK_S:
@@ -159,13 +159,12 @@ class App:
         controller = self.controller
         while True:
             now_ms = self.clock.now_ms()
-            wall_ms = now_ms // self.config.clock_rate
-            press = self._panel.press(wall_ms)
+            press = self._panel.press(now_ms)
             if press == panel.SHORT:
                 controller.boost(now_ms)
             elif press == panel.LONG:
                 controller.guard.reset()
-            self._panel.show(wall_ms, controller.faults, self.link.up)
+            self._panel.show(now_ms, controller.faults, self.link.up)
             await asyncio.sleep(panel.POLL_MS / 1000)
 
     def _hear(self, leaf: str, message: "Message") -> None:

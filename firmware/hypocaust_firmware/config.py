@@ -44,10 +44,8 @@ class Config:
         self.sink_trip_mc = number["sink_trip_mc"]
 
         self.tick_ms = number["tick_ms"]
-        # The link's periods are wall time. clock_rate is control time per wall time (the demo).
         self.renew_ms = number["renew_ms"]
         self.report_ms = number["report_ms"]
-        self.clock_rate = number["clock_rate"]
 
         self.all_boards = (1 << self.boards) - 1
         self.all_cores = self.boards * self.cores

@@ -3,7 +3,6 @@
 Boards, the rig, the simulator and the demo all call this same tick() and hear().
 """
 
-from hypocaust_firmware import VERSION
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.control.regulator import Regulator
@@ -11,10 +10,10 @@ from hypocaust_firmware.flash import Flash
 from hypocaust_firmware.household import Household
 from hypocaust_firmware.loads import Loads
 from hypocaust_firmware.ports import Outputs, Readings
+from hypocaust_firmware.reporter import Reporter
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_firmware.totals import Totals
 from hypocaust_firmware.wire import topics
-from hypocaust_firmware.wire.fields import MFLOP_PER_WORK_MS, NO_CLASS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 _STEP_MAX_MS = 60_000
 _SAVE_EVERY_MS = 3_600_000
-_LEASE_RENEWALS = 3
 _BOOST_S = 3600
 
 
@@ -43,7 +41,7 @@ class Controller:
         guard.physics.element = kept.get("element") or guard.physics.element
         self._latched, self._element = guard.latched, guard.physics.element
         self.loads = Loads(config, now_ms)
-        self.regulator = Regulator(config, control)
+        self.regulator = Regulator(config, control, guard)
         learned = flash.load("learned")
         if learned:
             self.regulator.recall(learned)
@@ -51,26 +49,17 @@ class Controller:
             self.guard.interrupted(now_ms)
         self.draining = False  # take no more work
 
-        self._booted_ms = self.view.now_ms = now_ms
+        self.reporter = Reporter(self, ports, now_ms)
+        self.view.now_ms = self._cap_until_ms = now_ms
         self._clock: tuple[int, int] | None = None
-        self._renew_ms = config.renew_ms * config.clock_rate
-        self._throttle_due_ms = self._pull_due_ms = self._cap_until_ms = now_ms
-        self._leased_until_ms = now_ms + _LEASE_RENEWALS * self._renew_ms
-        self._seq = self._pulled_mc = 0
-        self._throttled: object = None
-        self._pulled: object = None
         self._linked = False
         self._save_due_ms = now_ms + _SAVE_EVERY_MS
         self.totals.save()
 
     @property
-    def revision(self) -> int:
-        return self.household.revision
-
-    @property
     def faults(self) -> tuple[str, ...]:
         """Everything that is wrong, worst first."""
-        alarms = self._flash.alarms + self.household.alarms + self.regulator.alarms
+        alarms = self._flash.alarms + self.household.alarms + self.regulator.rules.alarms
         return self.guard.faults + alarms
 
     def set_clock(self, now_ms: int, unix_s: int) -> None:
@@ -96,7 +85,7 @@ class Controller:
             most_w = loads.rated_w
             if meter_w is None and not loads.up:
                 heat_w = most_w
-        elif before_ms < self._leased_until_ms:
+        elif before_ms < self.reporter.leased_until_ms:
             most_w = loads.most_w
         else:
             most_w = loads.idle_w
@@ -112,20 +101,18 @@ class Controller:
         view.boards_w = loads.power_w if meter_w is None else meter_w
 
         regulator, physics = self.regulator, guard.physics
-        temp_mc, upper_mc = guard.temp_mc, guard.upper.trusted_mc
-        if guard.stopped or temp_mc is None:
+        if guard.stopped or guard.temp_mc is None:
             demand.stop()
         else:
-            view.temp_mc, view.upper_mc, view.sink_mc = temp_mc, upper_mc, guard.sink.trusted_mc
-            view.reduced = config.tank and (guard.main.trusted_mc is None or upper_mc is None)
-            view.no_heat, view.off_peak = physics.no_heat, physics.off_peak
-            regulator.step(view, demand, guard)
+            view.temp_mc, view.upper_mc = guard.temp_mc, guard.upper.trusted_mc
+            view.sink_mc = guard.sink.trusted_mc
+            regulator.step(view, demand)
             if physics.hold_boards:
                 demand.pause()
 
         outputs.resistance = demand.resistance
         outputs.heat_enable = demand.fill != 0
-        outputs.boards = loads.wanted(now_ms, demand.fill, regulator.over)
+        outputs.boards = loads.wanted(now_ms, demand.fill, regulator.rules.over)
         guard.veto(now_ms, outputs)
         self._ports.drive(outputs)
         if outputs.boards != loads.powered:
@@ -135,9 +122,11 @@ class Controller:
             self._latched, self._element = guard.latched, physics.element
             self._save_latches()
         if readings.linked:
-            self._tell(now_ms)
+            if not self._linked:
+                self.reporter.greet()
+            self.reporter.tell(now_ms)
         self._linked = readings.linked
-        if now_ms >= self._save_due_ms or regulator.unsaved:
+        if now_ms >= self._save_due_ms or regulator.schedule.unsaved:
             self._save_due_ms = now_ms + _SAVE_EVERY_MS
             self.save()
 
@@ -146,20 +135,22 @@ class Controller:
         if leaf == topics.LOAD:
             self.loads.hear(now_ms, message)
         elif leaf == topics.ADVICE:
-            lease_ms = message["lease_ms"] * self.config.clock_rate
+            lease_ms = message["lease_ms"]
             self.loads.wake(now_ms, message.get("wake", 0), lease_ms)
             self.view.cap_w = message.get("cap_w")
             self._cap_until_ms = now_ms + lease_ms
         elif leaf == topics.SET:
             self._patch(now_ms, message)
         else:
-            self.regulator.hear(now_ms, leaf, message)
+            self.regulator.rules.hear(leaf, message)
+            self.regulator.stale()
 
     def boost(self, now_ms: int) -> None:
         """The button: start an hour's boost, or end the one that is running."""
         unix_s = self.view.unix_s
         if unix_s is None:
-            self.regulator.boost(now_ms)
+            self.regulator.schedule.boost(now_ms)
+            self.regulator.stale()
             return
         until_s = 0 if self.view.settings["boost_until_s"] > unix_s else unix_s + _BOOST_S
         press = "button-%d-%d" % (self.totals.boot, now_ms)
@@ -180,112 +171,10 @@ class Controller:
     def _patch(self, now_ms: int, patch: "Message") -> None:
         wall_s = None
         if self._clock:
-            wall_s = self._clock[1] + (now_ms - self._clock[0]) // (1000 * self.config.clock_rate)
+            wall_s = self._clock[1] + (now_ms - self._clock[0]) // 1000
         answer = self.household.patch(now_ms, wall_s, patch)
         self.view.settings = self.household.settings
         if answer["applied"]:
-            self.regulator.changed(self.view, patch["changes"])
-        self._send_settings(answer)
-
-    def _send_settings(self, answer: "Message | None") -> None:
-        self._ports.send(
-            topics.SETTINGS,
-            {"revision": self.revision, "settings": self.view.settings, "answer": answer},
-        )
-
-    def _tell(self, now_ms: int) -> None:
-        config, view, demand, loads = self.config, self.view, self.demand, self.loads
-        if not self._linked:
-            self._throttled = self._pulled = None
-            self._send_settings(None)
-        if loads.powered and (
-            (demand.speed_pm, demand.fill, demand.keeps, loads.up) != self._throttled
-            or now_ms >= self._throttle_due_ms
-            or (loads.up != loads.powered and not view.alone)
-        ):
-            self._throttled = (list(demand.speed_pm), demand.fill, demand.keeps, loads.up)
-            self._throttle_due_ms = now_ms + self._renew_ms
-            self._leased_until_ms = now_ms + _LEASE_RENEWALS * self._renew_ms
-            self._ports.send(topics.THROTTLE, self._throttle())
-        accepts = NO_CLASS if self.draining else demand.accepts
-        asleep = self.guard.boards & ~(loads.powered | loads.barred)
-        pull = (
-            accepts,
-            demand.slots,
-            loads.up,
-            asleep,
-            view.target_mc,
-            view.resistance_w,
-            self.guard.faults,
-            self.regulator.alarms,
-            self.regulator.news,
-        )
-        if (
-            pull != self._pulled
-            or now_ms >= self._pull_due_ms
-            or abs(view.temp_mc - self._pulled_mc) > (100 if demand.bounded else 500)
-        ):
-            self._pulled, self._pulled_mc = pull, view.temp_mc
-            self._pull_due_ms = now_ms + config.report_ms * config.clock_rate
-            self._ports.send(topics.PULL, self._pull(now_ms, accepts, asleep))
-
-    def _throttle(self) -> "Message":
-        demand = self.demand
-        self._seq += 1
-        return {
-            "boot": self.totals.boot,
-            "seq": self._seq,
-            "lease_ms": _LEASE_RENEWALS * self.config.renew_ms,
-            "speed_pm": list(demand.speed_pm),
-            "fill": demand.fill,
-            "filler": self.view.settings["filler"],
-            "keeps": demand.keeps,
-            "pause_ms": demand.pause_ms,
-        }
-
-    def _pull(self, now_ms: int, accepts: int, asleep: int) -> "Message":
-        config, view, demand, guard = self.config, self.view, self.demand, self.guard
-        busy_w = config.core_w + config.idle_w // config.cores
-        heat_j_per_s = max(1, busy_w * config.clock_rate * 1000 // config.core_pm)
-        work_ms = demand.energy_j * 1000 // heat_j_per_s
-        self._seq += 1
-        pull: Message = {
-            "boot": self.totals.boot,
-            "seq": self._seq,
-            "ttl_ms": _LEASE_RENEWALS * config.report_ms,
-            "kind": config.kind,
-            "boards": config.boards,
-            "cores": config.cores,
-            "core_pm": config.core_pm,
-            "accepts": accepts,
-            "slots": demand.slots,
-            "bounded": demand.bounded,
-            "energy_j": demand.energy_j,
-            "mflop_per_core": work_ms * MFLOP_PER_WORK_MS // config.all_cores,
-            "heat_j_per_s": heat_j_per_s,
-            "capacity_j_per_k": config.capacity_j_per_k,
-            "temp_mc": guard.main.trusted_mc,
-            "upper_mc": guard.upper.trusted_mc,
-            "sink_mc": guard.sink.trusted_mc,
-            "target_mc": view.target_mc,
-            "up": self.loads.up,
-            "holding": self.loads.holding,
-            "asleep": asleep,
-            "speed_pm": sum(demand.speed_pm) // config.boards,
-            "boards_w": view.boards_w,
-            "resistance_w": view.resistance_w,
-            "faults": self.faults,
-            "mode": view.settings["mode"],
-            "revision": self.revision,
-            "meter": self.totals.meter,
-            "uptime_s": (now_ms - self._booted_ms) // 1000,
-            "control": config.control,
-            "version": VERSION,
-        }
-        if guard.latched:
-            pull["latched"] = True
-        if self.readings.resistance_w is not None:
-            pull["resistance_metered"] = True
-        self.totals.report(pull)
-        self.regulator.describe(view, pull)
-        return pull
+            self.regulator.schedule.changed(self.view, patch["changes"])
+            self.regulator.stale()
+        self.reporter.settings(answer)

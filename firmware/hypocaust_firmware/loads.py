@@ -25,7 +25,7 @@ CUT = 2
 class Loads:
     def __init__(self, config: Config, now_ms: int) -> None:
         self._config = config
-        self._fresh_ms = 3 * config.renew_ms * config.clock_rate
+        self._fresh_ms = 3 * config.renew_ms
         self._loads: list[Message | None] = [None] * config.boards
         self._heard_ms = [now_ms] * config.boards
         self._needed_ms = [now_ms] * config.boards

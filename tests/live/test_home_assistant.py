@@ -71,6 +71,6 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
         send("mode", "off")
         until(lambda: shown("mode_state") == "off", "off")
         assert ours.controller.view.settings["mode"] == "off"
-        assert theirs.controller.revision == 0
+        assert theirs.controller.household.revision == 0
         seen = [topic for topic in list(heard) if "ours-too" in topic]
         assert seen == ["hypocaust/v1/heater/ours-too/set"]  # its own attempt, on its own broker

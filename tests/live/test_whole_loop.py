@@ -14,14 +14,14 @@ from hypocaust_hil.rig.targets import Interpreter
 from tests.support import program, until
 from tests.support.services import Services
 
-CORES, CORE_W = 2, 500
+CORES, CORE_W, SPEED = 2, 500, 60  # the board and its water live this much faster than the rest
 TANK = {"id": "t1", "kind": "tank", "control": "defab", "volume_l": 40, "cores": CORES}
-TANK |= {"core_w": CORE_W, "clock_rate": 60, "tick_ms": 5000, "renew_ms": 1000, "report_ms": 1000}
+TANK |= {"core_w": CORE_W, "tick_ms": 5000, "renew_ms": 1000 * SPEED, "report_ms": 1000 * SPEED}
 
 
 def test_a_cold_tank_asks_is_warmed_by_jobs_and_falls_back_on_its_resistance(tmp_path, mosquitto):
     program("micropython")
-    login = {"user": mosquitto.user, "password": mosquitto.password}
+    login = {"user": mosquitto.user, "password": mosquitto.password, "keepalive_s": 30 * SPEED}
     values = wired(TANK | {"broker": {"host": "127.0.0.1", "port": mosquitto.port} | login})
     pull = {}
 
@@ -32,7 +32,7 @@ def test_a_cold_tank_asks_is_warmed_by_jobs_and_falls_back_on_its_resistance(tmp
             pull.update(json.loads(message.payload))
 
     with Services(tmp_path) as services:
-        heater = services.enter_context(contextlib.closing(LiveHeater(values, start_c=57)))
+        heater = services.enter_context(contextlib.closing(LiveHeater(values, SPEED, start_c=57)))
         vessel, bench = heater.vessel, heater.bench
         ear = paho.Client(paho.CallbackAPIVersion.VERSION2)
         ear.username_pw_set(mosquitto.user, mosquitto.password)
@@ -52,9 +52,11 @@ def test_a_cold_tank_asks_is_warmed_by_jobs_and_falls_back_on_its_resistance(tmp
             return pull.get("up") and pull["accepts"] < NO_CLASS and pull["energy_j"] > 0
 
         until(asking, "the cold tank to ask")
-        # An estimate of 0.1 s lets work start until the tank is 0.04 K from its target.
+        # This estimate lets work start until the tank is 0.04 K from its target.
         job = client.submit(
-            ["sh", "-c", "timeout 1 sha256sum /dev/zero; true"], array="1-500", estimate_s=0.1
+            ["sh", "-c", "timeout 1 sha256sum /dev/zero; true"],
+            array="1-500",
+            estimate_s=0.1 * SPEED,
         )
         until(lambda: not asking(), "the tank to reach its target and stop asking", 180)
         assert pull["temp_mc"] >= 60_000

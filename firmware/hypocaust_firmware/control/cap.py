@@ -2,7 +2,7 @@
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
-from hypocaust_firmware.control.power import boards_w, core_w, speed_pm
+from hypocaust_firmware.control.power import boards_w, core_w, speed_pm, wish_w
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 _STAGGER_S = 270
@@ -12,12 +12,12 @@ _RELAX_MS = 1_800_000
 _DOUBT_MAX = 30
 
 
-def patience_ms(config: Config) -> int:
+def _patience_ms(config: Config) -> int:
     """How long a share outlives its lease, so that a building's heaters start one by one."""
     turn = 0
     for byte in config.id.encode():
         turn = (turn + byte) * 103 % _STAGGER_S
-    return (30 + turn) * 1000 * config.clock_rate
+    return (30 + turn) * 1000
 
 
 class Cap:
@@ -28,8 +28,26 @@ class Cap:
         self._doubt = 1.0  # a busy core is taken to draw this many times what is believed
         self._left_w = self._settled_ms = self._speed_pm = 0  # as of the last tick
         self._over = False
+        self.share_w: int | None = 0  # after a power cut, nothing until the site speaks
+        self.wish_w = (0, 0)  # what the heater wanted and needed, before the cap
+        self._until_ms = 0
 
-    def keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
+    def keep_to_share(self, view: View, demand: Demand) -> object:
+        """Hold the demand to the share while there is one. The site must hear what this returns."""
+        if view.cap_w is not None:
+            self.share_w, self._until_ms = view.cap_w, 0
+        elif not self._until_ms:
+            self._until_ms = view.now_ms + _patience_ms(self._config)
+        elif view.now_ms >= self._until_ms:
+            self.share_w = None
+        self.wish_w = wish_w(self._config, view, demand)
+        if self.share_w is None:
+            return self.wish_w
+        self._keep_to(self.share_w, view, demand)
+        # The site hands power on only once it hears that this heater has let go of it.
+        return self.share_w, self.wish_w, max(0, view.boards_w - self.share_w) // 10
+
+    def _keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""
         config = self._config
         idle_w = config.idle_w * config.boards
@@ -44,13 +62,13 @@ class Cap:
 
     def _learn(self, view: View, drawn_w: int, left_w: int) -> None:
         config = self._config
-        settled_ms = view.now_ms + _SETTLE_MS * config.clock_rate
+        settled_ms = view.now_ms + _SETTLE_MS
         if left_w < self._left_w:
             self._settled_ms = settled_ms
         self._left_w = left_w
         was_over, self._over = self._over, drawn_w > left_w > 0
         if self._over and not was_over:
-            self._settled_ms = max(self._settled_ms, view.now_ms + _BLIP_MS * config.clock_rate)
+            self._settled_ms = max(self._settled_ms, view.now_ms + _BLIP_MS)
         elif self._over:
             if view.now_ms >= self._settled_ms and self._speed_pm:
                 # Enough in one step, even if power is only linear in speed.

@@ -23,7 +23,7 @@ class Defab(Control):
         backup = demand.resistance or demand.fill != 0
         if view.busy or short_mk <= 0:
             backup = False
-        elif short_mk > config.margin_mk and view.idle_ms >= _HANDOVER_MS * config.clock_rate:
+        elif short_mk > config.margin_mk and view.idle_ms >= _HANDOVER_MS:
             backup = True
         demand.resistance = backup and config.resistance_w > 0
         demand.fill = config.all_boards if backup and not config.resistance_w else 0

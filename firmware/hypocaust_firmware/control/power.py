@@ -4,6 +4,8 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM, NO_CLASS
 
+_NEAR_MK = 200
+
 
 def core_w(config: Config, speed_pm: int) -> float:
     return float(config.core_w * (speed_pm / FULL_SPEED_PM) ** config.power_exponent)
@@ -29,3 +31,12 @@ def boards_w(config: Config, view: View, demand: Demand) -> int:
         cores = max(view.busy, 0 if demand.accepts == NO_CLASS else demand.slots)
         power_w = cores * core_w(config, max(demand.speed_pm))
     return -int(-power_w // 1) + config.idle_w * config.boards if power_w else 0
+
+
+def wish_w(config: Config, view: View, demand: Demand) -> tuple[int, int]:
+    """The most that a demand would draw, and how much of that comfort needs now."""
+    needed_w = config.resistance_w if demand.resistance else 0
+    wanted_w = needed_w + boards_w(config, view, demand)
+    if demand.fill or (not config.tank and view.temp_mc < view.target_mc + _NEAR_MK):
+        needed_w = wanted_w
+    return wanted_w, needed_w

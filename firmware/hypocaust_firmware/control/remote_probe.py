@@ -4,7 +4,6 @@ The heater's own probe follows fast changes, and the remote one corrects its off
 only when their reading changes, so silence counts against one only while the room is not as it was.
 """
 
-from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
 
 _PATIENCE_MS = 3_600_000
@@ -14,9 +13,8 @@ _OFFSET_MAX_MK = 5000
 
 
 class RemoteProbe:
-    def __init__(self, config: Config, now_ms: int) -> None:
-        self._patience_ms = _PATIENCE_MS * config.clock_rate
-        self._until_ms = now_ms + self._patience_ms
+    def __init__(self, now_ms: int) -> None:
+        self._until_ms = now_ms + _PATIENCE_MS
         self._own_mc: int | None = None  # at its last report
         self._heard_ms = now_ms
 
@@ -27,7 +25,7 @@ class RemoteProbe:
             view.offset_mk = max(-_OFFSET_MAX_MK, min(_OFFSET_MAX_MK, heard_mc - view.temp_mc))
         unchanged = self._own_mc is not None and abs(view.temp_mc - self._own_mc) < _CHANGE_MK
         if unchanged and view.now_ms - self._heard_ms < _SILENCE_MS:
-            self._until_ms = view.now_ms + self._patience_ms
+            self._until_ms = view.now_ms + _PATIENCE_MS
         elif view.now_ms >= self._until_ms:
             view.offset_mk, self._own_mc = 0, None
         return view.now_ms < self._until_ms

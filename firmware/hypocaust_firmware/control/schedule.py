@@ -4,30 +4,37 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
 from hypocaust_firmware.wire.settings import TARGET_RANGE_MC, offset_s
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.ports import Message
+
 _WEEK_S = 604_800
 _THURSDAY_S = 3 * 86_400  # 1970 began on one
 _ROOM_BOOST_MK = 2000
+_BOOST_MS = 3_600_000
+_DAY_MS = 86_400_000
 
 
 class Schedule:
     def __init__(self, config: Config) -> None:
-        self.boost_until_ms = 0  # the button's, while there is no clock
+        self._boost_until_ms = 0  # the button's, while there is no clock
         self.by_hand_until_s = 0  # local time; until then target_mc stands in for the schedule
+        self.unsaved = False  # what a power cut must not lose has changed
         self._config = config
         self._settings: object = None
-        self._quarter = self._offset_s = self._since_s = self.until_s = 0
-        self.now_mc = self.next_mc = 0  # the schedule's, as last looked up
-        self.by_hand_ms = 0  # the uptime that ends a change by hand, while there is no clock
+        self._quarter = self._offset_s = self._since_s = self._until_s = 0
+        self._now_mc = self._next_mc = 0  # the schedule's, as last looked up
+        self._by_hand_ms = 0  # the uptime that ends a change by hand, while there is no clock
 
     def review(self, view: View) -> int:
         """Return the target, and fill in the view's local time, next target and boost."""
         settings, unix_s = view.settings, view.unix_s
         target_mc: int = settings["target_mc"]
         view.next_s = 0
-        view.boost = view.now_ms < self.boost_until_ms
+        view.boost = view.now_ms < self._boost_until_ms
         if unix_s is not None:
             if settings is not self._settings:
-                self._settings, self._quarter, self.until_s = settings, 0, 0
+                self._settings, self._quarter, self._until_s = settings, 0, 0
             if unix_s // 900 != self._quarter:
                 self._quarter = unix_s // 900
                 self._offset_s = offset_s(settings["time_zone"], unix_s)
@@ -35,17 +42,18 @@ class Schedule:
             view.boost = view.boost or unix_s < settings["boost_until_s"]
             if settings["schedule"]:
                 # When the clocks go back, an entry that has passed stays passed.
-                if not self._since_s - 3600 <= local_s < self.until_s:
+                if not self._since_s - 3600 <= local_s < self._until_s:
                     self._look_up(settings["schedule"], local_s)
                 if not local_s < self.by_hand_until_s <= local_s + _WEEK_S:
-                    self.by_hand_until_s, target_mc = 0, self.now_mc
-                if not self.by_hand_until_s or self.next_mc < target_mc:  # else no early start
-                    view.next_mc, view.next_s = self.next_mc, self.until_s - local_s
+                    self.unsaved |= self.by_hand_until_s != 0
+                    self.by_hand_until_s, target_mc = 0, self._now_mc
+                if not self.by_hand_until_s or self._next_mc < target_mc:  # else no early start
+                    view.next_mc, view.next_s = self._next_mc, self._until_s - local_s
         elif settings["schedule"]:
-            if self.by_hand_until_s and view.now_ms >= self.by_hand_ms:
-                self.by_hand_until_s, self.now_mc = 0, self.next_mc
+            if self.by_hand_until_s and view.now_ms >= self._by_hand_ms:
+                self.by_hand_until_s, self._now_mc, self.unsaved = 0, self._next_mc, True
             if not self.by_hand_until_s:
-                target_mc = self.now_mc or max(entry[2] for entry in settings["schedule"])
+                target_mc = self._now_mc or max(entry[2] for entry in settings["schedule"])
         asked_mc = target_mc
         if settings["mode"] != "heat":
             target_mc, view.next_s = settings["away_mc"], 0
@@ -57,14 +65,42 @@ class Schedule:
             )
         return min(target_mc, self._config.ceiling_mc or TARGET_RANGE_MC[self._config.kind][1])
 
+    def boost(self, now_ms: int) -> None:
+        """The button, while there is no clock: start an hour's boost, or end it."""
+        self._boost_until_ms = 0 if now_ms < self._boost_until_ms else now_ms + _BOOST_MS
+
+    def changed(self, view: View, changes: "Message") -> None:
+        """Note a patch that has been applied."""
+        if "boost_until_s" in changes:
+            self._boost_until_ms = 0
+        if "schedule" in changes:
+            self.by_hand_until_s = self._now_mc = self._next_mc = 0
+            self.unsaved = True
+        elif "target_mc" in changes and view.settings["schedule"]:
+            self.review(view)
+            self.by_hand_until_s = self._until_s or 1
+            self._by_hand_ms, self.unsaved = view.now_ms + _DAY_MS, True
+
+    def remember(self, view: View) -> list[int]:
+        """What stands in for the clock after a power cut."""
+        left_s, self.unsaved = (self._by_hand_ms - view.now_ms) // 1000, False
+        if view.local_s:
+            left_s = self.by_hand_until_s - view.local_s
+        return [self._now_mc, self._next_mc, max(0, left_s)]
+
+    def recall(self, by_hand_until_s: int, kept: list[int]) -> None:
+        self.by_hand_until_s = int(by_hand_until_s)
+        self._now_mc, self._next_mc, left_s = map(int, kept)
+        self._by_hand_ms = 1000 * left_s
+
     def _look_up(self, entries: list[list[int]], local_s: int) -> None:
-        latest_s, earliest_s = _WEEK_S, -1
+        latest_s, earliest_s, self.unsaved = _WEEK_S, -1, True
         for days, minute, target_mc in entries:
             for day in range(7):
                 if days >> day & 1:
                     ago_s = (local_s + _THURSDAY_S - day * 86_400 - minute * 60) % _WEEK_S
                     if ago_s < latest_s:
-                        latest_s, self.now_mc = ago_s, target_mc
+                        latest_s, self._now_mc = ago_s, target_mc
                     if ago_s > earliest_s:
-                        earliest_s, self.next_mc = ago_s, target_mc
-        self._since_s, self.until_s = local_s - latest_s, local_s - earliest_s + _WEEK_S
+                        earliest_s, self._next_mc = ago_s, target_mc
+        self._since_s, self._until_s = local_s - latest_s, local_s - earliest_s + _WEEK_S

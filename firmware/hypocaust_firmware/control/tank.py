@@ -112,7 +112,7 @@ class Tank(Control):
             or upper_mc < _UPPER_MC + on * 500
         )
         if self._ready_ms < 0:
-            self._ready_ms = view.now_ms + _HANDOVER_MS * config.clock_rate
+            self._ready_ms = view.now_ms + _HANDOVER_MS
         if view.now_ms < self._ready_ms:
             on, self._seen = False, None
         self._backup = on

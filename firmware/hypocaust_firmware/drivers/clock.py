@@ -4,15 +4,14 @@ import time
 
 
 class Clock:
-    """Ask it at least once in six days. `rate` is control time per wall time, and 1 in a home."""
+    """Ask it at least once in six days."""
 
-    def __init__(self, rate: int = 1) -> None:
-        self._rate = rate
+    def __init__(self) -> None:
         self._ticks = time.ticks_ms()
-        self._wall_ms = 0
+        self._now_ms = 0
 
     def now_ms(self) -> int:
         ticks = time.ticks_ms()
-        self._wall_ms += time.ticks_diff(ticks, self._ticks)
+        self._now_ms += time.ticks_diff(ticks, self._ticks)
         self._ticks = ticks
-        return self._wall_ms * self._rate
+        return self._now_ms

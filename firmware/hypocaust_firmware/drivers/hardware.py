@@ -19,7 +19,7 @@ def _meter(pin: int | None, sizes: dict[str, int]) -> "Meter | None":
         return None
     from hypocaust_firmware.drivers import meter
 
-    return meter.Meter(pin, sizes["meter_pulses_per_kwh"], sizes["clock_rate"])
+    return meter.Meter(pin, sizes["meter_pulses_per_kwh"])
 
 
 class Hardware:

@@ -13,9 +13,8 @@ _POWER_MAX_W = 100_000
 class Meter:
     """Ask one meter only for power_w, or only for mean_w."""
 
-    def __init__(self, pin: int, pulses_per_kwh: int, clock_rate: int) -> None:
+    def __init__(self, pin: int, pulses_per_kwh: int) -> None:
         self._pulse_mj = _MJ_PER_KWH // pulses_per_kwh
-        self._rate = clock_rate
         self._pulses = self._counted = self._power_w = 0
         self._pulse_ticks = self._counted_ticks = time.ticks_ms()
         self._running = False
@@ -25,7 +24,7 @@ class Meter:
 
     def _pulse(self, _: object) -> None:
         ticks = time.ticks_ms()
-        if not 0 <= time.ticks_diff(ticks, self._pulse_ticks) * self._rate < _BOUNCE_MS:
+        if not 0 <= time.ticks_diff(ticks, self._pulse_ticks) < _BOUNCE_MS:
             self._pulses, self._pulse_ticks = self._pulses + 1 & 0xFFFFF, ticks
 
     def mean_w(self, now_ms: int) -> int:
@@ -42,11 +41,11 @@ class Meter:
         """The mean between the last pulses, or less if the next one is overdue."""
         pulses, ticks = self._pulses, self._pulse_ticks
         if pulses != self._counted:
-            span_ms = max(1, time.ticks_diff(ticks, self._counted_ticks) * self._rate)
+            span_ms = max(1, time.ticks_diff(ticks, self._counted_ticks))
             if self._running:
                 self._power_w = (pulses - self._counted & 0xFFFFF) * self._pulse_mj // span_ms
             self._counted, self._counted_ticks, self._running = pulses, ticks, True
-        quiet_ms = time.ticks_diff(time.ticks_ms(), ticks) * self._rate
+        quiet_ms = time.ticks_diff(time.ticks_ms(), ticks)
         if quiet_ms > _STOPPED_MS:
             self._power_w, self._running = 0, False
         return min(self._power_w, self._pulse_mj // max(1, quiet_ms), _POWER_MAX_W)

@@ -41,24 +41,24 @@ class Panel:
         # A button that is stuck down at boot must not clear a latch at every boot.
         self._spent = True
 
-    def show(self, wall_ms: int, found: tuple[str, ...], linked: bool) -> None:
+    def show(self, now_ms: int, found: tuple[str, ...], linked: bool) -> None:
         """Steady when all is well, one blink without the broker, else the worst fault's count."""
         blinks = BLINKS.get(found[0], _OTHER_ALARM) if found else 0 if linked else 1
-        at_ms = wall_ms % (blinks * _BLINK_MS + _PAUSE_MS)
+        at_ms = now_ms % (blinks * _BLINK_MS + _PAUSE_MS)
         lit = not blinks or (at_ms < blinks * _BLINK_MS and at_ms % _BLINK_MS < _BLINK_MS // 2)
         if lit != self._lit:
             self._lit = lit
             self._led.set(lit)
 
-    def press(self, wall_ms: int) -> int:
+    def press(self, now_ms: int) -> int:
         """SHORT on release, LONG once while the button is still held, else 0."""
         if self._button.value():
             short = not self._spent and self._held_ms >= _SHORT_MS
             self._down_ms, self._held_ms, self._spent = None, 0, False
             return SHORT if short else 0
         if self._down_ms is None:
-            self._down_ms = wall_ms
-        self._held_ms = wall_ms - self._down_ms
+            self._down_ms = now_ms
+        self._held_ms = now_ms - self._down_ms
         if self._held_ms < _LONG_MS or self._spent:
             return 0
         self._spent = True

@@ -21,8 +21,8 @@ class ProbeWatch:
         self.calm_ms = 0  # since a change beyond noise
         self.missed_mk = 0  # how far the other probe has moved meanwhile
         self.lifeless_ms = 0  # still_ms or, unless it has lately moved beyond noise, very long
-        self._mean_mc: int | None = None
-        self._level_mc = self._doubted_mc = self._proof_mk = self._lively_ms = 0
+        self._levels_mc: tuple[int, int] | None = None  # its mean, and the same with play
+        self._doubted_mc = self._proof_mk = self._lively_ms = 0
 
     def change(self, raw_mc: int | None) -> None:
         """Take a reading that differs from the one before."""
@@ -36,16 +36,17 @@ class ProbeWatch:
 
     def follow(self, span_ms: int) -> None:
         """Let a span of time pass."""
-        mc, mean_mc = self.plausible_mc, self._mean_mc
-        if mc is None or mean_mc is None:
-            self._mean_mc, self._level_mc = mc, mc or 0
+        mc = self.plausible_mc
+        if mc is None or self._levels_mc is None:
+            self._levels_mc = None if mc is None else (mc, mc)
             self.moved_mk = self.lead_mk = self.still_ms = self.calm_ms = self.lifeless_ms = 0
             return
+        mean_mc, before_mc = self._levels_mc
         smooth_ms = max(span_ms, SMOOTH_MS)
         self.lead_mk = (mc - mean_mc) * (LAG_MS // smooth_ms)
-        self._mean_mc = mean_mc = mean_mc + (mc - mean_mc) * span_ms // smooth_ms
-        level_mc = min(max(self._level_mc, mean_mc - PLAY_MK), mean_mc + PLAY_MK)
-        self.moved_mk, self._level_mc = level_mc - self._level_mc, level_mc
+        mean_mc += (mc - mean_mc) * span_ms // smooth_ms
+        level_mc = min(max(before_mc, mean_mc - PLAY_MK), mean_mc + PLAY_MK)
+        self.moved_mk, self._levels_mc = level_mc - before_mc, (mean_mc, level_mc)
         self.still_ms += span_ms
         self.calm_ms += span_ms
         if self.moved_mk:

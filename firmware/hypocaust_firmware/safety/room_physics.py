@@ -15,6 +15,8 @@ _SINK_LAG_MS = 1_800_000
 _PERSIST_MS = 2_400_000
 _LEAD_MK = 40_000  # at full power, until it has been seen
 _MEMORY = 1000  # spans
+_LEARNED = 200
+_SUN_MS = 9 * _HOUR_MS  # longer than it shines on one spot
 _BUSY_PM = 500
 _QUIET_PM = 150
 _CHANGED_PM = 300
@@ -33,14 +35,17 @@ class RoomPhysics(Physics):
         super().__init__()
         self._config, self._air, self._sink = config, air, sink
         self._full_w = config.boards * config.board_w + config.resistance_w
+        self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._full_lead_mk, self._seen = _LEAD_MK, 0
         self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
-        self._lead_mk = self._steady_lead_mk = 0
+        self._lead_mk = self._steady_lead_mk = self._offset_mk = 0
         self.forget()
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._steady_ms = self._astray_ms = self._cold_ms = self._hot_ms = self._inverted_ms = 0
+        self._steady_ms = self._astray_ms = self._low_ms = 0
+        self._cold_ms = self._hot_ms = self._inverted_ms = 0
+        self.welded = self.isolate = False
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
         air, sink = self._air, self._sink
@@ -51,7 +56,7 @@ class RoomPhysics(Physics):
         air_mc, sink_mc = air.trusted_mc, sink.trusted_mc
         self.air_mc = None
         if sink_mc is not None:
-            self.air_mc = sink_mc - self._full_lead_mk * self._power_pm // 1000
+            self.air_mc = sink_mc - self._offset_mk - self._full_lead_mk * self._power_pm // 1000
             if air_mc is not None:
                 self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
@@ -83,7 +88,7 @@ class RoomPhysics(Physics):
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
-        quiet = (self.most_j + self.driven_j) * 1_000_000 <= _QUIET_PM * self._full_w * span_ms
+        quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
         hot = quiet and lead_mk >= _SUNNY_MK and lead_mk > before_mk - _COOLING_MK
         self._hot_ms = self._hot_ms + span_ms if hot else 0
 
@@ -96,9 +101,23 @@ class RoomPhysics(Physics):
             self.alarms = (faults.PROBES_DISAGREE,)
         elif self._cold_ms >= _PERSIST_MS:
             self.alarms = (faults.HEAT_WITHOUT_RISE,)
-        elif power_pm >= _CHANGED_PM and lead_mk > 0 and not self._air.calm_ms:
+        else:
+            self._learn(span_ms, lead_mk - self._offset_mk)
+
+    def _learn(self, span_ms: int, lead_mk: int) -> None:
+        """Learn the lead at rest and at full power. Far more than that is air that reads low."""
+        power_pm = self._power_pm
+        excess_mk = (lead_mk - self._full_lead_mk * power_pm // 1000) * (self._seen >= _LEARNED)
+        low = power_pm >= _BUSY_PM and excess_mk >= _ASTRAY_MK
+        self._low_ms = self._low_ms + span_ms if low else 0
+        if self._low_ms >= _SUN_MS:
+            self._air.doubt(faults.PROBE_DISPLACED, _ASTRAY_MK)
+        elif power_pm < _STEADY_PM // 2:  # towards the median, which the sun does not move
+            self._offset_mk += max(-50, min(50, lead_mk))
+        elif power_pm >= _CHANGED_PM:
             self._seen = min(_MEMORY, self._seen + 1)
-            self._full_lead_mk += (lead_mk * 1000 // power_pm - self._full_lead_mk) // self._seen
+            step_mk = (lead_mk * 1000 // power_pm - self._full_lead_mk) // self._seen
+            self._full_lead_mk += min(step_mk, 10) if low else step_mk
 
     def _follow_steady_power(self, span_ms: int, lead_mk: int) -> None:
         """Under a steady power the lead is steady too, but for sun on one of the probes."""
@@ -112,7 +131,4 @@ class RoomPhysics(Physics):
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
-        elif self._astray_ms >= 14 * _HOUR_MS and self._steady_pm >= _BUSY_PM:
-            air.doubt(faults.PROBE_DISPLACED, 2 * _ASTRAY_MK)
-        if air.fault:
             self._steady_ms = 0

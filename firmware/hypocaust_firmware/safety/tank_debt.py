@@ -13,11 +13,15 @@ from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 REST_MS = 1_200_000  # a rest this long is worth an alarm
 _K = 1_000_000
-_MOST_UK = 14 * _K
+_GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
+_GAIN_MIN_PM = 1200
+_MOST_UK = 18 * _K
 _BOARDS_UK = 10 * _K
-_RETRY_UK = 1_200_000
+_RETRY_UK = _K
 _LEAST_LOSS_W = 20
-_PLUNGE_MK = 2000  # in ten minutes
+_DRAW_MK = 2000
+_PLUNGE_MK = 1500  # in ten minutes
+_PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
 
 
 class Debt:
@@ -26,7 +30,9 @@ class Debt:
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = 0
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
-        self._plunging = self._retrying = False
+        self._plunging_ms = 0
+        self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
+        self._gain_pm, self._needed_mk = _GAIN_MIN_PM, 0
 
     def review(
         self,
@@ -39,41 +45,65 @@ class Debt:
     ) -> None:
         """`upper` is a probe over the element, and `seen` says that the lower one is over it too.
 
-        `sparing` says that the element is not expected to work, so that it is only tried briefly.
+        `sparing` says that the element has no supply now, so its allowance is kept for when it has.
         """
         config, per_k = self._config, self._config.capacity_j_per_k
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
         paid_uk += 250 * max(0, -lower.moved_mk)  # a draw has taken at least this much away
         lower_uk = 2000 * max(0, lower.moved_mk)
+        drawn_uk, settled = heat.drawn_j * _K // per_k, True
         if upper:
-            self._vouch(upper, heat.flight_uk // 3)
+            self._vouch(span_ms, upper, heat.flight_uk // 3)
+            self._gauge(span_ms, upper, drawn_uk)
+            settled = upper.calm_ms >= LAG_MS
+            sparing &= self._plunging_ms > 0 or (upper.trusted_mc or 0) < WARM_MC
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
-        self._element_uk = debt_uk = max(0, self._element_uk + heat.drawn_j * _K // per_k - paid_uk)
+        self._element_uk = debt_uk = max(0, self._element_uk + drawn_uk - paid_uk)
 
         resting = self._boards_uk + debt_uk // 2 > _BOARDS_UK - _RETRY_UK * (self.paused_ms > 0)
         self.paused_ms = (self.paused_ms + span_ms) * resting
-        # One retry is kept back until a slow probe has had its time.
-        self._retrying |= self.rested_ms >= LAG_MS and not self._plunging
-        self._retrying &= debt_uk > _RETRY_UK
-        allowed_uk = min(_MOST_UK, (config.trip_mc - self._known_mc) * 10_000 // 24)
-        allowed_uk = 2 * _RETRY_UK if sparing else allowed_uk - _RETRY_UK * (not self._retrying)
+        # Two retries are kept back, for when the probe has settled and can show a small answer.
+        if sparing or debt_uk < _RETRY_UK:
+            self._retries = 0
+        elif self.rested_ms >= (LAG_MS << 2 * self._retries) * (3 - 2 * settled):
+            self._retries = min(2, self._retries + 1)
+        gain_pm = min(_GAIN_MAX_PM, self._gain_pm) if self._gauged > 1 else _GAIN_MAX_PM
+        allowed_uk = min(_MOST_UK, (config.trip_mc - self._known_mc) * _K // gain_pm)
+        allowed_uk = 2 * _RETRY_UK if sparing else allowed_uk - _RETRY_UK * (2 - self._retries)
         allowed_uk -= self._boards_uk // 3 + _RETRY_UK // 2 * (self.rested_ms > 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
 
-    def _vouch(self, upper: ProbeWatch, latest_uk: int) -> None:
+    def _vouch(self, span_ms: int, upper: ProbeWatch, latest_uk: int) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water.
 
-        A warm one shows it by cooling. One that hangs in the air plunges once and never again, so
-        the start of a plunge shows it too, and the rest of that plunge shows nothing.
+        A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
+        plunges once, so the rest of that plunge shows nothing, but a second or a long one is a draw.
         """
-        mc, falling = upper.trusted_mc or 0, upper.moved_mk < 0
-        plunging = falling and upper.lead_mk < -_PLUNGE_MK
-        if not self._plunging and (plunging or (falling and mc >= WARM_MC)):
+        mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
+        if not self._plunging_ms:
+            self._needed_mk = 0 if mc >= WARM_MC else _DRAW_MK
+        self._needed_mk -= fall_mk
+        if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, latest_uk), 0
             self._known_mc = mc - upper.lead_mk // 10
         self._known_mc = max(self._known_mc, mc)
-        settled = upper.moved_mk > 0 or upper.calm_ms >= LAG_MS // 2
-        self._plunging = plunging or (self._plunging and not settled)
+        if upper.lead_mk > -_PLUNGE_MK // 3 or self._plunging_ms >= _PLUNGE_MS:
+            self._plunging_ms = 0
+        elif self._plunging_ms or (fall_mk and upper.lead_mk < -_PLUNGE_MK):
+            self._plunging_ms += span_ms
+
+    def _gauge(self, span_ms: int, upper: ProbeWatch, drawn_uk: int) -> None:
+        """Learn how far the element's heat warms the water over it, once the probe keeps pace."""
+        rising = drawn_uk > 0 and upper.moved_mk >= 0 and upper.calm_ms < LAG_MS // 2
+        self._rising_ms = (self._rising_ms + span_ms) * rising
+        if self._rising_ms < 2 * LAG_MS:
+            self._rise_mk = self._heat_uk = 0
+            return
+        self._rise_mk += upper.moved_mk
+        self._heat_uk += drawn_uk
+        if self._heat_uk >= 2 * _K:  # a draw can only lower it, so the highest is kept
+            self._gain_pm = max(self._gain_pm, self._rise_mk * 1_200_000 // self._heat_uk)
+            self._gauged, self._rise_mk, self._heat_uk = self._gauged + 1, 0, 0

@@ -41,7 +41,7 @@ class TankPhysics(Physics):
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._debt, self._cross_check = Debt(self._config), CrossCheck(self._lower, self._upper)
-        self._unexplained_mk = self._owed_uk = self._dry_ms = 0
+        self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
         self._open = False  # the element gives no heat to water that is hot
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
@@ -58,7 +58,7 @@ class TankPhysics(Physics):
         top = lower if (lower.trusted_mc or 0) > (upper.trusted_mc or 0) else upper
         top_mc = top.trusted_mc or 0
         self._limit(span_ms, roof_mc, top, driven_uk)
-        sparing = self._open or (self.off_peak and not supplied)
+        sparing = self.off_peak and not supplied
         debt.review(span_ms, self, lower, upper if watched else None, seen, sparing)
         self.hold_element |= debt.rested_ms > 0
         self.hold_boards |= debt.paused_ms > 0
@@ -71,16 +71,18 @@ class TankPhysics(Physics):
         elif driven_uk or not self.boards_j:
             rise_mk = max(0, lower.moved_mk) + max(0, upper.moved_mk)
             heat_uk = driven_uk + 2 * self.boards_j * _K // config.capacity_j_per_k
+            rise_mk += max(0, -upper.moved_mk) // 3  # a large draw leaves cold water to heat unseen
             self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
         if self._open and top_mc < _HOT_MC:  # its own thermostat has closed again by now
             self._owed_uk = self._dry_ms = debt.rested_ms = 0
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
-            self._owed_uk, self.no_heat = _OWED_UK // 4, True
+            self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
             self.off_peak |= top_mc < _HOT_MC and not supplied
         elif not self._owed_uk:
             self.no_heat = False
-            self.off_peak &= supplied or not self.drawn_j
-        self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)
+            self._by_day_ms = (self._by_day_ms + span_ms * (self.drawn_j > 0)) * (not supplied)
+            self.off_peak &= self._by_day_ms < REST_MS
+        self._open = self.no_heat and top_mc >= _HOT_MC and not sparing
         self.alarms = (faults.PROBES_DISAGREE,) * self._cross_check.inverted
         if (self.no_heat and supplied and not self._open) or (
             debt.paused_ms >= (_STUCK_MS if top_mc >= WARM_MC else REST_MS)

@@ -53,7 +53,8 @@ class CrossCheck:
         """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong."""
         lower, upper = self._lower, self._upper
         self._inverted_ms += span_ms
-        if upper.trusted_mc is None or (lower.trusted_mc or 0) - upper.trusted_mc < _APART_MK:
+        lower_mc, upper_mc = lower.trusted_mc, upper.trusted_mc
+        if lower_mc is None or upper_mc is None or lower_mc - upper_mc < _APART_MK:
             self._inverted_ms = 0
         self.inverted = self._inverted_ms >= 3 * LAG_MS
         stiller = lower if lower.still_ms > upper.still_ms else upper
@@ -68,7 +69,8 @@ class CrossCheck:
         if (
             self._apart_mk <= 0
             or lower.trusted_mc is None
-            or (upper.trusted_mc or 0) - lower.trusted_mc - max(0, lower.lead_mk) < _APART_MK
+            or upper.trusted_mc is None
+            or upper.trusted_mc - lower.trusted_mc - max(0, lower.lead_mk) < _APART_MK
         ):
             self._apart_mk = self._lower_rise_mk = 0
         elif self._apart_mk >= _PROOF_MK and heat.flight_uk > 100_000:

@@ -35,7 +35,6 @@ LIMITS = {
     "tick_ms": (10, 60_000),
     "renew_ms": (10, 3_600_000),
     "report_ms": (10, 3_600_000),
-    "clock_rate": (1, 10_000),
     "meter_pulses_per_kwh": (100, 100_000),
 }
 NTC_LIMITS = {"r25_ohm": (1000, 200_000), "beta_k": (2000, 6000), "series_ohm": (1000, 200_000)}
@@ -99,7 +98,6 @@ def numbers(values: "dict[str, Any]") -> dict[str, int]:
         "tick_ms": 1000,
         "renew_ms": 5000,
         "report_ms": 30_000,
-        "clock_rate": 1,
         "meter_pulses_per_kwh": 1000,
     }
     for name, limits in LIMITS.items():
@@ -133,7 +131,7 @@ def check(values: "dict[str, Any]") -> None:
     if not isinstance(name, str) or name not in CHIPS:
         raise ValueError("chip must be esp32 or pico_w")
     chip = CHIPS[name]
-    _whole("tick_ms", sizes["tick_ms"], (10, chip["tick_max_ms"] * sizes["clock_rate"]))
+    _whole("tick_ms", sizes["tick_ms"], (10, chip["tick_max_ms"]))
     if sizes["ceiling_mc"] >= sizes["trip_mc"]:
         raise ValueError("ceiling_mc must be under trip_mc")
     _text("control", values.get("control", "adaptive"), 1, 64)

@@ -1,7 +1,8 @@
 """Simulated tanks and rooms whose controllers speak to a real broker.
 
-The plant and the controls run `clock_rate` times faster than the wall. The heat of a board is the
-power that its agent reports, which is where a real board's warmth would come from.
+The plant and the controllers run `clock_rate` times faster than the wall, and know nothing of it:
+their messages are converted here, at the edge. The heat of a board is the power that its agent
+reports, which is where a real board's warmth would come from.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from hypocaust_firmware.control import load_control
 from hypocaust_firmware.controller import Controller
 from hypocaust_firmware.net.link import Link
 from hypocaust_firmware.ports import Outputs, Readings
-from hypocaust_firmware.wire.topics import LOAD, PULL, SET, SETTINGS
+from hypocaust_firmware.wire.topics import ADVICE, LOAD, PULL, SET, SETTINGS, THROTTLE
 from hypocaust_hil.plant.draws import DAY_S, Draw
 from hypocaust_hil.plant.heater import HeaterPlant, HeaterSpec
 from hypocaust_hil.plant.plant import Plant
@@ -31,7 +32,8 @@ _TICK_S = 0.05
 _STEP_MAX_MS = 30_000
 _CATCH_UP_STEPS = 200  # after a longer stall, such as a closed laptop, the lost time is skipped
 _BOOST = "boost_until_s"
-_ENERGY_COUNTERS = ("resistance_j", "boards_j", "standby_j")
+# Agents count time, work and joules on the wall's clock, and the ledger adds theirs to these.
+_BY_THE_WALL = ("ttl_ms", "mflop_per_core", "resistance_j", "boards_j", "standby_j")
 
 Record = dict[str, Any]
 
@@ -53,8 +55,12 @@ class DemoHeater:
     hour's boost lasts one of the home's hours.
     """
 
-    def __init__(self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int]) -> None:
+    def __init__(
+        self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int], rate: int
+    ) -> None:
         self.config = config = Config(dwelling.installation)
+        self._rate, self._lease_s = rate, 3 * config.renew_ms / 1000
+        config.renew_ms, config.report_ms = config.renew_ms * rate, config.report_ms * rate
         self.energy_j: Counter[str] = Counter()  # jobs, filler, idle and resistance
         self.busy_core_ms = self.resistance_ms = self.resistance_w = 0
         self.probes_mc: tuple[int | None, int | None] = (0, 0)
@@ -66,7 +72,7 @@ class DemoHeater:
         self.link = Link(config.id, {"host": broker.host, "port": broker.port} | login, self._hear)
         self.controller = Controller(config, load_control(config.control)(config), self, clock())
         unix_s = int(time.time())
-        if config.clock_rate > 1:  # so that schedules follow the time of day that the demo shows
+        if rate > 1:  # so that schedules follow the time of day that the demo shows
             unix_s -= int((unix_s - START_H * 3600) % DAY_S)
         self._epoch_s = unix_s - clock() // 1000
         self.controller.set_clock(clock(), unix_s)
@@ -82,12 +88,15 @@ class DemoHeater:
         self.outputs = outputs
 
     def send(self, leaf: str, message: Record) -> None:
-        rate = self.config.clock_rate
+        rate = self._rate
         if leaf == SETTINGS and rate > 1 and (until_s := message["settings"][_BOOST]):
             until_s = round(time.time() + (until_s - self._home_s()) / rate)
             message = message | {"settings": message["settings"] | {_BOOST: until_s}}
-        elif leaf == PULL:  # agents count joules on the wall's clock, and the ledger adds both
-            message = message | {name: message[name] // rate for name in _ENERGY_COUNTERS}
+        elif leaf == PULL:
+            message = message | {name: message[name] // rate for name in _BY_THE_WALL}
+            message["heat_j_per_s"] *= rate
+        elif leaf == THROTTLE:
+            message = message | {"lease_ms": message["lease_ms"] // rate}
         self.link.send(leaf, message)
 
     def load(self, name: str) -> Record | None:
@@ -127,9 +136,13 @@ class DemoHeater:
 
     def _hear(self, leaf: str, message: Record) -> None:
         if leaf == LOAD:
-            lease_s = 3 * self.config.renew_ms / 1000
-            self._loads[message["board"]] = message, time.monotonic() + lease_s
-        elif leaf == SET and self.config.clock_rate > 1:
+            self._loads[message["board"]] = message, time.monotonic() + self._lease_s
+        elif leaf == ADVICE:
+            message["lease_ms"] *= self._rate
+        elif leaf == SET and self._rate > 1:
+            message["expires_s"] = (
+                message["expires_s"] - time.time()
+            ) * self._rate + self._home_s()
             until_s = message["changes"].get(_BOOST)
             if type(until_s) is int and 0 < until_s <= 2**53:
                 message["changes"][_BOOST] = max(0, until_s - round(time.time()) + self._home_s())
@@ -142,17 +155,18 @@ class DemoHeater:
 class Homes:
     """Build it on the event loop. `watchers` are called after each step, with its length."""
 
-    def __init__(self, dwellings: Sequence[Dwelling], broker: Broker) -> None:
-        self.now_ms = 0
+    def __init__(self, dwellings: Sequence[Dwelling], broker: Broker, clock_rate: int = 1) -> None:
+        self.now_ms, self.clock_rate = 0, clock_rate
         self.watchers: list[Callable[[int], None]] = []
         self._weather = daily_swing(mean_c=5, swing_k=4, warmest_h=15 - START_H)
         dwellings = sorted(dwellings, key=lambda each: isinstance(each.plant, RoomSpec))
-        self.heaters = [DemoHeater(each, broker, lambda: self.now_ms) for each in dwellings]
+        self.heaters = [
+            DemoHeater(each, broker, lambda: self.now_ms, clock_rate) for each in dwellings
+        ]
         self.plant = Plant(
             [HeaterSpec(Config(d.installation), d.plant, d.draws) for d in dwellings]
         )
         self.tanks, self.rooms = self.plant.tanks, self.plant.rooms
-        self.clock_rate = self.heaters[0].config.clock_rate
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -64,7 +64,9 @@ class Demo:
             coordinator.fleet.only_account = OPERATOR
         coordinator.heaters.history_step_ms = 2000
         await coordinator.link.up.wait()
-        homes = Homes(street(self.control, with_workshop=self.keep), coordinator.link.broker)
+        homes = Homes(
+            street(self.control, with_workshop=self.keep), coordinator.link.broker, CLOCK_RATE
+        )
         recorder = Recorder(homes)
         coordinator.fleet.on_records.append(recorder.stored)
         display = Display(recorder, self._console)

@@ -8,7 +8,7 @@ from hypocaust_hil.plant.tanks import TankSpec
 CLOCK_RATE = 300
 
 # One board each, never asleep: its agent is part of this process and cannot be switched off.
-_COMMON = {"boards": 1, "board_sleep_ms": 0, "clock_rate": CLOCK_RATE, "report_ms": 5000}
+_COMMON = {"boards": 1, "board_sleep_ms": 0, "report_ms": 5000}
 _SHOWER_L_PER_MIN = 6
 
 

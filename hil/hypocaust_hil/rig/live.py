@@ -64,8 +64,8 @@ class LineServer:
 
 class LiveHeater:
     """A tank or a room for a MicroPython that someone else starts, in `environment()`, and that
-    calls `inside.live()` first. `values` is how it is really wired. The plant keeps pace with
-    `speed` (all the board's time) times the config's clock_rate (its control's time).
+    calls `inside.live()` first. `values` is how it is really wired. The board's time, and the
+    plant's, run `speed` times as fast as the wall's.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class LiveHeater:
         self.bench = Bench(values)
         self.line = Line(self.bench)
         self.vessel = Vessel(values, self.bench, start_c)
-        self._speed, self._rate = speed, values.get("clock_rate", 1)
+        self._speed = speed
         self._started_s = time.monotonic()
         self.server = LineServer(self.line, self._boot_state, self._step)
 
@@ -84,14 +84,13 @@ class LiveHeater:
     def _boot_state(self) -> dict[str, Any]:
         return {
             "speed": self._speed,
-            "clock_rate": self._rate,
             "ticks_at_boot": TICKS_AT_BOOT,
             "unix_s_at_boot": int(time.time()),
         }
 
     def _step(self) -> list[Any]:
         before_ms = self.vessel.now_ms
-        now_ms = int((time.monotonic() - self._started_s) * 1000 * self._speed * self._rate)
+        now_ms = int((time.monotonic() - self._started_s) * 1000 * self._speed)
         if now_ms - before_ms < 250:
             return []
         self.vessel.advance(now_ms)

@@ -70,7 +70,6 @@ class Rig(ABC):
     def _boot_state(self, speed: int = 1) -> dict[str, Any]:
         return {
             "speed": speed,
-            "clock_rate": self.values.get("clock_rate", 1),
             "ticks_at_boot": TICKS_AT_BOOT,
             "unix_s_at_boot": None if self.unix_s is None else self.unix_s + self.now_ms // 1000,
         }

@@ -111,4 +111,4 @@ while session.take():
 for _ in range(66_000):  # packet ids wrap, and nobody ever acknowledges
     session.publish("t", b"", 1)
     assert session.take()[-2:] != b"\0\0"
-print(session.dropped, broken, controller.revision, max(free[1:3]) - max(free[-2:]))
+print(session.dropped, broken, controller.household.revision, max(free[1:3]) - max(free[-2:]))

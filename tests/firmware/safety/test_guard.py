@@ -188,7 +188,15 @@ def test_a_tank_is_to_blame_for_its_trip_unless_a_meter_or_an_open_contactor_cle
         assert bool(tank.guard.latched) == latches
     tank = Guarded()
     tank.readings.sink_mc = 80_000
-    tank.tick(80_000, 80_000)  # as it was found at boot
+    tank.tick(80_000, 50_000)  # as it was found at boot
+    assert tank.guard.latched == ("over-temperature",)
+
+
+def test_a_tank_is_to_blame_for_heat_that_a_slow_probe_shows_late():
+    tank = Guarded()
+    tank.metered_w = 0
+    tank.run(90, 50_000, 50_000, then(60, 1000, 0))
+    tank.tick(80_000, 80_000)
     assert tank.guard.latched == ("over-temperature",)
 
 
@@ -343,7 +351,7 @@ def test_a_leap_or_a_rise_over_a_long_pause_is_not_the_elements():
     assert tank.first_fault(20, then(5, 59_500, 64_000), 59_500) is None
     tank = Guarded(volume_l=15)
     tank.run(5, 59_500, 59_500)
-    tank.tick(64_000, 64_000, step_s=9 * 3600)
+    assert tank.tick(64_000, 64_000, step_s=9 * 3600)[0] and tank.tick(64_000, 64_000)[0]
     assert tank.first_fault(20, 64_000, 64_000) is None
     assert tank.guard.faults == ()
 
@@ -352,7 +360,7 @@ def test_a_meter_decides_whether_a_relay_has_welded():
     tank = Guarded()
     tank.metered_w = 0
     assert tank.first_fault(30, rising(60_000, 143), rising(60_000, 143)) is None
-    for kind, stray_w, found in (("tank", 2000, (0, "rise-without-heat")), ("tank", 200, None)):
+    for kind, stray_w, found in (("tank", 2000, (3, "rise-without-heat")), ("tank", 200, None)):
         heater = Guarded(kind)
         heater.readings.resistance_w = stray_w
         assert heater.first_fault(30, 50_000, 50_000) == found
@@ -364,15 +372,41 @@ def test_a_meter_decides_whether_a_relay_has_welded():
 # Heat that seems to go nowhere.
 
 
-def test_unanswered_heat_rests_the_element_then_tries_once_more_and_raises_an_alarm():
+def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm():
     tank = heating()
     cold = noisy(23_000)
-    assert tank.first_rest(200, cold, cold) == 51
-    assert tank.first_rest(200, cold, cold) == 9
-    assert tank.first_rest(200, cold, cold) == 7
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [45, 9, 6]
     assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
     assert tank.outputs == (True, False, 1, True)
     assert tank.physics.no_heat and not tank.physics.off_peak
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 7, None]
+
+
+def test_a_retry_waits_for_the_probe_to_settle():
+    tank = heating()
+    tank.first_rest(200, 23_000, 30_000)
+    assert tank.first_rest(200, 23_000, rising(29_800, -20)) == 29
+
+
+def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
+    def allowed(*rises):
+        tank = heating(element=-1)
+        for minutes, upper in rises:
+            tank.run(minutes, 10_000, upper)
+        tank.resistance = False
+        tank.run(5, 10_000, tank.readings.upper_mc)
+        tank.run(30, 10_000, rising(56_000, -20))
+        tank.run(60, 10_000, falling_out)
+        tank.resistance = True
+        return tank.first_rest(300, 10_000, 20_000)
+
+    slow, fast = rising(35_000, 180), rising(35_000, 330)
+    assert allowed() == allowed((36, slow)) == allowed((60, fast), (60, rising(54_000, 100))) == 45
+    assert allowed((60, slow)) == 80
+    assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 45
+    assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 45
+    assert allowed((60, rising(35_000, 100))) == 104
+    assert allowed((60, 35_000), (25, slow)) == allowed((60, rising(45_000, -20))) == allowed()
 
 
 def test_retries_spend_no_more_than_any_tank_loses():
@@ -398,12 +432,12 @@ def test_cooler_water_can_take_more_unseen():
         tank.resistance = True
         return tank.first_rest(300, 20_000, mc)
 
-    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [42, 74, 91]
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [36, 69, 104]
 
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
     assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
-    assert heating().first_rest(100, 20_000, rising(35_000, -20)) == 51
+    assert heating().first_rest(100, 20_000, rising(35_000, -20)) == 45
 
 
 def falling_out(minute):
@@ -416,17 +450,33 @@ def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
     tank.run(5, 20_000, 60_000)
     tank.tick(20_000, falling_out(1))
     tank.resistance = True
-    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 8
-    assert tank.first_rest(30, 20_000, then(10, 20_000, rising(20_000, -500))) == 5
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 7
 
 
-def test_a_rise_between_two_plunges_tells_them_apart():
-    def upper(minute):
-        return 35_000 - minute % 6 * 1000 if minute % 6 < 4 else 35_000
+def test_a_cool_probe_answers_only_by_a_fresh_plunge_of_two_kelvin():
+    def given(upper):
+        tank = heating(element=-1)
+        tank.run(3 * HOUR, 10_000, 30_000)
+        return tank.run(HOUR, 10_000, upper)
 
-    tank = heating(volume_l=300)
-    tank.run(20, 10_000, upper)
-    assert tank.physics._debt._known_mc < 36_000
+    assert given(lambda minute: 30_000 - 800 * min(minute, 5)) > 40
+    assert given(lambda minute: 30_000 - 800 * min(minute, 2)) < 10
+    assert given(lambda minute: 30_000 - 120 * minute) < 10
+
+
+def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
+    tank = heating(element=-1)
+    assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
+    assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
+
+
+def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
+    tank = heating(element=-1)
+    tank.run(3 * HOUR, 10_000, rising(50_000, 2))
+    assert not tank.tick(10_000, 50_360)[1]
+    for step in range(1, 40):
+        tank.tick(10_000, 50_360 - 200 * step, step_s=5)
+    assert tank.tick(10_000, 42_000)[1]
 
 
 def test_a_rise_pays_most_on_the_heels_of_the_heat():
@@ -484,42 +534,75 @@ def test_a_meter_that_reads_zero_is_believed():
 
 
 def test_the_boards_heat_does_not_pass_for_a_dead_elements():
-    water = rising(20_000, 70)
+    water = rising(10_000, 70)
     tank = heating(element=1)
     assert tank.first_fault(300, water, water, 1000) == (253, "heat-without-rise")
     tank.resistance = False
-    assert tank.first_fault(100, rising(35_000, 200), rising(35_000, 200), 500) is None
-    assert tank.first_fault(30, rising(55_000, 200), rising(55_000, 200))[1:] == ()
+    assert tank.first_fault(50, rising(28_000, 200), rising(28_000, 200), 500) is None
+    assert tank.first_fault(30, rising(38_000, 200), rising(38_000, 200))[1:] == ()
 
 
-def test_hot_water_excuses_an_element_that_gives_no_heat_and_it_is_tried_briefly():
-    tank = heating()
-    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
-    assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
-    assert tank.run(3 * HOUR, noisy(55_000), lambda minute: 55_000 - minute // 30 * 200) < HOUR
-    assert tank.first(lambda: tank.physics.no_heat, 20, 49_000, then(5, 53_800, 49_000)) == 5
+def test_a_lone_lower_probe_answers_for_its_element_as_two_would():
+    water = rising(10_000, 143)
+    assert heating(element=1).first_fault(300, water, None, 700) is None
+    tank = Guarded(element=1)
+    tank.run(60, swinging(55_000), swinging(55_000))
+    tank.resistance = True
+    assert tank.run(60, rising(55_000, -20), None) > 55
 
 
-def test_an_element_without_heat_outside_cheap_hours_is_off_peak():
+def test_the_cold_water_that_large_draws_leave_is_no_dead_element():
+    assert heating(element=-1).first_fault(160, 10_000, rising(64_000, -150)) is None
+
+
+def test_hot_water_excuses_an_element_that_gives_no_heat():
+    for metered_w in (None, 0):
+        tank = heating()
+        tank.metered_w = metered_w
+        tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+        assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+        assert tank.first_fault(8, 49_000, then(5, 55_000, 49_000)) is None
+        assert not tank.physics.no_heat
+
+
+def off_peak():
     tank = heating()
     tank.guard.supplied = False
     assert tank.first_fault(3 * HOUR, 30_000, 30_000) is None
     assert tank.physics.off_peak
-    tank.run(10, rising(30_000, 2500), rising(30_000, 2500), 1000)
-    tank.resistance = False
-    tank.run(30, rising(55_000, -10), rising(55_000, -10))
-    tank.resistance = True
-    assert tank.run(2 * HOUR, 54_700, 54_700) < 20
-    assert tank.first(lambda: tank.physics.no_heat, 10, *[then(3, 54_700, 49_000)] * 2) is None
+    return tank
+
+
+def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_them():
+    tank = off_peak()
+    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 25
     tank.guard.supplied = True
-    assert tank.run(60, rising(49_000, 143), rising(49_000, 143)) > 50
-    assert (tank.physics.off_peak, tank.physics.no_heat) == (True, False)
-    tank.guard.supplied, tank.resistance = False, False
-    tank.run(10, 57_600, 57_600)
+    assert tank.run(30, 20_000, 20_000) == 31
+    assert tank.first_rest(2 * HOUR, 20_000, 20_000)
+    assert tank.run(2 * HOUR, 20_000, 20_000) > 10
+    assert tank.first_fault(2 * HOUR, rising(20_000, 143), rising(20_000, 143))[1:] == ()
+    tank.run(60, rising(30_000, 143), rising(30_000, 143))
+    tank.guard.supplied = False
+    tank.run(15, rising(38_700, 143), rising(38_700, 143))
     assert tank.physics.off_peak
-    tank.resistance = True
-    tank.run(10, rising(57_600, 143), rising(57_600, 143))
+    tank.run(10, rising(41_000, 143), rising(41_000, 143))
     assert not tank.physics.off_peak
+
+
+def test_an_off_peak_element_may_stay_on_while_a_warm_probe_vouches_for_it():
+    tank = off_peak()
+    tank.run(10, 30_000, then(1, 30_000, 56_000), 1000)
+    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 230
+    assert tank.physics.no_heat
+    assert tank.first(lambda: tank.physics.no_heat, 10, 30_000, then(3, 53_600, 49_000)) is None
+    tank.run(2, 30_000, rising(49_000, -600))
+    assert tank.run(16, 30_000, rising(47_200, -500)) < 15
+
+
+def test_an_element_that_works_is_judged_across_the_thermostats_range():
+    tank = heating()
+    water = lambda minute: 49_000 + 2000 * (minute // 10 % 2)  # noqa: E731
+    assert tank.first(lambda: tank.physics.no_heat, 8 * HOUR, 10_000, water, 1000)
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -536,7 +619,7 @@ def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
     assert tank.first_pause(300, cold, cold, 1000) == 143
     assert tank.first_fault(300, cold, cold) == (18, "heat-without-rise")
     assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 20
-    assert tank.first_pause(100, rising(23_000, 20), cold) == 38
+    assert tank.first_pause(100, rising(23_000, 20), cold) == 33
 
 
 def test_each_source_counts_the_others_unanswered_heat():
@@ -635,6 +718,7 @@ def test_heat_that_passes_the_lower_probe_unseen_shows_a_high_element_or_a_displ
     assert verdict(heating(), 33_000) == (0, None)
     assert verdict(heating(), rising(20_000, -200)) == (0, None)  # a draw, and a slow upper probe
     assert verdict(heating(), None) == (0, None)
+    assert verdict(heating(), 20_000, upper=then(8, 40_000, then(2, 41_000, None))) == (0, None)
     assert verdict(heating(), 20_000, upper=then(3, 55_000, upper)) == (-1, None)
 
 
@@ -653,15 +737,24 @@ def test_a_displaced_probe_is_believed_again_once_it_has_moved_far():
 def test_a_room_that_has_settled_is_no_fault_and_rests_once_a_day_to_prove_it():
     heater = room()
     assert heater.first_pause(25 * HOUR, 18_000, 58_000, 500) == 1445
-    assert heater.first_pause(30, then(10, 18_000, 17_938), 58_000) == 14
+    assert heater.first_pause(30, then(10, 18_000, 17_938), rising(58_000, -500)) == 14
     assert heater.guard.faults == ()
     assert room().first_pause(26 * HOUR, 18_000, 18_000) is None
 
 
 def test_an_air_probe_that_ignores_that_rest_is_frozen():
     heater = room()
-    heater.first_pause(25 * HOUR, 18_000, None, 500)
-    assert heater.first_fault(2 * HOUR, 18_000, None) == (24, "no-reading", "frozen-probe")
+    heater.first_pause(25 * HOUR, 18_000, None, 100)
+    assert heater.first_fault(2 * HOUR, 18_000, None) == (59, "no-reading", "frozen-probe")
+    heater = room()
+    heater.run(26 * HOUR, 18_000, noisy(26_000), 100)
+    assert (heater.guard.faults, heater.outputs[3]) == (("frozen-probe", "probe-lost"), True)
+    assert room().first_fault(26 * HOUR, 18_000, 18_000) is None
+
+
+def test_a_heat_sink_that_has_settled_at_a_new_power_is_not_frozen():
+    sink = then(HOUR, 18_000, lambda minute: 18_000 + 200 * min(minute, 180))
+    assert room().first_fault(8 * HOUR, swinging(18_000), sink, then(HOUR, 0, 500)) is None
 
 
 def test_a_probe_that_ignores_a_change_of_power_is_frozen():
@@ -675,7 +768,7 @@ def test_a_probe_that_ignores_a_change_of_power_is_frozen():
 
 def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
     heater = room()
-    heater.run(8 * HOUR, swinging(18_000), swinging(48_000), 500)
+    heater.run(20 * HOUR, swinging(18_000), swinging(48_000), 500)
     heater.run(10, None, 48_000, 500)
     assert abs(heater.guard.temp_mc - 18_000) < 3000
     assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
@@ -684,35 +777,48 @@ def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
     assert heater.tick(None, 48_000, step_s=1) == OFF
 
 
-def test_the_lead_is_learned_only_from_a_heater_that_works_and_a_probe_that_moves():
-    for air, sink, boards_w in (
-        (swinging(18_000), swinging(20_000), 100),
-        (swinging(18_000), swinging(15_000), 200),
-        (noisy(18_000), swinging(40_000), 500),
-    ):
-        heater = room()
-        heater.run(3 * HOUR, air, sink, boards_w)
-        assert heater.physics._full_lead_mk == 40_000
+def test_the_lead_is_not_learned_at_low_power():
+    heater = room()
+    heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
+    assert heater.physics._full_lead_mk == 40_000
 
 
 def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
     for boards_w, sink in ((500, rising(58_000, 20)), (0, rising(20_000, -20))):
         heater = room()
         assert heater.first_fault(10 * HOUR, noisy(20_000), sink, boards_w)[1] == "frozen-probe"
-        assert heater.first_fault(3 * HOUR, then(5, 20_000, noisy(21_000)), 10_000, boards_w) == (
-            5,
-        )
-        assert heater.first_fault(90, noisy(21_000), noisy(10_000), boards_w * 0.9) is None
+        assert heater.first_fault(
+            3 * HOUR, then(5, 20_000, noisy(21_000)), noisy(30_000), boards_w
+        ) == (5,)
+        assert heater.first_fault(90, noisy(21_000), noisy(30_000), boards_w) is None
     sink = then(3 * HOUR, 20_000, swinging(38_000))
     assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
 
 
-def test_sun_does_not_last_long_enough_to_convict_an_air_probe_that_moves():
-    sink = then(4 * HOUR, 58_000, swinging(70_000))
-    found = room().first_fault(20 * HOUR, swinging(18_000), lambda m: sink(m) + m % 2 * 62, 500)
-    assert found == (1075, "probe-displaced", "probe-lost")
-    sink = then(4 * HOUR, 20_000, swinging(28_000))
-    assert room().first_fault(20 * HOUR, swinging(18_000), sink) is None
+def test_a_lead_far_over_the_learned_one_for_longer_than_sun_lasts_convicts_the_air_probe():
+    air = swinging(18_000)
+    for boards_w, healthy_mc, found in (
+        (500, 58_000, (539, "probe-displaced", "probe-lost")),
+        (200, 34_000, None),
+    ):
+        heater = room()
+        assert heater.first_fault(20 * HOUR, air, swinging(healthy_mc), boards_w) is None
+        assert heater.first_fault(10 * HOUR, air, swinging(healthy_mc + 10_000), boards_w) == found
+    heater = room()
+    heater.run(20 * HOUR, air, swinging(58_000), 500)
+    assert heater.first_fault(10 * HOUR, air, swinging(62_000), 500) is None
+
+
+def test_a_lead_that_convicts_is_not_learned_meanwhile():
+    heater = room()
+    heater.run(17 * HOUR, swinging(18_000), swinging(58_000), 500)
+    assert heater.first_fault(10 * HOUR, swinging(18_000), swinging(67_000), 500)
+
+
+def test_the_probes_offsets_are_learned_at_rest():
+    heater = room()
+    heater.run(10 * HOUR, swinging(18_000), swinging(22_000))
+    assert abs(heater.physics.air_mc - heater.guard.temp_mc) < 200
 
 
 def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
@@ -734,7 +840,7 @@ def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
     assert heater.first_fault(99, 20_000, 35_000) == (40, "rise-without-heat")
     assert (heater.outputs, heater.guard.latched) == ((False, False, 31, True), ())
     assert heater.first_fault(99, 20_000, 34_999) == (4,)
-    assert room().first_fault(99, 20_000, 60_000, 0, most_w=76) is None
+    assert room().first_fault(99, 20_000, 60_000, 0, most_w=151) is None
     assert room().first_fault(99, 20_000, rising(60_000, -100)) is None
 
 
@@ -751,12 +857,14 @@ def test_it_latches_only_if_it_is_hotter_than_sun_can_make_it_and_may_be_the_ele
         assert not heater.guard.faults
         heater.run(30, 20_000, sink_mc)
         assert bool(heater.guard.latched) == latches
+        heater.guard.reset()
+        assert heater.first_fault(30, 20_000, sink_mc) is None and not heater.guard.faults
 
 
 def test_a_heat_sink_near_its_trip_holds_the_heat_back():
     heater = room(resistance=True, resistance_w=500)
     seen = []
-    for sink_mc in (78_999, 79_000, 73_000, 72_999):
+    for sink_mc in (78_999, 84_000, 73_000, 72_999):
         heater.run(10, 20_000, sink_mc, 500)
         seen.append((heater.outputs, heater.guard.faults))
     held = ((True, False, 31, False), ("sink-over-temperature",))

@@ -29,7 +29,9 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
     clock, wall_s = [0], 1_800_000_000
     monkeypatch.setattr(homes, "Link", Link)
     monkeypatch.setattr(time, "time", lambda: wall_s)
-    heater = homes.DemoHeater(street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0])
+    heater = homes.DemoHeater(
+        street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0], CLOCK_RATE
+    )
     heater.probes_mc = (55_000, 55_000)
     assert view_at(1000).unix_s % 86_400 == homes.START_H * 3600 + 1
 
@@ -41,5 +43,7 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
     assert view_at(32 * HOUR_MS - 60_000).boost
     assert not view_at(32 * HOUR_MS + 60_000).boost
 
-    heater.send("pull", dict.fromkeys(("resistance_j", "boards_j", "standby_j"), 7 * CLOCK_RATE))
-    assert set(heater.link.sent["pull"].values()) == {7}, "joules leave on the wall's clock"
+    pull, counted_j = heater.link.sent["pull"], heater.controller.totals.resistance_mj // 1000
+    assert (pull["ttl_ms"], heater.link.sent["throttle"]["lease_ms"]) == (15_000, 15_000)
+    assert pull["heat_j_per_s"] == 400 * CLOCK_RATE
+    assert 0 < pull["resistance_j"] <= counted_j // CLOCK_RATE, "joules leave on the wall's clock"

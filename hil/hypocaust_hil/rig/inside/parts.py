@@ -189,7 +189,7 @@ class OneWire:
 
     def writebyte(self, byte: int) -> None:
         if byte == 0x44 and self._converted_ms is None:
-            self._converted_ms = world.now_ms() + _CONVERSION_MS // world.state["clock_rate"]
+            self._converted_ms = world.now_ms() + _CONVERSION_MS
         elif byte == 0xBE and self._selected in world.state["frames"]:
             early = self._converted_ms is None or world.now_ms() < self._converted_ms
             frame = world.state["frames"][self._selected]

@@ -1,0 +1,60 @@
+"""The rules that hold for a room under every control: frost, its ceiling, and heating alone."""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import Demand, View
+from hypocaust_firmware.control.rules import SECOND_FROST_MC, Rules
+from hypocaust_firmware.wire import faults, topics
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.control.remote_probe import RemoteProbe
+    from hypocaust_firmware.ports import Message
+    from hypocaust_firmware.safety.guard import Guard
+
+_OVER_MK = 1000
+_LEAD_MAX_MK = 45_000
+
+
+class RoomRules(Rules):
+    def __init__(self, config: Config, guard: "Guard", limited: bool) -> None:
+        super().__init__(config, guard)
+        self._limited = limited  # one baseline is let overheat its room, as published
+        self._remote_mc: int | None = None
+        self._remote: RemoteProbe | None = None
+
+    def hear(self, leaf: str, message: "Message") -> None:
+        if leaf == topics.PROBE:
+            self._remote_mc = message["temp_mc"]
+
+    def review(self, view: View, minute: int, target_mc: int) -> int:
+        sink_mc = view.sink_mc
+        if self.frost and sink_mc is not None:  # the heater's own heat now leads the air
+            sink_mc = max(sink_mc - _LEAD_MAX_MK, self.guard.physics.air_mc or 0)
+        self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost
+        if view.settings["remote_probe"]:
+            from hypocaust_firmware.control import remote_probe
+
+            self._remote = self._remote or remote_probe.RemoteProbe(view.now_ms)
+            heard = self._remote.review(view, self._remote_mc)
+            self.alarms = () if heard else (faults.REMOTE_PROBE_LOST,)
+        else:
+            self._remote, self.alarms, view.offset_mk = None, (), 0
+        self._remote_mc = None
+        return target_mc
+
+    def overrule(self, view: View, demand: Demand, target_mc: int) -> None:
+        temp_mc, config = view.temp_mc, self.config
+        if self._limited:
+            if temp_mc > view.target_mc + _OVER_MK:
+                demand.pause()
+            over_mk = temp_mc - max(view.target_mc, target_mc)  # an open window is no ceiling
+            if over_mk > _OVER_MK:
+                self.over = int(config.idle_w > 0 or view.boards_w > 0 or self.over)
+            elif over_mk < _OVER_MK // 2:
+                self.over = 0
+        short_mk = self.least_mc - (temp_mc - view.offset_mk if view.offset_mk > 0 else temp_mc)
+        if view.alone and not config.resistance_w:  # the line is all or nothing
+            short_mk, demand.fill = max(short_mk, view.target_mc - temp_mc), 0
+        if (short_mk > 0 or self.insisting or self.frost) and self.back_up(demand, short_mk):
+            self.over = 0
+            self.fill(demand)

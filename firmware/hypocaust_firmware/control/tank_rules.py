@@ -1,0 +1,122 @@
+"""The rules that hold for a tank under every control: hygiene, frost, and how hot it may be made.
+
+The hotter probe stops the element at the target, wherever in the tank the element is. Where the
+element cannot give the heat, the boards fill in. Boards that give heat even while idle lose their
+power at the ceiling.
+"""
+
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import Demand, View
+from hypocaust_firmware.control.hygiene import Hygiene
+from hypocaust_firmware.control.rules import HYSTERESIS_MK, SECOND_FROST_MC, Rules
+from hypocaust_firmware.loads import CUT
+from hypocaust_firmware.wire import faults, topics
+from hypocaust_firmware.wire.fields import NO_CLASS
+from hypocaust_firmware.wire.settings import FROST_MC
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hypocaust_firmware.ports import Message
+    from hypocaust_firmware.safety.guard import Guard
+
+_OVER_MK = 100
+_RESUME_MK = 3000
+_HOLD_RESUME_MK = 300  # closer, while a hold or a boost is being made
+_OFFSETS_MK = 2000  # two probes in the same water may differ by this
+_DRAW_MK = 2000
+_RISE_MK = 250
+_LAYERED_MK = 6000
+_HOT_MC = 50_000
+_LEAVE_MK = 300
+_CUT_MK = 700
+_RETURN_MK = 1000
+
+
+class TankRules(Rules):
+    def __init__(self, config: Config, guard: "Guard") -> None:
+        super().__init__(config, guard)
+        self.hygiene = Hygiene(config)
+        self._tariff: Message | None = None
+        self._quarter: object = None
+        self._stopped = False  # the element, by the hotter probe
+        self._risen_mc = self._coldest_mc = 0
+
+    def hear(self, leaf: str, message: "Message") -> None:
+        if leaf == topics.TARIFF:
+            self._tariff, self._quarter = message, None
+
+    def review(self, view: View, minute: int, target_mc: int) -> int:
+        settings, hygiene, guard = view.settings, self.hygiene, self.guard
+        if (minute // 15, settings) != self._quarter:
+            self._quarter = (minute // 15, settings)
+            if self._tariff or settings["cheap_hours"] or view.cheap_s:
+                from hypocaust_firmware.control import tariff
+
+                tariff.review(view, self._tariff)
+        self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost
+        hygiene.review(view, max(guard.main.lifeless_ms, guard.upper.lifeless_ms))
+        self.alarms = (faults.HYGIENE_OVERDUE,) if hygiene.overdue else ()
+        self.least_mc = target_mc - HYSTERESIS_MK if view.boost else FROST_MC
+        if hygiene.invited:
+            target_mc = max(target_mc, hygiene.aim_mc)
+        if hygiene.forced:
+            self.least_mc = max(self.least_mc, hygiene.aim_mc - HYSTERESIS_MK)
+        guard.roof_mc = max(target_mc, self.config.ceiling_mc, settings["hygiene_mc"])
+        guard.supplied = not settings["cheap_hours"] or view.cheap_s > 0 or not view.local_s
+        return target_mc
+
+    def prepare(self, view: View) -> None:
+        physics, upper_mc = self.guard.physics, view.upper_mc or view.temp_mc
+        view.reduced = self.guard.main.trusted_mc is None or view.upper_mc is None
+        view.no_heat, view.off_peak = physics.no_heat, physics.off_peak
+        layered = upper_mc - view.temp_mc > _LAYERED_MK
+        view.upper_for_boards_mc = upper_mc - _LAYERED_MK // 2 * layered
+
+    def overrule(self, view: View, demand: Demand, target_mc: int) -> None:
+        high, roof_mc = self.guard.physics.element < 0, self.guard.roof_mc
+        fill = self.back_up(demand, self.least_mc - view.temp_mc)
+        self._limit_element(view, high)
+        if demand.resistance:
+            if self.insisting:
+                fill = view.no_heat or high
+            else:
+                fill = view.no_heat and (view.upper_mc or view.temp_mc) < _HOT_MC
+            demand.resistance = not self._stopped
+        if self.over or self.config.idle_w or (view.boards_w and not max(demand.speed_pm)):
+            self._limit_boards(view, demand, roof_mc)
+        if fill and not self.over and view.upper_for_boards_mc <= roof_mc + _LEAVE_MK:
+            self.fill(demand)
+
+    def _limit_element(self, view: View, high: bool) -> None:
+        """`high` says that the element is known to be over the lower probe."""
+        hottest_mc, coldest_mc = view.temp_mc, view.upper_mc or view.temp_mc
+        if hottest_mc < coldest_mc:
+            hottest_mc, coldest_mc = coldest_mc, hottest_mc
+        limit_mc, insisting = view.target_mc + _OVER_MK, self.insisting
+        if insisting and not high and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
+            limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
+        if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
+            self._stopped, self._risen_mc = False, 0
+        elif coldest_mc < self._coldest_mc - _DRAW_MK and (
+            not high or hottest_mc < limit_mc + 1000
+        ):
+            # There is cold water to heat under a hot top, until the top starts to rise.
+            self._stopped, self._risen_mc = False, hottest_mc + _RISE_MK
+            self._coldest_mc = coldest_mc
+        elif hottest_mc > max(limit_mc, self._risen_mc):
+            self._stopped = True
+        if coldest_mc > self._coldest_mc:
+            self._coldest_mc = coldest_mc
+
+    def _limit_boards(self, view: View, demand: Demand, roof_mc: int) -> None:
+        over_mk = view.temp_mc - max(view.target_mc, self.config.ceiling_mc)
+        over_mk = max(over_mk, view.upper_for_boards_mc - roof_mc)
+        if over_mk >= _CUT_MK:
+            self.over = CUT
+        elif over_mk >= _LEAVE_MK and self.config.idle_w:
+            self.over = max(1, self.over)
+        elif over_mk <= -_RETURN_MK:
+            self.over = 0
+        if self.over:
+            demand.pause()
+            demand.keeps = NO_CLASS
