@@ -85,7 +85,8 @@ class Attempts:
         if ending.reason == FILLED_DISK:
             ending = _after_full_disk(job, ending)
         saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
-        kept = saved or ending.outcome in ("completed", "failed")
+        saved_earlier = ending.outcome == "killed" and placed is not None and placed.saved_ms > 0
+        kept = saved or saved_earlier or ending.outcome in ("completed", "failed")
         ending = self._billing.settle(now_ms, site.name, ending, placed, kept)
         if kept:
             job.balked = None

@@ -5,7 +5,7 @@ from hypocaust.core.fleet.quotas import Storage
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.records import AttemptEnded, InstanceEnded, Progress
 from hypocaust.wire.site import Grant, Held, Started
-from hypocaust.wire.work import CHECKPOINT_LOST, Array, Ending, JobSpec, Program
+from hypocaust.wire.work import CHECKPOINT_LOST, Array, Ending, JobSpec, Program, Saved
 from tests.support.cores import FleetRig, file, of, offer, spec
 
 
@@ -100,6 +100,13 @@ def test_a_checkpoint_follows_its_instance():
     saved = Ending(attempt.id, "killed", work_ms=40_000, checkpoint=(file("c"),))
     [(_, resumed)] = fleet.report(offer(), endings=[saved])
     assert (resumed.checkpoint, resumed.work_ms) == ((file("c"),), 60_000)
+
+
+def test_a_stopped_attempt_is_charged_for_a_save_that_it_made_while_it_ran():
+    fleet, attempt = granted_one()
+    fleet.report(saved=[Saved(attempt.id, (file("c"),), 4000)])
+    [(_, resumed)] = fleet.report(offer(), endings=[Ending(attempt.id, "killed", energy_j=70)])
+    assert (resumed.checkpoint, of(AttemptEnded, fleet.records)[-1].charged) == ((file("c"),), True)
 
 
 def test_a_checkpoint_that_comes_after_its_attempt_was_given_up_is_still_used():
