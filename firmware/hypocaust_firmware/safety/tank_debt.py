@@ -80,7 +80,7 @@ class Debt:
         """Write off all but the latest heat when the probe shows that it has been in the water.
 
         A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
-        plunges once, so the rest of that plunge shows nothing, but a second or a long one is a draw.
+        plunges once, so the rest of that plunge shows nothing. A second or a long one is a draw.
         """
         mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
         if not self._plunging_ms:

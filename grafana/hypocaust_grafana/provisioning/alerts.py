@@ -62,7 +62,8 @@ RULES = [
         "warning",
         "does not trust a probe",
         "`hypocaust heaters` names the fault. Check the probe's wiring and that it sits in its "
-        "pocket; for heat-without-rise, check the resistance too. With no reading, heat stops.",
+        "pocket; for heat-without-rise, look for a dead element or a running tap too. "
+        "With no reading, heat stops.",
         pending="2m",
     ),
     _alarm(
