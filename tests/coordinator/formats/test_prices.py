@@ -82,7 +82,7 @@ def test_a_plain_file_may_lack_rows_and_turn_to_quarter_hours(read):
 
 def test_a_tariffs_rows_last_until_the_next(read):
     prices = read(
-        "time (Europe/Paris);price (ct/kWh)",
+        "TIME (EUROPE/PARIS);price (ct/kWh)",
         *("2024-07-01 00:00;15,5", "2024-07-01 07:00;30", "2024-07-01 23:00;15,5"),
     )
     assert prices.gaps == []

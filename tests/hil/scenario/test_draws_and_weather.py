@@ -78,3 +78,9 @@ def test_records_across_new_year_keep_their_order(saved):
 def test_kelvin_without_saying_so_is_refused(saved):
     with pytest.raises(BadInput, match=r"line 2.*put the unit in the heading"):
         read_weather(saved("time,temperature", "2024-01-01,280"))
+
+
+@pytest.mark.parametrize("rest", [".2024 06:34", ".24"])
+def test_a_dotted_date_is_not_taken_for_a_time_of_day(saved, rest):
+    found = read_draws(saved("time,litres", f"02.01{rest},3", f"03.01{rest},4"))
+    assert (found.span_s, found.first_weekday) == (2 * 86_400, 1)

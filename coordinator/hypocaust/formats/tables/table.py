@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import TypeVar
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, available_timezones
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.numbers import decimal_marks, parse_number
@@ -93,7 +93,8 @@ class Table:
 
     def heading_zone(self) -> tzinfo | None:
         """The zone that the heading of the times names."""
-        heading, words = self.headings["time"], self.heading_words("time")
+        heading = unicodedata.normalize("NFKC", self.headings["time"])
+        words = self.heading_words("time")
         for word, name in _ZONES.items():
             if word in words:
                 return ZoneInfo(name)
@@ -103,13 +104,11 @@ class Table:
         if words & {"utc", "gmt"}:
             return UTC
         if named := re.search(r"[(\[]([A-Za-z]{4,}(?:/[\w-]+)+)[)\]]", heading):
-            try:
-                return ZoneInfo(named[1])
-            except (ZoneInfoNotFoundError, ValueError, OSError):
-                raise BadInput(
-                    f"{self.source}: the time zone {quoted(named[1])} is unknown; "
-                    "write it like Europe/Paris"
-                ) from None
+            for name in available_timezones():
+                if name.casefold() == named[1].casefold():
+                    return ZoneInfo(name)
+            problem = f"the time zone {quoted(named[1])} is unknown; write it like Europe/Paris"
+            raise BadInput(f"{self.source}: {problem}")
         return None
 
     def unzoned(self, row: Row) -> BadInput:

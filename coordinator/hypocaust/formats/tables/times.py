@@ -20,7 +20,10 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 _LONGEST = 64
 
-_CLOCK = re.compile(r"\d\d?(?:[:.H]\d\d| ?[AP]\.?M?\b).*")
+_CLOCK = re.compile(
+    r"\d\d?(?:[:.H]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?|(?= ?[AP]))(?: ?[AP]\.?M\.?)?"
+    r"[ (]*[A-Z]{0,4}(?:[-+][\d:]+)?\)?"  # the zone
+)
 _DATE_AND_CLOCK = re.compile(rf"(.*?\d\d)(?:T|,? | AT )({_CLOCK.pattern})")
 _COMPACT = re.compile(r"^((?:19|20)\d{6})[:T ]?(\d\d):?(\d\d)(?::?(\d\d))?")  # PVGIS's
 _DAY_AND_MONTH = re.compile(r"(?:[A-Z]+\.?,? )?(\d\d?)([-/. ])(\d\d?)\2\d\d")
@@ -51,7 +54,7 @@ def time_of_day_s(cell: str) -> float | None:
         passed, zone = _clock(_plain(cell))
     except (ValueError, OverflowError):
         return None
-    return None if zone else passed.total_seconds()
+    return None if zone or _DAY_AND_MONTH.match(cell) else passed.total_seconds()
 
 
 def parse_time(cell: str, day_first: bool | None) -> datetime:
@@ -101,9 +104,7 @@ def _clock(text: str) -> tuple[timedelta, timezone | None]:
     text = re.sub(r"^(\d+:\d\d)\.(\d\d)\b", r"\1:\2", text)
     text = re.sub(r"[()]|[A-Z]{3,4}(?=[-+]\d)", " ", text)  # dateutil puts UTC+1 west of Greenwich
     text, days = re.subn(r"^24:00(:00)?(?![:\d])", "0:00", text)
-    moment, other = (parser.parse(text, default=each, tzinfos=_zone) for each in _DEFAULTS)
-    if (moment.date(), other.date()) != tuple(each.date() for each in _DEFAULTS):
-        raise ValueError("a date")
+    moment = parser.parse(text, default=_DEFAULTS[0], tzinfos=_zone)
     offset = moment.utcoffset()
     passed = moment.replace(tzinfo=None) - _DEFAULTS[0] + timedelta(days)
     return passed, None if offset is None else timezone(offset)
