@@ -5,7 +5,7 @@ BIN := .venv/bin
 ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
 export UV_CACHE_DIR ?= $(CURDIR)/.tools/downloads/uv
 
-.PHONY: demo test lint tools
+.PHONY: demo test lint tools versions
 
 demo: .venv/.product
 	$(BIN)/hypocaust demo
@@ -19,6 +19,9 @@ lint: .venv/.development
 	$(BIN)/mypy
 	$(ACTIVE) firmware/check-types
 	$(BIN)/lint-imports
+
+versions: $(BIN)/uv
+	tests/try-versions
 
 tools:
 	tests/get-tools

@@ -75,10 +75,11 @@ class ProcessTree:
         """Returns, or is cancelled, only when every process is gone."""
         ours, theirs = socket.socketpair()
         reader, line = await asyncio.open_connection(sock=ours)
-        with theirs, closing(line), open(os.memfd_create("bwrap-status"), "rb") as status:
+        heard, told = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)  # bubblewrap's two lines of status
+        with theirs, closing(line), open(heard, "rb") as status, open(told, "wb"):
             earlier = len(stderr.text())
             async with stdout.draining() as out, stderr.draining() as err:
-                warden = await self._spawn(invocation, theirs, status.fileno(), (out, err))
+                warden = await self._spawn(invocation, theirs, told, (out, err))
                 theirs.close()
                 self._line = line
                 if self._killed or self._terminated:
@@ -94,8 +95,8 @@ class ProcessTree:
                         self._answer(question, 0)
                     with suppress(TimeoutError):
                         await asyncio.wait_for(warden.wait(), 10)
-            status.seek(0)
-            if invocation.sandboxed and end.status == 1 and b'"exit-code"' not in status.read():
+            ran = b'"exit-code"' in (status.read() or b"")
+            if invocation.sandboxed and end.status == 1 and not ran:
                 return _never_started(invocation.program, stderr.text()[earlier:])
         return end
 
