@@ -10,6 +10,8 @@ from hypocaust.core.telemetry.energy import Energy
 from hypocaust.services.expiry import Expiry
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.influx.database import Database
+from hypocaust.services.influx.writer import Writer
 from hypocaust.services.membership import Membership
 from hypocaust.services.monitor import Monitor
 from hypocaust.services.settings_copies import SettingsCopies
@@ -54,13 +56,7 @@ def join_coordinator_parts(
     store, fleet, heaters = backend.store, backend.fleet, backend.heaters
     solar = SolarService(store, fleet, options.rates, options.solar_forecast)
     terms = TermsKeeper(store, backend.accounts, options.rates)
-    writer = None
-    if options.influx:
-        # influxdb-client takes a second to import.
-        from hypocaust.services.influx.database import Database
-        from hypocaust.services.influx.writer import Writer
-
-        writer = Writer(Database.parse(options.influx.get_secret_value()))
+    writer = Writer(Database.parse(options.influx.get_secret_value())) if options.influx else None
     energy = Energy(Ledger(resumed=True), options.rates, solar.feed.pool)
     monitor = Monitor(backend.home.path, fleet, heaters, energy, writer, real)
     updates = UpdateStatuses()

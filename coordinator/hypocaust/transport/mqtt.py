@@ -6,7 +6,6 @@ messages are read, and TCP holds back the rest. The way out holds OUTBOX_MAX_BYT
 """
 
 import asyncio
-import io
 import logging
 import math
 import re
@@ -15,13 +14,15 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
-import aiomqtt
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from hypocaust.base.backoff import Backoff
 from hypocaust.base.errors import BadInput
@@ -29,7 +30,7 @@ from hypocaust.base.urls import split_url
 
 OUTBOX_MAX_BYTES = 16 * 2**20
 _PACKET_OVERHEAD_BYTES = 512  # what paho keeps beside each payload
-_BURST_BYTES = 2**16
+_BURST_MESSAGES = 200
 _KEEPALIVE_S = 15
 _ANSWER_WITHIN_S = 10
 _BACKOFF_S = (0.2, 10.0)
@@ -87,71 +88,103 @@ class Broker:
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
 
 
-class _Connection(aiomqtt.Client):
-    """aiomqtt, less the task and the turn of the event loop that it spends on every message.
+class _Connection:
+    """One connection: paho, run by the event loop through the hooks that paho has for that."""
 
-    This class is the only code that knows aiomqtt's insides.
-    """
-
-    deliver: Handler
-    _outbox_bytes = 0
+    def __init__(self, paho: Client, deliver: Handler) -> None:
+        """`paho` has dialled, and the broker's answer is still to be read."""
+        self.answers = 0  # the broker's yeses: to the login, then to each subscription
+        self.problem = ""  # why it has ended
+        self.changed = asyncio.Event()
+        self._paho, self._deliver, self._loop = paho, deliver, asyncio.get_running_loop()
+        if not isinstance(dialled := paho.socket(), socket.socket):
+            raise ConnectionError("the broker closed the connection")
+        self._socket = dialled
+        self._outbox_bytes = self._heard = 0
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        loop, number = self._loop, self._socket.fileno()
+        paho.on_message = self._on_message
+        paho.on_connect = lambda _paho, _data, _flags, reason, _more: self._on_answer(reason)
+        paho.on_subscribe = lambda *_: self._on_answer(None)
+        paho.on_socket_close = lambda *_: self._on_close()
+        paho.on_socket_register_write = lambda *_: loop.add_writer(number, paho.loop_write)
+        paho.on_socket_unregister_write = lambda *_: self._on_written()
+        loop.add_reader(number, self._read)
 
     def send(self, topic: str, payload: bytes, retain: bool) -> bool:
-        if not self._client.want_write():
-            self._outbox_bytes = 0
         if self._outbox_bytes > OUTBOX_MAX_BYTES:
             return False
         self._outbox_bytes += len(payload) + _PACKET_OVERHEAD_BYTES
-        return not self._client.publish(topic, payload, retain=retain).rc
+        return not self._paho.publish(topic, payload, retain=retain).rc
 
-    async def carry(self) -> None:
-        """Deliver messages until the connection breaks, which raises MqttError."""
-        paho, sock = self._client, self._client.socket()
-        if sock is None:
-            raise aiomqtt.MqttError("the broker closed the connection")
-        paho.on_publish = None
-        paho.disable_logger()
-        read, unread, filled = paho._sock_recv, io.BytesIO(), 0
+    async def subscribe(self, filters: list[str]) -> None:
+        self._paho.subscribe([(name, 0) for name in filters])
+        await self.answered(self.answers + 1)
 
-        def read_buffered(bufsize: int) -> bytes:  # paho asks the system four times a message
-            nonlocal unread, filled
-            if unread.tell() == filled:
-                data = read(_BURST_BYTES)
-                unread, filled = io.BytesIO(data), len(data)
-            return unread.read(bufsize)
+    async def answered(self, times: int) -> None:
+        until_s = time.monotonic() + _ANSWER_WITHIN_S
+        while self.answers < times:
+            if time.monotonic() > until_s:
+                raise ConnectionError(f"the broker gave no answer in {_ANSWER_WITHIN_S} s")
+            await self.keep_alive()
 
-        def read_burst() -> None:
-            """Handle what one read brings. That is a whole TLS record, so TLS hides nothing."""
-            while not paho.loop_read() and unread.tell() < filled:
-                pass
+    async def keep_alive(self) -> None:
+        """Wait for `changed`, or for a second. Raises ConnectionError once the connection ends."""
+        timer = self._loop.call_later(1, self.changed.set)
+        await self.changed.wait()
+        timer.cancel()
+        self.changed.clear()
+        self._paho.loop_misc()
+        if self.problem:
+            raise ConnectionError(self.problem)
 
-        paho._sock_recv = read_buffered  # type: ignore[method-assign]
-        self._loop.add_reader(sock.fileno(), read_burst)
-        await asyncio.wait([self._disconnected])
-        raise aiomqtt.MqttError("the connection was lost") from self._disconnected.exception()
+    async def close(self) -> None:
+        """Send what is waiting and a farewell, which spares the will, if a second is enough."""
+        try:
+            if self.answers and not self.problem:
+                self._paho.disconnect()
+                with suppress(ConnectionError, TimeoutError):
+                    async with asyncio.timeout(1):
+                        while True:
+                            await self.keep_alive()
+        finally:
+            self._paho.on_socket_close = self._paho.on_socket_unregister_write = None
+            if self._paho.socket():
+                self._on_close()
+                self._socket.close()
 
-    def abandon(self) -> None:
-        """Close a socket that aiomqtt leaves open when the broker never answers."""
-        self._client._sock_close()
-        for future in (self._connected, self._disconnected):
-            if future.done() and not future.cancelled():
-                future.exception()  # or asyncio would log it
+    def _read(self) -> None:
+        """paho reads one packet at a time, and a turn of the loop for each would halve the rate."""
+        for _ in range(_BURST_MESSAGES):
+            heard = self._heard
+            if self._paho.loop_read() or self._heard == heard:
+                break
+        if isinstance(self._socket, ssl.SSLSocket) and not self.problem and self._socket.pending():
+            self._loop.call_soon(self._read)  # TLS holds bytes that the loop cannot see
 
-    def _on_disconnect(self, *arguments: Any, **keywords: Any) -> None:
-        if self._connected.done():
-            super()._on_disconnect(*arguments, **keywords)
-        else:  # aiomqtt would wait out its time-out
-            self._connected.set_exception(aiomqtt.MqttError("the connection was closed unanswered"))
+    def _on_message(self, _paho: Client, _data: object, message: MQTTMessage) -> None:
+        self._heard += 1
+        with suppress(UnicodeDecodeError):  # paho would stick at such a topic
+            self._deliver(Message(message.topic, bytes(message.payload), message.retain))
 
-    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
-        def watch() -> None:
-            if client.socket() is sock:  # it may have been closed since
-                self._loop.add_writer(sock.fileno(), client.loop_write)
+    def _on_answer(self, reason: ReasonCode | None) -> None:
+        if reason is not None and reason.is_failure:
+            self.problem = f"the broker refused the connection: {reason}"
+        else:
+            self.answers += 1
+        self.changed.set()
 
-        self._loop.call_soon_threadsafe(watch)
+    def _on_written(self) -> None:
+        self._outbox_bytes = 0
+        self._loop.remove_writer(self._socket.fileno())
 
-    def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
-        self.deliver(Message(message.topic, bytes(message.payload), message.retain))
+    def _on_close(self) -> None:
+        self._loop.remove_reader(self._socket.fileno())
+        self._loop.remove_writer(self._socket.fileno())
+        self.problem = (
+            self.problem or f"the connection was {'lost' if self.answers else 'closed unanswered'}"
+        )
+        self.changed.set()
 
 
 class Link:
@@ -163,12 +196,11 @@ class Link:
         self.problem = "not connected yet"  # why it is down
         self.received = self.sent = self.dropped = 0
         self._identifier = f"{name}-{secrets.token_hex(3)}"
-        self._will = will and aiomqtt.Will(will.topic, will.payload, retain=will.retained)
+        self._will = will
         self._filters: dict[str, None] = {}
         self._routes: list[tuple[Callable[[str], object], Handler]] = []
         self._on_connect: list[Callable[[], None]] = []
         self._connection: _Connection | None = None
-        self._resubscribe = asyncio.Event()
         self._up_since_s = math.inf
 
     @property
@@ -180,7 +212,8 @@ class Link:
         pattern = re.escape(topic_filter).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?")
         self._routes.append((re.compile(pattern.replace(r"\#", ".*"), re.S).fullmatch, handler))
         self._filters[topic_filter] = None
-        self._resubscribe.set()
+        if self._connection:
+            self._connection.changed.set()
 
     def on_connect(self, callback: Callable[[], None]) -> None:
         """Call this after every connection: the place to publish state again."""
@@ -200,8 +233,8 @@ class Link:
             self._up_since_s = math.inf
             try:
                 await self._session()
-            except* (aiomqtt.MqttError, OSError) as errors:
-                self.problem = str(errors.exceptions[0])
+            except OSError as error:
+                self.problem = str(error)
             if time.monotonic() - self._up_since_s > _STEADY_S:
                 backoff.reset()
                 told = ""
@@ -211,53 +244,40 @@ class Link:
             await asyncio.sleep(backoff.next_s())
 
     async def _session(self) -> None:
-        broker = self.broker
-        connection = _Connection(
-            broker.host,
-            broker.port,
-            username=broker.username,
-            password=broker.password,
-            identifier=self._identifier,
-            will=self._will,
-            keepalive=_KEEPALIVE_S,
-            timeout=_ANSWER_WITHIN_S,
-            tls_context=broker.tls_context(),
-            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
-        )
-        connection.deliver = self._deliver
+        connection = _Connection(await asyncio.to_thread(self._dial), self._deliver)
         try:
-            async with connection:
-                try:
-                    async with asyncio.TaskGroup() as tasks:
-                        self._connection = connection
-                        tasks.create_task(connection.carry())
-                        await self._keep_subscribed(connection)
-                finally:
-                    self.up.clear()
-                    self._connection = None
-                    connection.timeout = 1  # for the farewell
-        except aiomqtt.MqttError:
-            task = asyncio.current_task()
-            if task and task.cancelling():  # a failed farewell must not undo a cancellation
-                raise asyncio.CancelledError from None
-            raise
+            await connection.answered(1)
+            self._connection = connection
+            await self._keep_subscribed(connection)
         finally:
-            connection.abandon()
+            self.up.clear()
+            self._connection = None
+            await connection.close()
+
+    def _dial(self) -> Client:
+        broker = self.broker
+        paho = Client(CallbackAPIVersion.VERSION2, self._identifier, reconnect_on_failure=False)
+        paho.username_pw_set(broker.username, broker.password)
+        if will := self._will:
+            paho.will_set(will.topic, will.payload, retain=will.retained)
+        if context := broker.tls_context():
+            paho.tls_set_context(context)
+        paho.connect(broker.host, broker.port, _KEEPALIVE_S)
+        return paho
 
     async def _keep_subscribed(self, connection: _Connection) -> None:
-        subscribed: set[str] = set()
+        subscribed = 0
         while True:
-            self._resubscribe.clear()
-            if wanted := [name for name in self._filters if name not in subscribed]:
-                subscribed.update(wanted)
-                await connection.subscribe([(name, 0) for name in wanted])
+            while wanted := list(self._filters)[subscribed:]:
+                subscribed += len(wanted)
+                await connection.subscribe(wanted)
             if not self.connected:
                 log.info("connected to %s", self.broker)
                 self.up.set()
                 self.problem, self._up_since_s = "", time.monotonic()
                 for callback in self._on_connect:
                     callback()
-            await self._resubscribe.wait()
+            await connection.keep_alive()
 
     def _deliver(self, message: Message) -> None:
         self.received += 1

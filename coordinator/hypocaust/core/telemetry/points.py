@@ -1,7 +1,4 @@
-"""Line protocol. Every number is a float, so no field ever changes its type.
-
-influxdb-client's Point takes several times as long, and mangles a tag that ends in a backslash.
-"""
+"""Line protocol. Every number is a float, so no field ever changes its type."""
 
 import math
 from collections.abc import Mapping

@@ -2,20 +2,16 @@
 
 import base64
 import gzip
-import json
 import os
 import re
 import ssl
 import time
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, Self
+from typing import Literal, Self
 from urllib.parse import parse_qsl, unquote
 
 import httpx
-from influxdb_client.client.influxdb_client import InfluxDBClient
-from influxdb_client.rest import ApiException
-from urllib3.exceptions import HTTPError
 
 from hypocaust.base.errors import BadInput
 from hypocaust.base.urls import split_url
@@ -23,7 +19,6 @@ from hypocaust.base.urls import split_url
 TIMEOUT_S = 10
 _DEFAULT_NAME = "hypocaust"
 _EXAMPLE = "http://TOKEN@host:8086/BUCKET?org=ORG, or http://USER:PASSWORD@host:8086/DATABASE"
-_V2, _V1 = "/api/v2/write", "/write"
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Database:
 
     address: str
     bucket: str = _DEFAULT_NAME
-    org: str = _DEFAULT_NAME
+    org: str | None = None  # None: write as to InfluxDB 1, which has neither orgs nor tokens
     authorization: str | None = field(default=None, repr=False)
 
     @classmethod
@@ -45,7 +40,7 @@ class Database:
         token = unquote(parts.username or "") or os.environ.get("INFLUX_TOKEN", "").strip()
         if parts.password is not None:
             login = f"{unquote(parts.username or '')}:{unquote(parts.password)}"
-            authorization = "Basic " + base64.b64encode(login.encode()).decode()
+            token, authorization = "", "Basic " + base64.b64encode(login.encode()).decode()
         elif not (token.isascii() and token.isprintable()):
             raise BadInput("InfluxDB's token holds a character that no token has; copy it again")
         else:
@@ -54,8 +49,17 @@ class Database:
         return cls(
             f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{prefix}",
             unquote(bucket) or _DEFAULT_NAME,
-            options.get("org") or _DEFAULT_NAME,
+            options.get("org") or (_DEFAULT_NAME if token else None),
             authorization or None,
+        )
+
+    def client(self) -> httpx.Client:
+        return httpx.Client(
+            base_url=self.address,
+            headers={"Authorization": self.authorization} if self.authorization else {},
+            timeout=TIMEOUT_S,
+            trust_env=False,
+            verify=ssl.create_default_context(),
         )
 
     def refuse_if_real(self) -> None:
@@ -64,17 +68,9 @@ class Database:
         A server that is away, or that will not be queried, gets the benefit of the doubt.
         """
         asked = {"db": self.bucket, "q": 'SELECT "real" FROM "telemetry" WHERE "real" = 1 LIMIT 1'}
-        headers = {"Authorization": self.authorization} if self.authorization else {}
         try:
-            with httpx.Client(
-                headers=headers,
-                timeout=TIMEOUT_S,
-                trust_env=False,
-                verify=ssl.create_default_context(),
-            ) as http:
-                found = http.get(f"{self.address}/query", params=asked).json()["results"][0][
-                    "series"
-                ]
+            with self.client() as http:
+                found = http.get("/query", params=asked).json()["results"][0]["series"]
         except (httpx.HTTPError, ValueError, LookupError, TypeError):
             return
         if found:
@@ -87,10 +83,6 @@ class Database:
         return f"{self.address}/{self.bucket}"
 
 
-class _WebPage(Exception):
-    """Many servers answer a path that they do not know with a page of their own, and 200."""
-
-
 @dataclass(frozen=True, slots=True)
 class Answer:
     """stored: all but `rejected`, which no retry would mend. Otherwise send the points again."""
@@ -101,104 +93,63 @@ class Answer:
     wait_s: float = 0
 
 
-class Connection:
-    """Finds out which write route the server has. It blocks, so it belongs on a thread."""
-
-    def __init__(self, database: Database) -> None:
-        self.database = database
-        self._client: Any = InfluxDBClient(database.address, timeout=TIMEOUT_S * 1000)
-        self._routes = [_V2, _V1]
-
-    def write(self, lines: list[str]) -> Answer:
-        body = gzip.compress("\n".join(lines).encode(), compresslevel=1)
-        try:
-            self._write(body)
-        except ApiException as error:
-            return _judge(error, len(lines))
-        except _WebPage:
-            return Answer("later", "a web page answered; check the port and the path in --influx")
-        except (HTTPError, OSError) as error:
-            return Answer("later", f"no answer ({_printable(str(error.__cause__ or error))})")
-        return Answer("stored")
-
-    def close(self) -> None:
-        self._client.close()
-
-    def _write(self, body: bytes) -> None:
-        missing = {}
-        for route in self._routes:
-            try:
-                self._write_by(route, body)
-            except ApiException as error:
-                if error.status != 404:
-                    raise
-                missing[route] = error
-            else:
-                self._routes.sort(key=lambda each: each != route)
-                return
-        if "database not found" not in _reason(missing[_V1]):
-            raise missing[_V2]
-        name = self.database.bucket.replace("\\", "\\\\").replace('"', '\\"')
-        self._post("/query", {"q": f'CREATE DATABASE "{name}"'})
-        self._write_by(_V1, body)
-
-    def _write_by(self, route: str, body: bytes) -> None:
-        bucket, org = self.database.bucket, self.database.org
-        where = {"bucket": bucket, "org": org} if route == _V2 else {"db": bucket}
-        self._post(route, where | {"precision": "ms"}, body)
-
-    def _post(self, route: str, query: dict[str, str], body: bytes = b"") -> None:
-        headers = {"Content-Type": "text/plain; charset=utf-8"}
-        if body:
-            headers["Content-Encoding"] = "gzip"
-        if self.database.authorization:
-            headers["Authorization"] = self.database.authorization
-        _, _, answered = self._client.api_client.call_api(
-            route, "POST", query_params=list(query.items()), header_params=headers, body=body
+def write(http: httpx.Client, database: Database, lines: list[str]) -> Answer:
+    """It blocks, so it belongs on a thread."""
+    bucket, org = database.bucket, database.org
+    where = {"bucket": bucket, "org": org} if org else {"db": bucket}
+    try:
+        answer = http.post(
+            "/api/v2/write" if org else "/write",
+            params=where | {"precision": "ms"},
+            content=gzip.compress("\n".join(lines).encode(), compresslevel=1),
+            headers={"Content-Type": "text/plain; charset=utf-8", "Content-Encoding": "gzip"},
         )
-        if "html" in answered.get("Content-Type", ""):
-            raise _WebPage
+        if answer.status_code == 404 and "database not found" in answer.text:
+            name = bucket.replace("\\", "\\\\").replace('"', '\\"')
+            answer = http.post("/query", params={"q": f'CREATE DATABASE "{name}"'})
+            if answer.is_success and "error" not in answer.text:
+                return Answer("later")
+            problem = f"the database cannot be created ({_reason(answer)})"
+            return Answer("later", f"{problem}; check the login in --influx")
+    except httpx.HTTPError as error:
+        return Answer("later", f"no answer ({_printable(str(error))})")
+    return _judge(answer, len(lines))
 
 
-def _judge(error: Any, points: int) -> Answer:
-    reason = _reason(error)
-    problem = f"HTTP {error.status}: {reason}"
-    if error.status == 413:
+def _judge(answer: httpx.Response, points: int) -> Answer:
+    status = answer.status_code
+    if answer.is_success:
+        if "html" in answer.headers.get("Content-Type", ""):  # as many servers greet any path
+            return Answer("later", "a web page answered; check the port and the path in --influx")
+        return Answer("stored")
+    problem = f"HTTP {status}: {_reason(answer)}"
+    if status == 413:
         return Answer("too large", problem)
-    if error.status in (400, 422):
-        dropped = re.search(r"dropped=(\d+)", _text(error))
+    if status in (400, 422):
+        dropped = re.search(r"dropped=(\d+)", answer.text)
         counted = int(dropped[1]) if dropped else 0
         return Answer("stored", problem, min(points, counted or points))
-    if error.status in (401, 403):
+    if status in (401, 403):
         problem += "; check the login in --influx"
-    elif error.status == 404:
-        problem += "; check the bucket and org in --influx"
-    return Answer("later", problem, wait_s=_wait_s((error.headers or {}).get("Retry-After")))
+    elif status == 404:
+        problem += "; check the bucket and org in --influx, and give InfluxDB 1 no token or org"
+    return Answer("later", problem, wait_s=_wait_s(answer.headers.get("Retry-After", "0")))
 
 
-def _text(error: Any) -> str:
-    body = error.body or error.reason or ""
-    return body.decode(errors="replace") if isinstance(body, bytes) else str(body)
-
-
-def _reason(error: Any) -> str:
-    text = _text(error)
+def _reason(answer: httpx.Response) -> str:
     try:
-        said = json.loads(text)
-        text = str(said.get("message") or said["error"])
+        said = answer.json()
+        return _printable(str(said.get("message") or said["error"]))
     except (ValueError, KeyError, AttributeError):
-        pass
-    return _printable(text)
+        return _printable(answer.text or answer.reason_phrase)
 
 
 def _printable(text: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text[:200]).strip()
 
 
-def _wait_s(retry_after: str | None) -> float:
+def _wait_s(retry_after: str) -> float:
     """Retry-After is a number of seconds or a date."""
-    if not retry_after:
-        return 0
     try:
         if retry_after.strip().isdecimal():
             return int(retry_after)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hypocaust.base.backoff import Backoff
 from hypocaust.core.telemetry import points
-from hypocaust.services.influx.database import Answer, Connection, Database
+from hypocaust.services.influx.database import Answer, Database, write
 
 BUFFER_POINTS = 200_000
 BATCH_POINTS = 5000
@@ -79,11 +79,11 @@ class Writer:
             self._dropped += 1
 
     def _run(self) -> None:
-        connection = Connection(self.database)
+        http = self.database.client()
         backoff = Backoff(*BACKOFF_S)
         while batch := self._take():
             try:
-                answer = connection.write(batch)
+                answer = write(http, self.database, batch)
             except Exception as error:  # this thread must outlive whatever a server sends
                 answer = Answer("later", f"an answer that was not understood ({error!r})")
             self._settle(batch, answer)
@@ -92,7 +92,7 @@ class Writer:
                 self._closed.wait(min(pause_s, WAIT_MAX_S))
             else:
                 backoff.reset()
-        connection.close()
+        http.close()
 
     def _take(self) -> list[str]:
         """The next batch, which is empty only once the writer is closed."""

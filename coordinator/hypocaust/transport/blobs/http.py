@@ -1,6 +1,6 @@
 """The server's half of a transfer, for any FastAPI route that has already authorised its caller.
 
-HEAD tells an uploader where to resume, PUT takes the rest, and GET serves a file or one range.
+HEAD tells an uploader where to resume, PUT takes the rest, and GET serves a file or a range.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from fastapi import HTTPException, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import FileResponse, StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from hypocaust.store.blobs.errors import BlobError, Busy, TooLarge
@@ -20,7 +20,7 @@ from hypocaust.store.blobs.store import BLOCK_BYTES, BlobStore, Partial
 from hypocaust.transport.blobs.client import OFFSET_HEADER
 
 SILENCE_S = 60
-_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
+_BYTES = "application/octet-stream"
 
 
 @contextmanager
@@ -46,22 +46,19 @@ def serve(
     """Answer GET. A file that turns out to be damaged is deleted, and `spoiled` is called."""
     with as_http_errors():
         file = store.open(digest)
-    size = os.fstat(file.fileno()).st_size
     headers = {"Accept-Ranges": "bytes", "ETag": f'"{digest}"', "X-Content-Type-Options": "nosniff"}
-    part = _range(request.headers.get("Range", ""), size)
-    if part is not None:
-        if not part:
-            file.close()
-            raise HTTPException(416, "no such range", {"Content-Range": f"bytes */{size}"})
-        headers["Content-Range"] = f"bytes {part.start}-{part.stop - 1}/{size}"
-    headers["Content-Length"] = str(len(part or range(size)))
+    if "Range" in request.headers:  # a part cannot be checked here; its reader checks the whole
+        file.close()
+        part = FileResponse(store.path(digest), headers=headers, media_type=_BYTES)
+        part.chunk_size = BLOCK_BYTES
+        return part
 
     def damaged() -> None:
         store.delete(digest)
         spoiled()
 
-    content = _read(file, part) if part else _checked(_read(file, range(size)), digest, damaged)
-    return StreamingResponse(content, 206 if part else 200, headers, "application/octet-stream")
+    headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
+    return StreamingResponse(_checked(file, digest, damaged), 200, headers, _BYTES)
 
 
 def announced(request: Request) -> tuple[int, int]:
@@ -110,34 +107,17 @@ async def _take(request: Request, partial: Partial) -> None:
     await asyncio.to_thread(partial.write, block)
 
 
-def _range(header: str, size: int) -> range | None:
-    """The one range asked for. Anything else is answered with the whole file, as HTTP allows."""
-    match = _RANGE.fullmatch(header)
-    if not match or not any(match.groups()):
-        return None
-    first, last = match.groups()
-    if not first:
-        return range(max(0, size - int(last)), size)
-    return range(int(first), min(size, int(last) + 1) if last else size)
-
-
-async def _read(file: BinaryIO, part: range) -> AsyncIterator[bytes]:
-    with file:
-        file.seek(part.start)
-        for start in part[::BLOCK_BYTES]:
-            yield await asyncio.to_thread(file.read, min(BLOCK_BYTES, part.stop - start))
-
-
 async def _checked(
-    content: AsyncIterator[bytes], digest: str, damaged: Callable[[], None]
+    file: BinaryIO, digest: str, damaged: Callable[[], None]
 ) -> AsyncIterator[bytes]:
     """Runs one block behind, so that a damaged file is gone before its reader can ask again."""
     checksum, held = hashlib.sha256(), b""
-    async for block in content:
-        if held:
-            yield held
-        await asyncio.to_thread(checksum.update, block)
-        held = block
+    with file:
+        while block := await asyncio.to_thread(file.read, BLOCK_BYTES):
+            if held:
+                yield held
+            await asyncio.to_thread(checksum.update, block)
+            held = block
     if checksum.hexdigest() != digest:
         damaged()
     yield held

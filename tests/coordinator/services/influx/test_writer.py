@@ -119,7 +119,7 @@ def test_the_version_2_route_stores_points_on_a_real_server(tmp_path, writer_to)
 
     try:
         until(lambda: listening(port), "VictoriaMetrics to listen")
-        writer = writer_to(f"http://{address}")
+        writer = writer_to(f"http://token@{address}")
         writer.put([line(series("heater", heater="t-1"), {"temp_c": 54.5}, START_MS)])
         assert writer.drain(60)
         found = json.loads(until(exported, "the point"))

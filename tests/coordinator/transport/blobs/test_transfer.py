@@ -132,8 +132,7 @@ async def test_ranges(far):
             ("2-4", 206, b"234"),
             ("7-99", 206, b"789"),
             ("-2", 206, b"89"),
-            ("0-1,4-5", 200, b"0123456789"),
-            ("10-", 416, b'{"detail":"no such range"}'),
+            ("10-", 416, b""),
         ]:
             answer = await client.get(f"{url}/blobs/{digest}", headers={"Range": f"bytes={wanted}"})
             assert (answer.status_code, answer.content) == (status, body)
