@@ -58,6 +58,12 @@ async def long_poll(
             await asyncio.wait_for(changed.wait(), deadline - loop.time())
 
 
+def page_of(items: list[T], cursor: str, limit: int) -> models.Page[T]:
+    """One page of a short list, whose cursor is a place in it."""
+    end = int(cursor) + limit
+    return models.Page(items[int(cursor) : end], str(end) if end < len(items) else None)
+
+
 def show_job(backend: Backend, caller: Account, job: StoredJob) -> models.Job:
     added, counts, spec, core = job.added, job.progress, job.added.spec, backend.fleet.core
     size = len(spec.array.indices)

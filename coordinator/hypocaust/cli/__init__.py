@@ -1,10 +1,12 @@
 """The `hypocaust` command. It finds commands by file name and loads only the one that is run."""
 
-import importlib
+import ast
+import importlib.util
 import io
 import pkgutil
 import sys
 from importlib.metadata import entry_points, version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +27,14 @@ def _command_modules() -> dict[str, str]:
     }
 
 
+def _summary(module: str) -> str:
+    """What a command's file says after its name. Importing them all would take seconds."""
+    spec = importlib.util.find_spec(module)
+    assert spec and spec.origin
+    said = (ast.get_docstring(ast.parse(Path(spec.origin).read_bytes())) or "").split(": ", 1)[-1]
+    return said[:1].upper() + said[1:]
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         print(f"hypocaust {version('hypocaust')}")
@@ -39,7 +49,7 @@ def _root(
     """Heat rooms and hot-water tanks with computers that run other people's jobs."""
 
 
-def build(wanted: str | None = None) -> typer.Typer:
+def build(wanted: str) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -48,13 +58,16 @@ def build(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     modules = _command_modules()
-    for name in [wanted] if wanted in modules else sorted(modules):
-        module = importlib.import_module(modules[name])
-        if isinstance(module.command, typer.Typer):
-            app.add_typer(module.command, name=name)
-        else:
-            settings = getattr(module, "CONTEXT_SETTINGS", None)
-            app.command(name, context_settings=settings)(module.command)
+    if wanted not in modules:
+        for name in sorted(modules):
+            app.command(name, help=_summary(modules[name]))(lambda: None)
+        return app
+    module = importlib.import_module(modules[wanted])
+    if isinstance(module.command, typer.Typer):
+        app.add_typer(module.command, name=wanted)
+    else:
+        settings = getattr(module, "CONTEXT_SETTINGS", None)
+        app.command(wanted, context_settings=settings)(module.command)
     return app
 
 
@@ -62,7 +75,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the terminal
     try:
-        build(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="hypocaust")
+        build(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))(
+            prog_name="hypocaust"
+        )
     except (BadInput, Failure) as error:
         print(f"hypocaust: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)

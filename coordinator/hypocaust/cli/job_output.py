@@ -7,15 +7,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from hypocaust.cli.output import counted, note, plain
+from hypocaust.client import Client
 from hypocaust.client.models import STREAMS, Attempt, Job, Output, Result, Stream
 from hypocaust.client.requests import parse_array
 from hypocaust.wire.codec import decode, encode
-
-if TYPE_CHECKING:
-    from hypocaust.client import Client
 
 _HELD_IN_MEMORY_BYTES = 16 << 20
 _LINE_MAX_BYTES = 1 << 20
@@ -38,7 +35,7 @@ class _Source:
 class Printer:
     """With `several` instances or a `label`, lines are kept whole, and text ends with a newline."""
 
-    def __init__(self, client: "Client", several: bool, label: bool = False) -> None:
+    def __init__(self, client: Client, several: bool, label: bool = False) -> None:
         self._client, self._by_line, self._label = client, several or label, label
         self._sources: dict[tuple[int, Stream], _Source] = {}
         self._attempts: dict[int, int] = {}

@@ -12,6 +12,7 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 JobId = Annotated[int, typer.Argument(metavar="JOB", min=0, max=2**53, show_default=False)]
+JobIds = Annotated[list[int], typer.Argument(metavar="JOB", min=0, max=2**53, show_default=False)]
 Local = Annotated[bool, typer.Option("--local", help="Talk to the site on this machine.")]
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

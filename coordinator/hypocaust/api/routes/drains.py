@@ -8,6 +8,7 @@ from pydantic import Field
 from hypocaust.api.access import Operator, Services
 from hypocaust.api.backend import Backend
 from hypocaust.api.routes.heaters import Id, Keeper, Viewer, no_heater
+from hypocaust.api.views import page_of
 from hypocaust.base.clock import now_ms
 from hypocaust.client import models
 from hypocaust.client.requests import Body, NumberCursor, PageSize
@@ -28,8 +29,7 @@ async def list_drains(
     limit: PageSize = 100,
 ) -> models.Page[models.Drain]:
     found = [each for each in await _drains(backend) if caller.sees_heater(each.heater or "")]
-    end = int(cursor) + limit
-    return models.Page(found[int(cursor) : end], str(end) if end < len(found) else None)
+    return page_of(found, cursor, limit)
 
 
 @router.put("/heaters/{id}/drain")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 
 from hypocaust.api.access import Services
-from hypocaust.api.views import Person
+from hypocaust.api.views import Person, page_of
 from hypocaust.base.clock import now_ms
 from hypocaust.client.models import Page
 from hypocaust.client.requests import NumberCursor, PageSize
@@ -35,5 +35,4 @@ async def list_standings(
             if standing.account == (own[0].parent if own else caller.name):
                 own.insert(0, standing)
         found = own
-    end = int(cursor) + limit
-    return Page(found[int(cursor) : end], str(end) if end < len(found) else None)
+    return page_of(found, cursor, limit)

@@ -1,1 +1,1 @@
-"""One file per command. Each defines `command` and imports heavy packages inside it."""
+"""One file for each command. It defines `command`, and its docstring is its line in `--help`."""

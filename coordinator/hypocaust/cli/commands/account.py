@@ -1,4 +1,4 @@
-"""`hypocaust account`: accounts, their rights and their tokens."""
+"""`hypocaust account`: manage accounts, their rights and their tokens."""
 
 import re
 from collections.abc import Callable
@@ -11,8 +11,9 @@ from typer import Argument, Option
 from hypocaust.base.errors import BadInput
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
-
-_J_PER_KWH = 3_600_000
+from hypocaust.client.remote import connect
+from hypocaust.client.transport import segment
+from hypocaust.core.ledger.rates import J_PER_KWH
 
 command = typer.Typer(no_args_is_help=True, help="Manage accounts, their rights and their tokens.")
 
@@ -93,7 +94,6 @@ def change(
 @command.command("list")
 def list_accounts(local: Local = False, json: Json = False) -> None:
     """List the accounts."""
-    from hypocaust.client.remote import connect
 
     with connect(local) as api:
         accounts = list(api.pages("/v1/accounts", dict[str, Any]))
@@ -107,7 +107,6 @@ def usage(
     json: Json = False,
 ) -> None:
     """Show what an account has used of its budget this month, and of its storage."""
-    from hypocaust.client.remote import connect
 
     if name is None:
         with connect(local) as api:
@@ -158,8 +157,6 @@ def revoke(
 
 
 def _call(local: bool, method: str, *path: str, body: object = None) -> Any:
-    from hypocaust.client.remote import connect
-    from hypocaust.client.transport import segment
 
     with connect(local) as api:
         return api.call(method, "/".join(["/v1/accounts", *map(segment, path)]), body=body)
@@ -213,7 +210,7 @@ def _joules(text: str) -> int:
     word = text.lower().replace(" ", "").removesuffix("kwh")
     if not re.fullmatch(r"([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)(e-[0-9]{1,2})?", word):
         raise units.wrong("--budget-kwh", text, "write a number such as 1200 or 0.5, or none")
-    return round(float(word) * _J_PER_KWH)
+    return round(float(word) * J_PER_KWH)
 
 
 def _cores(text: str) -> int:
@@ -229,7 +226,7 @@ def _bytes(text: str) -> int:
 
 
 def _kwh(joules: int | None) -> str | None:
-    return None if joules is None else f"{joules / _J_PER_KWH:g}"
+    return None if joules is None else f"{joules / J_PER_KWH:g}"
 
 
 def _size(size_bytes: int | None) -> str | None:

@@ -1,4 +1,4 @@
-"""`hypocaust agent`: the service on each compute board."""
+"""`hypocaust agent`: run jobs on a compute board."""
 
 from pathlib import Path
 

@@ -2,16 +2,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, Local, counted, note, plain, print_json
-
-if TYPE_CHECKING:
-    from hypocaust.store.archive import Contents
+from hypocaust.store import archive
+from hypocaust.store.archive import Contents
+from hypocaust.store.database import file_of, parse_url
 
 _NAMED_MAX = 50
 
@@ -26,8 +26,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Save the database, job files, devices and keys. The coordinator may be running."""
-    from hypocaust.store import archive
-    from hypocaust.store.database import file_of, parse_url
 
     home = Home.find().site if local else Home.find()
     url = database or home.database_in_use()
@@ -46,11 +44,11 @@ def command(
     fail_for(contents, f"damaged or missing in {home.blobs}", "everything else is saved")
 
 
-def summary(file: Path, contents: "Contents") -> dict[str, object]:
+def summary(file: Path, contents: Contents) -> dict[str, object]:
     return {"file": file} | asdict(contents) | {"missing_files": contents.missing_files}
 
 
-def fail_for(contents: "Contents", cause: str, rest: str) -> None:
+def fail_for(contents: Contents, cause: str, rest: str) -> None:
     """Name the files that could not be carried, and end with status 1 if there are any."""
     for loss in contents.lost[:_NAMED_MAX]:
         note(f"hypocaust: left out the {loss}")

@@ -7,8 +7,14 @@ from typing import Annotated
 
 import typer
 
+from hypocaust.app.lifetime import run_until_signal, start_log
 from hypocaust.base.errors import BadInput
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, note, print_json
+from hypocaust.install.enrol import authority, enrolment
+from hypocaust.install.enrol.kits import refresh
+from hypocaust.install.enrol.site_broker import KitBroker
+from hypocaust.services import registry
 
 
 def command(
@@ -36,10 +42,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Set up Mosquitto with TLS and a login for each device. Flags are remembered."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.enrol import authority, enrolment
-    from hypocaust.install.enrol.kits import refresh
-    from hypocaust.services import registry
 
     address: dict[str, object] = {"host": host, "listen": listen, "port": port}
     address |= {"local_port": local_port, "api_port": api_port}
@@ -89,8 +91,6 @@ def command(
 
 
 def _site_broker(kit: Path, run: bool, as_json: bool) -> None:
-    from hypocaust.app.lifetime import run_until_signal, start_log
-    from hypocaust.install.enrol.site_broker import KitBroker
 
     broker = KitBroker(kit)
     server, config = broker.settings.server, str(broker.mosquitto.config)

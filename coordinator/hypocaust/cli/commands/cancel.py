@@ -2,13 +2,15 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from hypocaust.cli.output import Json, Local, plain, print_json
+from hypocaust.cli.job_output import summary
+from hypocaust.cli.output import JobIds, Json, Local, plain, print_json
+from hypocaust.client import Client
 
 
 def command(
-    ids: Annotated[list[int], Argument(metavar="JOB", min=0, max=2**53, show_default=False)],
+    ids: JobIds,
     spare_running: Annotated[
         bool, Option("--spare-running", help="Let running instances finish.")
     ] = False,
@@ -16,8 +18,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Cancel jobs. The results that they already have are kept, and what has run is charged."""
-    from hypocaust.cli.job_output import summary
-    from hypocaust.client import Client
 
     with Client(local=local) as client:
         for id in ids:  # A mistyped number cancels nothing.

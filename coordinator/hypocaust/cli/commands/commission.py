@@ -8,7 +8,10 @@ from typing import Annotated
 import typer
 
 from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, note, print_json
+from hypocaust.install.firmware.microcontroller import Microcontroller, find_port
+from hypocaust.install.firmware.sheet import commission
 
 
 def command(
@@ -25,9 +28,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Bind the probes and test the wiring and the link. This switches the element on."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.firmware.microcontroller import Microcontroller, find_port
-    from hypocaust.install.firmware.sheet import commission
 
     if not yes and not sys.stdin.isatty():
         raise BadInput(

@@ -1,20 +1,16 @@
 """`hypocaust delete`: free what ended jobs keep."""
 
-from typing import Annotated
-
-from typer import Argument
-
 from hypocaust.base.errors import BadInput
-from hypocaust.cli.output import Json, Local, print_json
+from hypocaust.cli.output import JobIds, Json, Local, print_json
+from hypocaust.client import Client
 
 
 def command(
-    ids: Annotated[list[int], Argument(metavar="JOB", min=0, max=2**53, show_default=False)],
+    ids: JobIds,
     local: Local = False,
     json: Json = False,
 ) -> None:
     """Delete the logs, results and inputs of jobs that have ended. Their bills stay."""
-    from hypocaust.client import Client
 
     with Client(local=local) as client:
         for id in ids:  # A mistyped number deletes nothing.

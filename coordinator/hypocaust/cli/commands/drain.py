@@ -8,6 +8,9 @@ from typer import Argument, Option
 from hypocaust.base.errors import BadInput
 from hypocaust.cli import units
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
+from hypocaust.client.models import Drain
+from hypocaust.client.remote import connect
+from hypocaust.client.transport import segment
 
 _POLL_S = 0.5
 
@@ -24,9 +27,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Give a heater or a site no more work; its home stays warm. With no name, list drains."""
-    from hypocaust.client.models import Drain
-    from hypocaust.client.remote import connect
-    from hypocaust.client.transport import segment
 
     within_ms = round(units.seconds("--deadline", deadline, least=0) * 1000)
     name = heater or site

@@ -3,18 +3,19 @@
 import os
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hypocaust.base.errors import BadInput
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, note, print_json, print_table
-
-if TYPE_CHECKING:
-    from hypocaust.install.enrol.enrolment import Change
-    from hypocaust.services.registry import Registry
-
-_SITE = "For a site"
+from hypocaust.formats.textfile import quoted
+from hypocaust.install.enrol import enrolment, inventory
+from hypocaust.install.enrol.enrolment import Change
+from hypocaust.install.enrol.kits import refresh
+from hypocaust.services import registry
+from hypocaust.services.registry import Registry
 
 
 def command(
@@ -37,26 +38,18 @@ def command(
     renew: Annotated[
         bool, typer.Option("--renew", help="Give new secrets to the logins that were revoked.")
     ] = False,
-    host: Annotated[
-        str | None, typer.Option(help="Where its devices reach its server.", rich_help_panel=_SITE)
-    ] = None,
+    host: Annotated[str | None, typer.Option(help="Where a site's devices reach it.")] = None,
     listen: Annotated[
-        str | None, typer.Option(help="127.0.0.1 at first; 0.0.0.0 for all.", rich_help_panel=_SITE)
+        str | None, typer.Option(help="A site's address: 127.0.0.1 at first, 0.0.0.0 for all.")
     ] = None,
-    port: Annotated[int | None, typer.Option(help="8883 at first.", rich_help_panel=_SITE)] = None,
+    port: Annotated[int | None, typer.Option(help="A site's MQTT over TLS; 8883 at first.")] = None,
     local_port: Annotated[
-        int | None, typer.Option(help="1883 at first.", rich_help_panel=_SITE)
+        int | None, typer.Option(help="Its MQTT on loopback; 1883 at first.")
     ] = None,
-    api_port: Annotated[
-        int | None, typer.Option(help="8471 at first.", rich_help_panel=_SITE)
-    ] = None,
+    api_port: Annotated[int | None, typer.Option(help="Its HTTPS; 8471 at first.")] = None,
     as_json: Json = False,
 ) -> None:
     """Enrol heaters or a site. Everything is checked first, and a second run changes nothing."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.enrol import enrolment, inventory
-    from hypocaust.install.enrol.kits import refresh
-    from hypocaust.services import registry
 
     home = Home.find().path
     if name is None:
@@ -96,10 +89,8 @@ def command(
 
 
 def _enrol_heaters(
-    fleet: "Registry", name: str, cells: dict[str, str], renew: bool
-) -> "dict[str, Change]":
-    from hypocaust.formats.textfile import quoted
-    from hypocaust.install.enrol import enrolment, inventory
+    fleet: Registry, name: str, cells: dict[str, str], renew: bool
+) -> dict[str, Change]:
 
     wifi_key = os.environ.get("HYPOCAUST_WIFI_KEY", "")
     if "." in name or "/" in name:  # no heater's name has either
@@ -114,7 +105,7 @@ def _enrol_heaters(
     return {entry.id: enrolment.enrol_heater(fleet, entry, renew) for entry in entries}
 
 
-def _list(fleet: "Registry", as_json: bool) -> None:
+def _list(fleet: Registry, as_json: bool) -> None:
     rows = [
         (name, "site", name, [] if site.token else [site.uplink.name])
         for name, site in fleet.sites.items()

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hypocaust.cli.job_output import summary
 from hypocaust.cli.output import JobId, Json, Local, note, plain, print_json
+from hypocaust.client import Client
 
 
 def command(
@@ -17,8 +19,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Save the files that instances left in $HYPOCAUST_RESULTS; for an array, a folder each."""
-    from hypocaust.cli.job_output import summary
-    from hypocaust.client import Client
 
     with Client(local=local) as client:
         job = client.job(id)

@@ -2,16 +2,28 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.progress import Progress
 
 from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.home import Home, write_private
 from hypocaust.cli.output import Json, note, print_json
-
-if TYPE_CHECKING:
-    from hypocaust.install.firmware.bundle import Firmware
-    from hypocaust.install.firmware.microcontroller import Microcontroller
+from hypocaust.client.remote import stored_settings
+from hypocaust.install.firmware import interpreter
+from hypocaust.install.firmware.bundle import Firmware, sha256
+from hypocaust.install.firmware.contents import FLASH, chip_of, files_of, image_of
+from hypocaust.install.firmware.flashing import Flasher
+from hypocaust.install.firmware.microcontroller import (
+    Microcontroller,
+    NoMicroPython,
+    find_port,
+    ports,
+)
+from hypocaust.services import registry
+from hypocaust_firmware.wire.update import BOOT_RECORD, CONFIG
 
 _FIRST_BOOT_S = 30
 
@@ -39,10 +51,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Flash a controller and verify it. Run it again after a pulled cable, or on a spare board."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.firmware.bundle import Firmware
-    from hypocaust.install.firmware.contents import chip_of
-    from hypocaust.services import registry
 
     home = Home.find().path
     if (image or micropython) and not heater:
@@ -60,12 +68,8 @@ def command(
 
 
 def _to_image(
-    home: Path, name: str, firmware: "Firmware", chip: str, file: Path
+    home: Path, name: str, firmware: Firmware, chip: str, file: Path
 ) -> tuple[dict[str, Any], str]:
-    from hypocaust.base.home import write_private
-    from hypocaust.install.firmware.bundle import sha256
-    from hypocaust.install.firmware.contents import FLASH, files_of, image_of
-    from hypocaust.services import registry
 
     fleet = registry.read(home)
     files = files_of(home, fleet, fleet.heater(name), firmware, fleet.serial)
@@ -81,14 +85,7 @@ def _to_image(
 
 def _connect(
     device: str | None, micropython: Path | None, chip: str, erase: bool
-) -> "Microcontroller":
-    from hypocaust.install.firmware import interpreter
-    from hypocaust.install.firmware.microcontroller import (
-        Microcontroller,
-        NoMicroPython,
-        find_port,
-        ports,
-    )
+) -> Microcontroller:
 
     if micropython:
         interpreter.check_image(micropython, chip)
@@ -116,16 +113,8 @@ def _connect(
 
 
 def _to_board(
-    home: Path, name: str | None, firmware: "Firmware", board: "Microcontroller", erase: bool
+    home: Path, name: str | None, firmware: Firmware, board: Microcontroller, erase: bool
 ) -> tuple[dict[str, Any], str]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from hypocaust.client.remote import stored_settings
-    from hypocaust.install.firmware.contents import chip_of, files_of
-    from hypocaust.install.firmware.flashing import Flasher
-    from hypocaust.services import registry
-    from hypocaust_firmware.wire.update import BOOT_RECORD, CONFIG
 
     flasher = Flasher(board)
     was = flasher.identity()

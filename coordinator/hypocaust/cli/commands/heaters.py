@@ -1,15 +1,15 @@
-"""`hypocaust heaters`: each heater's latest report."""
+"""`hypocaust heaters`: show each heater's latest report."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from hypocaust.cli.output import Json, Local, note, print_json, print_table
 from hypocaust.cli.units import celsius, span
-
-if TYPE_CHECKING:
-    from hypocaust.client import Heater
+from hypocaust.client.models import Drain, Heater
+from hypocaust.client.remote import connect
+from hypocaust.client.transport import segment
 
 
 def command(
@@ -19,9 +19,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List heaters with their temperature, power and faults."""
-    from hypocaust.client.models import Drain, Heater
-    from hypocaust.client.remote import connect
-    from hypocaust.client.transport import segment
 
     with connect(local) as api:
         found = [api.call("GET", f"/v1/heaters/{segment(name)}", Heater) for name in names or ()]
@@ -36,7 +33,7 @@ def command(
         print_table(headers.split(), (_row(heater, drained) for heater in found))
 
 
-def _row(heater: "Heater", drained: set[tuple[str, str | None]]) -> list[str]:
+def _row(heater: Heater, drained: set[tuple[str, str | None]]) -> list[str]:
     if not heater.online:
         state = f"silent {span(max(1, time.time() - heater.seen_ms / 1000))}"
     elif (heater.site, None) in drained or (heater.site, heater.id) in drained:

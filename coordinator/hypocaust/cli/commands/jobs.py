@@ -1,16 +1,14 @@
-"""`hypocaust jobs`: what is queued, why it waits, and how it ended."""
+"""`hypocaust jobs`: show what is queued, why it waits, and how it ended."""
 
 import shlex
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from hypocaust.cli.output import Json, Local, note, print_json, print_table, when
-
-if TYPE_CHECKING:
-    from hypocaust.client import Job
+from hypocaust.client import Client, Job
 
 _NAME_WIDTH = 40
 
@@ -29,7 +27,6 @@ def command(
     json: Json = False,
 ) -> None:
     """List jobs, newest first, with the reason each one waits."""
-    from hypocaust.client import Client
 
     with Client(local=local) as client:
         found = client.jobs(unfinished=unfinished or priority, account=account)
@@ -50,12 +47,12 @@ def command(
         note(f"these are the newest {limit}; --limit 0 shows all")
 
 
-def _name(job: "Job") -> str:
+def _name(job: Job) -> str:
     name = job.name or shlex.join(job.command)
     return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."
 
 
-def _print_jobs(jobs: "list[Job]") -> None:
+def _print_jobs(jobs: list[Job]) -> None:
     headers = "JOB ACCOUNT STATE DONE RUNNING FAILED PRIORITY SUBMITTED NAME REASON"
     rows = (
         (
@@ -67,7 +64,7 @@ def _print_jobs(jobs: "list[Job]") -> None:
     print_table(headers.split(), rows)
 
 
-def _print_factors(jobs: "list[Job]") -> None:
+def _print_factors(jobs: list[Job]) -> None:
     factors = list(dict.fromkeys(factor for job in jobs for factor in job.factors))
     rows = (
         [job.id, job.account, job.waiting, job.priority, when(job.submitted_ms)]

@@ -1,16 +1,16 @@
-"""`hypocaust logs`: what a job's instances printed."""
+"""`hypocaust logs`: print what a job's instances printed."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from hypocaust.base.errors import BadInput, Failure
+from hypocaust.cli.job_output import Printer, in_order, show_set_aside, summary
 from hypocaust.cli.output import JobId, Json, Local, note, print_json
-
-if TYPE_CHECKING:
-    from hypocaust.cli.job_output import Printer
-    from hypocaust.client import Attempt, Client, Job
+from hypocaust.client import Attempt, Client, Job, Output
+from hypocaust.client.polling import LINGER_S
+from hypocaust.client.requests import parse_array
 
 
 def command(
@@ -25,9 +25,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Print a job's output: its stdout on stdout, and its stderr on stderr."""
-    from hypocaust.cli.job_output import Printer, in_order, show_set_aside, summary
-    from hypocaust.client import Client
-    from hypocaust.client.polling import LINGER_S
 
     with Client(local=local) as client:
         job = client.job(id)
@@ -54,8 +51,7 @@ def command(
             note(f"hypocaust: {summary(job)}")
 
 
-def _find_attempt(client: "Client", job: "Job", index: int | None, number: int) -> "Attempt":
-    from hypocaust.client.requests import parse_array
+def _find_attempt(client: Client, job: Job, index: int | None, number: int) -> Attempt:
 
     if index is None and job.instances > 1:
         raise BadInput(f"--attempt: job {job.id} is an array; choose an instance with --index")
@@ -66,11 +62,8 @@ def _find_attempt(client: "Client", job: "Job", index: int | None, number: int) 
     raise BadInput(f"--attempt: instance {index} has no attempt {number} that has ended")
 
 
-def _print_live(
-    client: "Client", printer: "Printer", id: int, index: int | None, follow: bool
-) -> None:
+def _print_live(client: Client, printer: Printer, id: int, index: int | None, follow: bool) -> None:
     """A person would rather see the latest output, and a program must have all of it."""
-    from hypocaust.client import Output
 
     skip = sys.stdout.isatty() or not follow
 

@@ -3,7 +3,7 @@
 import filecmp
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -11,10 +11,14 @@ from hypocaust.base.errors import BadInput
 from hypocaust.base.home import Home
 from hypocaust.cli.commands.backup import fail_for, summary
 from hypocaust.cli.output import Json, Local, counted, note, plain, print_json, when
-
-if TYPE_CHECKING:
-    from hypocaust.store.archive import Unpacked
-    from hypocaust.store.backup import Loaded
+from hypocaust.client.transport import Transport
+from hypocaust.install.enrol.restoring import restore_files
+from hypocaust.store import archive, backup
+from hypocaust.store.archive import Unpacked, holds_anything
+from hypocaust.store.backup import Loaded
+from hypocaust.store.blobs.store import BlobStore
+from hypocaust.store.database import InUse, Unavailable, parse_url
+from hypocaust.store.store import Store
 
 _LOAD_TIMEOUT_S = 86_400  # It saves every job file first.
 
@@ -34,8 +38,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Load a backup into either kind of database. The coordinator may be running."""
-    from hypocaust.install.enrol.restoring import restore_files
-    from hypocaust.store import archive
 
     home = Home.find().site if local else Home.find()
     with archive.unpacked(file, home) as found:
@@ -57,11 +59,7 @@ def command(
     fail_for(contents, "damaged or missing in the backup", "everything else is restored")
 
 
-def _load(found: "Unpacked", home: Home, url: str, replace: bool, save: bool) -> "Loaded":
-    from hypocaust.client.transport import Transport
-    from hypocaust.store import archive, backup
-    from hypocaust.store.database import InUse, Unavailable, parse_url
-    from hypocaust.store.store import Store
+def _load(found: Unpacked, home: Home, url: str, replace: bool, save: bool) -> Loaded:
 
     try:
         store = Store(url)
@@ -90,13 +88,11 @@ def _load(found: "Unpacked", home: Home, url: str, replace: bool, save: bool) ->
             return backup.Loaded(saved, backup.load(connection, found.database))
 
 
-def _bring_files(found: "Unpacked", home: Home, url: str, replace: bool) -> bool:
+def _bring_files(found: Unpacked, home: Home, url: str, replace: bool) -> bool:
     """Job files only add to what is here, so they go first: the database will claim them.
 
     Returns whether the rest of the restore would replace anything.
     """
-    from hypocaust.store.archive import holds_anything
-    from hypocaust.store.blobs.store import BlobStore
 
     here = (
         home.path / name

@@ -4,7 +4,11 @@ from typing import Annotated
 
 import typer
 
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, print_json
+from hypocaust.install.enrol import enrolment
+from hypocaust.install.enrol.kits import refresh
+from hypocaust.services import registry
 
 
 def command(
@@ -15,10 +19,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Cancel logins, and drop whoever is connected with them. The heater goes on heating."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.enrol import enrolment
-    from hypocaust.install.enrol.kits import refresh
-    from hypocaust.services import registry
 
     home = Home.find().path
     with registry.editing(home) as fleet:

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hypocaust.base.errors import Failure
+from hypocaust.base.home import Home
 from hypocaust.cli.output import Json, note, print_json, print_table
-
-if TYPE_CHECKING:
-    from hypocaust.install.rollout.waves import Rollout
+from hypocaust.install.rollout import driver
+from hypocaust.install.rollout.waves import Rollout
 
 
 def command(
@@ -40,15 +40,12 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Update the controllers' firmware. If interrupted, run it again: it takes up where it was."""
-    from hypocaust.base.home import Home
-    from hypocaust.install.rollout import driver as shell
-    from hypocaust.install.rollout.waves import Rollout
 
-    sizes, tolerance = shell.parse_waves(waves), shell.parse_share("--max-failures", max_failures)
-    targets = shell.targets(Home.find().path, heaters or [], site, firmware, drain_s, prove_s)
+    sizes, tolerance = driver.parse_waves(waves), driver.parse_share("--max-failures", max_failures)
+    targets = driver.targets(Home.find().path, heaters or [], site, firmware, drain_s, prove_s)
     rollout = Rollout(targets, sizes, tolerance, wait_s * 1000, dry_run)
     shown: dict[str, str] = {}
-    shell.run(rollout, lambda: _show_progress(rollout, shown))
+    driver.run(rollout, lambda: _show_progress(rollout, shown))
     _report(rollout, next(iter(targets.values())).bundle.version, as_json)
 
     left = Counter(each.outcome for each in targets.values())
@@ -59,7 +56,7 @@ def command(
         raise Failure(f"the rollout {how}: {counts}")
 
 
-def _show_progress(rollout: "Rollout", shown: dict[str, str]) -> None:
+def _show_progress(rollout: Rollout, shown: dict[str, str]) -> None:
     for name, target in rollout.targets.items():
         state = target.state if target.outcome == "waiting" else target.outcome
         if (target.wave or target.state) and state not in ("", "not-tried", shown.get(name)):
@@ -67,7 +64,7 @@ def _show_progress(rollout: "Rollout", shown: dict[str, str]) -> None:
             note(f"{f'wave {target.wave}' if target.wave else 'earlier'}: {name} {state}")
 
 
-def _report(rollout: "Rollout", version: str, as_json: bool) -> None:
+def _report(rollout: Rollout, version: str, as_json: bool) -> None:
     headings = ("id", "was", "wave", "outcome", "reason", "sent_bytes")
     rows = [
         (name, each.was, each.wave, each.outcome, each.reason, each.sent_bytes)

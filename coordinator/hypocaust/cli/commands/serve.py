@@ -1,4 +1,4 @@
-"""`hypocaust serve`: the coordinator."""
+"""`hypocaust serve`: run the coordinator, with its queue, API and built-in site."""
 
 from pathlib import Path
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from hypocaust.base.errors import BadInput, Failure
-from hypocaust.cli import units
+from hypocaust.cli import household, units
 from hypocaust.cli.output import Json, Local, note, plain, print_json, print_table
+from hypocaust.client import Client
 from hypocaust_firmware.wire.settings import MODES
 
 _BOOST_MAX_S = 86_400
@@ -50,8 +51,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Change a heater's settings; with no flag, show them. What you leave out stays as it is."""
-    from hypocaust.cli import household
-    from hypocaust.client import Client
 
     def read(parse: Callable[[str, str], object], flag: str, text: str | None) -> object:
         return None if text is None else parse(flag, text)
@@ -97,12 +96,11 @@ def command(
 
 
 def _show(settings: dict[str, Any], json: bool) -> None:
-    from hypocaust.cli.household import describe
 
     if json:
         print_json(settings)
     else:
-        print_table([], describe(settings, time.time()))
+        print_table([], household.describe(settings, time.time()))
 
 
 def _mode(flag: str, text: str) -> str:

@@ -1,13 +1,13 @@
-"""`hypocaust share`: each account's share, its usage, and the factor that comes of them."""
+"""`hypocaust share`: show each account's share, its usage and its factor."""
 
 from hypocaust.cli.output import Json, print_json, print_table
+from hypocaust.client.remote import connect
+from hypocaust.core.ledger.rates import J_PER_KWH
+from hypocaust.policies.order import Standing
 
 
 def command(json: Json = False) -> None:
     """Show fair-share: a factor above 0.5 means that an account has had less than its share."""
-    from hypocaust.client.remote import connect
-    from hypocaust.core.ledger.rates import J_PER_KWH
-    from hypocaust.policies.order import Standing
 
     with connect() as api:
         standings = list(api.pages("/v1/share", Standing))

@@ -1,4 +1,4 @@
-"""`hypocaust site`: a site on its building's own server."""
+"""`hypocaust site`: run a site on its building's own server."""
 
 from pathlib import Path
 

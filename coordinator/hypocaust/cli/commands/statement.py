@@ -1,4 +1,4 @@
-"""`hypocaust statement`: a customer's bill or a home's refund, as a table, JSON or CSV."""
+"""`hypocaust statement`: state a customer's bill or a home's refund."""
 
 import calendar
 import csv
@@ -6,16 +6,18 @@ import re
 import sys
 from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from hypocaust.base.errors import BadInput
 from hypocaust.cli.output import Json, Local, note, plain, print_json, print_table
 from hypocaust.cli.units import wrong
-
-if TYPE_CHECKING:
-    from hypocaust.core.ledger.statement import SolarStatement, Statement
+from hypocaust.client.remote import connect
+from hypocaust.core.ledger.rates import J_PER_KWH
+from hypocaust.core.ledger.statement import SolarStatement, Statement
+from hypocaust.formats.tables.cells import safe_cell
+from hypocaust.formats.tables.times import day_comes_first, parse_time
 
 _OF_HOMES_ONLY = ("filler_j", "idle_j", "resistance_j", "payable_j")
 
@@ -41,8 +43,6 @@ def command(
     json: Json = False,
 ) -> None:
     """State energy and money for whole days of UTC: your own, or for an operator every bill."""
-    from hypocaust.client.remote import connect
-    from hypocaust.core.ledger.statement import SolarStatement, Statement
 
     if sum((account is not None, job is not None, home is not None, homes, solar)) > 1:
         raise BadInput("give only one of --account, --job, --home, --homes and --solar")
@@ -89,7 +89,6 @@ def _period(month: str | None, first: str | None, last: str | None) -> tuple[dat
 
 
 def _day(flag: str, text: str | None) -> date | None:
-    from hypocaust.formats.tables.times import day_comes_first, parse_time
 
     try:
         return None if text is None else parse_time(text, day_comes_first([text])).date()
@@ -97,9 +96,8 @@ def _day(flag: str, text: str | None) -> date | None:
         raise wrong(flag, text or "", "write a date such as 2025-03-31") from None
 
 
-def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, Any]]:
+def _rows(found: Statement | SolarStatement, digits: int) -> list[dict[str, Any]]:
     """Each line and then the total, with energy in kWh and only the columns that apply."""
-    from hypocaust.core.ledger.rates import J_PER_KWH
 
     is_bill = getattr(found, "kind", "") == "bill"
     items = getattr(found, "items", "")
@@ -117,9 +115,8 @@ def _rows(found: "Statement | SolarStatement", digits: int) -> list[dict[str, An
     return rows
 
 
-def _print_csv(found: "Statement | SolarStatement") -> None:
+def _print_csv(found: Statement | SolarStatement) -> None:
     """Without the total, so that a column can be summed."""
-    from hypocaust.formats.tables.cells import safe_cell
 
     *rows, total = _rows(found, 7)
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -128,8 +125,7 @@ def _print_csv(found: "Statement | SolarStatement") -> None:
         writer.writerow(map(safe_cell, [found.first_day, found.last_day, *row.values()]))
 
 
-def _print_table(found: "Statement | SolarStatement") -> None:
-    from hypocaust.core.ledger.statement import Statement
+def _print_table(found: Statement | SolarStatement) -> None:
 
     title, unpriced = "Solar accounts", None
     if isinstance(found, Statement):

@@ -1,18 +1,20 @@
 """`hypocaust submit`: queue a job."""
 
 import contextlib
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from hypocaust.base.errors import Failure
 from hypocaust.cli import units
+from hypocaust.cli.job_output import Printer, in_order, summary
 from hypocaust.cli.output import Json, note, plain, print_json
-
-if TYPE_CHECKING:
-    from hypocaust.client import Client, Job
+from hypocaust.client import Client, Job
+from hypocaust.client.polling import LINGER_S
+from hypocaust.client.requests import parse_array
 
 # The first word that is not one of our flags begins the job's own command line.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -69,8 +71,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Queue a job, and print its id."""
-    from hypocaust.client import Client
-    from hypocaust.client.requests import parse_array
 
     try:
         parse_array(array)
@@ -119,11 +119,7 @@ def _jobs(given: list[str] | None) -> list[int]:
     return [int(word) for word in units.words(given)]
 
 
-def _see_through(client: "Client", job: "Job", json: bool) -> None:
-    from dataclasses import asdict
-
-    from hypocaust.cli.job_output import Printer, in_order, summary
-    from hypocaust.client.polling import LINGER_S
+def _see_through(client: Client, job: Job, json: bool) -> None:
 
     results = in_order(job, client.results(job.id, wait=True, linger_s=LINGER_S))
     try:
@@ -144,7 +140,7 @@ def _see_through(client: "Client", job: "Job", json: bool) -> None:
         raise Failure(plain(summary(job)))
 
 
-def _explain_a_slow_start(client: "Client", job: "Job") -> None:
+def _explain_a_slow_start(client: Client, job: Job) -> None:
     with contextlib.suppress(Failure):
         try:
             client.wait(job.id, _EXPLAIN_AFTER_S)

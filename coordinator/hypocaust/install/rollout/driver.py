@@ -1,11 +1,11 @@
 """Drives a rollout: bundles and signs, then passes the core's messages through the coordinator."""
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+from hypocaust.base.clock import monotonic_ms
 from hypocaust.base.errors import BadInput
 from hypocaust.client.remote import connect
 from hypocaust.formats.textfile import quoted
@@ -70,15 +70,11 @@ def run(rollout: Rollout, watch: Callable[[], None]) -> None:
     after = None
     with connect() as api:
         while outbox or not rollout.finished:
-            outbox += rollout.tick(_now_ms())
+            outbox += rollout.tick(monotonic_ms())
             send, outbox = outbox[:_SEND_MAX], outbox[_SEND_MAX:]
             body = {"send": [asdict(each) for each in send], "after": after}
             news = api.call("POST", "/v1/updates", News, body=body)
             after = news.count
             for heard in news.heard:
-                outbox += rollout.hear(_now_ms(), heard.heater, heard.status)
+                outbox += rollout.hear(monotonic_ms(), heard.heater, heard.status)
             watch()
-
-
-def _now_ms() -> int:
-    return time.monotonic_ns() // 1_000_000
