@@ -1,4 +1,5 @@
 import os
+import time
 
 from hypocaust.base.home import Home
 from hypocaust.wire.work import Ending
@@ -10,7 +11,7 @@ def test_replaced_checkpoints_go_early_only_where_they_would_not_fit(home):
     def script(attempt):
         if attempt.id.number < 4:
             saved = api.file("state", bytes(attempt.id[:3]) * 100)
-            os.utime(api.blobs.path(saved.digest), (1, 1))
+            os.utime(api.blobs.path(saved.digest), (time.time() - 1200,) * 2)  # too new to expire
             files.setdefault(attempt.id.job, []).append(saved.digest)
             return Ending(attempt.id, "killed", checkpoint=(saved,))
         return None
