@@ -91,13 +91,15 @@ class Tally:
             self._twice(record.job, record.index, "ended twice")
             return
         job.ended.add(record.index)
-        self.ended[record.state] += 1
         started_ms, result = job.started_ms.pop(record.index, None), self._ending
-        if record.state == "cancelled" or record.number is None:
+        stands = result is not None and result.id[:3] == (record.job, record.index, record.number)
+        given_up = record.state == "failed" and started_ms is None and not stands
+        self.ended["cancelled" if given_up else record.state] += 1  # like those never granted
+        if given_up or record.state == "cancelled" or record.number is None:
             if started_ms is not None:  # its job was closed, so it does not go back to the queue
                 self._count_kill(record, started_ms)
             return
-        if result is None or result.id[:3] != (record.job, record.index, record.number):
+        if result is None or not stands:
             detail = f"instance {record.index} of job {record.job} ended with no stored result"
             self._checks.fail("lost-instance", detail)
             return
