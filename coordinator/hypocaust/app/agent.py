@@ -27,7 +27,7 @@ async def run_agent(
     runner: Runner | None = None,
     spool: Spool | None = None,
 ) -> None:
-    """Runs until it is cancelled, and then hands its work back."""
+    """Run an agent until it is cancelled, and then hand its work back."""
     broker, site = _addresses(options)
     link = Link(broker, f"{options.heater}.{options.board}")
     config = BoardConfig(

@@ -206,7 +206,7 @@ def _site_config(options: HostOptions) -> SiteConfig:
 
 
 def _next_boot(home: Path) -> int:
-    """The clock keeps it rising on a new disk, and the file when the clock is wrong."""
+    """The site's boot number. The clock raises it on a new disk, and the file without a clock."""
     file, boot = home / "boot", clock.now_ms()
     with contextlib.suppress(OSError, ValueError):
         boot = max(boot, int(file.read_text()) + 1)

@@ -22,7 +22,7 @@ def start_log(level: int = logging.INFO) -> None:
 
 
 def run_until_signal(main: Coroutine[Any, Any, T]) -> T | None:
-    """None means that a signal ended it. Its clean-up is not interrupted by another."""
+    """Run `main`, or give None if a signal ends it. A second signal spares its clean-up."""
 
     async def supervised() -> T | None:
         task = asyncio.create_task(main)

@@ -4,7 +4,7 @@ import random
 
 
 class Backoff:
-    """Each pause is twice the last, less up to half at random, so that peers fall out of step."""
+    """Pauses that double, each cut by up to half at random so that peers fall out of step."""
 
     def __init__(self, first_s: float, longest_s: float) -> None:
         self._first_s, self._longest_s = first_s, longest_s

@@ -16,7 +16,7 @@ PREFIX = "HYPOCAUST_"
 
 
 class Options(BaseModel):
-    """Declare anything that holds a password as SecretStr."""
+    """A service's options. Declare anything that holds a password as SecretStr."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 

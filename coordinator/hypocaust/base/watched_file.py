@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class WatchedFile(Generic[T]):
-    """`parse` raises BadInput for a file that it cannot use. `subject` names what it holds."""
+    """A file and its parser, which may raise BadInput. `subject` names the content in the log."""
 
     def __init__(self, path: Path, parse: Callable[[Path], T], subject: str) -> None:
         self.path, self._parse, self._subject = path, parse, subject

@@ -33,7 +33,7 @@ class _Source:
 
 
 class Printer:
-    """With `several` instances or a `label`, lines are kept whole, and text ends with a newline."""
+    """Prints output. With `several` instances or a `label`, only whole lines are printed."""
 
     def __init__(self, client: Client, several: bool, label: bool = False) -> None:
         self._client, self._by_line, self._label = client, several or label, label

@@ -52,8 +52,9 @@ __all__ = [
 
 
 class Client:
-    """Without `url` and `token` it looks where the commands do. `ca` is a PEM file to trust.
+    """A connection to a coordinator or a site.
 
+    Without `url` and `token` it looks where the commands do. `ca` is a PEM file to trust.
     With `local` it talks to the site on this machine, and its jobs and their data stay there.
     """
 

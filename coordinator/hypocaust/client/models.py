@@ -21,7 +21,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
-    """To get the next page, pass `next` as `cursor`. It is null on the last."""
+    """Part of a list. For the next, pass `next` as `cursor`; it is null on the last."""
 
     items: list[T]
     next: str | None
@@ -123,7 +123,7 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Heater:
-    """Its latest report, which is old if it is not online."""
+    """A heater's latest report, which is old if it is not online."""
 
     id: str
     site: str

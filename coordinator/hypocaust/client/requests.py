@@ -80,7 +80,7 @@ def _distinct(files: Files) -> Files:
 
 
 class Body(BaseModel):
-    """A misspelt field is refused: ignoring it could drop a limit that the caller relies on."""
+    """A request's body. A misspelt field is refused, since ignoring it could drop a limit."""
 
     model_config = ConfigDict(extra="forbid")
 

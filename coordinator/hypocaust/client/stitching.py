@@ -28,7 +28,7 @@ class _Shown:
 
 
 class Stitcher:
-    """`read` gives a result's whole stream. `on_gap` hears of each live stream that has one."""
+    """Joins live pieces to results. `read` gives a whole stream; `on_gap` hears of each gap."""
 
     def __init__(
         self,

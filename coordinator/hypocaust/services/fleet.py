@@ -45,7 +45,7 @@ class Forbidden(Refused):
 
 
 class FleetService:
-    """Use it only on the event loop. Each new core is given a fresh `policy()` and `order()`."""
+    """The fleet, on the event loop. Each new core is given a fresh `policy()` and `order()`."""
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class Signals:
-    """One event a job. Take it before looking, so that a change in between is not missed."""
+    """A wake-up for each job. Take it before looking, so that no change in between is missed."""
 
     def __init__(self) -> None:
         self._events: WeakValueDictionary[int, asyncio.Event] = WeakValueDictionary()

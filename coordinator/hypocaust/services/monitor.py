@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Monitor:
-    """Alarms are watched with or without a database, because the status page shows them."""
+    """Samples alarms and points. It runs without InfluxDB too, for the status page."""
 
     def __init__(
         self,

@@ -69,11 +69,11 @@ class EnrolledHeater(_Record):
     household: Login
     update_key: str = Field(default_factory=lambda: secrets.token_hex(32), repr=False)
 
-    def adopt_probes(self, on_board: dict[str, Any]) -> None:
+    def adopt_probes(self, on_controller: dict[str, Any]) -> None:
         """Keep what was bound by commissioning on a machine without this registry."""
         found = self.probes | {
             role: probe["rom"]
-            for role, probe in on_board.items()
+            for role, probe in on_controller.items()
             if "rom" in probe and role not in self.config.get("probes", {})
         }
         if self.suits(found):
@@ -84,7 +84,7 @@ class EnrolledHeater(_Record):
         return self.config | {"probes": self.config.get("probes", {}) | bound}
 
     def suits(self, probes: dict[str, str]) -> bool:
-        """Whether a board would boot with these probes. No update could mend one that does not."""
+        """Whether a controller would boot with these probes. No update mends one that fails."""
         try:
             installation.check(self.config_with(probes))
         except ValueError:

@@ -13,7 +13,7 @@ _RETRY_S = 5
 
 
 class SettingsCopies:
-    """Factory settings never replace a copy."""
+    """Writes the copies in batches. Factory settings never replace one."""
 
     def __init__(self, store: Store, heaters: HeaterDirectory) -> None:
         self._store = store

@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class SiteService:
-    """`relay` passes what heaters say on to a fleet that is elsewhere."""
+    """A site, on the event loop. `relay` passes what heaters say to a fleet elsewhere."""
 
     def __init__(
         self,

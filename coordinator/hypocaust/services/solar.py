@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class SolarService:
-    """A site's forecast from the API stands over the file's until it is withdrawn."""
+    """The sites' forecasts. One from the API stands over the file's until it is withdrawn."""
 
     def __init__(self, store: Store, fleet: FleetService, rates: Rates, file: Path | None) -> None:
         self.feed = SolarFeed(rates, now_ms())

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class StorageKeeper:
-    """Use it only on the event loop."""
+    """Counts and frees what accounts store. Use it only on the event loop."""
 
     def __init__(
         self, store: Store, accounts: Accounts, fleet: FleetService, blobs: BlobStore

@@ -10,7 +10,7 @@ from hypocaust.store.store import Store
 
 
 class TermsKeeper:
-    """`terms` is replaced and never changed, since a statement may be reading the old."""
+    """Holds each day's terms. They are replaced, never changed: a statement may be reading."""
 
     def __init__(self, store: Store, accounts: Accounts, rates: Rates) -> None:
         self._store, self._accounts, self._rates = store, accounts, rates

@@ -73,7 +73,7 @@ def command(
     seen_by_devices = {"host", "port", "api_port", "ca"}
     moved = server.model_dump(include=seen_by_devices) != before.model_dump(include=seen_by_devices)
     if moved and (fleet.heaters or fleet.sites):
-        notes.append("Boards and kits hold the old address; flash and copy them again.")
+        notes.append("Controllers and kits hold the old address; flash and copy them again.")
     files = {"config": kits.mosquitto.config, "serve": kits.serve_file, "ca": kits.ca_of("main")}
     if as_json:
         print_json({"host": server.host, "port": server.port} | files)

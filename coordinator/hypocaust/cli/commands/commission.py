@@ -16,7 +16,7 @@ from hypocaust.install.firmware.sheet import commission
 
 def command(
     device: Annotated[
-        str | None, typer.Option(help="The board's serial port, if several are plugged in.")
+        str | None, typer.Option(help="The controller's serial port, if several are plugged in.")
     ] = None,
     rebind: Annotated[
         bool, typer.Option("--rebind", help="Forget which DS18B20 was which, and find out again.")
@@ -43,11 +43,11 @@ def command(
     def ask(question: str) -> bool | None:
         return None if yes else typer.confirm(question, default=None, err=True)
 
-    with Microcontroller(port) as board:
+    with Microcontroller(port) as controller:
         try:
-            sheet = commission(home, board, rebind, note, ask)
+            sheet = commission(home, controller, rebind, note, ask)
         except BaseException:
-            if board.keep_held:
+            if controller.keep_held:
                 note("The heater is stopped until its next power-on.")
             raise
     file = folder / f"{sheet.heater}-{sheet.at.replace(':', '')}.txt"

@@ -1,4 +1,4 @@
-"""`hypocaust flash`: put the firmware and one heater's identity on a board, or in an image."""
+"""`hypocaust flash`: put the firmware and a heater's identity on a controller."""
 
 import time
 from pathlib import Path
@@ -31,26 +31,26 @@ _FIRST_BOOT_S = 30
 def command(
     heater: Annotated[
         str | None,
-        typer.Argument(help="An enrolled heater; by default, what the board already is."),
+        typer.Argument(help="An enrolled heater; by default, what the controller already is."),
     ] = None,
     device: Annotated[
-        str | None, typer.Option(help="The board's serial port, if several are plugged in.")
+        str | None, typer.Option(help="The controller's serial port, if several are plugged in.")
     ] = None,
     micropython: Annotated[
-        Path | None, typer.Option(help="A .bin or .uf2 image, written if the board has none.")
+        Path | None, typer.Option(help="A .bin or .uf2 image, written if the controller has none.")
     ] = None,
     image: Annotated[
-        Path | None, typer.Option(help="Write a filesystem image for a factory, not a board.")
+        Path | None, typer.Option(help="Write a filesystem image for a factory, not a controller.")
     ] = None,
     firmware: Annotated[
         Path | None, typer.Option(help="The firmware's sources; by default, this release's.")
     ] = None,
     erase: Annotated[
-        bool, typer.Option("--erase", help="First wipe the board, safety latches included.")
+        bool, typer.Option("--erase", help="First wipe the controller, safety latches included.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Flash a controller and verify it. Run it again after a pulled cable, or on a spare board."""
+    """Flash a controller and verify it. Run it again after a pulled cable, or on a spare."""
 
     home = Home.find().path
     if (image or micropython) and not heater:
@@ -62,8 +62,8 @@ def command(
     if image and heater:
         summary, text = _to_image(home, heater, compiled, chip, image)
     else:
-        with _connect(device, micropython, chip, erase) as board:
-            summary, text = _to_board(home, heater, compiled, board, erase)
+        with _connect(device, micropython, chip, erase) as controller:
+            summary, text = _to_controller(home, heater, compiled, controller, erase)
     print_json(summary) if as_json else print(text)
 
 
@@ -112,17 +112,19 @@ def _connect(
     return Microcontroller(port, _FIRST_BOOT_S)
 
 
-def _to_board(
-    home: Path, name: str | None, firmware: Firmware, board: Microcontroller, erase: bool
+def _to_controller(
+    home: Path, name: str | None, firmware: Firmware, controller: Microcontroller, erase: bool
 ) -> tuple[dict[str, Any], str]:
 
-    flasher = Flasher(board)
+    flasher = Flasher(controller)
     was = flasher.identity()
     name = name or was
     if name is None:
-        raise BadInput("this board is new, so name its heater, as in `hypocaust flash tank-1`")
+        raise BadInput("this controller is new, so name its heater, as in `hypocaust flash tank-1`")
     if was not in (None, name) and not erase:
-        raise BadInput(f"the board on {board.port} is {was}; to make it {name}, give --erase")
+        raise BadInput(
+            f"the controller on {controller.port} is {was}; to make it {name}, give --erase"
+        )
     with registry.editing(home) as fleet:
         heater = fleet.heater(name)
         fleet.serial = max(fleet.serial, flasher.stored(BOOT_RECORD).get("serial", 0))
@@ -151,7 +153,7 @@ def _to_board(
         note(f"{name} has no Wi-Fi; enrol it with --wifi-ssid to reach the fleet.")
     if not heater.probes and "main" not in heater.config.get("probes", {}):
         text += "\nOnce it is wired: hypocaust commission"
-    summary = {"heater": name, "version": firmware.version, "device": board.port}
+    summary = {"heater": name, "version": firmware.version, "device": controller.port}
     return summary | {
         "files": flashed.files,
         "written": flashed.written,

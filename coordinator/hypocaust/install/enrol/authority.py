@@ -23,7 +23,7 @@ _PEM = serialization.Encoding.PEM
 
 
 class Authority:
-    """Made on first use, in `folder`. A lost one is never replaced unasked: boards trust it."""
+    """The CA in `folder`, made on first use. Devices trust it, so it is never remade unasked."""
 
     def __init__(self, folder: Path) -> None:
         self.ca_file, key_file = folder / "ca.pem", folder / "ca.key"

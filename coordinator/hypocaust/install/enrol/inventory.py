@@ -31,8 +31,8 @@ _DEFAULT = object()
 _UNIT = re.compile(r"(.*\d)\s*[°º]?\s*([a-df-z][a-z]*3?)\.?")
 _FOREIGN_UNITS = {"gal", "gallon", "gallons", "btu", "hp", "ohm", "ohms", "kwh", "kelvin"}
 _TOTAL = re.compile(r"(.* )?((sub)?tota(l|ls|le|al)|sum|summe|somme|gesamt)( .*|:)?", re.IGNORECASE)
-# A control's file lies first on the board's path, and would hide a module of the same name.
-_BOARD_MODULES = sys.stdlib_module_names | {
+# A control's file lies first on the controller's path, and would hide a module of the same name.
+_CONTROLLER_MODULES = sys.stdlib_module_names | {
     *("machine", "micropython", "network", "onewire", "tls", "vfs", "esp32", "rp2"),
     PACKAGE,
 }
@@ -248,7 +248,7 @@ class _Reading:
         if not file.is_file():
             raise ValueError(f"control {quoted(name)}: there is no file {quoted(str(file))}")
         if not re.fullmatch(r"[A-Za-z]\w{0,31}", file.stem, re.ASCII) or (
-            file.stem in _BOARD_MODULES or (INSTALLED / "control" / file.name).exists()
+            file.stem in _CONTROLLER_MODULES or (INSTALLED / "control" / file.name).exists()
         ):
             raise ValueError(
                 f"control {quoted(name)}: rename it with letters, digits and _, "

@@ -1,4 +1,4 @@
-"""The firmware as a board stores it: compiled modules and a manifest of their hashes.
+"""The firmware as a controller stores it: compiled modules and a manifest of their hashes.
 
 The sources are read as data, never imported, so a bundle can be of any version.
 """
@@ -52,7 +52,7 @@ class Bundle:
 
     @property
     def mpy(self) -> int:
-        """The bytecode's version, which the board's MicroPython must share."""
+        """The bytecode's version, which the controller's MicroPython must share."""
         return next(iter(self.files.values()))[1]
 
     def offer(
@@ -96,7 +96,9 @@ class Firmware:
                 raise BadInput(f"{path}: name a module with up to 32 letters, digits and _")
         bundle = Bundle(self.version, files)
         if len(bundle.manifest) > update.MANIFEST_MAX_BYTES:
-            raise BadInput(f"{self._folder} has {len(files)} modules, more than a board can list")
+            raise BadInput(
+                f"{self._folder} has {len(files)} modules, more than a controller can list"
+            )
         return bundle
 
     def outside_control(self, name: str) -> Path | None:
@@ -110,7 +112,7 @@ class Firmware:
 
 
 def compile_package(folder: Path, package: str) -> dict[str, bytes]:
-    """A package's modules, shrunk for a board's heap and compiled, by their paths on the board."""
+    """A package's modules, shrunk for a controller's heap and compiled, by their paths there."""
     files = {
         ".".join([package, *file.relative_to(folder).with_suffix("").parts]): file
         for file in sorted(folder.rglob("*.py"))

@@ -23,12 +23,12 @@ _PAIRS = {"tank": ("main", "upper"), "room": ("main", "sink")}  # the second is 
 _LINK_PROBLEMS = {
     "wifi-key": "the access point refused the Wi-Fi key; correct wifi_key, then flash again",
     "no-access-point": "no access point has that name; check wifi_ssid, and that it offers 2.4 GHz",
-    "wifi": "the board could not join Wi-Fi; check wifi_ssid and the signal",
+    "wifi": "the controller could not join Wi-Fi; check wifi_ssid and the signal",
     "no-clock": "Wi-Fi works, but no time server answers, and TLS needs the date; check ntp",
     "unknown-host": "Wi-Fi works, but the broker's name does not resolve; check `broker --host`",
     "unreachable": "Wi-Fi works, but the broker does not answer; check that it runs, its --listen "
     "and the firewall",
-    "certificate": "the broker's certificate is not the one this board trusts; flash it again",
+    "certificate": "the broker's certificate is not the one it trusts; flash it again",
     "login": "Wi-Fi and TLS work, but the broker refused the login; if it was renewed, flash again",
 }
 # Whether there is heat with (the relay alone, the contactor alone, both) switched on.
@@ -72,7 +72,7 @@ class _Stop(Exception):
 
 
 class Commissioning:
-    """`ask` puts a question to the installer, and gives None when nobody is there to answer."""
+    """The checks of one heater. `ask` questions the installer, and gives None without one."""
 
     def __init__(
         self,

@@ -58,7 +58,7 @@ def files_of(
         _CA: der_of(Kits(home, registry).ca_of(heater.site)),
         update.CONFIG: json.dumps(config_of(registry, heater)).encode(),
         update.BOOT_RECORD: json.dumps(record).encode(),
-        MAIN: firmware.main,  # last: a board without it starts nothing
+        MAIN: firmware.main,  # last: a controller without it starts nothing
     }
 
 

@@ -1,4 +1,4 @@
-"""The tools of the `flash` extra, which a coordinator that never touches a board can do without."""
+"""The tools of the `flash` extra, which a coordinator that flashes nothing can do without."""
 
 import importlib
 from typing import Any
@@ -12,5 +12,5 @@ def needed(module: str) -> Any:
     except ImportError:
         raise Failure(
             f"{module.partition('.')[0]} is not installed; install hypocaust[flash], "
-            "which brings the tools for boards"
+            "which brings the tools for controllers"
         ) from None

@@ -1,7 +1,7 @@
-"""Makes a board's files equal a heater's, and proves it by hash.
+"""Makes a controller's files equal a heater's, and proves it by hash.
 
 Only what differs is written, so a second run finishes what a pulled cable left. `main.py` goes
-first and comes back last: a half-written board starts nothing, and its outputs stay off.
+first and comes back last: a half-written controller starts nothing, and its outputs stay off.
 """
 
 import contextlib
@@ -28,17 +28,17 @@ class Flashed:
 
 
 class Flasher:
-    def __init__(self, board: Microcontroller) -> None:
-        self._board = board
-        self._held = board.listing()
+    def __init__(self, controller: Microcontroller) -> None:
+        self._controller = controller
+        self._held = controller.listing()
 
     def stored(self, path: str) -> dict[str, Any]:
         with contextlib.suppress(ValueError, TypeError):
-            return dict(json.loads(self._board.read(path))) if path in self._held else {}
+            return dict(json.loads(self._controller.read(path))) if path in self._held else {}
         return {}
 
     def identity(self) -> str | None:
-        """The heater that the board was last flashed as."""
+        """The heater that the controller was last flashed as."""
         name = self.stored(update.CONFIG).get("id")
         return name if is_name(name) else None
 
@@ -49,16 +49,18 @@ class Flasher:
         return any(path.startswith(f"{_DATA}/settings.") for path in self._held)
 
     def check(self, name: str, chip: str, files: Mapping[str, bytes]) -> None:
-        platform, mpy = self._board.evaluate("(sys.platform, getattr(sys.implementation,'_mpy',0))")
+        platform, mpy = self._controller.evaluate(
+            "(sys.platform, getattr(sys.implementation,'_mpy',0))"
+        )
         if _CHIPS.get(platform, chip) != chip:
             raise BadInput(
-                f"{name} is enrolled with chip {chip}, but this board is {platform}; "
+                f"{name} is enrolled with chip {chip}, but this controller is {platform}; "
                 "plug in the right one, or enrol it with the right --chip"
             )
         needed = next(data[1] for path, data in files.items() if path.endswith(".mpy"))
         if mpy & 0xFF != needed:
             raise Failure(
-                f"this board's MicroPython cannot run bytecode {needed}; "
+                f"this controller's MicroPython cannot run bytecode {needed}; "
                 "give a current image to --micropython, with --erase"
             )
 
@@ -79,12 +81,12 @@ class Flasher:
         changed = [path for path, data in files.items() if self._held.get(path) != sha256(data)]
         self._remove([MAIN] * (MAIN in self._held) + stale)
         for folder in sorted(folders - self._held.keys()):
-            self._board.run(f"os.mkdir({folder!r})")
+            self._controller.run(f"os.mkdir({folder!r})")
         body = {path: data for path, data in files.items() if path != MAIN}
         done, total = 0, sum(len(body[path]) for path in changed if path in body)
         for path in changed:
             if path in body:
-                self._board.write(path, body[path])
+                self._controller.write(path, body[path])
                 done += len(body[path])
                 progress(done, total)
         self._verify(body)
@@ -92,25 +94,23 @@ class Flasher:
 
     def restore(self, settings: Mapping[str, Any]) -> None:
         """The firmware's own code writes the record, so that its format is known in one place."""
-        self._board.enter(update.SLOTS[0])
-        self._board.run(
+        self._controller.enter(update.SLOTS[0])
+        self._controller.run(
             "import json\nfrom hypocaust_firmware.drivers.records import Records\n"
             f"Records({_DATA!r}).save('settings', json.loads({json.dumps(settings)!r}))"
         )
 
     def finish(self, files: Mapping[str, bytes]) -> None:
-        self._board.write(MAIN, files[MAIN])
+        self._controller.write(MAIN, files[MAIN])
         self._verify({MAIN: files[MAIN]})
-        self._board.restart()
+        self._controller.restart()
 
     def _verify(self, files: Mapping[str, bytes]) -> None:
-        self._held = self._board.listing()
+        self._held = self._controller.listing()
         for path, data in files.items():
             if self._held.get(path) != sha256(data):
-                raise Failure(
-                    f"{path} reads back wrong; flash again, and if it still does, change the board"
-                )
+                raise Failure(f"{path} reads back wrong; flash again, or change the controller")
 
     def _remove(self, paths: list[str]) -> None:
         for path in paths:
-            self._board.run(f"os.{'remove' if self._held.pop(path) else 'rmdir'}({path!r})")
+            self._controller.run(f"os.{'remove' if self._held.pop(path) else 'rmdir'}({path!r})")

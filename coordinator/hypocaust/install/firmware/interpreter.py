@@ -1,4 +1,4 @@
-"""Puts MicroPython itself on a new board: esptool for an ESP32, a UF2 copy for a Pico W."""
+"""Puts MicroPython itself on a new controller: esptool for an ESP32, a UF2 copy for a Pico W."""
 
 import shutil
 import subprocess
@@ -44,7 +44,7 @@ def copy_uf2(image: Path, drive: Path) -> None:
     try:
         shutil.copyfile(image, drive / "micropython.uf2")
     except OSError as error:
-        if drive.exists():  # the board drops its drive as soon as it has the last block
+        if drive.exists():  # the controller drops its drive as soon as it has the last block
             raise Failure(f"cannot copy {image} to {drive}: {error.strerror}") from None
 
 

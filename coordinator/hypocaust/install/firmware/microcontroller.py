@@ -56,18 +56,22 @@ def find_port(device: str | None) -> str:
     if device:
         if not os.path.exists(device):
             others = ", ".join(ports()) or "none; check that the cable carries data"
-            raise BadInput(f"--device {device} does not exist; boards plugged in: {others}")
+            raise BadInput(f"--device {device} does not exist; controllers plugged in: {others}")
         return device
     found = ports()
     if not found:
-        raise Failure("no board is plugged in; check that the cable carries data, or give --device")
+        raise Failure(
+            "no controller is plugged in; check that the cable carries data, or give --device"
+        )
     if len(found) > 1:
-        raise BadInput(f"several boards are plugged in; choose with --device {' or '.join(found)}")
+        raise BadInput(
+            f"several controllers are plugged in; choose with --device {' or '.join(found)}"
+        )
     return found[0]
 
 
 class Microcontroller:
-    """Held at its prompt, with outputs off and no watchdog, until `restart`."""
+    """A chip held at its prompt, with outputs off and no watchdog, until `restart`."""
 
     def __init__(self, port: str, wait_s: float = 0) -> None:
         self.port = port
@@ -130,7 +134,7 @@ class Microcontroller:
                 self._link.serial.timeout = _SILENCE_S
                 return
         raise NoMicroPython(
-            f"no MicroPython answers on {self.port}; for a new board, give "
+            f"no MicroPython answers on {self.port}; for a new controller, give "
             "`flash --micropython FILE` an image from micropython.org/download"
         )
 
@@ -142,15 +146,15 @@ class Microcontroller:
             said = error.error_output.strip().splitlines()[-1]
             full = said.startswith("OSError") and ("28" in said or "ENOSPC" in said)
             raise Failure(
-                "the board's flash is full" if full else f"the board said {said!r}"
+                "the controller's flash is full" if full else f"the controller said {said!r}"
             ) from None
         except (self._errors.TransportError, OSError, ValueError, struct.error, termios.error):
             raise Failure(
-                f"lost the board on {self.port}; check its cable and run the same command again"
+                f"lost the controller on {self.port}; replug it and run the same command again"
             ) from None
 
     def run(self, code: str, timeout_s: float = _SILENCE_S) -> str:
-        """Run code on the board, and return what it printed."""
+        """Run code on the controller, and return what it printed."""
         with self._talking():
             printed, complaint = self._link.exec_raw(code, timeout=timeout_s)
             if complaint:
@@ -162,7 +166,7 @@ class Microcontroller:
         return ast.literal_eval(printed.splitlines()[-1])
 
     def listing(self) -> dict[str, str]:
-        """Each file's SHA-256 as the board reads it, and "" for each folder after its files."""
+        """Each file's SHA-256 as the chip reads it, and "" for each folder after its files."""
         return dict(map(ast.literal_eval, self.run("listing('')").splitlines()))
 
     def read(self, path: str) -> bytes:
@@ -210,4 +214,4 @@ def _why_closed(port: str) -> str:
             return "permission denied; join the group that owns it (often dialout) and log in again"
         if error.errno in (errno.EBUSY, errno.EAGAIN):
             return "another program has it open; close that"
-    return "it is not a serial port, or the board is unplugged"
+    return "it is not a serial port, or the controller is unplugged"

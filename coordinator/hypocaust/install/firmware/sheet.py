@@ -44,54 +44,56 @@ class Sheet:
 
 
 class SerialBench:
-    def __init__(self, board: Microcontroller, slot: str) -> None:
-        self._board = board
-        board.enter(slot)
-        board.run("from hypocaust_firmware.boot.bench import Bench\nbench = Bench()")
+    def __init__(self, controller: Microcontroller, slot: str) -> None:
+        self._controller = controller
+        controller.enter(slot)
+        controller.run("from hypocaust_firmware.boot.bench import Bench\nbench = Bench()")
 
     def read(self) -> Readings:
-        return dict(self._board.evaluate("bench.read()"))
+        return dict(self._controller.evaluate("bench.read()"))
 
     def pulse(
         self, on: dict[str, int], seconds: int, stop_at_mc: dict[str, int]
     ) -> tuple[int, Readings]:
         call = f"bench.pulse({on!r}, {seconds}, {stop_at_mc!r})"
-        lasted_ms, readings = self._board.evaluate(call, seconds + _SLACK_S)
+        lasted_ms, readings = self._controller.evaluate(call, seconds + _SLACK_S)
         return lasted_ms, readings
 
     def link(self, seconds: int) -> str:
-        return str(self._board.evaluate(f"bench.link({seconds})", seconds + _SLACK_S))
+        return str(self._controller.evaluate(f"bench.link({seconds})", seconds + _SLACK_S))
 
 
 def commission(
     home: Path,
-    board: Microcontroller,
+    controller: Microcontroller,
     rebind: bool,
     say: Callable[[str], None],
     ask: Callable[[str], bool | None],
 ) -> Sheet:
-    flasher = Flasher(board)
+    flasher = Flasher(controller)
     name = flasher.identity()
     if name is None or not flasher.holds(MAIN):
-        raise BadInput(f"the board on {board.port} has no firmware; run `hypocaust flash` first")
+        raise BadInput(
+            f"the controller on {controller.port} has no firmware; run `hypocaust flash` first"
+        )
     registry, config = registries.read(home), flasher.stored(update.CONFIG)
     enrolled = name in registry.heaters  # on an installer's laptop, nothing is
     if enrolled:
         _check_fresh(name, config, config_of(registry, registry.heater(name)))
     slot = flasher.stored(update.BOOT_RECORD).get("active", update.SLOTS[0])
-    header = board.read(f"{slot}/{update.MANIFEST}").decode().partition("\n")[0]
+    header = controller.read(f"{slot}/{update.MANIFEST}").decode().partition("\n")[0]
 
     say(f"Commissioning {name}")
-    run = Commissioning(config, SerialBench(board, slot), say, ask, rebind)
-    board.keep_held = True
+    run = Commissioning(config, SerialBench(controller, slot), say, ask, rebind)
+    controller.keep_held = True
     run.run()
     if run.safe:
         if enrolled:
             with registries.editing(home) as registry:
                 registry.heater(name).probes = run.bound
         config["probes"] |= {role: {"rom": rom} for role, rom in run.bound.items()}
-        board.write(update.CONFIG, json.dumps(config).encode())
-        board.restart()
+        controller.write(update.CONFIG, json.dumps(config).encode())
+        controller.restart()
     return Sheet(
         heater=name,
         version=header.removeprefix(update.MANIFEST_HEADER),
@@ -107,4 +109,6 @@ def _check_fresh(name: str, flashed: dict[str, Any], enrolled: dict[str, Any]) -
     """A stale login or probe is for the checks to find; stale pins or limits would mislead them."""
     for key in sorted({*flashed, *enrolled} - {"broker", "update_key", "probes"}):
         if flashed.get(key) != enrolled.get(key):
-            raise BadInput(f"{name}'s {key} changed since this board was flashed; flash it again")
+            raise BadInput(
+                f"{name}'s {key} changed since this controller was flashed; flash it again"
+            )

@@ -46,7 +46,7 @@ class Target:
 
 @dataclass(slots=True)
 class Rollout:
-    """`sizes` are the waves' sizes, a float being a share of all; the last one repeats."""
+    """An update in waves of `sizes`, a float being a share of all; the last size repeats."""
 
     targets: dict[str, Target]
     sizes: Sequence[int | float]

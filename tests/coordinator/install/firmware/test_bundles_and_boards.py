@@ -66,7 +66,7 @@ def test_esptool_understands_our_arguments_and_gets_as_far_as_the_port(tmp_path)
 def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
     plugged = [SimpleNamespace(device="/dev/ttyS0", vid=None)]
     monkeypatch.setattr(microcontroller.list_ports, "comports", lambda: plugged)
-    with pytest.raises(Failure, match="no board"):
+    with pytest.raises(Failure, match="no controller"):
         microcontroller.find_port(None)
     plugged.append(SimpleNamespace(device="/dev/ttyACM0", vid=0x2E8A))
     assert microcontroller.find_port(None) == "/dev/ttyACM0"
