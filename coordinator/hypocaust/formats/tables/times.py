@@ -5,6 +5,7 @@ dateutil reads a cell's date and its time of day apart, since a column repeats b
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 
@@ -24,11 +25,18 @@ _CLOCK = re.compile(
     r"\d\d?(?:[:.H]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?|(?= ?[AP]))(?: ?[AP]\.?M\.?)?"
     r"[ (]*[A-Z]{0,4}(?:[-+][\d:]+)?\)?"  # the zone
 )
-_DATE_AND_CLOCK = re.compile(rf"(.*?\d\d)(?:T|,? | AT )({_CLOCK.pattern})")
+_DATE_AND_CLOCK = re.compile(rf"(.*?\d)(?:T|,? | AT )({_CLOCK.pattern})")
+_ISO = re.compile(r"(19|20)\d\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[-+]\d\d:\d\d)?")
 _COMPACT = re.compile(r"^((?:19|20)\d{6})[:T ]?(\d\d):?(\d\d)(?::?(\d\d))?")  # PVGIS's
 _DAY_AND_MONTH = re.compile(r"(?:[A-Z]+\.?,? )?(\d\d?)([-/. ])(\d\d?)\2\d\d")
 _MONTH = "JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC"
 _DATE_LIKE = re.compile(rf"((MON|TUE|WED|THU|FRI|SAT|SUN)\w*\.?,? )?(\d|({_MONTH})\w*\.?[- ]\d)")
+
+
+class _Spellings(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """dateutil's own choice of a century moves with today's date."""
+        return year if century_specified or year >= 100 else year + (1900 if year >= 70 else 2000)
 
 
 def _plain(cell: str) -> str:
@@ -59,6 +67,9 @@ def time_of_day_s(cell: str) -> float | None:
 
 def parse_time(cell: str, day_first: bool | None) -> datetime:
     """The moment, with a zone only if the cell gives one. 01.02.2024 is day first by default."""
+    if _ISO.fullmatch(cell):  # forty times as fast, for the spelling of most long files
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
     text = _plain(cell)
     if re.fullmatch(r"1\d{9}(\.\d+|\d{3})?", text):
         return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC)
@@ -86,9 +97,9 @@ def _date(text: str, day_first: bool) -> datetime:
     numbers = _DAY_AND_MONTH.match(text)
     if not (numbers or re.search(rf"^\d{{4}}[-/.]|^\d{{8}}$|{_MONTH}", text)):
         raise ValueError("nothing shows which number is the day")
-    day, other = (
-        parser.parse(text, dayfirst=bool(numbers) and day_first, default=d) for d in _DEFAULTS
-    )
+    text = re.sub(rf"({_MONTH})[A-Z]*", r"\1", text)
+    spellings = _Spellings(dayfirst=bool(numbers) and day_first)
+    day, other = (parser.parse(text, spellings, default=d, tzinfos=_zone) for d in _DEFAULTS)
     if day != other or day.year not in _YEARS or day != datetime(day.year, day.month, day.day):
         raise ValueError("not a whole date")
     if numbers and day.day != int(numbers[1 if day_first else 3]):
@@ -101,8 +112,9 @@ def _clock(text: str) -> tuple[timedelta, timezone | None]:
     if not _CLOCK.fullmatch(text):
         raise ValueError("not a time of day")
     text = re.sub(r"^(\d+)[.H](\d\d)", r"\1:\2", text)
-    text = re.sub(r"^(\d+:\d\d)\.(\d\d)\b", r"\1:\2", text)
+    text = re.sub(r"^(\d+:\d\d)\.(\d\d)(?!\d)", r"\1:\2", text)
     text = re.sub(r"[()]|[A-Z]{3,4}(?=[-+]\d)", " ", text)  # dateutil puts UTC+1 west of Greenwich
+    text = re.sub(r"(?<=\d) ?([AP])\.?M\.?", r" \1M ", text)
     text, days = re.subn(r"^24:00(:00)?(?![:\d])", "0:00", text)
     moment = parser.parse(text, default=_DEFAULTS[0], tzinfos=_zone)
     offset = moment.utcoffset()

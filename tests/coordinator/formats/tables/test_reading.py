@@ -63,6 +63,7 @@ def test_every_way_of_saving_gives_the_same_table(tmp_path, saved):
         "13.01.2024 19:00 (CET)",
         "2024-01-13T18:00:00.000Z",
         "1705168800",
+        "13. Januar 2024 6 p.m.",
         "1705168800000",
         "13 Jan 2024 19h00 UTC+1",
         "2024-01-13T24:00+06:00",
@@ -156,3 +157,8 @@ def test_text_never_becomes_a_formula_and_numbers_stay_numbers():
 def test_a_short_file_is_read_right_in_every_encoding(tmp_path, text, encoding):
     (tmp_path / "f").write_bytes(text.encode(encoding))
     assert read_text(tmp_path / "f", MIB) == text
+
+
+def test_short_days_and_years_do_not_depend_on_todays_date():
+    found = table("time;litres", "2024/1/2 06:34;1", "2 Jan 75;1", "2 Jan 69;1").times("time")
+    assert found == [datetime(2024, 1, 2, 6, 34), datetime(1975, 1, 2), datetime(2069, 1, 2)]
