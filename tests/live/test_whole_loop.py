@@ -9,9 +9,9 @@ import paho.mqtt.client as paho
 
 from hypocaust_firmware.wire.fields import NO_CLASS
 from hypocaust_hil.rig.bench import wired
-from hypocaust_hil.rig.live import LiveHeater
 from hypocaust_hil.rig.targets import Interpreter
 from tests.support import program, until
+from tests.support.live_heater import LiveHeater
 from tests.support.services import Services
 
 CORES, CORE_W, SPEED = 2, 500, 60  # the board and its water live this much faster than the rest

@@ -17,8 +17,8 @@ import tty
 from pathlib import Path
 
 from hypocaust_hil.rig.bench import wired
-from hypocaust_hil.rig.live import LiveHeater
 from tests.support import program
+from tests.support.live_heater import LiveHeater
 
 _BOOT = Path(__file__).with_name("virtual_board_boot.py")
 _HARD_RESET = 42

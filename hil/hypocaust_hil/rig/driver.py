@@ -12,7 +12,7 @@ from hypocaust_firmware.wire import topics, update
 from hypocaust_hil.rig.bench import wired
 from hypocaust_hil.rig.live import Live
 from hypocaust_hil.rig.lockstep import Lockstep
-from hypocaust_hil.rig.mosquitto import own_broker
+from hypocaust_hil.rig.mosquitto import Mosquitto
 from hypocaust_hil.rig.rig import Rig
 from hypocaust_hil.rig.targets import Device, Interpreter
 from hypocaust_hil.sim.driver import CoreDriver, Driver, Message, Send, find_control
@@ -91,7 +91,7 @@ class Rigs(contextlib.ExitStack):
     def __init__(self, speed: int | None = None, device: str | None = None) -> None:
         super().__init__()
         self._speed, self._device = speed, device
-        self._broker = self.enter_context(own_broker()) if speed else None
+        self._broker = self.enter_context(Mosquitto()).broker if speed else None
         self.rigs: list[Rig] = []
         with contextlib.suppress(ValueError, OSError):  # each interpreter takes two descriptors
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

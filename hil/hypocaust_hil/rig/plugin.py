@@ -35,7 +35,7 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
     from hypocaust_hil.rig.heater import HeaterUnderTest
     from hypocaust_hil.rig.live import Live
     from hypocaust_hil.rig.lockstep import Lockstep
-    from hypocaust_hil.rig.mosquitto import own_broker
+    from hypocaust_hil.rig.mosquitto import Mosquitto
     from hypocaust_hil.rig.rig import Rig
     from hypocaust_hil.rig.targets import Device, Interpreter
     from hypocaust_hil.rig.vessel import Vessel
@@ -58,7 +58,7 @@ def make_heater(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Heate
         made: Rig
         if rig == "live":
             broker, speed = (
-                stack.enter_context(own_broker()),
+                stack.enter_context(Mosquitto()).broker,
                 request.config.getoption("--rig-speed"),
             )
             made = Live(values, target or Interpreter(), broker, speed, records, unix_s)

@@ -12,8 +12,8 @@ import pytest
 
 from hypocaust.install.enrol.authority import Authority, der_of
 from hypocaust_hil.rig.bench import wired
-from hypocaust_hil.rig.live import LiveHeater
 from tests.support import ROOT, free_port, program, until
+from tests.support.live_heater import LiveHeater
 from tests.support.mosquitto import Mosquitto
 
 UPLINK = """

@@ -30,7 +30,7 @@ from hypocaust.wire.heater import Pull, Throttle
 from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM
 from hypocaust_firmware.wire.topics import PULL, THROTTLE, heater_topic
 from hypocaust_hil.studies.bench.dask_task import no_op
-from hypocaust_hil.studies.bench.services import NO_OP, Rig, cpu_s, machine, spread
+from hypocaust_hil.studies.bench.services import NO_OP, Services, cpu_s, machine, spread
 
 HEATERS = 16
 CORES = 64
@@ -48,27 +48,31 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
     our_rates: list[float] = []
     their_rates: dict[str, list[float]] = {"default": [], "unqueued": []}
     dask: Any = distributed
-    with Rig() as rig:
-        boards = rig.helper(_boards, rig.folder)
+    with Services() as services:
+        boards = services.helper(_boards, services.folder)
         cluster = dask.LocalCluster(
             n_workers=_DASK_WORKERS,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            local_directory=str(rig.folder / "dask"),
+            local_directory=str(services.folder / "dask"),
             silence_logs=logging.ERROR,
         )
-        theirs = rig.enter_context(dask.Client(rig.enter_context(cluster)))
-        rig.until(lambda: len(list(rig.client.heaters())) == HEATERS, "the heaters")
-        _our_rate(rig, min(instances, _WARM_UP))
+        theirs = services.enter_context(dask.Client(services.enter_context(cluster)))
+        services.until(lambda: len(list(services.client.heaters())) == HEATERS, "the heaters")
+        _our_rate(services, min(instances, _WARM_UP))
         default = theirs.run_on_scheduler(lambda dask_scheduler: dask_scheduler.WORKER_SATURATION)
         _their_rate(theirs, min(instances, _WARM_UP), default)
 
-        parts = {"serve": rig.serve.pid, "agents": boards, "mosquitto": rig.mosquitto.pid}
+        parts = {
+            "serve": services.serve.pid,
+            "agents": boards,
+            "mosquitto": services.mosquitto.process.pid,
+        }
         before_s = {name: cpu_s(id) for name, id in parts.items()}
         for _ in range(rounds):
-            our_rates.append(_our_rate(rig, instances))
+            our_rates.append(_our_rate(services, instances))
             their_rates["unqueued"].append(_their_rate(theirs, instances, math.inf))
             their_rates["default"].append(_their_rate(theirs, instances, default))
         cpu_us = {
@@ -77,7 +81,7 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         }
         delays_ms: dict[str, list[float]] = {"hypocaust": [], "dask": []}
         for _ in range(samples):
-            delays_ms["hypocaust"] += rig.start_delays_ms(1, _PAUSE_S)
+            delays_ms["hypocaust"] += services.start_delays_ms(1, _PAUSE_S)
             delays_ms["dask"].append(_their_delay_ms(theirs))
 
     their_rate = {name: statistics.median(each) for name, each in their_rates.items()}
@@ -94,10 +98,10 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
     }
 
 
-def _our_rate(rig: Rig, count: int) -> float:
+def _our_rate(services: Services, count: int) -> float:
     began_s = time.perf_counter()
-    job = rig.client.submit(NO_OP, array=f"1-{count}", estimate_s=0.001)
-    results = rig.client.results(job.id, wait=True)
+    job = services.client.submit(NO_OP, array=f"1-{count}", estimate_s=0.001)
+    results = services.client.results(job.id, wait=True)
     completed = {result.index for result in results if result.state == "completed"}
     took_s = time.perf_counter() - began_s
     if len(completed) != count:

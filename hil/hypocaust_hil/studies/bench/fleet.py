@@ -11,7 +11,7 @@ import psutil
 from hypocaust.base.clock import now_ms
 from hypocaust.client import Refused
 from hypocaust_hil.studies.bench import crowd, decisions
-from hypocaust_hil.studies.bench.services import Rig, allow_open_files, cpu_s, machine, spread
+from hypocaust_hil.studies.bench.services import Services, allow_open_files, cpu_s, machine, spread
 
 _SETTLE_S = 3
 _JOB_PAUSE_S = 0.05
@@ -39,22 +39,22 @@ def run(
 
 
 def _reports(size: int, seconds: float) -> dict[str, Any]:
-    with Rig() as rig:
-        rig.helper(crowd.shared_connection, size)
-        rig.until(lambda: _knows(rig, size - 1), "every heater to be heard", 600)
+    with Services() as services:
+        services.helper(crowd.shared_connection, size)
+        services.until(lambda: _knows(services, size - 1), "every heater to be heard", 600)
         time.sleep(min(_SETTLE_S, seconds))
         began_ms = now_ms()
-        reports_cores = _cores(rig, lambda: time.sleep(seconds))
+        reports_cores = _cores(services, lambda: time.sleep(seconds))
         delays_ms: list[float] = []
 
         def jobs() -> None:
             until_s = time.monotonic() + seconds / 2
             while not delays_ms or time.monotonic() < until_s:
-                delays_ms.extend(rig.start_delays_ms(1, _JOB_PAUSE_S))
+                delays_ms.extend(services.start_delays_ms(1, _JOB_PAUSE_S))
 
-        busy_cores = _cores(rig, jobs)
-        memory_bytes = psutil.Process(rig.serve.pid).memory_info().rss
-        heard = sum(heater.seen_ms >= began_ms for heater in rig.client.heaters())
+        busy_cores = _cores(services, jobs)
+        memory_bytes = psutil.Process(services.serve.pid).memory_info().rss
+        heard = sum(heater.seen_ms >= began_ms for heater in services.client.heaters())
         return {
             "heaters": size,
             "heard": heard,  # while measuring; fewer than all means that reports were lost or late
@@ -67,28 +67,30 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
 
 def _storm(size: int, report_s: float) -> dict[str, Any]:
     connected = multiprocessing.get_context("spawn").RawValue("i", 0)
-    with Rig() as rig:
-        rig.helper(crowd.own_connections, size, report_s, connected)
-        rig.until(lambda: connected.value == size and _knows(rig, size - 1), "all to connect")
+    with Services() as services:
+        services.helper(crowd.own_connections, size, report_s, connected)
+        services.until(
+            lambda: connected.value == size and _knows(services, size - 1), "all to connect"
+        )
         time.sleep(min(_SETTLE_S, report_s))
-        rig.kill_broker()
-        rig.until(lambda: connected.value == 0, "the heaters to miss the broker")
-        began_ms, before_s = now_ms(), cpu_s(rig.serve.pid)
-        rig.start_broker()
-        rig.until(lambda: connected.value == size, "all to reconnect", 600)
+        services.mosquitto.kill()
+        services.until(lambda: connected.value == 0, "the heaters to miss the broker")
+        began_ms, before_s = now_ms(), cpu_s(services.serve.pid)
+        services.mosquitto.start()
+        services.until(lambda: connected.value == size, "all to reconnect", 600)
         connected_s = (now_ms() - began_ms) / 1000
         time.sleep(min(_SETTLE_S, report_s))
-        spent_s = cpu_s(rig.serve.pid) - before_s
-        seen_ms = [heater.seen_ms for heater in rig.client.heaters()]
+        spent_s = cpu_s(services.serve.pid) - before_s
+        seen_ms = [heater.seen_ms for heater in services.client.heaters()]
         heard_at_once = sum(each >= began_ms for each in seen_ms)
 
         def all_heard() -> bool:
             time.sleep(1)
-            return all(heater.seen_ms >= began_ms for heater in rig.client.heaters())
+            return all(heater.seen_ms >= began_ms for heater in services.client.heaters())
 
         heard_ms = max(seen_ms)
         if heard_at_once < size:  # they came back before the coordinator did
-            rig.until(all_heard, "all to be heard again")
+            services.until(all_heard, "all to be heard again")
             heard_ms = now_ms()
         return {
             "connections": size,
@@ -99,14 +101,14 @@ def _storm(size: int, report_s: float) -> dict[str, Any]:
         }
 
 
-def _cores(rig: Rig, during: Callable[[], None]) -> float:
-    began_s, before_s = time.monotonic(), cpu_s(rig.serve.pid)
+def _cores(services: Services, during: Callable[[], None]) -> float:
+    began_s, before_s = time.monotonic(), cpu_s(services.serve.pid)
     during()
-    return round((cpu_s(rig.serve.pid) - before_s) / (time.monotonic() - began_s), 4)
+    return round((cpu_s(services.serve.pid) - before_s) / (time.monotonic() - began_s), 4)
 
 
-def _knows(rig: Rig, number: int) -> bool:
+def _knows(services: Services, number: int) -> bool:
     try:
-        return bool(rig.client.settings(crowd.heater_name(number)))
+        return bool(services.client.settings(crowd.heater_name(number)))
     except Refused:
         return False

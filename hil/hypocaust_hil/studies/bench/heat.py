@@ -3,7 +3,6 @@ and with one idea added at a time. Every figure is read from the plant.
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -19,6 +18,7 @@ from hypocaust_hil.sim.observer import Observer, Run
 from hypocaust_hil.sim.simulation import Simulation
 from hypocaust_hil.sim.summary import ratio
 from hypocaust_hil.studies.bench.heat_picture import Figures, draw
+from hypocaust_hil.studies.processes import run_locally
 
 DEFAB = {"control": "defab", "policy": "rla"}
 QARNOT = {"control": "qarnot", "policy": "standard"}
@@ -41,8 +41,10 @@ class Case:
         households = self.scenario.startswith("homes") and "draws" not in self.changes
         return households or self.scenario == "homes-bursts"
 
-    def seeds(self, most: int) -> range:
-        return range(1, 1 + (most if self.seeded else 1))
+    def runs(self, seeds: int, days: float | None) -> list[tuple[str, dict[str, Any]]]:
+        changes = self.changes | ({"days": days} if days else {})
+        count = seeds if self.seeded else 1
+        return [(self.scenario, changes | {"seed": seed}) for seed in range(1, 1 + count)]
 
 
 class Holds(Observer):
@@ -77,6 +79,10 @@ def measure(scenario: str, changes: dict[str, Any]) -> Figures:
         "days_between_holds": holds.longest_s / DAY_S if hottest else None,
     }
     return figures
+
+
+def _measure_run(run: tuple[str, dict[str, Any]]) -> Figures:
+    return measure(*run)
 
 
 def cases(draws: Path | None) -> Iterator[Case]:
@@ -115,31 +121,22 @@ def run(
     days: float | None,
     draws: Path | None,
     picture: Path | None,
-    note: Callable[[str], object],
+    note: Callable[[str], None],
 ) -> dict[str, dict[str, Figures]]:
     """Each table's rows by name. Cases that are the same are run once."""
     if draws:  # bad input is reported before minutes have been spent
         read_draws(draws)
     if picture and (picture.suffix != ".png" or picture.is_dir() or not picture.parent.is_dir()):
         raise BadInput(f"--picture {picture}: name a .png file in a folder that exists")
+    rows = {(case.table, case.name): case.runs(seeds, days) for case in cases(draws)}
+    runs = {repr(each): each for row in rows.values() for each in row}
+    results = run_locally(
+        _measure_run, list(runs.values()), None, lambda done: note(f"{done} of {len(runs)} runs")
+    )
+    figures = dict(zip(runs, results, strict=True))
     tables: dict[str, dict[str, Figures]] = {}
-    with ProcessPoolExecutor() as pool:
-        started, rows = {}, []
-        for case in cases(draws):
-            keys = []
-            for seed in case.seeds(seeds):
-                changes = case.changes | {"seed": seed} | ({"days": days} if days else {})
-                keys.append(key := repr((case.scenario, changes)))
-                if key not in started:
-                    started[key] = pool.submit(measure, case.scenario, changes)
-            rows.append((case, keys))
-        try:
-            for number, (case, keys) in enumerate(rows, 1):
-                runs = [started[key].result() for key in keys]
-                tables.setdefault(case.table, {})[case.name] = _together(runs)
-                note(f"{number} of {len(rows)}: {case.table}, {case.name}")
-        finally:
-            pool.shutdown(cancel_futures=True)
+    for (table, name), row in rows.items():
+        tables.setdefault(table, {})[name] = _together([figures[repr(each)] for each in row])
     if picture:
         draw(tables, picture)
     return tables

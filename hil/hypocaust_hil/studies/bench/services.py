@@ -2,13 +2,10 @@
 
 import asyncio
 import contextlib
-import getpass
 import multiprocessing
 import os
 import resource
-import secrets
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -24,36 +21,26 @@ from hypocaust.app.lifetime import run_until_signal
 from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
 from hypocaust.client import Client
-from hypocaust.transport.mqtt import Broker
-from hypocaust_hil.rig.targets import program
+from hypocaust_hil.rig.mosquitto import Mosquitto
 
 T = TypeVar("T")
 
 NO_OP = ("no-op",)  # never spawned: its whole output is the Unix time, in ns, at which it started
-_SOURCE = "Debian or conda-forge"
 
 
-class Rig(contextlib.ExitStack):
+class Services(contextlib.ExitStack):
     """Everything is on loopback and in a temporary folder, and ends with the block."""
 
     def __enter__(self) -> Self:
         try:
             self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="hypocaust-")))
-            self._configure_broker()
-            self.start_broker()
+            self.mosquitto = self.enter_context(Mosquitto())
+            self.broker = self.mosquitto.broker
             self._start_serve()
         except BaseException:
             self.close()
             raise
         return self
-
-    def start_broker(self) -> None:
-        command = [program("mosquitto", _SOURCE), "-c", str(self.folder / "mosquitto.conf")]
-        self.mosquitto = self._start(command, "mosquitto.log")
-
-    def kill_broker(self) -> None:
-        self.mosquitto.kill()
-        self.mosquitto.wait()
 
     def helper(self, main: Callable[..., Coroutine[Any, Any, None]], *arguments: object) -> int:
         """Run `main(broker, *arguments)` in a process of its own, and return that process's id."""
@@ -88,38 +75,18 @@ class Rig(contextlib.ExitStack):
             delays_ms.append((int(result.stdout) - before_ns) / 1e6)
         return delays_ms
 
-    def _configure_broker(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.broker = Broker(
-                "127.0.0.1", probe.getsockname()[1], "bench", secrets.token_hex(16)
-            )
-        logins = self.folder / "logins"
-        hashing = [program("mosquitto_passwd", _SOURCE), "-c", "-b", str(logins)]
-        subprocess.run([*hashing, "bench", self.broker.password], check=True, capture_output=True)
-        (self.folder / "mosquitto.conf").write_text(
-            f"user {getpass.getuser()}\nlistener {self.broker.port} {self.broker.host}\n"
-            f"password_file {logins}\nset_tcp_nodelay true\nmax_queued_messages 100000\n"
-            "connection_messages false\n"
-        )
-
     def _start_serve(self) -> None:
         home = Home(self.folder / "home")
         clean = {k: v for k, v in os.environ.items() if not k.startswith("HYPOCAUST_")}
         ours = {"HYPOCAUST_HOME": str(home.path), "HYPOCAUST_BROKER": self.broker.secret_url()}
         command = [sys.executable, "-m", "hypocaust", "serve", "--port", "0"]
         command += ["--home-assistant-heaters", "0"]
-        self.serve = self._start(command, "serve.log", clean | ours)
+        with open(self.folder / "serve.log", "ab") as log:
+            self.serve = subprocess.Popen(command, stdout=log, stderr=log, env=clean | ours)
+        self.callback(self.serve.wait)
+        self.callback(self.serve.kill)
         access = self.until(home.access, "the coordinator to start")
         self.client = self.enter_context(Client(access.url, access.token))
-
-    def _start(
-        self, command: list[str], log_name: str, environment: dict[str, str] | None = None
-    ) -> "subprocess.Popen[bytes]":
-        with open(self.folder / log_name, "ab") as log:
-            process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
-        self.callback(process.wait)
-        self.callback(process.kill)
-        return process
 
 
 def cpu_s(process_id: int) -> float:
