@@ -42,7 +42,7 @@ class _Entry(NamedTuple):
 
 
 def read_forecasts(path: FilePath) -> dict[str, Forecast]:
-    """A row lasts until the next, or at most its site's usual step."""
+    """By site, in lower case. A row lasts until the next, or at most its site's usual step."""
     table = read_table(path, LAYOUT)
     sites: dict[str, dict[int, _Entry]] = defaultdict(dict)
     mean_unit_w = _unit_w(table, "mean") or _unit_w(table, "sd") or 1
@@ -63,7 +63,7 @@ def read_forecasts(path: FilePath) -> dict[str, Forecast]:
 
 def _site(table: Table, row: Row) -> str:
     try:
-        return decode(Name, encode(row["site"]))
+        return decode(Name, encode(row["site"])).lower()
     except Malformed:
         problem = f"{quoted(row['site'])} is not a site's name; use the one it was started with"
         raise table.error(row, problem, "site") from None
@@ -89,9 +89,9 @@ def _starts_ms(table: Table) -> list[int]:
     for row, moment in zip(table.rows, table.times("time"), strict=True):
         if not (moment.tzinfo or zone):
             raise table.unzoned(row)
-        again = (row["site"], moment) in seen  # an hour comes twice when the clocks go back
-        seen.add((row["site"], moment))
-        zoned = moment.replace(tzinfo=moment.tzinfo or zone, fold=int(again))
+        key = row["site"].lower(), moment  # an hour comes twice when the clocks go back
+        zoned = moment.replace(tzinfo=moment.tzinfo or zone, fold=int(key in seen))
+        seen.add(key)
         starts_ms.append(round(zoned.timestamp() * 1000))
     return starts_ms
 

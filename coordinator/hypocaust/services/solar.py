@@ -73,7 +73,7 @@ class SolarService:
     async def sample(self, at_ms: int) -> None:
         """Nothing measures the panels, so the accounts take the forecast for their output."""
         feed, core = self.feed, self._fleet.core
-        feed.tell(core)
+        self._merge()
         before_ms, loads_w = feed.sampled_ms, {}
         if core and feed.forecasts:
             for name, site in core.sites.items():
@@ -102,5 +102,8 @@ class SolarService:
         self._merge()
 
     def _merge(self) -> None:
-        self.feed.forecasts = self._filed | self._given
-        self.feed.tell(self._fleet.core)
+        """The file names its sites in lower case, whatever case they report in."""
+        core, filed = self._fleet.core, self._filed
+        spelt = {name.lower(): name for name in core.sites} if core and filed else {}
+        self.feed.forecasts = {spelt.get(name, name): filed[name] for name in filed} | self._given
+        self.feed.tell(core)

@@ -130,3 +130,13 @@ def test_a_forecast_is_kept_and_fills_the_solar_accounts(api, run):
 
     api.http.delete("/v1/sites/home/solar").raise_for_status()
     assert api.http.get("/v1/sites/home/solar").status_code == 404
+
+
+def test_a_forecast_file_finds_its_site_in_any_letter_case(api, tmp_path):
+    rows = "HOME,2024-05-13T12:00Z,1\nHome,2024-05-13T13:00Z,2\n"
+    (file := tmp_path / "pv.csv").write_text("site,time,mean_w\n" + rows)
+    solar, sites = SolarService(api.store, api.fleet, RATES, file), api.fleet.core.sites
+    assert [slot.mean_w for slot in solar.feed.forecasts["home"].slots] == [1, 2]
+    sites["hoME"] = sites["home"]
+    asyncio.run(solar.sample(now_ms()))
+    assert list(solar.feed.forecasts) == ["hoME"]
