@@ -8,7 +8,7 @@ from pytest import approx
 
 from hypocaust.base.errors import Failure
 from hypocaust.core.telemetry.points import line, series
-from hypocaust.services.influx.database import Connection, Database
+from hypocaust.services.influx.database import Database, write
 from hypocaust.services.influx.writer import Counts
 from hypocaust_grafana.dashboards import DASHBOARDS
 from hypocaust_grafana.provisioning.alerts import RULES
@@ -146,9 +146,10 @@ def test_each_alert_fires_under_its_fault(faulty):
     # The simulator has no faulty flash, and drops no point.
     later_ms = faulty.to_ms + 48 * HOUR_MS
     alarm = series("alarm", site="north", heater="tank-1", alarm="other-fault")
-    connection = Connection(Database.parse(faulty.url))
+    database = Database.parse(faulty.url)
     lost = [Counts(5, 0, 0, 0).line(later_ms - 1), Counts(9, 0, 3, 0).line(later_ms)]
-    connection.write([*lost, line(alarm, {"active": 1}, later_ms)])
+    with database.client() as http:
+        write(http, database, [*lost, line(alarm, {"active": 1}, later_ms)])
     rest = {"other-fault": {"tank-1"}, "points-lost": {"fleet"}}
     assert faulty.firing(later_ms) == rest
     assert {*STANDING, *scheduling, *rest, "telemetry-lost"} == {rule.name for rule in RULES}
