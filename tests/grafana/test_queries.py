@@ -154,9 +154,12 @@ def test_each_alert_fires_under_its_fault(faulty):
     assert faulty.firing(later_ms) == rest
     assert {*STANDING, *scheduling, *rest, "telemetry-lost"} == {rule.name for rule in RULES}
 
-    connection.write(
-        [Counts(0, 0, 0, 0).line(later_ms + 1), line(alarm, {"active": 0}, later_ms + 1)]
-    )
+    with database.client() as http:
+        write(
+            http,
+            database,
+            [Counts(0, 0, 0, 0).line(later_ms + 1), line(alarm, {"active": 0}, later_ms + 1)],
+        )
     assert faulty.firing(later_ms + 1) == {}
 
 
