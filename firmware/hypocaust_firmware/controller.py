@@ -90,11 +90,12 @@ class Controller:
         else:
             most_w = loads.idle_w
         guard.observe(now_ms, readings, heat_w, most_w if most_w > heat_w else heat_w)
-        view.resistance_w = config.resistance_w if outputs.resistance else 0
-        measured_w = readings.resistance_w
-        if measured_w is None:
-            measured_w = 0 if view.no_heat else view.resistance_w
-        totals.resistance_mj += measured_w * step_ms
+        if config.resistance_w:
+            view.resistance_w = config.resistance_w if outputs.resistance else 0
+            measured_w = readings.resistance_w
+            if measured_w is None:
+                measured_w = 0 if view.no_heat else view.resistance_w
+            totals.resistance_mj += measured_w * step_ms
         totals.boards_mj += boards_w * step_ms
         totals.standby_mj += loads.standby_w * step_ms
         loads.update(now_ms, view)

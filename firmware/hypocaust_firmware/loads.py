@@ -73,11 +73,11 @@ class Loads:
 
     def wanted(self, now_ms: int, fill: int, over: int) -> int:
         """The boards that should have power: those in use, and those that lately were."""
-        config = self._config
         needed = fill | self.holding | (self._wake if now_ms < self._wake_until_ms else 0)
-        asked = (needed, self.holding, over)
+        asked = (needed, self.holding, over) if over else needed
         if asked == self._asked and now_ms < self._switch_ms:
             return self._wanted
+        config = self._config
         if not config.board_sleep_ms:
             needed = config.all_boards
         self._asked, self._switch_ms, wanted, self.barred = asked, _NEVER_MS, 0, 0

@@ -50,11 +50,12 @@ class Guard:
             from hypocaust_firmware.safety.room_physics import RoomPhysics as Room
 
             self.physics = Room(config, self.main, self.sink)
+        self._period_ms = self.physics.period_ms
         self._judge()
 
     def observe(self, now_ms: int, readings: Readings, boards_w: int, most_w: int) -> None:
         """Judge the readings. Since the last call the boards drew boards_w, or most_w at most."""
-        config, physics, metered_w = self._config, self.physics, readings.resistance_w
+        config = self._config
         step_ms = now_ms - self._last_ms
         self._last_ms = now_ms
         if step_ms > _GAP_MS:
@@ -65,18 +66,13 @@ class Guard:
             if config.tank:  # it holds its heat, so it may be to blame for what it is found with
                 self._heated_ms = now_ms
         self._span_ms += step_ms
-        self._boards_mj += boards_w * step_ms
-        self._most_mj += most_w * step_ms
-        driven_w = config.resistance_w * self._resistance
-        self._driven_mj += driven_w * step_ms
-        physics.metered = metered_w is not None
-        if metered_w is None:
-            metered_w = driven_w
-            if config.tank and self._contactor:  # its relay may have welded
+        if most_w:
+            self._boards_mj += boards_w * step_ms
+            self._most_mj += most_w * step_ms
+            if 2 * most_w > config.board_w:
                 self._heated_ms = now_ms
-        self._drawn_mj += metered_w * step_ms
-        if metered_w or 2 * most_w > config.board_w:
-            self._heated_ms = now_ms
+        if config.resistance_w:
+            self._count_element(step_ms, readings.resistance_w)
 
         if readings.main_mc != self.main.raw_mc:
             self._change(self.main, readings.main_mc, config.trip_mc)
@@ -84,7 +80,7 @@ class Guard:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
         if readings.sink_mc != self.sink.raw_mc:
             self._change(self.sink, readings.sink_mc, config.sink_trip_mc)
-        if self._span_ms >= physics.period_ms:
+        if self._span_ms >= self._period_ms:
             self._review(self._span_ms)
         if self.faults or self._verdicts is None:
             self._judge()
@@ -121,6 +117,17 @@ class Guard:
         self.physics.forget()
         self._last_ms = _NEVER_MS
         self._judge()
+
+    def _count_element(self, step_ms: int, metered_w: int | None) -> None:
+        driven_w = self._config.resistance_w * self._resistance
+        self._driven_mj += driven_w * step_ms
+        self._drawn_mj += (driven_w if metered_w is None else metered_w) * step_ms
+        self.physics.metered = metered_w is not None
+        # Without a meter, a tank's relay may have welded behind its closed contactor.
+        if metered_w or (
+            metered_w is None and (driven_w or (self._config.tank and self._contactor))
+        ):
+            self._heated_ms = self._last_ms
 
     def _change(self, probe: ProbeWatch, raw_mc: int | None, trip_mc: int) -> None:
         was_trusted = probe.trusted_mc is not None
