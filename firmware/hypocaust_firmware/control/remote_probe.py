@@ -6,7 +6,8 @@ only when their reading changes, so silence counts against one only while the ro
 
 from hypocaust_firmware.control.base import View
 
-_PATIENCE_MS = 3_600_000
+_FIRST_MS = 3_600_000
+_PATIENCE_MS = 6 * 3_600_000  # longer than the sun stays on the heater's own probe
 _SILENCE_MS = 7 * 86_400_000  # dropping the offset then moves the room, which a live one reports
 _CHANGE_MK = 1200  # more than any thermometer lets pass unreported
 _OFFSET_MAX_MK = 5000
@@ -14,7 +15,7 @@ _OFFSET_MAX_MK = 5000
 
 class RemoteProbe:
     def __init__(self, now_ms: int) -> None:
-        self._until_ms = now_ms + _PATIENCE_MS
+        self._until_ms = now_ms + _FIRST_MS
         self._own_mc: int | None = None  # at its last report
         self._heard_ms = now_ms
 

@@ -97,7 +97,7 @@ class TankRules(Rules):
             limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
             self._stopped, self._risen_mc = False, 0
-        elif coldest_mc < self._coldest_mc - _DRAW_MK and (
+        elif coldest_mc < min(self._coldest_mc - _DRAW_MK, hottest_mc - _LAYERED_MK) and (
             not high or hottest_mc < limit_mc + 1000
         ):
             # There is cold water to heat under a hot top, until the top starts to rise.

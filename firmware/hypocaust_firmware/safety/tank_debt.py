@@ -15,8 +15,10 @@ REST_MS = 1_200_000  # a rest this long is worth an alarm
 _K = 1_000_000
 _GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
 _GAIN_MIN_PM = 1200
+_GAUGES_KEPT = 20
 _MOST_UK = 18 * _K
 _BOARDS_UK = 10 * _K
+_CREDIT_UK = -4 * _K
 _RETRY_UK = _K
 _LEAST_LOSS_W = 20
 _DRAW_MK = 2000
@@ -32,7 +34,7 @@ class Debt:
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
-        self._gain_pm, self._needed_mk = _GAIN_MIN_PM, 0
+        self._gain_pm = self._needed_mk = 0
 
     def review(
         self,
@@ -53,7 +55,7 @@ class Debt:
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         if upper:
-            self._vouch(span_ms, upper, heat.flight_uk // 3)
+            self._vouch(span_ms, upper, min(2 * _K, heat.flight_uk // 3))
             self._gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             sparing &= self._plunging_ms > 0 or (upper.trusted_mc or 0) < WARM_MC
@@ -61,7 +63,17 @@ class Debt:
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
-        self._element_uk = debt_uk = max(0, self._element_uk + drawn_uk - paid_uk)
+        debt_uk = self._element_uk
+        if upper and heat.element < 0 and upper.moved_mk <= 0:
+            # A draw that chills the lower probe leaves cold water over a high element: a credit.
+            chill_uk = 1300 * max(0, -lower.moved_mk) * (lower.lead_mk < -_PLUNGE_MK)
+            debt_uk = max(min(0, debt_uk), debt_uk + drawn_uk - paid_uk) - chill_uk * (
+                lower is not upper
+            )
+            debt_uk = max(_CREDIT_UK, debt_uk)
+        else:
+            debt_uk = max(0, debt_uk + drawn_uk - paid_uk)
+        self._element_uk = debt_uk
 
         resting = self._boards_uk + debt_uk // 2 > _BOARDS_UK - _RETRY_UK * (self.paused_ms > 0)
         self.paused_ms = (self.paused_ms + span_ms) * resting
@@ -104,6 +116,8 @@ class Debt:
             return
         self._rise_mk += upper.moved_mk
         self._heat_uk += drawn_uk
-        if self._heat_uk >= 2 * _K:  # a draw can only lower it, so the highest is kept
-            self._gain_pm = max(self._gain_pm, self._rise_mk * 1_200_000 // self._heat_uk)
-            self._gauged, self._rise_mk, self._heat_uk = self._gauged + 1, 0, 0
+        if self._heat_uk >= 2 * _K:
+            self._gauged = min(_GAUGES_KEPT, self._gauged + 1)
+            gain_pm = self._rise_mk * 1_200_000 // self._heat_uk  # with a fifth to spare
+            self._gain_pm += (max(_GAIN_MIN_PM, gain_pm) - self._gain_pm) // self._gauged
+            self._rise_mk = self._heat_uk = 0

@@ -4,7 +4,7 @@ from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
 from hypocaust_firmware.wire import faults
 
-WARM_MC = 38_000  # a probe that is out of its pocket reads less
+WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS = 3_600_000
 _APART_MK = 12_000  # more than two probes' offsets
 _MISSED_MK = 5000

@@ -149,4 +149,4 @@ def test_a_remote_thermometer_is_lost_only_when_it_misses_a_change(home):
     room.send("probe", {"temp_mc": 20_000})
     assert not any(watch(room, 24 * HOUR, lambda: room.faults))
     room.set(target_mc=23_000)
-    room.until(lambda: room.faults == ["remote-probe-lost"], 8 * HOUR)
+    room.until(lambda: room.faults == ["remote-probe-lost"], 12 * HOUR)

@@ -118,7 +118,7 @@ def test_a_remote_probe_moves_the_room_until_it_has_been_silent_for_a_week():
     assert home.temp_c == pytest.approx(21.5, abs=0.25)
     assert home.pull["temp_mc"] == pytest.approx(20_000, abs=250)
     assert not any(home.run(7 * DAY - HOUR, lambda: home.pull["faults"]))
-    home.run(8 * HOUR)
+    home.run(13 * HOUR)
     assert home.pull["faults"] == ("remote-probe-lost",) and home.temp_c < 20.4
 
 

@@ -401,8 +401,8 @@ def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
         return tank.first_rest(300, 10_000, 20_000)
 
     slow, fast = rising(35_000, 180), rising(35_000, 330)
-    assert allowed() == allowed((36, slow)) == allowed((60, fast), (60, rising(54_000, 100))) == 45
-    assert allowed((60, slow)) == 80
+    assert allowed() == allowed((36, slow)) == allowed((60, fast)) == 45
+    assert allowed((60, slow)) == 82
     assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 45
     assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 45
     assert allowed((60, rising(35_000, 100))) == 104
@@ -437,7 +437,7 @@ def test_cooler_water_can_take_more_unseen():
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
     assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
-    assert heating().first_rest(100, 20_000, rising(35_000, -20)) == 45
+    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 45
 
 
 def falling_out(minute):
@@ -468,6 +468,20 @@ def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     tank = heating(element=-1)
     assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
     assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
+
+
+def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
+    def allowed(lower, upper=30_000, element=-1):
+        tank = Guarded(element=element)
+        tank.run(20, lower, upper)
+        tank.resistance = True
+        return tank.first_rest(300, lower(20), upper(20) if callable(upper) else upper)
+
+    draw = then(10, 20_000, 10_000)
+    assert allowed(draw) == 73
+    assert allowed(then(10, 20_000, 18_000)) == 62
+    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 45
+    assert allowed(draw, then(15, 30_000, 31_000)) == 45
 
 
 def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
