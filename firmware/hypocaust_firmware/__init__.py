@@ -48,7 +48,7 @@ LINKED = {
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (
-    "boot.record",
+    "update.record",
     "control.habits",
     "control.hygiene",
     "control.layers",

@@ -6,6 +6,7 @@ relay keeps a dwell, and a board that has been switched on often is left on.
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
+from hypocaust_firmware.control.rules import CUT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +18,6 @@ _DWELL_MS = 180_000
 # Each start is paid off over this long, and a few may be owed: at most 24 fit in a day.
 _START_MS = 4_500_000
 _OWED_MS = 3 * _START_MS
-
-# How far the heater is over what it may be. At 1 only boards that hold work keep their power.
-CUT = 2
 
 
 class Loads:

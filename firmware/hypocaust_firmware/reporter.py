@@ -9,14 +9,40 @@ from hypocaust_firmware.wire.fields import MFLOP_PER_WORK_MS, NO_CLASS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hypocaust_firmware.controller import Controller
-    from hypocaust_firmware.ports import Message, Ports
+    from typing import Protocol
+
+    from hypocaust_firmware.config import Config
+    from hypocaust_firmware.control.base import Demand, View
+    from hypocaust_firmware.control.regulator import Regulator
+    from hypocaust_firmware.household import Household
+    from hypocaust_firmware.loads import Loads
+    from hypocaust_firmware.ports import Message, Ports, Readings
+    from hypocaust_firmware.safety.guard import Guard
+    from hypocaust_firmware.totals import Totals
+
+    class Reported(Protocol):
+        """The parts of a controller that its messages are made from."""
+
+        config: Config
+        readings: Readings
+        view: View
+        demand: Demand
+        loads: Loads
+        guard: Guard
+        regulator: Regulator
+        household: Household
+        totals: Totals
+        draining: bool
+
+        @property
+        def faults(self) -> tuple[str, ...]: ...
+
 
 _LEASE_RENEWALS = 3
 
 
 class Reporter:
-    def __init__(self, controller: "Controller", ports: "Ports", now_ms: int) -> None:
+    def __init__(self, controller: "Reported", ports: "Ports", now_ms: int) -> None:
         self._controller, self._ports = controller, ports
         self._booted_ms = self._throttle_due_ms = self._pull_due_ms = now_ms
         self.leased_until_ms = now_ms + _LEASE_RENEWALS * controller.config.renew_ms

@@ -13,7 +13,7 @@ import machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hypocaust_firmware.boot.record import BootRecord
+    from hypocaust_firmware.update.record import BootRecord
 
 _PACKAGE = "hypocaust_firmware"
 _WATCHDOG_MS = 8000
@@ -52,7 +52,7 @@ def _run(slot: str, entry: str) -> str:
 
 
 def read_record() -> "BootRecord":
-    from hypocaust_firmware.boot.record import BootRecord
+    from hypocaust_firmware.update.record import BootRecord
 
     return BootRecord()
 

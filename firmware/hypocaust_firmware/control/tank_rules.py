@@ -8,8 +8,7 @@ power at the ceiling.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
 from hypocaust_firmware.control.hygiene import Hygiene
-from hypocaust_firmware.control.rules import HYSTERESIS_MK, SECOND_FROST_MC, Rules
-from hypocaust_firmware.loads import CUT
+from hypocaust_firmware.control.rules import CUT, HYSTERESIS_MK, SECOND_FROST_MC, Rules
 from hypocaust_firmware.wire import faults, topics
 from hypocaust_firmware.wire.fields import NO_CLASS
 from hypocaust_firmware.wire.settings import FROST_MC

@@ -7,8 +7,8 @@ the sender keeps no state, and a lost, repeated or late message costs only a ret
 import sys
 from binascii import a2b_base64, hexlify, unhexlify
 
-from hypocaust_firmware.boot.record import BootRecord
 from hypocaust_firmware.update import files
+from hypocaust_firmware.update.record import BootRecord
 from hypocaust_firmware.wire import update as wire
 
 TYPE_CHECKING = False

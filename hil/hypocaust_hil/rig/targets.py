@@ -159,7 +159,7 @@ class Interpreter:
 _DEVICE_START = f"""
 import sys
 sys.path.append({update.RESCUE!r})
-from hypocaust_firmware.boot.record import BootRecord
+from hypocaust_firmware.update.record import BootRecord
 sys.path[:0] = [BootRecord().running, {_DEVICE_FOLDER!r}]
 import {_INSIDE_AS}
 {_INSIDE_AS}.lockstep()

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hypocaust_firmware.control import BUILT_IN
+from hypocaust_firmware.wire.fields import NO_CLASS
 from hypocaust_firmware.wire.settings import FROST_MC
 from hypocaust_hil.plant.draws import USEFUL_C
 from hypocaust_hil.plant.linear import Array
@@ -84,6 +86,9 @@ class ColdWatch:
             return 0
         if check == "false-stop" and (_may_latch(heater) or "window-open" in plant.faults):
             return 0
+        asking = heater.last_pull is not None and heater.last_pull.accepts < NO_CLASS
+        if check == "false-stop" and asking and hardware.control not in BUILT_IN:
+            return 0  # whether to wait for work is up to its author
         if isinstance(group, RoomGroup) and self._plant.sun_on_probe_k(heater.index) > under_k:
             return 0
         most_w = hardware.boards * hardware.board_w * self._draw

@@ -10,6 +10,7 @@ from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.site.core import Site
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import InstanceEnded
+from hypocaust_firmware.control.tank_rules import TankRules
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_hil.plant.tanks import Tanks
 from hypocaust_hil.sim.memory_store import MemoryStore
@@ -34,13 +35,15 @@ def test_a_core_at_odds_with_itself_is_noticed_in_chaos_alone(monkeypatch, core)
     assert fired(days=0.01) == set()
 
 
-def test_a_control_that_overheats_the_tank(tmp_path):
+def test_a_control_overheats_the_tank_only_without_the_rules(tmp_path, monkeypatch):
     control = tmp_path / "boiler.py"
     control.write_text(
         "from hypocaust_firmware.control.base import Control\n"
         "class CONTROL(Control):\n"
         "    def step(self, view, demand): demand.resistance = True\n"
     )
+    assert fired(control=str(control), tanks__0__start_c=60) == set()
+    monkeypatch.setattr(TankRules, "overrule", lambda *_: None)
     assert fired(control=str(control), tanks__0__start_c=60) == {"temperature"}
 
 

@@ -6,6 +6,7 @@ The sources are read as data, never imported, so a bundle can be of any version.
 import ast
 import hashlib
 import hmac
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -20,14 +21,9 @@ from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.wire import update
 
 _MAIN = "boot/main.py"  # MicroPython runs it by name, so it stays source, outside the slots
-_LOADER = (
-    "__init__",
-    "boot/__init__",
-    "boot/loader",
-    "boot/record",
-    "wire/__init__",
-    "wire/topics",
-    "wire/update",
+_LOADER = "boot/loader.py"
+_RESCUE = re.compile(
+    rf"{PACKAGE}/((boot|update|wire)/)?(__init__|loader|record|topics|update)\.mpy"
 )
 
 
@@ -78,9 +74,7 @@ class Firmware:
         folder = folder or INSTALLED
         nested = [each / PACKAGE for each in (folder, folder / "firmware")]
         self._folder = next((each for each in nested if each.is_dir()), folder)
-        if not all(
-            (self._folder / name).is_file() for name in (_MAIN, *(f"{x}.py" for x in _LOADER))
-        ):
+        if not all((self._folder / name).is_file() for name in (_MAIN, _LOADER)):
             raise BadInput(f"{folder} does not hold the firmware; name a {PACKAGE} folder")
         self.main = (self._folder / _MAIN).read_bytes()
         self._files = compile_package(self._folder, PACKAGE)
@@ -108,7 +102,7 @@ class Firmware:
 
     def rescue(self) -> dict[str, bytes]:
         """The loader, with just the modules that it imports."""
-        return {name: self._files[name] for name in (f"{PACKAGE}/{x}.mpy" for x in _LOADER)}
+        return {name: data for name, data in self._files.items() if _RESCUE.fullmatch(name)}
 
 
 def compile_package(folder: Path, package: str) -> dict[str, bytes]:
