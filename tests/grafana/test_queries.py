@@ -164,7 +164,7 @@ def test_each_alert_fires_under_its_fault(faulty):
 
 
 def test_the_manual_lists_exactly_the_names_that_are_written(healthy, faulty):
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/guides/monitoring.md").read_text()
     sections = re.findall(r"^#### (.+?)\n(.*?)(?=^#|\Z)", manual, re.MULTILINE | re.DOTALL)
     listed = {}
     for heading, body in sections:

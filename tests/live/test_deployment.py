@@ -1,4 +1,4 @@
-"""docs/deployment.md, run as written, and then the fleet that it made is updated."""
+"""docs/guides/deployment.md, run as written, and then the fleet that it made is updated."""
 
 import contextlib
 import json
@@ -17,7 +17,7 @@ from tests.support import ROOT, free_port, program, until
 from tests.support.releases import release
 from tests.support.virtual_board import VirtualBoard
 
-GUIDE = (ROOT / "docs" / "deployment.md").read_text()
+GUIDE = (ROOT / "docs/guides/deployment.md").read_text()
 WIFI = {"wifi": {"ssid": "Harbour", "key": "correct-horse"}}
 TANK_1 = {"id": "tank-1", "kind": "tank"} | WIFI
 TANK_2 = {"id": "tank-2", "kind": "tank", "chip": "pico_w", "resistance_w": 3000} | WIFI

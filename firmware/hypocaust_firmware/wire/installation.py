@@ -106,7 +106,7 @@ def numbers(values: "dict[str, Any]") -> dict[str, int]:
 
 
 def default_pins(chip: str, kind: str, boards: int) -> "dict[str, Any]":
-    """The wiring of docs/hardware.md."""
+    """The wiring of docs/guides/hardware.md."""
     pins: dict[str, Any] = dict(CHIPS[chip]["pins"])
     free = [pin for pin in CHIPS[chip]["loads"] if pin not in pins.values()]
     pins.update({"resistance": free[0], "contactor": free[1], "heat_enable": free[2]})

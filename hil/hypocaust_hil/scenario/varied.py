@@ -2,7 +2,7 @@
 
 Each home has a random stream, a site and a fleet of its own, so it lives the same life alone as
 among others. It comes out as an ordinary `[[tanks]]` or `[[rooms]]` entry. The ranges are our
-assumptions, and docs/plant.md lists them.
+assumptions, and docs/design/plant.md lists them.
 """
 
 from random import Random

@@ -7,7 +7,7 @@ from typing import Any
 from hypocaust_hil.sim.checks import Violation
 from hypocaust_hil.sim.tally import Tally
 
-Summary = dict[str, Any]  # the JSON document; docs/simulator.md lists its keys
+Summary = dict[str, Any]  # the JSON document; docs/guides/simulator.md lists its keys
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hypocaust.wire.codec import decode
 from hypocaust.wire.heater import Load, Patch, Pull, Settings, Throttle
 from tests.support import ROOT
 
-PAGE = (ROOT / "docs/protocol.md").read_text()
+PAGE = (ROOT / "docs/reference/protocol.md").read_text()
 
 
 def test_every_example_is_a_valid_message():

@@ -185,7 +185,7 @@ def test_a_setting_that_cannot_be_kept_is_refused_with_the_reason(changes, reaso
 
 
 def test_the_manuals_outside_control_heats_a_tank(tmp_path):
-    source = (ROOT / "docs/control.md").read_text().split("```python")[1].split("```")[0]
+    source = (ROOT / "docs/guides/control.md").read_text().split("```python")[1].split("```")[0]
     (tmp_path / "band.py").write_text(source)
     home = Home("tank", plant={"start_c": 50}, work=10, control=str(tmp_path / "band.py"))
     home.run(3 * HOUR)

@@ -110,7 +110,9 @@ def parse_settings(settings: list[str]) -> dict[str, str]:
         if not equals or column == "id" or column not in LAYOUT.columns:
             near = _near(column, 0.6, but=("id",))
             mend = (
-                f"did you mean {near}=VALUE?" if near else "see the columns in docs/installing.md"
+                f"did you mean {near}=VALUE?"
+                if near
+                else "see the columns in docs/guides/installing.md"
             )
             raise BadInput(f"--set takes COLUMN=VALUE, not {quoted(column)}; {mend}")
         cells[column] = cell
