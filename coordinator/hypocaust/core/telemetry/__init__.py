@@ -1,1 +1,1 @@
-"""What operators see: alarms, and points for InfluxDB. docs/guides/monitoring.md lists every name."""
+"""What operators see: alarms, and points for InfluxDB, as in docs/guides/monitoring.md."""
