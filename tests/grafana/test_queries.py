@@ -182,8 +182,9 @@ def test_the_manual_lists_exactly_the_names_that_are_written(healthy, faulty):
     assert all(f"| {rule.name} |" in manual for rule in RULES)
 
 
-def test_sim_says_where_its_points_went(influx):
-    url = f"http://secret@127.0.0.1:{influx.port}/command"
+def test_sim_says_where_its_points_went(influx, monkeypatch):
+    monkeypatch.setenv("INFLUX_TOKEN", "secret-of-another-server")
+    url = f"http://ada:secret@127.0.0.1:{influx.port}/command"
     done = hypocaust("sim", HEALTHY, "--days", 0.01, "--influx", url)
     assert done.returncode == 0 and "/command" in done.stdout
     assert "secret" not in done.stdout + done.stderr
