@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from hypocaust.base.options import Name, Options, checked
+from hypocaust.base.options import SERVE_PORT, SITE_PORT, Name, Options, checked
 from hypocaust.core.ledger.rates import Rates
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 
@@ -64,7 +64,7 @@ class HostOptions(Options):
 class ServeOptions(HostOptions):
     table = "serve"
 
-    port: PortNumber = Field(8470, description="The API's port; 0 picks a free one.")
+    port: PortNumber = Field(SERVE_PORT, description="The API's port; 0 picks a free one.")
     database: SecretStr | None = Field(
         None,
         description="`sqlite:///PATH` or `postgresql://USER:PASSWORD@HOST/NAME`, where `HOST` may "
@@ -92,7 +92,7 @@ class SiteOptions(HostOptions):
     table = "site"
 
     name: Name = Field(description="This site's name: 1 to 32 letters, digits, `-` and `_`.")
-    port: PortNumber = Field(8471, description="The port for local jobs and agents' files.")
+    port: PortNumber = Field(SITE_PORT, description="The port for local jobs and agents' files.")
     fleet_broker: SecretStr = Field(description="The coordinator's broker, with this site's login.")
     fleet_url: ApiUrl = Field(description="The coordinator's API, for datasets and result files.")
     fleet_token: SecretStr = Field(description="A token of the role `site` for that API.")

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from hypocaust_firmware.wire.topics import NAME_MAX, is_name
 
 PREFIX = "HYPOCAUST_"
+SERVE_PORT, SITE_PORT = 8470, 8471  # of their APIs, unless another is given
 
 
 class Options(BaseModel):

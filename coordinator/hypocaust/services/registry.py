@@ -15,10 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hypocaust.base.errors import BadInput
 from hypocaust.base.home import Home, write_private
+from hypocaust.base.options import SERVE_PORT
 from hypocaust.wire.codec import first_problem
 from hypocaust_firmware.wire import installation
 
 MAIN_SITE = "main"  # the site inside the coordinator
+TLS_PORT, LOCAL_PORT = 8883, 1883  # a broker's, unless others are given
 
 
 class _Record(BaseModel):
@@ -43,9 +45,9 @@ class Server(_Record):
 
     host: str = "localhost"  # as devices reach it
     listen: str = "127.0.0.1"
-    port: int = 8883
-    local_port: int = 1883  # loopback only, without TLS, for the service beside the broker
-    api_port: int = 8470
+    port: int = TLS_PORT
+    local_port: int = LOCAL_PORT  # loopback only, without TLS, for the service beside the broker
+    api_port: int = SERVE_PORT
     # The operator's own certificate, its key and its root. Without them, the private authority's.
     cert: Path | None = None
     key: Path | None = None

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from hypocaust.base.errors import BadInput, Failure
+from hypocaust.base.options import SERVE_PORT
 from hypocaust_hil.commands import _options as o
 
 
@@ -15,7 +16,9 @@ def command(
     keep: Annotated[bool, typer.Option("--keep", help="Stay up for your own jobs.")] = False,
     port: Annotated[
         int | None,
-        typer.Option(min=0, max=65_535, help="The API's port; 0 picks a free one. Default: 8470."),
+        typer.Option(
+            min=0, max=65_535, help=f"The API's port; 0 picks a free one. Default: {SERVE_PORT}."
+        ),
     ] = None,
     influx: Annotated[
         str | None, typer.Option(metavar="URL", help="Write telemetry to this InfluxDB.")

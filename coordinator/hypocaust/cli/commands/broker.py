@@ -5,40 +5,44 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from hypocaust.app.lifetime import run_until_signal, start_log
 from hypocaust.base.errors import BadInput
 from hypocaust.base.home import Home
+from hypocaust.base.options import SERVE_PORT
 from hypocaust.cli.output import Json, note, print_json
 from hypocaust.install.enrol import authority, enrolment
 from hypocaust.install.enrol.kits import refresh
 from hypocaust.install.enrol.site_broker import KitBroker
 from hypocaust.services import registry
+from hypocaust.services.registry import LOCAL_PORT, TLS_PORT
 
 
 def command(
     host: Annotated[
-        str | None, typer.Option(help="The name or address at which devices reach this machine.")
+        str | None, Option(help="The name or address at which devices reach this machine.")
     ] = None,
     listen: Annotated[
         str | None,
-        typer.Option(help="The address to listen on: 127.0.0.1 at first, 0.0.0.0 for all."),
+        Option(help="The address to listen on: 127.0.0.1 at first, 0.0.0.0 for all."),
     ] = None,
-    port: Annotated[int | None, typer.Option(help="MQTT over TLS; 8883 at first.")] = None,
+    port: Annotated[int | None, Option(help=f"MQTT over TLS; {TLS_PORT} at first.")] = None,
     local_port: Annotated[
-        int | None, typer.Option(help="MQTT on loopback, for `serve`; 1883 at first.")
+        int | None, Option(help=f"MQTT on loopback, for `serve`; {LOCAL_PORT} at first.")
     ] = None,
-    api_port: Annotated[int | None, typer.Option(help="HTTPS of `serve`; 8470 at first.")] = None,
+    api_port: Annotated[
+        int | None, Option(help=f"HTTPS of `serve`; {SERVE_PORT} at first.")
+    ] = None,
     cert: Annotated[
-        Path | None, typer.Option(help="Your own certificate and its intermediates, in PEM.")
+        Path | None, Option(help="Your own certificate and its intermediates, in PEM.")
     ] = None,
-    key: Annotated[Path | None, typer.Option(help="Its key.")] = None,
-    ca: Annotated[Path | None, typer.Option(help="Its root, which devices will trust.")] = None,
+    key: Annotated[Path | None, Option(help="Its key.")] = None,
+    ca: Annotated[Path | None, Option(help="Its root, which devices will trust.")] = None,
     kit: Annotated[
-        Path | None, typer.Option(help="On a site's own server: the folder that `enrol` wrote.")
+        Path | None, Option(help="On a site's own server: the folder that `enrol` wrote.")
     ] = None,
-    run: Annotated[bool, typer.Option("--run", help="Also run Mosquitto.")] = False,
+    run: Annotated[bool, Option("--run", help="Also run Mosquitto.")] = False,
     as_json: Json = False,
 ) -> None:
     """Set up Mosquitto with TLS and a login for each device. Flags are remembered."""

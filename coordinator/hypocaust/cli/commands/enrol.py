@@ -5,48 +5,51 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 from hypocaust.base.errors import BadInput
 from hypocaust.base.home import Home
+from hypocaust.base.options import SITE_PORT
 from hypocaust.cli.output import Json, note, print_json, print_table
 from hypocaust.formats.textfile import quoted
 from hypocaust.install.enrol import enrolment, inventory
 from hypocaust.install.enrol.enrolment import Change
 from hypocaust.install.enrol.kits import refresh
 from hypocaust.services import registry
-from hypocaust.services.registry import Registry
+from hypocaust.services.registry import LOCAL_PORT, TLS_PORT, Registry
 
 
 def command(
     name: Annotated[
         str | None,
-        typer.Argument(help="A heater's or a site's name, or an inventory's file. None: list all."),
+        Argument(help="A heater's or a site's name, or an inventory's file. None: list all."),
     ] = None,
-    kind: Annotated[str | None, typer.Option(help="tank, room or site.")] = None,
-    site: Annotated[str | None, typer.Option(help="By default, the coordinator's own.")] = None,
-    chip: Annotated[str | None, typer.Option(help="esp32 (the default) or pico_w.")] = None,
-    control: Annotated[str | None, typer.Option(help="A control's name, or its .py file.")] = None,
-    wifi_ssid: Annotated[str | None, typer.Option(help="The Wi-Fi network.")] = None,
+    kind: Annotated[str | None, Option(help="tank, room or site.")] = None,
+    site: Annotated[str | None, Option(help="By default, the coordinator's own.")] = None,
+    chip: Annotated[str | None, Option(help="esp32 (the default) or pico_w.")] = None,
+    control: Annotated[str | None, Option(help="A control's name, or its .py file.")] = None,
+    wifi_ssid: Annotated[str | None, Option(help="The Wi-Fi network.")] = None,
     wifi_key: Annotated[
-        str | None, typer.Option(help="Its key; $HYPOCAUST_WIFI_KEY is more private.")
+        str | None, Option(help="Its key; $HYPOCAUST_WIFI_KEY is more private.")
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="COLUMN=VALUE", help="Any other column, as in volume_l=150."),
+        Option("--set", metavar="COLUMN=VALUE", help="Any other column, as in volume_l=150."),
     ] = None,
     renew: Annotated[
-        bool, typer.Option("--renew", help="Give new secrets to the logins that were revoked.")
+        bool, Option("--renew", help="Give new secrets to the logins that were revoked.")
     ] = False,
-    host: Annotated[str | None, typer.Option(help="Where a site's devices reach it.")] = None,
+    host: Annotated[str | None, Option(help="Where a site's devices reach it.")] = None,
     listen: Annotated[
-        str | None, typer.Option(help="A site's address: 127.0.0.1 at first, 0.0.0.0 for all.")
+        str | None, Option(help="A site's address: 127.0.0.1 at first, 0.0.0.0 for all.")
     ] = None,
-    port: Annotated[int | None, typer.Option(help="A site's MQTT over TLS; 8883 at first.")] = None,
+    port: Annotated[
+        int | None, Option(help=f"A site's MQTT over TLS; {TLS_PORT} at first.")
+    ] = None,
     local_port: Annotated[
-        int | None, typer.Option(help="Its MQTT on loopback; 1883 at first.")
+        int | None, Option(help=f"Its MQTT on loopback; {LOCAL_PORT} at first.")
     ] = None,
-    api_port: Annotated[int | None, typer.Option(help="Its HTTPS; 8471 at first.")] = None,
+    api_port: Annotated[int | None, Option(help=f"Its HTTPS; {SITE_PORT} at first.")] = None,
     as_json: Json = False,
 ) -> None:
     """Enrol heaters or a site. Everything is checked first, and a second run changes nothing."""

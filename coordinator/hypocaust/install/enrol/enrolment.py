@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hypocaust.base.errors import BadInput
+from hypocaust.base.options import SITE_PORT
 from hypocaust.services.registry import (
     MAIN_SITE,
     EnrolledHeater,
@@ -83,7 +84,7 @@ def enrol_site(
         if not address.get("host"):
             raise BadInput(f"{name}: give --host, the name or address of the site's server")
         registry.sites[name] = Site(
-            server=moved(Server(api_port=8471), address),
+            server=moved(Server(api_port=SITE_PORT), address),
             uplink=Login(name=f"site.{name}"),
             local=Login(name=f"coordinator.{name}"),
             token=_new_token(),
