@@ -25,7 +25,6 @@ from hypocaust.store.blobs.store import BlobStore
 from hypocaust.store.ledger.sql import book
 from hypocaust.store.retention import Retention
 from hypocaust.store.store import Store
-from hypocaust_firmware.wire.topics import UPDATE_STATUS
 
 _RECEIPTS_KEPT_S = 86_400  # as long as a file waits to be claimed
 
@@ -60,5 +59,5 @@ def join_coordinator_parts(
     energy = Energy(Ledger(resumed=True), options.rates, solar.feed.pool)
     monitor = Monitor(backend.home.path, fleet, heaters, energy, writer, real)
     updates = UpdateStatuses()
-    heaters.on_leaf(UPDATE_STATUS, updates.hear)
+    heaters.on_update_status.append(updates.hear)
     return CoordinatorParts(membership, monitor, solar, terms, updates)

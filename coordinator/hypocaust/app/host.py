@@ -164,8 +164,8 @@ class Host(ABC):
             if heater.site == self.site.name:
                 announcer.pulled(heater.name, pull)
 
-        self.heaters.on_pull(on_pull)
-        self.heaters.on_forget(lambda heater: announcer.forget(heater.name))
+        self.heaters.on_pull.append(on_pull)
+        self.heaters.on_forget.append(lambda heater: announcer.forget(heater.name))
         self._spawn(announcer.run())
 
 

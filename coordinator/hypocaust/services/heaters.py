@@ -6,11 +6,11 @@ It lives in memory: controllers are the authority, and say everything again with
 import asyncio
 import logging
 import secrets
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from hypocaust.base import clock
+from hypocaust.client.models import Change
 from hypocaust.core.known_heater import HISTORY_STEP_MS, KnownHeater
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
@@ -26,24 +26,18 @@ log = logging.getLogger(__name__)
 Route = Callable[[str, str, bytes], bool]
 
 
-class PatchResult(NamedTuple):
-    outcome: Literal["applied", "refused", "unreachable"]
-    reason: str = ""
-    settings: Settings | None = None  # as the controller answered
-
-
 class HeaterDirectory(Mapping[str, KnownHeater]):
     """Heaters by name. Use it only on the event loop. Subscribers must not wait."""
 
     def __init__(self, admit: Callable[[str, str], bool] = lambda site, heater: True) -> None:
         self.admit = admit  # whether a site may speak for a heater
         self.history_step_ms = HISTORY_STEP_MS
+        self.on_pull: list[Callable[[KnownHeater, Pull], None]] = []
+        self.on_settings: list[Callable[[KnownHeater], None]] = []
+        self.on_forget: list[Callable[[KnownHeater], None]] = []
+        self.on_update_status: list[Callable[[KnownHeater, bytes], None]] = []  # unchecked bytes
         self._heaters: dict[str, KnownHeater] = {}
         self._routes: dict[str, Route] = {}
-        self._on_pull: list[Callable[[KnownHeater, Pull], None]] = []
-        self._on_settings: list[Callable[[KnownHeater], None]] = []
-        self._on_forget: list[Callable[[KnownHeater], None]] = []
-        self._on_leaf: dict[str, list[Callable[[KnownHeater, bytes], None]]] = defaultdict(list)
         self._patches: dict[tuple[str, str], asyncio.Future[tuple[Answer, Settings]]] = {}
 
     def __getitem__(self, name: str) -> KnownHeater:
@@ -55,19 +49,6 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
     def __len__(self) -> int:
         return len(self._heaters)
 
-    def on_pull(self, subscriber: Callable[[KnownHeater, Pull], None]) -> None:
-        self._on_pull.append(subscriber)
-
-    def on_settings(self, subscriber: Callable[[KnownHeater], None]) -> None:
-        self._on_settings.append(subscriber)
-
-    def on_forget(self, subscriber: Callable[[KnownHeater], None]) -> None:
-        self._on_forget.append(subscriber)
-
-    def on_leaf(self, leaf: str, subscriber: Callable[[KnownHeater, bytes], None]) -> None:
-        """Hear `online` or `update-status`, as bytes that nobody has checked."""
-        self._on_leaf[leaf].append(subscriber)
-
     def publish(self, name: str, leaf: str, payload: bytes) -> bool:
         """Send `set`, `tariff`, `probe` or `update` to a heater. False if it was dropped."""
         heater = self._heaters.get(name)
@@ -75,14 +56,14 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
 
     async def patch(
         self, name: str, changes: dict[str, Any], timeout_s: float = PATCH_TIMEOUT_S
-    ) -> PatchResult:
+    ) -> Change:
         """Ask a controller to change some settings. The request expires when the wait ends."""
         if name not in self._heaters:
-            return PatchResult("unreachable", "it has not been heard from")
+            return Change("unreachable", "it has not been heard from", None)
         patch = Patch(secrets.token_hex(8), int(clock.now_ms() / 1000 + timeout_s) + 1, changes)
         payload = encode(patch)
         if len(payload) > MESSAGE_MAX_BYTES:
-            return PatchResult("refused", f"the change is over {MESSAGE_MAX_BYTES} bytes")
+            return Change("refused", f"the change is over {MESSAGE_MAX_BYTES} bytes", None)
         answered = self._patches[name, patch.id] = asyncio.get_running_loop().create_future()
         try:
             for _ in range(3):  # the same patch twice changes nothing more
@@ -91,15 +72,15 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
                 if answered.done():
                     answer, settings = answered.result()
                     if answer.applied:
-                        return PatchResult("applied", "", settings)
-                    return PatchResult("refused", answer.reason, settings)
+                        return Change("applied", "", settings.settings)
+                    return Change("refused", answer.reason, settings.settings)
         finally:
             del self._patches[name, patch.id]
-        return PatchResult("unreachable", f"no answer within {timeout_s:g} s")
+        return Change("unreachable", f"no answer within {timeout_s:g} s", None)
 
     def forget(self, name: str) -> None:
         if heater := self._heaters.pop(name, None):
-            _tell(self._on_forget, heater)
+            _tell(self.on_forget, heater)
 
     # The rest is for the shells that hear the heaters.
 
@@ -116,7 +97,7 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
         if heater and heater.take(now_ms, pull, self.history_step_ms):
             if heater.settings_wanted(now_ms):
                 self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
-            _tell(self._on_pull, heater, pull)
+            _tell(self.on_pull, heater, pull)
 
     def settled(self, site: str, name: str, settings: Settings) -> None:
         if heater := self._claim(site, name, clock.now_ms()):
@@ -125,7 +106,7 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
                 waiting = self._patches.get((name, answer.id))
                 if waiting and not waiting.done():
                     waiting.set_result((answer, settings))
-            _tell(self._on_settings, heater)
+            _tell(self.on_settings, heater)
 
     def heard(self, site: str, name: str, leaf: str, payload: bytes) -> None:
         heater = self._heaters.get(name)
@@ -134,7 +115,8 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
         if heater and heater.site == site:
             if leaf == topics.ONLINE:
                 heater.gone = payload in (b"false", b"0")
-            _tell(self._on_leaf[leaf], heater, payload)
+            elif leaf == topics.UPDATE_STATUS:
+                _tell(self.on_update_status, heater, payload)
 
     def _claim(self, site: str, name: str, now_ms: int) -> KnownHeater | None:
         """A heater may move to another site, but only once it has fallen silent at the first."""

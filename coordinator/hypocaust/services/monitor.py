@@ -42,8 +42,8 @@ class Monitor:
         self._recall()
         self.telemetry = Telemetry(self.watch, energy, LIVE)
         self._saved = self._standing()
-        heaters.on_pull(self.watch.on_pull)
-        heaters.on_forget(lambda heater: self.watch.forget(heater.name))
+        heaters.on_pull.append(self.watch.on_pull)
+        heaters.on_forget.append(lambda heater: self.watch.forget(heater.name))
 
     async def follow_jobs(self) -> None:
         self._fleet.on_records.append(self.telemetry.recorded)

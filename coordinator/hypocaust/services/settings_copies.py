@@ -21,7 +21,7 @@ class SettingsCopies:
         self._unsaved: dict[str, rows.Row] = {}
         self._changed = asyncio.Event()
         store.on_restore.append(self._noted.clear)
-        heaters.on_settings(self._note)
+        heaters.on_settings.append(self._note)
 
     def _note(self, heater: KnownHeater) -> None:
         if heater.settings:

@@ -30,7 +30,7 @@ class TariffService:
         self._prices = self._file.read()
         self._feed = TariffFeed(lambda name, tariff: heaters.publish(name, TARIFF, encode(tariff)))
         self._renew()
-        heaters.on_pull(lambda heater, pull: self._feed.on_pull(heater.name, pull.boot))
+        heaters.on_pull.append(lambda heater, pull: self._feed.on_pull(heater.name, pull.boot))
 
     async def run(self) -> None:
         while True:

@@ -77,8 +77,8 @@ def test_missed_settings_are_asked_for_but_not_with_every_pull(world):
 
 def test_a_failing_subscriber_does_not_starve_the_next(world):
     heard = []
-    world.heaters.on_pull(lambda heater, pull: 1 / 0)
-    world.heaters.on_pull(lambda heater, pull: heard.append(heater))
+    world.heaters.on_pull.append(lambda heater, pull: 1 / 0)
+    world.heaters.on_pull.append(lambda heater, pull: heard.append(heater))
     world.heaters.pulled("north", "t1", replace(PULL, seq=2))
     assert heard == [world.heaters["t1"]]
 

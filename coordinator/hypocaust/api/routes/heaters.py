@@ -80,10 +80,9 @@ async def change_settings(
     if changes.get("filler") and caller.role == "operator" and _has_household(backend, id):
         raise HTTPException(403, f"filler: only the household of {id} can consent to it")
     try:
-        outcome, reason, known = await backend.heaters.patch(id, changes)
+        return await backend.heaters.patch(id, changes)
     except ValueError:
         raise BadInput("the changes cannot be written as UTF-8 JSON") from None
-    return models.Change(outcome, reason, known.settings if known else None)
 
 
 def _has_household(backend: Services, heater: str) -> bool:
