@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from fastapi import HTTPException
 
 from hypocaust.api.access import role
 from hypocaust.api.backend import Backend
-from hypocaust.base.clock import now_ms
+from hypocaust.base.clock import now_ms, wait_at_most
 from hypocaust.client import models
 from hypocaust.client.requests import format_array
 from hypocaust.services.following import Signals
@@ -54,8 +53,7 @@ async def long_poll(
         found = await look()
         if enough(found) or signals.closed or loop.time() >= deadline:
             return found
-        with suppress(TimeoutError):
-            await asyncio.wait_for(changed.wait(), deadline - loop.time())
+        await wait_at_most(deadline - loop.time(), changed)
 
 
 def page_of(items: list[T], cursor: str, limit: int) -> models.Page[T]:

@@ -146,8 +146,7 @@ class Host(ABC):
             await clock.follow()
 
     async def _run_site(self) -> None:
-        with contextlib.suppress(TimeoutError):  # or the site's first report would be lost
-            await asyncio.wait_for(self.fleet.ready.wait(), 10)
+        await clock.wait_at_most(10, self.fleet.ready)  # or the site's first report would be lost
         self._spawn(self.link.run())
         await self.site.run()
 

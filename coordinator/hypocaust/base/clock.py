@@ -8,7 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 STEP_MS = 1000  # a smaller difference from the wall's clock is left alone
 _LOOK_EVERY_S = 0.5
@@ -49,6 +49,13 @@ def adopt_step() -> None:
         log.warning("the clock stepped by %+d s; time-outs are not affected", round(step_ms / 1000))
         for listener in _listeners.copy():
             listener(step_ms)
+
+
+async def wait_at_most(seconds: float, event: asyncio.Event) -> None:
+    """Return when the event is set or the time is up, whichever comes first."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 async def follow() -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from hypocaust.base import clock
 from hypocaust.store import retention, timeline
@@ -34,9 +33,7 @@ class Expiry:
                     await self._expire()
                 except (Unavailable, OSError) as error:
                     log.warning("could not clear out old logs and files: %s", error)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(period_s):
-                        await self._due.wait()
+                await clock.wait_at_most(period_s, self._due)
 
     def _read_clock(self) -> None:
         last_ms, self._read_at_ms = self._read_at_ms, clock.monotonic_ms()

@@ -288,8 +288,7 @@ class FleetService:
 
     async def _running(self) -> None:
         if self.problem is _STARTING:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.ready.wait(), _START_WAIT_S)
+            await clock.wait_at_most(_START_WAIT_S, self.ready)
         if self.problem:
             raise self.problem.with_traceback(None)
 

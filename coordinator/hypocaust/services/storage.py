@@ -63,9 +63,7 @@ class StorageKeeper:
                 except (Unavailable, OSError) as error:
                     log.warning("could not count the accounts' storage: %s", error)
                 await asyncio.sleep(1)  # so that a burst of changes costs one count
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_COUNT_EVERY_S):
-                        await self._due.wait()
+                await clock.wait_at_most(_COUNT_EVERY_S, self._due)
         finally:
             self._accounts.on_change.remove(accounts_changed)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 
+from hypocaust.base.clock import wait_at_most
 from hypocaust.core.known_heater import KnownHeater
 from hypocaust.wire.codec import Malformed, decode
 from hypocaust.wire.update import Heard, Status
@@ -39,8 +40,5 @@ class UpdateStatuses:
 
     async def after(self, number: int, wait_s: float) -> list[Heard]:
         if number == self.count:
-            try:
-                await asyncio.wait_for(self._news.wait(), wait_s)
-            except TimeoutError:
-                return []
+            await wait_at_most(wait_s, self._news)
         return [each for each in self._heard if each.number > number]
