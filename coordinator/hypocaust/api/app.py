@@ -28,6 +28,7 @@ _STATUSES: dict[type[Exception], int] = {
     DiskFull: 507,
 }
 _RETRY_AFTER = {"Retry-After": "5"}
+_STREAMS = ("/v1/blobs/", "/v1/site/")  # these take files: from accounts, and from a site's agents
 
 
 def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAPI:
@@ -42,10 +43,8 @@ def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAP
     )
     app.state.backend, app.state.coordinator = backend, coordinator
     app.state.limiter = RateLimiter()
-    streams = ["/v1/site/"]  # where a site serves its agents
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")
-        streams += getattr(module, "STREAMS", ())
         if router := getattr(module, "router", None):
             app.include_router(
                 router,
@@ -58,7 +57,7 @@ def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAP
     for kind in _STATUSES:
         app.add_exception_handler(kind, _refuse)
     app.add_exception_handler(RequestValidationError, _name_the_field)
-    app.add_middleware(_BoundedBodies, backend, tuple(streams))
+    app.add_middleware(_BoundedBodies, backend)
     return app
 
 
@@ -83,11 +82,11 @@ def _problem(status: int, detail: str, headers: dict[str, str] | None = None) ->
 class _BoundedBodies:
     """Refuses a large body by its stated length, or as soon as it has grown past the limit."""
 
-    def __init__(self, app: ASGIApp, backend: Backend, streams: tuple[str, ...]) -> None:
-        self._app, self._backend, self._streams = app, backend, streams
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app, self._backend = app, backend
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"].startswith(self._streams):
+        if scope["type"] != "http" or scope["path"].startswith(_STREAMS):
             await self._app(scope, receive, send)
             return
         limit, taken = self._backend.limits.request_bytes, 0

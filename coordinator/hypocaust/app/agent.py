@@ -12,7 +12,7 @@ from hypocaust.board.options import AgentOptions
 from hypocaust.board.runner import Runner
 from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.shell import AgentShell
-from hypocaust.board.spool import DiskSpool, Spool
+from hypocaust.board.spool import DiskSpool
 from hypocaust.core.agent.core import BoardConfig
 from hypocaust.core.agent.meter import PowerModel
 from hypocaust.transport.blobs.keys import BoardKey
@@ -22,11 +22,7 @@ from hypocaust.transport.mqtt import Broker, Link
 log = logging.getLogger(__name__)
 
 
-async def run_agent(
-    options: AgentOptions,
-    runner: Runner | None = None,
-    spool: Spool | None = None,
-) -> None:
+async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None:
     """Run an agent until it is cancelled, and then hand its work back."""
     broker, site = _addresses(options)
     link = Link(broker, f"{options.heater}.{options.board}")
@@ -45,7 +41,7 @@ async def run_agent(
         try:
             options.state.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The spool's lock comes first: a Board clears what the last agent left in the folder.
-            spool = spool or stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
+            spool = stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
             runner = runner or _board(options, link, site)
         except OSError as error:
             raise BadInput(

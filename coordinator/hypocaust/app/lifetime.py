@@ -14,11 +14,11 @@ Work = Coroutine[Any, Any, object]
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-def start_log(level: int = logging.INFO) -> None:
+def start_log() -> None:
     logging.basicConfig(
         level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T"
     )
-    logging.getLogger("hypocaust").setLevel(level)
+    logging.getLogger("hypocaust").setLevel(logging.INFO)
 
 
 def run_until_signal(main: Coroutine[Any, Any, T]) -> T | None:

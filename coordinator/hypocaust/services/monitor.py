@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hypocaust.base import clock
 from hypocaust.base.home import write_private
@@ -13,10 +12,8 @@ from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.watch import Memory, Watch
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.influx.writer import Writer
 from hypocaust.wire.codec import Malformed, decode, encode
-
-if TYPE_CHECKING:
-    from hypocaust.services.influx.writer import Writer
 
 _FAREWELL_S = 2
 
@@ -32,7 +29,7 @@ class Monitor:
         fleet: FleetService,
         heaters: HeaterDirectory,
         energy: Energy,
-        writer: "Writer | None",
+        writer: Writer | None,
         real: bool = True,
     ) -> None:
         self.writer, self._real = writer, real
@@ -84,7 +81,7 @@ class Monitor:
         if writer:
             writer.put([writer.counts().line(now_ms, self._real)])
 
-    async def _farewell(self, writer: "Writer") -> None:
+    async def _farewell(self, writer: Writer) -> None:
         """Send what was counted since the last sample, unless the database is in trouble."""
         try:
             await self._export()

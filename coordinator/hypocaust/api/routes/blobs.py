@@ -14,7 +14,6 @@ from hypocaust.store.accounts import Account
 from hypocaust.transport.blobs import http
 
 router = APIRouter(tags=["files"])
-STREAMS = ("/v1/blobs/",)
 
 Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
 Mover = Annotated[Account, role("operator", "customer", "household", "site")]

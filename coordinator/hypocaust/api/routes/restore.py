@@ -1,9 +1,9 @@
 """The last step of `hypocaust restore` beside a running coordinator. It is not part of the API."""
 
 import asyncio
-from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Body, HTTPException
 from sqlalchemy import Connection
 
 from hypocaust.api.access import Operator, Services
@@ -13,13 +13,10 @@ from hypocaust.store import archive, backup
 router = APIRouter(include_in_schema=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Loading:
-    save_first: bool
-
-
 @router.post("/restore")
-async def load_staged_backup(backend: Services, _: Operator, loading: Loading) -> backup.Loaded:
+async def load_staged_backup(
+    backend: Services, _: Operator, save_first: Annotated[bool, Body(embed=True)]
+) -> backup.Loaded:
     """The queue stops before it is saved, so that no job is acknowledged and then in neither."""
     staged, loaded = backup.staged_database(backend.home), backup.Loaded()
     if backend.fleet.only_account:
@@ -28,7 +25,7 @@ async def load_staged_backup(backend: Services, _: Operator, loading: Loading) -
         raise HTTPException(404, "no backup is waiting in the coordinator's home folder")
 
     def save() -> None:
-        if loading.save_first:
+        if save_first:
             url = backend.store.url.render_as_string(hide_password=False)
             loaded.saved = archive.save_replaced(backend.home, url)
 

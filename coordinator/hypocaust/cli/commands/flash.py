@@ -137,7 +137,7 @@ def _to_controller(
         flasher.erase()
     with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
         task = progress.add_task(f"Flashing {name}", total=None)
-        flashed = flasher.write(
+        written = flasher.write(
             files, lambda done, total: progress.update(task, completed=done, total=total)
         )
         progress.update(task, completed=1, total=1)
@@ -145,7 +145,7 @@ def _to_controller(
         flasher.restore({"revision": 1, "settings": settings})
     flasher.finish(files)
 
-    counts = f"{flashed.files} files verified, {flashed.written} written"
+    counts = f"{len(files)} files verified, {written} written"
     text = f"{name} has firmware {firmware.version}: {counts}."
     if settings:
         text += "\nThe household's settings are restored."
@@ -154,8 +154,4 @@ def _to_controller(
     if not heater.probes and "main" not in heater.config.get("probes", {}):
         text += "\nOnce it is wired: hypocaust commission"
     summary = {"heater": name, "version": firmware.version, "device": controller.port}
-    return summary | {
-        "files": flashed.files,
-        "written": flashed.written,
-        "restored": bool(settings),
-    }, text
+    return summary | {"files": len(files), "written": written, "restored": bool(settings)}, text

@@ -83,8 +83,9 @@ class Firmware:
     def bundle(self, control: str = "", control_file: Path | None = None) -> Bundle:
         """What goes into a slot, with the heater's control if that is an outside one."""
         files = dict(self._files)
-        if source := control_file or (control and self.outside_control(control)):
-            files[f"{control}.mpy"] = _compile(_read(Path(source)), Path(source))
+        if control_file or (control and f"{PACKAGE}/control/{control}.mpy" not in files):
+            source = control_file or installed_control(control)
+            files[f"{control}.mpy"] = _compile(_read(source), source)
         for path in files:
             if not update.is_path(path):
                 raise BadInput(f"{path}: name a module with up to 32 letters, digits and _")
@@ -94,11 +95,6 @@ class Firmware:
                 f"{self._folder} has {len(files)} modules, more than a controller can list"
             )
         return bundle
-
-    def outside_control(self, name: str) -> Path | None:
-        if f"{PACKAGE}/control/{name}.mpy" in self._files:
-            return None
-        return installed_control(name)
 
     def rescue(self) -> dict[str, bytes]:
         """The loader, with just the modules that it imports."""
@@ -155,7 +151,7 @@ def _compile(text: bytes, source: Path, *options: str) -> bytes:
 
 
 def _version_in(source: Path) -> str:
-    for statement in ast.parse(source.read_bytes()).body if source.is_file() else ():
+    for statement in ast.parse(source.read_bytes()).body:
         match statement:
             case ast.Assign([ast.Name("VERSION")], ast.Constant(str(version))):
                 if version.isascii() and version.isprintable() and 0 < len(version) <= 64:

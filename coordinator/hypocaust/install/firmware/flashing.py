@@ -7,7 +7,6 @@ first and comes back last: a half-written controller starts nothing, and its out
 import contextlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from hypocaust.base.errors import BadInput, Failure
@@ -19,12 +18,6 @@ from hypocaust_firmware.wire.topics import is_name
 
 _DATA = "data"  # the controller's own records: settings, latches, totals and what it has learned
 _CHIPS = {"esp32": "esp32", "rp2": "pico_w", "esp8266": "esp8266", "pyboard": "stm32"}
-
-
-@dataclass(frozen=True, slots=True)
-class Flashed:
-    files: int
-    written: int
 
 
 class Flasher:
@@ -69,8 +62,8 @@ class Flasher:
         self._remove([path for path in self._held if path != update.CONFIG])
         self._remove(list(self._held))  # until now, a second run could tell whose data this was
 
-    def write(self, files: Mapping[str, bytes], progress: Callable[[int, int], None]) -> Flashed:
-        """Write everything but main.py, which `finish` adds."""
+    def write(self, files: Mapping[str, bytes], progress: Callable[[int, int], None]) -> int:
+        """Write everything but main.py, which `finish` adds. Returns how many files differed."""
         folders = {path[:at] for path in files for at, mark in enumerate(path) if mark == "/"}
         ours = (*update.SLOTS, update.RESCUE)
         stale = [
@@ -90,7 +83,7 @@ class Flasher:
                 done += len(body[path])
                 progress(done, total)
         self._verify(body)
-        return Flashed(len(files), len(changed))
+        return len(changed)
 
     def restore(self, settings: Mapping[str, Any]) -> None:
         """The firmware's own code writes the record, so that its format is known in one place."""
