@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -17,14 +16,7 @@ from hypocaust.core.ledger.rates import J_PER_KWH
 
 command = typer.Typer(no_args_is_help=True, help="Manage accounts, their rights and their tokens.")
 
-
-class Role(StrEnum):
-    operator = "operator"
-    customer = "customer"
-    household = "household"
-    read_only = "read-only"
-
-
+Role = Literal["operator", "customer", "household", "read-only"]
 Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
 Parent = Annotated[str | None, Option(help="The account above it in the fair-share tree, or none.")]
 Shares = Annotated[int | None, Option(min=1, max=10**6, help="Its weight beside its siblings.")]
@@ -44,7 +36,7 @@ Storage = Annotated[
 @command.command()
 def create(
     name: Name,
-    role: Role = Role.customer,
+    role: Role = "customer",
     parent: Parent = None,
     shares: Shares = None,
     max_priority: MaxPriority = None,

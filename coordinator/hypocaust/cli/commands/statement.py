@@ -53,9 +53,8 @@ def command(
     first_day, last_day = _period(month, first, last)
     if job is not None and first_day is None:
         first_day = date(1970, 1, 1)
-    asked: dict[str, object] = {"account": account, "job": job, "home": home, "rate": rate}
-    asked |= {"first_day": first_day and str(first_day), "last_day": last_day and str(last_day)}
-    params = {key: value for key, value in asked.items() if value is not None}
+    params: dict[str, object] = {"account": account, "job": job, "home": home, "rate": rate}
+    params |= {"first_day": first_day, "last_day": last_day}
     found: Statement | SolarStatement
     with connect(local) as api:
         if solar:

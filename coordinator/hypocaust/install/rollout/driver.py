@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 from hypocaust.base.clock import monotonic_ms
@@ -13,7 +12,7 @@ from hypocaust.install.firmware.bundle import Bundle, Firmware
 from hypocaust.install.rollout.waves import Rollout, Target
 from hypocaust.services import registry as registries
 from hypocaust.services.registry import MAIN_SITE, EnrolledHeater, Registry
-from hypocaust.wire.update import News, Send
+from hypocaust.wire.update import Exchange, News, Send
 
 _SEND_MAX = 256  # in one request
 
@@ -72,8 +71,7 @@ def run(rollout: Rollout, watch: Callable[[], None]) -> None:
         while outbox or not rollout.finished:
             outbox += rollout.tick(monotonic_ms())
             send, outbox = outbox[:_SEND_MAX], outbox[_SEND_MAX:]
-            body = {"send": [asdict(each) for each in send], "after": after}
-            news = api.call("POST", "/v1/updates", News, body=body)
+            news = api.call("POST", "/v1/updates", News, body=Exchange(send, after))
             after = news.count
             for heard in news.heard:
                 outbox += rollout.hear(monotonic_ms(), heard.heater, heard.status)
