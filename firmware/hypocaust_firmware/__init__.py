@@ -48,7 +48,6 @@ LINKED = {
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (
-    "update.record",
     "control.habits",
     "control.hygiene",
     "control.layers",
