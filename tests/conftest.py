@@ -7,6 +7,7 @@ from tests.support import PATH
 from tests.support.mosquitto import Mosquitto
 
 os.environ["PATH"] = PATH
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of processes compiles anew
 settings.register_profile(
     "seeded",
     derandomize=True,

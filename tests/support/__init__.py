@@ -38,10 +38,11 @@ def free_port():
 
 def until(condition, what, timeout_s=60):
     """Wait for a condition and return its value. The time-out only stops a failing test."""
-    deadline = time.monotonic() + timeout_s
+    began_s = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - began_s
+        assert waited_s < timeout_s, f"gave up waiting for {what}"
+        time.sleep(min(0.2, max(0.02, waited_s / 10)))  # asking takes CPU from what it waits for
     return value
 
 
