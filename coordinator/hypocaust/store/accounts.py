@@ -5,7 +5,7 @@ import json
 import secrets
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -112,11 +112,8 @@ class Accounts:
         """Create the account, or replace the one of that name."""
         with self._changing:
             self._check(account)
-            row = (
-                *(account.name, account.role, json.dumps(account.heaters), account.parent),
-                *(account.shares, account.max_priority, account.network, account.closed),
-                *(account.budget_j, account.max_cores, account.max_time_ms, account.storage_bytes),
-            )
+            values = asdict(account) | {"heaters": json.dumps(account.heaters)}
+            row = tuple(values[column.name] for column in tables.accounts.columns)
             with self._store.writing() as connection:
                 rows.put(connection, tables.accounts, [row], "replace")
             self._accounts[account.name] = account

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import partial
+from itertools import chain
 
-from sqlalchemy import Connection, delete, exists, func, select, union, update
+from sqlalchemy import Connection, delete, exists, select, union, update
 
-from hypocaust.store import rows
+from hypocaust.store import rows, storage
 from hypocaust.store.blobs.store import BlobStore
-from hypocaust.store.journal import files_from
 from hypocaust.store.store import Store
-from hypocaust.store.tables import attempts, job_files, open_instances, progress, uploads
+from hypocaust.store.tables import job_files, progress, uploads
 
 _DAY_MS = 86_400_000
 # A result arrives before the ending that claims it, and an input before its job.
@@ -72,17 +72,10 @@ async def _blank(store: Store, flag: str, columns: tuple[str, ...], before_ms: i
 
     def blank_some(writer: Connection, job: int, first: int) -> int | None:
         """Returns the index to go on from."""
-        rest = (attempts.c.job == job, attempts.c.instance >= first)
-        some = select(attempts.c.instance).where(*rest).order_by(attempts.c.instance)
-        window = some.limit(_ROWS_PER_TRANSACTION).subquery()
-        last, count = writer.execute(select(func.max(window.c.instance), func.count())).one()
-        if count:
-            blanked = update(attempts).where(*rest, attempts.c.instance <= last)
-            writer.execute(blanked.values(dict.fromkeys(columns)))
-        if count == _ROWS_PER_TRANSACTION:
-            return int(last) + 1
-        writer.execute(update(progress).where(progress.c.job == job).values({flag: True}))
-        return None
+        rest = storage.blank_attempts(writer, job, first, _ROWS_PER_TRANSACTION, columns)
+        if rest is None:
+            writer.execute(update(progress).where(progress.c.job == job).values({flag: True}))
+        return rest
 
     for job in await store.read(lambda reader: reader.scalars(due).all()):
         first: int | None = 0
@@ -95,15 +88,9 @@ def _stale_claims(reader: Connection, inputs_ms: int) -> list[rows.Row]:
     old_inputs = claims.where(job_files.c.kind == "input", progress.c.ended_ms < inputs_ms)
     old_results = claims.where(job_files.c.kind == "result", progress.c.files_expired)
     old_output = claims.where(job_files.c.kind == "output", progress.c.logs_expired)
-    saved = select(open_instances.c.job, open_instances.c.checkpoint)
-    current = {
-        (job, file.digest, "checkpoint")
-        for job, files in reader.execute(saved.where(open_instances.c.checkpoint.is_not(None)))
-        for file in files_from(files)
-    }
-    checkpoints = claims.where(job_files.c.kind == "checkpoint")
-    found = map(tuple, reader.execute(union(old_inputs, old_results, old_output, checkpoints)))
-    return [claim for claim in found if claim not in current]
+    old = map(tuple, reader.execute(union(old_inputs, old_results, old_output)))
+    replaced = chain.from_iterable(storage.replaced_checkpoints(reader).values())
+    return [*old, *((job, digest, "checkpoint") for job, digest in replaced)]
 
 
 def _touched_since(blobs: BlobStore, digests: set[str], since_s: float) -> set[str]:

@@ -1,7 +1,7 @@
 """The bytes that each account keeps at the coordinator, and the deletion of a job's."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, case, delete, exists, func, select, union, update
 
@@ -97,13 +97,15 @@ def release_job(writer: Connection, job: int) -> tuple[set[str], int]:
     return digests, max(ended_ms, last_ms or 0)
 
 
-def blank_attempts(writer: Connection, job: int, first: int, count: int) -> int | None:
+def blank_attempts(
+    writer: Connection, job: int, first: int, count: int, columns: Sequence[str] = _DATA
+) -> int | None:
     """Drop the logs and file names of some attempts. Returns the index to go on from."""
     rest = attempts.c.job == job, attempts.c.instance >= first
     after = select(attempts.c.instance).where(*rest).order_by(attempts.c.instance)
     last = writer.scalar(after.offset(count).limit(1))
     some = rest if last is None else (*rest, attempts.c.instance <= last)
-    writer.execute(update(attempts).where(*some).values(dict.fromkeys(_DATA)))
+    writer.execute(update(attempts).where(*some).values(dict.fromkeys(columns)))
     return None if last is None else int(last) + 1
 
 

@@ -10,11 +10,10 @@ otherwise take them for the fleet's and report them. `receipts` says who brought
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 from hypocaust.core.site.events import Drop, Fetch, Fetched, Spoiled, Upload, Uploaded
 from hypocaust.store.blobs.ages import Ages
@@ -84,9 +83,9 @@ class SiteFiles:
         """Returns at once. The answer is told later, on the event loop."""
         match instruction:
             case Fetch(file, local) if file.digest not in self._fetches:
-                _start(self._fetches, file.digest, self._fetch(file, local))
+                self._fetches[file.digest] = asyncio.create_task(self._fetch(file, local))
             case Upload(file) if file.digest not in self._uploads:
-                _start(self._uploads, file.digest, self._upload(file.digest))
+                self._uploads[file.digest] = asyncio.create_task(self._upload(file.digest))
             case Drop(digest):
                 if task := self._fetches.pop(digest, None):
                     task.cancel()
@@ -245,7 +244,3 @@ class SiteFiles:
             else:
                 self._delivered.delete(entry.digest)
         self._held_bytes, self._tidied_s = held, time.monotonic()
-
-
-def _start(tasks: dict[str, asyncio.Task[None]], key: str, work: Coroutine[Any, Any, None]) -> None:
-    tasks[key] = asyncio.create_task(work)
