@@ -1,19 +1,13 @@
 """`hypocaust check`: say what was understood of an input file."""
 
 import json
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from hypocaust.cli.output import Json
 
-class Kind(StrEnum):
-    workload = "workload"
-    draws = "draws"
-    weather = "weather"
-    prices = "prices"
-    inventory = "inventory"
-    scenario = "scenario"
+Kind = Literal["workload", "draws", "weather", "prices", "inventory", "scenario"]
 
 
 def command(
@@ -21,7 +15,7 @@ def command(
     kind: Annotated[
         Kind | None, typer.Option("--as", help="What it holds. By default, its contents decide.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Say what was understood of an input file."""
     from hypocaust_hil.studies.check import summarise

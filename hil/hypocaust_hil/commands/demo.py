@@ -20,9 +20,7 @@ def command(
             min=0, max=65_535, help=f"The API's port; 0 picks a free one. Default: {SERVE_PORT}."
         ),
     ] = None,
-    influx: Annotated[
-        str | None, typer.Option(metavar="URL", help="Write telemetry to this InfluxDB.")
-    ] = None,
+    influx: o.Influx = None,
     policy: o.PolicyName = None,
     control: o.ControlName = None,
     as_json: o.AsJson = False,

@@ -4,9 +4,8 @@ import math
 import os
 import tempfile
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -17,9 +16,7 @@ if TYPE_CHECKING:
     from hypocaust_hil.studies.learn.lesson import Lesson
 
 
-class Estimates(StrEnum):
-    logged = "logged"
-    exact = "exact"
+Estimates = Literal["logged", "exact"]
 
 
 def command(
@@ -41,7 +38,7 @@ def command(
     evaluations: Annotated[int, Option(min=5, max=100_000, help="Simulations to try.")] = 39,
     estimates: Annotated[
         Estimates, Option(help="What the order is told: users' requests, or true run times.")
-    ] = Estimates.logged,
+    ] = "logged",
     starvation_h: Annotated[
         float, Option(min=1e-6, max=1e6, help="A job that has waited this long goes first.")
     ] = 48,
@@ -61,9 +58,7 @@ def command(
     if out.is_dir() or not (out.parent.is_dir() and writable):
         raise BadInput(f"--out {out}: cannot be written; name a file in a folder that exists")
     fleet = load_scenario(scenario) if scenario else None
-    plan = Plan(
-        workload, days, instances, load, evaluations, estimates.value, starvation_h, seed, fleet
-    )
+    plan = Plan(workload, days, instances, load, evaluations, estimates, starvation_h, seed, fleet)
     with tempfile.TemporaryDirectory() as scratch:
         lesson = learn(plan, Path(scratch), note)
     origin = {"workload": plain(workload.name), "days": lesson.periods[0].until_day, "seed": seed}

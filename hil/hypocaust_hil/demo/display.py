@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from dataclasses import astuple
 
 from rich import box
 from rich.console import Console, Group
@@ -121,19 +120,18 @@ class Display:
         return (
             f"{recorder.tally.ended['completed']:,} instances done, "
             + (f"{failed:,} failed, " if failed else "")
-            + f"{recorder.unfinished:,} running or waiting"
+            + f"{recorder.tally.unfinished:,} running or waiting"
         )
 
     def _totals(self) -> list[Text]:
         samples, energy = self._recorder.samples, self._recorder.energy()
-        total_j = sum(astuple(energy))
-        share = energy.jobs_j / (total_j or 1)
+        share = energy.jobs_j / (energy.total_j or 1)
         found = f"{samples.primes:,} primes above 100 million"
         if samples.pi:
             found += f"; pi is about {samples.pi:.5f}"
         rows = {
             "Jobs": self._jobs(),
             "Found": found,
-            "Heat": f"{total_j / 3.6e6:.2f} kWh, {share:.0%} of it from jobs",
+            "Heat": f"{energy.total_j / 3.6e6:.2f} kWh, {share:.0%} of it from jobs",
         }
         return [Text.assemble((f"{name:<7}", "dim"), text) for name, text in rows.items()]

@@ -8,7 +8,6 @@ reports, which is where a real board's warmth would come from.
 import asyncio
 import secrets
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,6 +25,7 @@ from hypocaust_hil.plant.plant import Plant
 from hypocaust_hil.plant.rooms import RoomSpec
 from hypocaust_hil.plant.tanks import TankSpec
 from hypocaust_hil.plant.weather import daily_swing
+from hypocaust_hil.sim.accounts import EnergyAccounts
 
 START_H = 6  # of a winter's day
 _TICK_S = 0.05
@@ -61,7 +61,6 @@ class DemoHeater:
         self.config = config = Config(dwelling.installation)
         self._rate, self._lease_s = rate, 3 * config.renew_ms / 1000
         config.renew_ms, config.report_ms = config.renew_ms * rate, config.report_ms * rate
-        self.energy_j: Counter[str] = Counter()  # jobs, filler, idle and resistance
         self.busy_core_ms = self.resistance_ms = self.resistance_w = 0
         self.probes_mc: tuple[int | None, int | None] = (0, 0)
         self.outputs = Outputs()
@@ -117,22 +116,22 @@ class DemoHeater:
             if self.outputs.boards >> board & 1 and now_s < until_s
         ]
 
-    def power(self, plant: HeaterPlant, now_ms: int, step_ms: int) -> None:
+    def power(self, plant: HeaterPlant, energy: EnergyAccounts, now_ms: int, step_ms: int) -> None:
         """Switch its part of the plant for the coming step, and account for that step."""
         plant.drive(now_ms, self.outputs)
         plant.set_boards_w(now_ms, sum(load["power_w"] for load in self.loads()))
         self.resistance_w = round(plant.resistance_w)
-        watts = Counter({"resistance": self.resistance_w})
+        energy.resistance_j += self.resistance_w * step_ms / 1000
         self.resistance_ms += step_ms * bool(self.resistance_w)
         for load in self.loads():
             busy, filling = load["busy"], load.get("filling", 0)
             self.busy_core_ms += busy * step_ms
+            energy_j = load["power_w"] * step_ms / 1000
             if busy + filling and load["power_w"] > self.config.idle_w:
-                watts["jobs"] += load["power_w"] * busy / (busy + filling)
-                watts["filler"] += load["power_w"] * filling / (busy + filling)
+                energy.work_j += energy_j * busy / (busy + filling)
+                energy.filler_j += energy_j * filling / (busy + filling)
             else:
-                watts["idle"] += load["power_w"]
-        self.energy_j.update({use: power_w * step_ms / 1000 for use, power_w in watts.items()})
+                energy.idle_j += energy_j
 
     def _hear(self, leaf: str, message: Record) -> None:
         if leaf == LOAD:
@@ -157,6 +156,7 @@ class Homes:
 
     def __init__(self, dwellings: Sequence[Dwelling], broker: Broker, clock_rate: int = 1) -> None:
         self.now_ms, self.clock_rate = 0, clock_rate
+        self.energy = EnergyAccounts()
         self.watchers: list[Callable[[int], None]] = []
         self._weather = daily_swing(mean_c=5, swing_k=4, warmest_h=15 - START_H)
         dwellings = sorted(dwellings, key=lambda each: isinstance(each.plant, RoomSpec))
@@ -184,7 +184,7 @@ class Homes:
 
     def _step(self, step_ms: int) -> None:
         for heater, plant in zip(self.heaters, self.plant.heaters, strict=True):
-            heater.power(plant, self.now_ms, step_ms)
+            heater.power(plant, self.energy, self.now_ms, step_ms)
         self.plant.advance(self.now_ms + step_ms, self._weather.temperature_c(self.now_ms / 1000))
         self.now_ms += step_ms
         pairs = zip(*self.plant.probes.readings_mc, strict=True)

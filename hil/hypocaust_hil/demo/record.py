@@ -1,6 +1,6 @@
 """Watches the demo with the simulator's checkers, and gives the simulator's summary."""
 
-from collections import Counter, deque
+from collections import deque
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust.wire.work import AttemptId
 from hypocaust_hil.demo.homes import DemoHeater, Homes
 from hypocaust_hil.demo.samples import Samples
+from hypocaust_hil.sim.accounts import EnergyAccounts
 from hypocaust_hil.sim.checks import Checks
-from hypocaust_hil.sim.summary import Comfort, Energy, Summary, ratio, rounded, summarise
+from hypocaust_hil.sim.summary import Summary, ratio, rounded, summarise
 from hypocaust_hil.sim.tally import Tally
 
 
@@ -27,10 +28,6 @@ class Recorder:
         self._tanks, self._rooms = homes.heaters[:count], homes.heaters[count:]
         homes.watchers.append(self._stepped)
 
-    @property
-    def unfinished(self) -> int:
-        return self.tally.submitted - self.tally.ended.total()
-
     def stored(self, records: list[Record]) -> None:
         self.tally.count("fleet", records)
         for record in records:
@@ -39,22 +36,15 @@ class Recorder:
                 if not record.charged:
                     self._wasted_j += record.ending.energy_j * self.homes.clock_rate
 
-    def energy(self) -> Energy:
-        spent_j: Counter[str] = sum((heater.energy_j for heater in self.homes.heaters), Counter())
-        wasted_j = min(self._wasted_j, spent_j["jobs"])
-        others = (spent_j[use] for use in ("filler", "idle", "resistance"))
-        return Energy(spent_j["jobs"] - wasted_j, wasted_j, *others)
+    def energy(self) -> EnergyAccounts:
+        energy = self.homes.energy
+        energy.wasted_j = min(self._wasted_j, energy.work_j)
+        return energy
 
     def summary(self, pending: int, moved_bytes: int) -> Summary:
-        homes, tanks, checks = self.homes, self.homes.tanks, self.checks
-        spent_j = sum(heater.energy_j.total() for heater in homes.heaters)
-        checks.energy(spent_j, homes.plant.absorbed_j())
+        homes, checks, energy = self.homes, self.checks, self.energy()
+        checks.energy(energy.total_j, homes.plant.absorbed_j())
         checks.instances(self.tally.submitted, self.tally.ended.total(), pending)
-        comfort = Comfort(
-            ratio(tanks.cold_l.sum(), tanks.drawn_l.sum()),
-            sum(tanks.missed_peaks),
-            ratio(self._error_k_ms, homes.now_ms * len(self._rooms)),
-        )
         heaters = [
             {
                 "id": heater.config.id,
@@ -65,13 +55,20 @@ class Recorder:
             }
             for heater in homes.heaters
         ]
-        elapsed_s, violations, energy = homes.now_ms / 1000, checks.violations, self.energy()
-        summary: Summary = rounded(
-            summarise(
-                0, elapsed_s, violations, self.tally, pending, energy, moved_bytes, comfort, heaters
-            )
+        summary = summarise(
+            0,
+            homes.now_ms / 1000,
+            checks.violations,
+            self.tally,
+            pending,
+            energy,
+            moved_bytes,
+            homes.tanks,
+            ratio(self._error_k_ms, homes.now_ms * len(self._rooms)),
+            heaters,
         )
-        return summary
+        result: Summary = rounded(summary)
+        return result
 
     def _stepped(self, step_ms: int) -> None:
         tanks, rooms = self.homes.tanks, self.homes.rooms

@@ -98,17 +98,17 @@ class Demo:
         display.status = "Cold heaters ask for work, and the jobs warm them."
         with Client(coordinator.url, coordinator.access.token) as client:
             for_s = max(2, min(_SUPPLY_S, left_s(_LAST_SUBMISSION_S)))
-            await recorder.samples.supply(client, lambda: recorder.unfinished, for_s)
+            await recorder.samples.supply(client, lambda: recorder.tally.unfinished, for_s)
         display.status = "The work is running out. Where heat is short, resistances take over."
         if self.keep:
             await asyncio.sleep(2 * _DROUGHT_S)
             display.status = "Waiting for your jobs. Ctrl-C ends the demo."
             await asyncio.Future()
         until_s = time.monotonic() + max(_GRACE_S, left_s(_LAST_RESULT_S))
-        while recorder.unfinished and time.monotonic() < until_s:
+        while recorder.tally.unfinished and time.monotonic() < until_s:
             await asyncio.sleep(0.1)
         core = coordinator.fleet.core
-        for job in list(core.jobs) if core and recorder.unfinished else ():
+        for job in list(core.jobs) if core and recorder.tally.unfinished else ():
             await coordinator.fleet.cancel(job)
         await asyncio.sleep(min(_DROUGHT_S, left_s(_LAST_RESULT_S)))
         if not recorder.tally.ended["completed"]:
@@ -201,8 +201,8 @@ async def _pending(coordinator: Coordinator, recorder: Recorder) -> int:
     """The core's own count. It runs ahead of the store, so the store is given time to catch up."""
     for _ in range(100):
         core = coordinator.fleet.core
-        pending = core.pending if core else recorder.unfinished
-        if pending == recorder.unfinished:
+        pending = core.pending if core else recorder.tally.unfinished
+        if pending == recorder.tally.unfinished:
             break
         await asyncio.sleep(0.02)
     return pending

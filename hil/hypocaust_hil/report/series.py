@@ -70,7 +70,7 @@ class Series(Observer):
         if self._night_c.size:
             target_c = np.where(world.occupied(now_s - step_s / 2), world.day_c, self._night_c)
             sums["target_c"][tanks:] += target_c * step_s
-        running, pending = len(self._running), sim.tally.submitted - sim.tally.ended.total()
+        running, pending = len(self._running), sim.tally.unfinished
         sums["outdoor_c"] += (world.plant.outdoors_c.mean() if self._night_c.size else 0) * step_s
         sums["running"] += running * step_s
         sums["waiting"] += (pending - running) * step_s

@@ -79,9 +79,6 @@ class RigDriver:
         """A board's flash is out of reach, so this takes its last pull's word."""
         return list(self._pull["faults"]) if self._pull.get("latched") else []
 
-    def close(self) -> None:
-        """Rigs closes it."""
-
 
 class Rigs(contextlib.ExitStack):
     """A driver factory. With `speed` the rigs are live. With `device`, the first heater runs on

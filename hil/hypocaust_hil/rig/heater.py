@@ -17,10 +17,10 @@ _PRESS_STEP_MS = 100
 
 
 class HeaterUnderTest:
-    def __init__(self, rig: Rig, vessel: Vessel | None = None) -> None:
+    def __init__(self, rig: Rig, vessel: Vessel) -> None:
         self.rig, self.bench = rig, rig.bench
         self.config = Config(rig.values)
-        self.vessel = vessel or Vessel(rig.values, rig.bench)
+        self.vessel = vessel
         self.heard: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=_KEPT))
         self.load: dict[str, int] | None = None  # if set, board 0's agent says this at each tick
         self._ids = itertools.count(1)

@@ -14,7 +14,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from hypocaust.base.errors import Failure
 from hypocaust.transport.mqtt import Broker
 from hypocaust_firmware.wire import topics
-from hypocaust_hil.rig.rig import Line, Rig, record_files
+from hypocaust_hil.rig.rig import Line, Rig
 from hypocaust_hil.rig.targets import Interpreter
 
 _BROKER_WITHIN_S = 30
@@ -81,7 +81,7 @@ class Live(Rig):
         self._pulses: list[Any] = []
         with contextlib.ExitStack() as stack:
             stack.callback(target.close)
-            target.install(self.values, record_files(records or {}))
+            target.install(self.values, records or {})
             self._client = self._connect(broker, stack)
             self._server = LineServer(self.line, lambda: self._boot_state(speed), self._take_pulses)
             stack.callback(self._server.close)

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from hypocaust.base.errors import Failure
-from hypocaust_hil.rig.rig import Rig, record_files
+from hypocaust_hil.rig.rig import Rig
 from hypocaust_hil.rig.stand_in import StandIn
 from hypocaust_hil.rig.targets import Target
 
@@ -15,7 +15,7 @@ class Lockstep(Rig):
         self,
         values: dict[str, Any],
         target: Target,
-        records: dict[str, dict[str, Any]] | None = None,
+        records: dict[str, dict[str, Any]],
         unix_s: int | None = None,
     ) -> None:
         super().__init__(values, unix_s)
@@ -26,7 +26,7 @@ class Lockstep(Rig):
         self._boot_ms: int | None = None
         self._connected = False
         try:
-            target.install(values, record_files(records or {}))
+            target.install(values, records)
         except BaseException:
             target.close()
             raise

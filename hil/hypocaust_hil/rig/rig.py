@@ -1,25 +1,14 @@
 """What every rig does: it holds a bench, and answers the board's half of the line protocol."""
 
 import json
-import tempfile
 from abc import ABC, abstractmethod
-from pathlib import Path
 from typing import Any
 
-from hypocaust_firmware.drivers.records import Records
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.rig.bench import Bench
 
 # Every run starts an hour before a board's ticks wrap.
 TICKS_AT_BOOT = 2**30 - 3_600_000
-
-
-def record_files(records: dict[str, dict[str, Any]]) -> dict[str, bytes]:
-    """Records as the firmware keeps them in flash."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, record in records.items():
-            Records(folder).save(name, record)
-        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
 class Line:

@@ -1,5 +1,7 @@
 """A broker for one client on virtual time, which no real broker can follow."""
 
+from paho.mqtt.client import topic_matches_sub
+
 from hypocaust_firmware.net import packets
 
 
@@ -66,9 +68,4 @@ class StandIn:
                 self._outbox += packets.publish(topic, payload, retain=True)
 
     def _subscribed(self, topic: str) -> bool:
-        levels = topic.split("/")
-        return topic in self.filters or any(
-            len(wanted) == len(levels)
-            and all(each in ("+", level) for each, level in zip(wanted, levels, strict=True))
-            for wanted in (name.split("/") for name in self.filters)
-        )
+        return topic in self.filters or any(topic_matches_sub(each, topic) for each in self.filters)

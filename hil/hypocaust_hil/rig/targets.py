@@ -18,6 +18,7 @@ from hypocaust.install.firmware.bundle import Firmware, compile_package
 from hypocaust.install.firmware.microcontroller import Microcontroller, find_port
 from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.control import BUILT_IN
+from hypocaust_firmware.drivers.records import Records
 from hypocaust_firmware.wire import update
 
 INSIDE = Path(__file__).with_name("inside")
@@ -30,7 +31,7 @@ _START = f"import {_INSIDE_AS} as rig; rig.{{mode}}(); rig.__dict__.clear(); imp
 
 
 class Target(Protocol):
-    def install(self, values: dict[str, Any], records: dict[str, bytes]) -> None:
+    def install(self, values: dict[str, Any], records: dict[str, Any]) -> None:
         """Put config.json and some records in place, before the first start."""
 
     def start(self) -> None: ...
@@ -89,6 +90,15 @@ def _inside_files() -> dict[str, bytes]:
     return {f"{_INSIDE_AS}/{path.name}": path.read_bytes() for path in INSIDE.glob("*.py")}
 
 
+def _rig_files(values: dict[str, Any], records: dict[str, Any]) -> dict[str, bytes]:
+    """The fakes, config.json, and the records as the firmware keeps them in flash."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, record in records.items():
+            Records(folder).save(name, record)
+        data = {f"data/{path.name}": path.read_bytes() for path in Path(folder).iterdir()}
+    return _inside_files() | data | {update.CONFIG: json.dumps(values).encode()}
+
+
 class Interpreter:
     """The unix port, with a folder as its flash. It starts at main.py, as a board does.
 
@@ -103,13 +113,11 @@ class Interpreter:
         self.process: subprocess.Popen[bytes] | None = None
         self._unread = b""
 
-    def install(self, values: dict[str, Any], records: dict[str, bytes]) -> None:
+    def install(self, values: dict[str, Any], records: dict[str, Any]) -> None:
         control = values.get("control", "adaptive")
         given = f"{update.SLOTS[0]}/{control}.py" in self._files
         files = _flashed(BUILT_IN[0] if given else control)
-        files = files | _inside_files() | {update.CONFIG: json.dumps(values).encode()}
-        files |= {f"data/{name}": data for name, data in records.items()}
-        for name, data in (files | self._files).items():
+        for name, data in (files | _rig_files(values, records) | self._files).items():
             (self.flash / name).parent.mkdir(parents=True, exist_ok=True)
             (self.flash / name).write_bytes(data)
 
@@ -193,7 +201,7 @@ class Device:
         self._board = self._board or Microcontroller(self._port)
         return self._board
 
-    def install(self, values: dict[str, Any], records: dict[str, bytes]) -> None:
+    def install(self, values: dict[str, Any], records: dict[str, Any]) -> None:
         board = self._held()
         if not board.evaluate(f"{update.BOOT_RECORD!r} in os.listdir()"):
             raise BadInput(
@@ -202,8 +210,7 @@ class Device:
         board.run(_DEVICE_CLEAN)
         for folder in ("", f"/{_INSIDE_AS}", "/data"):
             board.run(f"os.mkdir('{_DEVICE_FOLDER}{folder}')")
-        files = _inside_files() | {f"data/{name}": data for name, data in records.items()}
-        for name, data in (files | {update.CONFIG: json.dumps(values).encode()}).items():
+        for name, data in _rig_files(values, records).items():
             board.write(f"{_DEVICE_FOLDER}/{name}", data)
 
     def start(self) -> None:

@@ -27,10 +27,6 @@ class HeaterPlan:
     settings: dict[str, Any]
 
     @property
-    def memory_mb(self) -> int:
-        return self.group.memory_mb
-
-    @property
     def day_c(self) -> float:
         """What a room's occupants want."""
         stated_c = self.group.day_c if isinstance(self.group, RoomGroup) else None

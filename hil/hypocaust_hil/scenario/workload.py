@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from hypocaust.base.errors import BadInput
@@ -143,30 +144,22 @@ def _batsim(path: FilePath, text: str) -> Iterator[LoggedJob]:
     if not isinstance(jobs, list) or not isinstance(document.get("profiles"), dict):
         raise BadInput(f'{path}: a Batsim workload needs a list "jobs" and an object "profiles"')
     _refuse_too_many(path, len(jobs))
-    durations = _Durations(document["profiles"])
+    duration_s = _durations(document["profiles"])
     for position, job in enumerate(jobs, 1):
         try:
-            yield _batsim_job(job, durations)
+            yield _batsim_job(job, duration_s)
         except RecursionError:
             raise BadInput(f"{path}, job {position}: its profile contains itself") from None
         except ValueError as error:
             raise BadInput(f"{path}, job {position}: {error}") from None
 
 
-class _Durations:
+def _durations(profiles: dict[str, Any]) -> Callable[[str], float]:
     """How long Batsim's profiles run. Only delays say so without a model of the platform."""
 
-    def __init__(self, profiles: dict[str, Any]) -> None:
-        self._profiles = profiles
-        self._known_s: dict[str, float] = {}
-
-    def of(self, name: str) -> float:
-        if name not in self._known_s:
-            self._known_s[name] = self._work_out(name)
-        return self._known_s[name]
-
-    def _work_out(self, name: str) -> float:
-        profile = self._profiles.get(name)
+    @cache
+    def duration_s(name: str) -> float:
+        profile = profiles.get(name)
         if not isinstance(profile, dict):
             raise ValueError(f'its profile {quoted(name)} is not under "profiles"; add it')
         for key in ("delay", "runtime"):
@@ -174,22 +167,24 @@ class _Durations:
                 return _number(profile[key], f'"{key}" of profile {quoted(name)}')
         if isinstance(profile.get("seq"), list):
             repeat = _number(profile.get("repeat", 1), f'"repeat" of profile {quoted(name)}')
-            total_s = repeat * sum(self.of(str(part)) for part in profile["seq"])
+            total_s = repeat * sum(duration_s(str(part)) for part in profile["seq"])
             return _number(total_s, f"the length of profile {quoted(name)}")
         raise ValueError(
             f'the run time of profile {quoted(name)} depends on a platform; give it a "delay" in '
             "seconds"
         )
 
+    return duration_s
 
-def _batsim_job(job: object, durations: _Durations) -> LoggedJob:
+
+def _batsim_job(job: object, duration_s: Callable[[str], float]) -> LoggedJob:
     if not isinstance(job, dict) or not {"id", "subtime", "res", "profile"} <= job.keys():
         raise ValueError('needs "id", "subtime", "res" and "profile"')
     walltime_s = _number(job.get("walltime") or -1, '"walltime"')
     return LoggedJob(
         id=str(job["id"]),
         submit_s=_number(job["subtime"], '"subtime"'),
-        run_s=durations.of(str(job["profile"])) or -1,
+        run_s=duration_s(str(job["profile"])) or -1,
         instances=_processors(job["res"]),
         estimate_s=walltime_s if walltime_s > 0 else None,
         user=str(job.get("user") or "unknown"),

@@ -12,6 +12,7 @@ from hypocaust.core.agent.meter import PowerModel
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Load
 from hypocaust.wire.work import Attempt, AttemptId, Ending, File, Totals
+from hypocaust_hil.scenario.layout import HeaterPlan
 from hypocaust_hil.sim.clock import Alarm
 from hypocaust_hil.sim.program import Behaviour
 from hypocaust_hil.sim.stage import Stage
@@ -25,14 +26,13 @@ class BoardHost(Protocol):
     """The heater that a board is in."""
 
     id: str
+    plan: HeaterPlan
     stage: Stage
     power: PowerModel
     line: bool
     boot_ms: int
     shutdown_ms: int
 
-    @property
-    def site_name(self) -> str: ...
     def add_power(self, change_w: float) -> None: ...
     def from_board(self, load: Load) -> None: ...
     def report(self, board: int, report: BoardReport) -> None: ...
@@ -160,7 +160,7 @@ class SimBoard:
     def _kill(self) -> None:
         self.advance()
         for id, process in self._processes.items():
-            self._stage.energy.exited((self._heater.site_name, id), process.energy_j, False)
+            self._stage.energy.exited((self._heater.plan.site, id), process.energy_j, False)
         self._processes.clear()
         self._fill, self._fill_w, self._busy_w = _NO_FILL, 0, 0
         self.agent = None
@@ -190,14 +190,14 @@ class SimBoard:
         del self._processes[exited.id]
         exited.cpu_ms = round(process.cpu_ms)
         has_result = exited.exit_status != -9
-        self._stage.energy.exited((self._heater.site_name, exited.id), process.energy_j, has_result)
+        self._stage.energy.exited((self._heater.plan.site, exited.id), process.energy_j, has_result)
         self._clock.at(self._clock.now_ms, self._tell, self._boots, exited)
 
     def _tell(self, boots: int, exited: e.Exited) -> None:
         if boots == self._boots:
             self.hear(exited)
         else:
-            self._stage.energy.exited((self._heater.site_name, exited.id), 0, True)
+            self._stage.energy.exited((self._heater.plan.site, exited.id), 0, True)
 
     def _reap(self) -> None:
         self.advance()

@@ -51,8 +51,6 @@ class Driver(Protocol):
     def latches(self) -> list[str]:
         """The faults that its flash holds latched, where that can be read."""
 
-    def close(self) -> None: ...
-
 
 # Given the installer's configuration, the household's settings and a way to publish.
 DriverFactory = Callable[[Message, Message, Send], Driver]
@@ -131,9 +129,6 @@ class CoreDriver:
     def latches(self) -> list[str]:
         faults: list[str] = self.flash["latches"]["faults"] if "latches" in self.flash else []
         return faults
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def sense(self, readings: Readings) -> None:
         """tick() has filled them in."""

@@ -19,10 +19,6 @@ from hypocaust_hil.sim.summary import Summary, ratio
 _FORECAST_EVERY_S = 900
 
 
-def energy_observers() -> list[Observer]:
-    return [Supply(), Audit()]
-
-
 class Supply(Observer):
     """Each site's PV, forecasts of it for the policy, and what the rest of the load costs."""
 

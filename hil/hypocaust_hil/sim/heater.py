@@ -74,7 +74,7 @@ class SimHeater:
                     board,
                     hardware.cores,
                     hardware.core_pm,
-                    plan.memory_mb,
+                    group.memory_mb,
                     model,
                     report_ms=hardware.report_ms,
                 ),
@@ -95,10 +95,6 @@ class SimHeater:
         self._nudged_ms = 0
         self._alive, self._linked, self._mains = False, True, True
         self._review()
-
-    @property
-    def site_name(self) -> str:
-        return self.site.name
 
     def tick(self, now_ms: int, main_mc: int | None, other_mc: int | None) -> None:
         if not self._alive:
@@ -130,13 +126,8 @@ class SimHeater:
             elif kind not in self.faults:
                 self.boards[0].restart()
         self._review()
-        if not begins and kind in BREAKAGES:
-            self.repair()
-
-    def repair(self) -> None:
-        """Whoever mends a part also clears the latch."""
-        if self._alive:
-            self.driver.reset_faults(self._clock.now_ms - self._booted_ms)
+        if not begins and kind in BREAKAGES and self._alive:
+            self.driver.reset_faults(now_ms - self._booted_ms)  # whoever mends it clears the latch
 
     def relink(self) -> None:
         linked = self.site.broker_up and "heater-link" not in self.faults

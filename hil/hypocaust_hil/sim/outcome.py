@@ -4,7 +4,7 @@ from typing import Any
 
 from hypocaust_hil.sim.heater import SimHeater
 from hypocaust_hil.sim.observer import Run
-from hypocaust_hil.sim.summary import Comfort, Energy, Summary, ratio, summarise
+from hypocaust_hil.sim.summary import Summary, ratio, summarise
 
 
 def conclude(sim: Run) -> Summary:
@@ -18,20 +18,17 @@ def conclude(sim: Run) -> Summary:
     in_chaos = scenario.chaos and sim.clock.elapsed_s < scenario.chaos.until_h * 3600
     if scenario.must_finish and not in_chaos:
         stage.checks.progress(pending + sim.customers.turned_away)
-    spent, span_s = stage.energy, _usage_span_s(sim, pending)
+    span_s = _usage_span_s(sim, pending)
     summary = summarise(
         scenario.seed,
         sim.clock.elapsed_s,
         stage.checks.violations,
         tally,
         pending,
-        Energy(spent.jobs_j, spent.wasted_j, spent.filler_j, spent.idle_j, spent.resistance_j),
+        stage.energy,
         stage.transfers.moved_bytes,
-        Comfort(
-            ratio(world.tanks.cold_l.sum(), world.tanks.drawn_l.sum()),
-            sum(world.tanks.missed_peaks) if world.tank_count else None,
-            ratio(world.error_ks.sum(), world.occupied_s.sum()),
-        ),
+        world.tanks,
+        ratio(world.error_ks.sum(), world.occupied_s.sum()),
         [_describe(sim, heater, span_s) for heater in sim.heaters],
     )
     if (skipped := sim.customers.skipped()) is not None:

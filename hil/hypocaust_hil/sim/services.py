@@ -97,7 +97,7 @@ class SimSite:
         scenario: Scenario,
         plan: SitePlan,
         fleet: SimFleet,
-        on_pull: Callable[[str, str, Pull], None] | None,
+        on_pull: Callable[[str, str, Pull], None],
     ) -> None:
         self.name, self.plan = plan.name, plan
         self.heaters: dict[str, SimHeater] = {}
@@ -143,7 +143,7 @@ class SimSite:
 
     def pulled(self, event: e.Pulled) -> None:
         self.hear(event)
-        if self._on_pull and self.core and self._link.up and self._fleet.core:
+        if self.core and self._link.up and self._fleet.core:
             self._on_pull(self.name, event.heater, event.pull)
 
     def hear(self, event: e.Event) -> None:

@@ -20,7 +20,7 @@ from hypocaust_hil.sim.caps import CapWatch
 from hypocaust_hil.sim.cold import ColdWatch
 from hypocaust_hil.sim.customers import Customers
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
-from hypocaust_hil.sim.energy import energy_observers
+from hypocaust_hil.sim.energy import Audit, Supply
 from hypocaust_hil.sim.heater import SimHeater
 from hypocaust_hil.sim.limits import TemperatureLimits
 from hypocaust_hil.sim.observer import Observer
@@ -43,7 +43,7 @@ class Simulation:
         drivers: DriverFactory = CoreDriver,
     ) -> None:
         scenario = with_homes_drawn(scenario)
-        self.scenario, self.observers = scenario, [*energy_observers(), *observers]
+        self.scenario, self.observers = scenario, [Supply(), Audit(), *observers]
         self.duration_s = scenario.days * DAY_S
         plans = lay_out(scenario)
         self.faults = plan_faults(scenario, plans, stream(scenario, "faults"))
@@ -91,8 +91,6 @@ class Simulation:
             self._loop()
         finally:
             gc.set_threshold(*thresholds)
-            for heater in self.heaters:
-                heater.driver.close()
         summary = conclude(self)
         for observer in self.observers:
             observer.finish(self, summary)

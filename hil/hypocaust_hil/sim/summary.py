@@ -1,29 +1,17 @@
 """The figures that `sim`, `hil` and `demo` print. Energy and comfort are read from the plant."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
+from hypocaust.core.ledger.rates import J_PER_KWH
+from hypocaust_hil.plant.tanks import Tanks
+from hypocaust_hil.sim.accounts import EnergyAccounts
 from hypocaust_hil.sim.checks import Violation
 from hypocaust_hil.sim.tally import Tally
 
 Summary = dict[str, Any]  # the JSON document; docs/guides/simulator.md lists its keys
-
-
-@dataclass(frozen=True)
-class Energy:
-    jobs_j: float
-    wasted_j: float
-    filler_j: float
-    idle_j: float
-    resistance_j: float
-
-
-@dataclass(frozen=True)
-class Comfort:
-    cold_litres_share: float | None
-    missed_peaks: int | None
-    room_error_k: float | None
+_USES = ("jobs", "wasted", "filler", "idle", "resistance")
 
 
 def violation_line(violation: dict[str, Any]) -> str:
@@ -45,12 +33,13 @@ def summarise(
     violations: Sequence[Violation],
     tally: Tally,
     pending: int,
-    energy: Energy,
+    energy: EnergyAccounts,
     moved_bytes: float,
-    comfort: Comfort,
+    tanks: Tanks,
+    room_error_k: float | None,
     heaters: list[dict[str, Any]],
 ) -> Summary:
-    kwh = {name.removesuffix("_j"): joules / 3.6e6 for name, joules in asdict(energy).items()}
+    kwh = {use: getattr(energy, f"{use}_j") / J_PER_KWH for use in _USES}
     kwh["total"] = sum(kwh.values())
     completed = tally.ended["completed"]
     return {
@@ -72,7 +61,11 @@ def summarise(
         "cost": None,
         "useful_share": ratio(kwh["jobs"], kwh["total"]),
         "data_moved_gb": moved_bytes / 1e9,
-        "comfort": asdict(comfort),
+        "comfort": {
+            "cold_litres_share": ratio(tanks.cold_l.sum(), tanks.drawn_l.sum()),
+            "missed_peaks": sum(tanks.missed_peaks) if tanks.specs else None,
+            "room_error_k": room_error_k,
+        },
         "heaters": heaters,
     }
 

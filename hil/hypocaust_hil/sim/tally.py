@@ -41,7 +41,7 @@ class _OpenJob:
 
 
 class Tally:
-    def __init__(self, checks: Checks, on_finished: Callable[[Finished], None] | None = None):
+    def __init__(self, checks: Checks, on_finished: Callable[[Finished], None]) -> None:
         self.submitted = self.killed = 0
         self.ended: Counter[str] = Counter()
         self.completed_by_heater: Counter[str] = Counter()
@@ -53,6 +53,10 @@ class Tally:
         self._on_finished = on_finished
         self._jobs: dict[tuple[str, int], _OpenJob] = {}
         self._ending: Ending | None = None
+
+    @property
+    def unfinished(self) -> int:
+        return self.submitted - self.ended.total()
 
     def count(self, queue: str, records: Iterable[Record]) -> None:
         for record in records:
@@ -110,8 +114,7 @@ class Tally:
             self.last_completed_ms = record.at_ms
             self.wait_s += finished.wait_s
             self.slowdown += finished.bounded_slowdown
-        if self._on_finished:
-            self._on_finished(finished)
+        self._on_finished(finished)
 
     def _progress(self, queue: str, progress: Progress) -> None:
         job = self._jobs.get((queue, progress.job))

@@ -81,7 +81,7 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         }
         delays_ms: dict[str, list[float]] = {"hypocaust": [], "dask": []}
         for _ in range(samples):
-            delays_ms["hypocaust"] += services.start_delays_ms(1, _PAUSE_S)
+            delays_ms["hypocaust"].append(services.start_delay_ms(_PAUSE_S))
             delays_ms["dask"].append(_their_delay_ms(theirs))
 
     their_rate = {name: statistics.median(each) for name, each in their_rates.items()}

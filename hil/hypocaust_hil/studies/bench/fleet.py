@@ -50,7 +50,7 @@ def _reports(size: int, seconds: float) -> dict[str, Any]:
         def jobs() -> None:
             until_s = time.monotonic() + seconds / 2
             while not delays_ms or time.monotonic() < until_s:
-                delays_ms.extend(services.start_delays_ms(1, _JOB_PAUSE_S))
+                delays_ms.append(services.start_delay_ms(_JOB_PAUSE_S))
 
         busy_cores = _cores(services, jobs)
         memory_bytes = psutil.Process(services.serve.pid).memory_info().rss

@@ -62,18 +62,15 @@ class Services(contextlib.ExitStack):
             time.sleep(0.1)
         return value
 
-    def start_delays_ms(self, count: int, pause_s: float) -> list[float]:
-        """From submission to start, for single instances that each find the queue empty."""
-        delays_ms = []
-        for _ in range(count):
-            time.sleep(pause_s)
-            before_ns = time.time_ns()
-            job = self.client.submit(NO_OP, estimate_s=0.001)
-            time.sleep(pause_s)  # asking for the result at once would compete with the start
-            self.client.wait(job.id, 120)
-            (result,) = self.client.results(job.id)
-            delays_ms.append((int(result.stdout) - before_ns) / 1e6)
-        return delays_ms
+    def start_delay_ms(self, pause_s: float) -> float:
+        """From submission to start, for a single instance that finds the queue empty."""
+        time.sleep(pause_s)
+        before_ns = time.time_ns()
+        job = self.client.submit(NO_OP, estimate_s=0.001)
+        time.sleep(pause_s)  # asking for the result at once would compete with the start
+        self.client.wait(job.id, 120)
+        (result,) = self.client.results(job.id)
+        return (int(result.stdout) - before_ns) / 1e6
 
     def _start_serve(self) -> None:
         home = Home(self.folder / "home")

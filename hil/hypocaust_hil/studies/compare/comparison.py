@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
-from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.scenario.model import Figure, Scenario
 from hypocaust_hil.scenario.variants import AXES
 from hypocaust_hil.sim.summary import rounded
 from hypocaust_hil.studies.compare.intervals import CONFIDENCE, Estimate, estimate, paired
 from hypocaust_hil.studies.compare.metrics import METRICS, Metric
 from hypocaust_hil.studies.compare.trial import Trial
-
-_PUBLISHED = ("mean_wait_s", "mean_bounded_slowdown", "data_moved_gb")
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ class Comparison:
     def _beside_published(self) -> Table:
         assert self.scenario.published is not None
         headers, rows = [""], [[variant.label] for variant in self.variants]
-        for metric in (metric for metric in METRICS if metric.key in _PUBLISHED):
+        for metric in (metric for metric in METRICS if metric.key in get_args(Figure)):
             theirs = [self.published(variant, metric) for variant in self.variants]
             headers += [metric.title, "published"] if any(theirs) else [metric.title]
             for row, variant, values in zip(rows, self.variants, theirs, strict=True):
