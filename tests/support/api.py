@@ -13,7 +13,7 @@ from hypocaust.api.app import create_app
 from hypocaust.app.backend import join_backend, join_coordinator_parts, run_chores
 from hypocaust.app.options import ServeOptions
 from hypocaust.client import Client
-from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.policies import load_order, load_policy
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
@@ -23,8 +23,8 @@ from hypocaust.store.retention import Retention
 from hypocaust.store.store import Store
 from hypocaust.transport.http import Port
 from hypocaust.wire.heater import Answer, Pull, Settings
-from hypocaust.wire.site import Offer, Rating, SiteReport, Started
-from hypocaust.wire.work import Ending, File
+from hypocaust.wire.site import Offer, Rating, SiteReport
+from hypocaust.wire.work import AttemptStatus, Ending, File
 from hypocaust_firmware.wire import settings as rules
 from tests.support import until
 
@@ -55,7 +55,7 @@ class ScriptedSite:
         self.held |= {attempt.id: attempt for attempt in grant.attempts}
         if grant.attempts or grant.stops:
             endings = [self.script(attempt) for attempt in grant.attempts if self.script]
-            started = [Started(attempt.id, "tank") for attempt in grant.attempts]
+            started = [AttemptStatus(attempt.id, "tank") for attempt in grant.attempts]
             self.report(*filter(None, endings), started=started)
 
     def report(self, *endings, started=()):

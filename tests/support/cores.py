@@ -4,14 +4,25 @@ from dataclasses import replace
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.fleet import events as fleet_events
-from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.site import events as site_events
-from hypocaust.core.site.core import Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
 from hypocaust.policies import load_order, load_policy
-from hypocaust.wire.board import BoardReport, Running
+from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant, Offer, SiteReport
-from hypocaust.wire.work import Array, Attempt, AttemptId, File, JobSpec, Program, Totals
+from hypocaust.wire.work import (
+    Array,
+    Attempt,
+    AttemptId,
+    AttemptStatus,
+    File,
+    JobSpec,
+    Program,
+    Totals,
+)
 from hypocaust_firmware.wire.fields import LOW
 from hypocaust_hil.sim.memory_store import MemoryStore
 
@@ -113,8 +124,11 @@ class SiteRig:
                     running = self.running.setdefault((assign.heater, assign.board), {})
                     for start in assign.assignment.starts:
                         each = start.attempt
-                        running[each.id] = Running(
-                            each.id, start.core, each.priority_class, each.work_ms, 0
+                        running[each.id] = AttemptStatus(
+                            each.id,
+                            core=start.core,
+                            priority_class=each.priority_class,
+                            work_ms=each.work_ms,
                         )
                     pending.append(self.board_report(assign.heater, assign.board))
         return self.out[first:]

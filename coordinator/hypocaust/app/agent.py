@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.board.board import Board
-from hypocaust.board.depot import Depot
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.runner import Runner
 from hypocaust.board.sandbox import Sandbox
@@ -88,8 +88,8 @@ def _check_board(options: AgentOptions) -> None:
 
 def _board(options: AgentOptions, link: Link, site: str | None) -> Board:
     key = BoardKey(link, options.heater, options.board)
-    depot = Depot(options.state / "inputs", options.cache_mb << 20, site, key, options.ca)
-    board = Board(options, depot)
+    cache = InputCache(options.state / "inputs", options.cache_mb << 20, site, key, options.ca)
+    board = Board(options, cache)
     level = logging.INFO if options.sandbox else logging.WARNING
     log.log(level, "board %d of %s: %s", options.board, options.heater, board)
     return board

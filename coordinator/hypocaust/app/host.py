@@ -19,9 +19,10 @@ from hypocaust.app.lifetime import Work, background, run_until_signal
 from hypocaust.app.options import HostOptions
 from hypocaust.base import clock
 from hypocaust.base.home import Home, write_private
-from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.known_heater import KnownHeater
-from hypocaust.core.site.core import Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
 from hypocaust.core.site.events import Granted, Report
 from hypocaust.policies import load_policy
 from hypocaust.policies.order import Order

@@ -13,7 +13,7 @@ from hypocaust.app.options import ServeOptions
 from hypocaust.base import clock
 from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
-from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.site.events import Removed, Report
 from hypocaust.policies import load_order
 from hypocaust.policies.order import Order

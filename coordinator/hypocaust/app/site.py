@@ -7,7 +7,7 @@ from functools import partial
 from hypocaust.app.host import Foundation, Host, open_foundation
 from hypocaust.app.options import SiteOptions
 from hypocaust.base.home import Home
-from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.site.events import Granted, Linked, Report
 from hypocaust.policies import DEFAULT_ORDER, load_order
 from hypocaust.services.heaters import HeaterDirectory

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from hypocaust.board.cpufreq import Cpufreq
-from hypocaust.board.depot import Depot
 from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
 from hypocaust.board.filler import Filler
 from hypocaust.board.gauge import Gauge, User
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.instruments import line_is_high
 from hypocaust.board.options import AgentOptions, usable_cpus
 from hypocaust.board.outbox import Outbox
@@ -40,9 +40,9 @@ class _Slot:
 
 
 class Board:
-    def __init__(self, options: AgentOptions, depot: Depot) -> None:
-        self._options, self._depot = options, depot
-        self.outbox = Outbox(options.state / "outbox", depot)
+    def __init__(self, options: AgentOptions, cache: InputCache) -> None:
+        self._options, self._cache = options, cache
+        self.outbox = Outbox(options.state / "outbox", cache)
         self._terms = Terms(
             Sandbox.of(options),
             options.network,
@@ -50,8 +50,8 @@ class Board:
             options.results_mb << 20,
             options.output_mb << 20,
             options.checkpoint_s,
-            depot,
-            Disk(options.state, depot.trim),
+            cache,
+            Disk(options.state, cache.trim),
             self.outbox,
         )
         self._cpus = usable_cpus()[: options.cores] if options.hardware else []
@@ -66,7 +66,7 @@ class Board:
         self._clock_pm = FULL_SPEED_PM
         self._line = False
         remove(self._work)
-        depot.trim()
+        cache.trim()
 
     def __str__(self) -> str:
         source = self._gauge.source if self._gauge else "model"
@@ -105,7 +105,7 @@ class Board:
                 chore.cancel()
             await asyncio.gather(*self._tasks, *chores, return_exceptions=True)
             self._cpufreq.limit(FULL_SPEED_PM)
-            self._depot.close()
+            self._cache.close()
 
     def launch(self, launch: e.Launch) -> None:
         attempt = launch.attempt
@@ -157,7 +157,7 @@ class Board:
         self.fill(self._fill)
         await asyncio.to_thread(remove, execution.space.root)
         if execution.attempt.program.inputs or execution.attempt.checkpoint:
-            self._depot.trim()
+            self._cache.trim()
 
     def _apply_speeds(self) -> None:
         paced: list[tuple[ProcessTree | Filler, int]]

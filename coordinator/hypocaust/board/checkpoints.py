@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hypocaust.board.depot import Depot
 from hypocaust.board.harvest import Staged, stage
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.output import Capture
 from hypocaust.board.workspace import Entry, Unfit, Workspace, walk
 from hypocaust.board.write_order import WriteOrder
@@ -47,12 +47,12 @@ class Checkpoints:
         self.restored_mark = 0
         self.order = WriteOrder(space.checkpoint, streams)
 
-    async def restore(self, files: Files, depot: Depot) -> None:
+    async def restore(self, files: Files, cache: InputCache) -> None:
         space = self._space
         for part, folder in ("", space.checkpoint), ("results", space.results):
-            await depot.place([each for each in files if each.part == part], folder, writable=True)
+            await cache.place([each for each in files if each.part == part], folder, writable=True)
         output = {each.name: replace(each, packed=False) for each in files if each.part == "output"}
-        await depot.place(output.values(), earlier := space.root / "earlier")
+        await cache.place(output.values(), earlier := space.root / "earlier")
         ahead = json.loads((earlier / _AHEAD).read_bytes()) if _AHEAD in output else [0, 0]
         for stream, ahead_bytes in zip(self._streams, ahead, strict=True):
             if stream.path and stream.path.name in output:

@@ -12,8 +12,8 @@ from typing import Any
 
 from hypocaust.board import harvest
 from hypocaust.board.checkpoints import Checkpoints
-from hypocaust.board.depot import Depot
 from hypocaust.board.disk import Disk
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.output import Capture
 from hypocaust.board.process import Exit, ProcessTree
@@ -22,14 +22,18 @@ from hypocaust.board.saver import Saver
 from hypocaust.board.workspace import Unfit, Workspace
 from hypocaust.core.agent.events import Checkpointed, Exited, Halt, Moving
 from hypocaust.store.blobs.errors import BlobError
-from hypocaust.wire.board import CROWDED_OUT
-from hypocaust.wire.work import FILLED_DISK, Attempt, File
+from hypocaust.wire import reasons
+from hypocaust.wire.reasons import Reason
+from hypocaust.wire.work import Attempt, File
 
 _KILLED = 137
 _BOARD_FAULT_WAIT_S = 2  # the site may send the same work straight back
 _DISK_CHECK_S = 2
-_DISK_FULL = "the disk is full"
-_STOPPED = Exit(None, "stopped by the board")
+_DISK_FULL = reasons.BOARD_FAULT.saying("the disk is full")
+_NO_NETWORK = reasons.UNSUITABLE.saying(
+    "it needs the network, which this board's operator does not allow"
+)
+_STOPPED = Exit(None, reasons.BOARD_FAULT)
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +48,7 @@ class Terms:
     results_bytes: int
     output_bytes: int
     checkpoint_s: float
-    depot: Depot
+    cache: InputCache
     disk: Disk
     outbox: Outbox
 
@@ -69,7 +73,7 @@ class Execution:
         )
         self._halt: Halt | None = None
         self._running = self._saving = self._finished = False
-        self._evicted = ""  # the reason
+        self._evicted: Reason | None = None
         self._times_full = self._used_bytes = 0
         self._interruptible: list[asyncio.Task[None]] = []
         self._deadline: asyncio.TimerHandle | None = None
@@ -90,7 +94,7 @@ class Execution:
             self.tree.kill()
 
     def evict(self, greedy: bool) -> None:
-        self._evicted = FILLED_DISK if greedy else _DISK_FULL
+        self._evicted = reasons.FILLED_DISK if greedy else _DISK_FULL
         self.tree.kill()
 
     async def used_bytes(self) -> int:
@@ -104,11 +108,11 @@ class Execution:
         try:
             end = await self._stages()
         except Unfit as error:
-            end = Exit(1, str(error))
+            end = Exit(1, reasons.JOB_FAULT.saying(str(error)))
         except Exception as error:
             end = self._board_fault(error)
-        if end.status is not None and end.reason:
-            self.stderr.note(end.reason)
+        if end.status is not None and end.reason.code:
+            self.stderr.note(end.reason.text)
         output: dict[File, Path] = {}
         try:
             for stream in self._streams:
@@ -142,11 +146,11 @@ class Execution:
         reason = getattr(error, "strerror", None) or str(error)
         if self._halt and self._halt.results:
             self.stderr.note(f"no files are returned, because of a fault of the board: {reason}")
-        return Exit(None, reason)
+        return Exit(None, reasons.BOARD_FAULT.saying(reason))
 
     async def _stages(self) -> Exit:
         if self.attempt.program.network and not self._terms.network:
-            return Exit(None, "it needs the network, which this board's operator does not allow")
+            return Exit(None, _NO_NETWORK)
         if not await self._prepare():
             return _STOPPED
         disk, room_bytes = self._terms.disk, self._terms.disk.look()
@@ -155,7 +159,7 @@ class Execution:
             # One that may have filled it, and cleared up in time, must not come straight back.
             suspect = disk.could_have_filled(self.tree.written_bytes, room_bytes)
             self.stderr.note("the board's disk was full, so nothing of this attempt's is kept")
-            return Exit(None, self._evicted or (_DISK_FULL if suspect else CROWDED_OUT))
+            return Exit(None, self._evicted or (_DISK_FULL if suspect else reasons.CROWDED_OUT))
         with self._moving():
             if self._saving:
                 await self._gather_checkpoint()
@@ -183,8 +187,8 @@ class Execution:
         self.space.create()
         if self.attempt.program.inputs or self.attempt.checkpoint:
             with self._moving():
-                await self._terms.depot.place(self.attempt.program.inputs, self.space.inputs)
-                await self._checkpoints.restore(self.attempt.checkpoint, self._terms.depot)
+                await self._terms.cache.place(self.attempt.program.inputs, self.space.inputs)
+                await self._checkpoints.restore(self.attempt.checkpoint, self._terms.cache)
                 await asyncio.to_thread(self.space.furnish)
 
     async def _execute(self) -> Exit:
@@ -225,11 +229,11 @@ class Execution:
     def _beyond_limits(self) -> Exit | None:
         if self._over_scratch:
             self._saving = False
-            return Exit(_KILLED, f"wrote more than {self._terms.scratch_bytes >> 20} MB to disk")
+            return _over_limit(f"wrote more than {self._terms.scratch_bytes >> 20} MB to disk")
         for name, stream in ("stdout", self.stdout), ("stderr", self.stderr):
             if stream.overflowed:
                 self._saving, limit_mb = False, self._terms.output_bytes >> 20
-                return Exit(_KILLED, f"printed more than {limit_mb} MB to {name}; the rest is lost")
+                return _over_limit(f"printed more than {limit_mb} MB to {name}; the rest is lost")
             if stream.error and not (self._evicted or self._disk_was_full()):
                 raise stream.error
         return None
@@ -257,7 +261,7 @@ class Execution:
 
         async def send(files: dict[File, Path], sent: set[File]) -> None:
             for file in files.keys() - sent:
-                await terms.depot.deliver(id, file.digest, files[file], file.size_bytes)
+                await terms.cache.deliver(id, file.digest, files[file], file.size_bytes)
             self._tell(Checkpointed(id, tuple(files)))
 
         return Saver(
@@ -280,7 +284,8 @@ class Execution:
         for note in found.notes:
             self.stderr.note(note)
         if found.problem and self._finished:
-            return Exit(end.status or 1, end.reason or found.problem)
+            reason = end.reason if end.reason.code else reasons.OVER_LIMIT.saying(found.problem)
+            return Exit(end.status or 1, reason)
         return end
 
     async def _gather_checkpoint(self) -> None:
@@ -302,3 +307,7 @@ class Execution:
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._interruptible.append(task := asyncio.create_task(work))
         return task
+
+
+def _over_limit(text: str) -> Exit:
+    return Exit(_KILLED, reasons.OVER_LIMIT.saying(text))

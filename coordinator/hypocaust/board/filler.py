@@ -86,7 +86,7 @@ class Filler:
         finally:
             await asyncio.to_thread(remove, self._space.root)
         if end.status != 0:
-            return f"ended with status {end.status} ({end.reason or stderr.text()[-200:]!r})"
+            return f"ended with status {end.status} ({end.reason.text or stderr.text()[-200:]!r})"
         return "ended at once" if time.monotonic() < started_s + _SHORTEST_RUN_S else ""
 
     def _next_tree(self) -> ProcessTree:

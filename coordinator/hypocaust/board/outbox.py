@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hypocaust.board.depot import Depot
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.runner import Listener
 from hypocaust.board.workspace import remove
 from hypocaust.core.agent.events import Delivered
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Outbox:
-    def __init__(self, folder: Path, depot: Depot) -> None:
-        self._folder, self._depot = folder, depot
+    def __init__(self, folder: Path, cache: InputCache) -> None:
+        self._folder, self._cache = folder, cache
         self._unsent: asyncio.Queue[AttemptId] = asyncio.Queue()
         self._held: set[AttemptId] = set()
         folder.mkdir(exist_ok=True)
@@ -65,17 +65,17 @@ class Outbox:
     async def empty(self, stall_s: float) -> None:
         """Wait until all is sent, or nothing has moved for so long."""
         loop = asyncio.get_running_loop()
-        sent_bytes, moved_s = self._depot.sent_bytes, loop.time()
+        sent_bytes, moved_s = self._cache.sent_bytes, loop.time()
         while self._held and loop.time() < moved_s + stall_s:
             await asyncio.sleep(0.01)
-            if sent_bytes != self._depot.sent_bytes:
-                sent_bytes, moved_s = self._depot.sent_bytes, loop.time()
+            if sent_bytes != self._cache.sent_bytes:
+                sent_bytes, moved_s = self._cache.sent_bytes, loop.time()
 
     async def _deliver(self, id: AttemptId, listener: Listener) -> None:
         folder, problem = self._folder / attempt_tag(id), ""
         try:
             for path in sorted(folder.iterdir()):
-                await self._depot.deliver(id, path.name, path)
+                await self._cache.deliver(id, path.name, path)
         except (BlobError, OSError) as error:
             problem = f"its files could not be sent: {error}"
             log.warning("job %d: %s", id.job, problem)

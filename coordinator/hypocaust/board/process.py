@@ -15,6 +15,8 @@ from pathlib import Path
 from hypocaust.board import sandbox
 from hypocaust.board.output import Capture
 from hypocaust.board.sandbox import Invocation
+from hypocaust.wire import reasons
+from hypocaust.wire.reasons import Reason
 
 _WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
 _ANSWER_S = 5
@@ -23,7 +25,7 @@ _ANSWER_S = 5
 @dataclass(slots=True, frozen=True)
 class Exit:
     status: int | None  # None: it was killed from our side, or the board is at fault
-    reason: str = ""
+    reason: Reason = reasons.NONE
 
 
 class ProcessTree:
@@ -136,15 +138,17 @@ class ProcessTree:
                     case ["answer", question, number]:
                         self._answer(question, int(number))
                     case ["unstartable", number]:
-                        unstartable = _cannot_run(program, os.strerror(int(number)))
+                        unstartable = _cannot_run(program, int(number))
                     case ["end", "-", *_]:
-                        return Exit(None, "stopped by the board")
-                    case ["end", status, *reason]:
-                        return unstartable or Exit(int(status), "".join(reason))
+                        return Exit(None, reasons.BOARD_FAULT)
+                    case ["end", status]:
+                        return unstartable or Exit(int(status))
+                    case ["end", status, limit]:
+                        return unstartable or Exit(int(status), reasons.OVER_LIMIT.saying(limit))
         if group:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
-        return Exit(None, "the process that watched it died")
+        return Exit(None, reasons.BOARD_FAULT.saying("the process that watched it died"))
 
     async def _ask(self, about: str) -> int:
         """The warden's answer, or 0 if there is none."""
@@ -171,13 +175,17 @@ class ProcessTree:
                 os.write(self._line.get_extra_info("socket").fileno(), text.encode() + b"\n")
 
 
-def _cannot_run(program: str, why: str) -> Exit:
-    if why == os.strerror(errno.ENOENT):
-        return Exit(127, f"{program[:100]}: no such program on the board")
-    return Exit(126, f"{program[:100]}: cannot be run: {why}")
+def _cannot_run(program: str, number: int) -> Exit:
+    if number == errno.ENOENT:
+        return Exit(127, reasons.JOB_FAULT.saying(f"{program[:100]}: no such program on the board"))
+    why = os.strerror(number)
+    return Exit(126, reasons.JOB_FAULT.saying(f"{program[:100]}: cannot be run: {why}"))
 
 
 def _never_started(program: str, complaint: str) -> Exit:
+    """Bubblewrap gives no error number, only its text, from which the number is looked up."""
     if complaint.startswith("bwrap: execvp "):
-        return _cannot_run(program, complaint.strip().rpartition(": ")[2])
-    return Exit(None, f"the sandbox failed: {complaint.strip()}")
+        numbers = {os.strerror(number): number for number in errno.errorcode}
+        why = complaint.strip().rpartition(": ")[2]
+        return _cannot_run(program, numbers.get(why, errno.ENOEXEC))
+    return Exit(None, reasons.BOARD_FAULT.saying(f"the sandbox failed: {complaint.strip()}"))

@@ -15,7 +15,8 @@ from sqlalchemy import Connection
 
 from hypocaust.base import clock
 from hypocaust.base.timers import Tick
-from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.fleet.events import Cancel, Event, Heard, Refused, Save, Send, SetDrain, Submit
 from hypocaust.core.fleet.quotas import Quota, Storage, month_of
 from hypocaust.policies.order import Account, Order

@@ -1,23 +1,28 @@
 """Messages between a site and an agent."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer
 
-from hypocaust.wire.heater import Counter, Period, PriorityClass, Speed
+from hypocaust.wire.heater import Counter, Period, Speed, Word
+from hypocaust.wire.reasons import Reason
 from hypocaust.wire.stamps import Stamp
-from hypocaust.wire.work import Attempt, AttemptId, Ending, Label, Saved, Totals
+from hypocaust.wire.work import (
+    Attempt,
+    AttemptId,
+    AttemptStatus,
+    CoreIndex,
+    Ending,
+    Label,
+    Saved,
+    Totals,
+)
 from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 
 ENDINGS_PER_REPORT = 32
 KEPT_PER_BOARD = 4096
-# A board's refusals that will pass. After any other, the job tries other heaters for a while.
-CORE_BUSY = "the core was busy"
-NOT_NOW = "the board takes no work now"
-CROWDED_OUT = "another job filled the board's disk"
-PASSING = (CORE_BUSY, NOT_NOW, CROWDED_OUT)
-CoreIndex = Annotated[int, Field(ge=0, lt=CORES_MAX)]
+_OF_A_BOARD = ("id", "core", "priority_class", "work_ms", "done_ms", "energy_j")
 
 
 @dataclass(slots=True)
@@ -32,6 +37,11 @@ class Stop:
     id: AttemptId
     reason: Label
     checkpoint: bool = True  # give the job its grace period, if it asked for one
+    code: Word = ""  # of the reason
+
+    @classmethod
+    def because(cls, id: AttemptId, reason: Reason, checkpoint: bool) -> Self:
+        return cls(id, reason.text, checkpoint, reason.code)
 
 
 @dataclass(slots=True)
@@ -44,16 +54,9 @@ class Assignment:
     resend: list[AttemptId] = field(default_factory=list)  # endings the site has not seen
 
 
-@dataclass(slots=True)
-class Running:
-    """Enough about an attempt for a restarted site to take it back."""
-
-    id: AttemptId
-    core: CoreIndex
-    priority_class: PriorityClass
-    work_ms: Counter
-    done_ms: Counter
-    energy_j: Counter = 0
+def _spelt_out(status: AttemptStatus) -> dict[str, object]:
+    """A board states these even where they are zero, as the protocol page shows."""
+    return {name: getattr(status, name) for name in _OF_A_BOARD}
 
 
 @dataclass(slots=True)
@@ -63,7 +66,9 @@ class BoardReport:
     boot: Counter
     seq: Counter
     ttl_ms: Period
-    running: Annotated[list[Running], Field(max_length=CORES_MAX)]
+    running: Annotated[
+        list[Annotated[AttemptStatus, PlainSerializer(_spelt_out)]], Field(max_length=CORES_MAX)
+    ]
     endings: Annotated[list[Ending], Field(max_length=ENDINGS_PER_REPORT)]
     kept: Annotated[list[AttemptId], Field(max_length=KEPT_PER_BOARD)]  # not yet stored
     totals: Totals

@@ -8,7 +8,16 @@ from pydantic import Field
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Counter, Name, PriorityClass
 from hypocaust.wire.stamps import Stamp
-from hypocaust.wire.work import Attempt, AttemptId, Digest, Ending, File, Saved, Totals
+from hypocaust.wire.work import (
+    Attempt,
+    AttemptId,
+    AttemptStatus,
+    Digest,
+    Ending,
+    File,
+    Saved,
+    Totals,
+)
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 OFFERS_MAX = 64
@@ -59,22 +68,6 @@ class Offer:
 
 
 @dataclass(slots=True)
-class Started:
-    id: AttemptId
-    heater: Name
-
-
-@dataclass(slots=True)
-class Held:
-    id: AttemptId
-    heater: Name | None = None
-    running: bool = False
-    done_ms: Counter = 0
-    energy_j: Counter = 0
-    fetching: bool = False
-
-
-@dataclass(slots=True)
 class Reading:
     """The counters of a controller (board is None) or of an agent."""
 
@@ -112,11 +105,11 @@ class SiteReport:
     pressure: Counter = 0  # cores that local jobs are expected to need
     power_w: Counter = 0
     draining: bool = False
-    started: list[Started] = field(default_factory=list)
+    started: list[AttemptStatus] = field(default_factory=list)
     endings: Annotated[list[Ending], Field(max_length=ENDINGS_PER_REPORT)] = field(
         default_factory=list
     )
-    held: list[Held] | None = None  # in periodic reports: every attempt the site answers for
+    held: list[AttemptStatus] | None = None  # in periodic reports: all that the site answers for
     readings: list[Reading] = field(default_factory=list)
     saved: list[Saved] = field(default_factory=list)
     ratings: list[Rating] = field(default_factory=list)  # when new, and with endings and readings

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
+from hypocaust.wire.reasons import CODE_OF_TEXT, Reason
+from hypocaust_firmware.wire.fields import CORES_MAX
 
 ARRAY_MAX = 1_000_000
 OUTPUT_MAX_CHARACTERS = 65_536
@@ -25,6 +27,7 @@ def _inside_its_folder(name: str) -> str:
     return name
 
 
+CoreIndex = Annotated[int, Field(ge=0, lt=CORES_MAX)]
 Text = Annotated[str, Field(max_length=32_768, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 FileName = Annotated[Label, AfterValidator(_inside_its_folder)]
@@ -38,19 +41,6 @@ Source = Literal["model", "rapl", "hwmon", "meter"]
 # completed and failed are the customer's. The others are the system's, and cost no retry:
 # killed was stopped, returned could not be run there, and lost was never heard of again.
 Outcome = Literal["completed", "failed", "killed", "returned", "lost"]
-# The reasons for handing an attempt back on which the fleet acts.
-REJECTED = "rejected by the policy"
-CHECKPOINT_LOST = "its checkpoint is lost"
-INPUT_LOST = "one of its inputs is missing or damaged at the coordinator; upload it again"
-# The reasons for a stop that the account or its job has brought about.
-OVER_BUDGET = "its account's budget is spent"
-OVER_STORAGE = "its account's storage is full"
-FILLED_DISK = "it filled the board's disk"
-
-
-def as_label(text: str) -> str:
-    """Any text as a Label. One that broke the bounds would spoil the whole message it is in."""
-    return "".join(c if c.isprintable() else " " for c in text[:200])
 
 
 @dataclass(slots=True, frozen=True)
@@ -137,6 +127,22 @@ class Attempt:
 
 
 @dataclass(slots=True)
+class AttemptStatus:
+    """Where an attempt is, and how far it has come: from a board to its site, or to the fleet."""
+
+    id: AttemptId
+    heater: Name | None = None
+    running: bool = False
+    done_ms: Counter = 0
+    energy_j: Counter = 0
+    fetching: bool = False
+    # A board adds these, which are enough for a restarted site to take the attempt back.
+    core: CoreIndex = 0
+    priority_class: PriorityClass = 0
+    work_ms: Counter = 0
+
+
+@dataclass(slots=True)
 class Ending:
     """How an attempt ended. It is repeated until the fleet has stored it."""
 
@@ -157,6 +163,17 @@ class Ending:
     delayed_ms: Counter = 0
     # "stdout" and "stderr", each only if the text above is not the whole stream, byte for byte.
     output: Annotated[tuple[File, ...], Field(max_length=2)] = ()
+    code: Word = ""  # of the reason
+
+    @classmethod
+    def because(cls, id: AttemptId, outcome: Outcome, reason: Reason) -> Self:
+        return cls(id, outcome, reason.text, code=reason.code)
+
+    @model_validator(mode="after")
+    def _with_a_code(self) -> Self:
+        """Runs only where bytes come in."""
+        self.code = self.code or CODE_OF_TEXT.get(self.reason, "")
+        return self
 
     @property
     def uploads(self) -> Files:
@@ -169,9 +186,11 @@ class Ending:
         logs = len(self.stdout) + len(self.stderr) + sum(file.size_bytes for file in self.output)
         return min(logs, 2**40), min(sum(file.size_bytes for file in self.files), 2**40)
 
-    def without_uploads(self, reason: str) -> "Ending":
+    def without_uploads(self, outcome: Outcome, reason: Reason) -> Self:
         """What is left when its files cannot be had: the instance has to run again."""
-        return replace(self, outcome="killed", reason=reason, files=(), checkpoint=(), output=())
+        bare = replace(self, files=(), checkpoint=(), output=())
+        bare.outcome, bare.reason, bare.code = outcome, reason.text, reason.code
+        return bare
 
 
 @dataclass(slots=True)

@@ -7,9 +7,11 @@ from functools import partial
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.fleet import events as fleet_events
-from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.site import events as e
-from hypocaust.core.site.core import Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
 from hypocaust.policies import load_order, load_policy
 from hypocaust.policies.order import Account
 from hypocaust.wire.heater import Pull

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from hypocaust.board.board import Board
-from hypocaust.board.depot import Depot
+from hypocaust.board.input_cache import InputCache
 from hypocaust.board.options import AgentOptions
 from hypocaust.core.agent.events import Exited, Launch
 from hypocaust.transport.blobs.keys import BoardKey
@@ -28,7 +28,7 @@ class Driver:
         self.events, self.chunks = [], []
         self.handle, self.output = self.events.append, self.chunks.append
         key = BoardKey(Link(Broker("127.0.0.1", 1, "never", "connected"), "test"), "tank", 0)
-        self.board = Board(options, Depot(options.state / "inputs", 0, None, key, None))
+        self.board = Board(options, InputCache(options.state / "inputs", 0, None, key, None))
         self.task = asyncio.create_task(self.board.run(self))
         self._jobs = itertools.count(1)
 

@@ -75,18 +75,18 @@ async def test_the_memory_limit_adds_up_the_tree(drive, sandbox):
     hold = "dd if=/dev/zero bs=30M count=1 | sleep"
     assert (await board.run(f"{hold} 0.4", memory_mb=60)).exit_status == 0
     end = await board.run(f"{hold} 600 & {hold} 600 & {hold} 600", memory_mb=60)
-    assert (end.exit_status, end.reason) == (137, "memory limit")
+    assert (end.exit_status, end.reason.text) == (137, "memory limit")
 
 
 async def test_too_many_processes_end_a_job(drive):
     end = await (await drive()).run("for i in $(seq 530); do sleep 600 & done; wait")
-    assert end.reason == "more than 512 processes"
+    assert end.reason.text == "more than 512 processes"
     assert not named("sleep")
 
 
 async def test_filling_the_scratch_folder_ends_a_job(drive, tmp_path):
     end = await (await drive(scratch_mb=1)).run("head -c 2000000 /dev/zero >/tmp/big; sleep 600")
-    assert (end.exit_status, end.reason) == (137, "wrote more than 1 MB to disk")
+    assert (end.exit_status, end.reason.text) == (137, "wrote more than 1 MB to disk")
     await eventually(lambda: not os.listdir(tmp_path / "agent0/running-attempts"), "tidying")
 
 

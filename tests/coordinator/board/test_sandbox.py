@@ -24,7 +24,7 @@ async def test_a_port_is_reached_only_with_both_grants(drive):
         connect = ["bash", "-c", f"echo hello >/dev/tcp/127.0.0.1/{server.getsockname()[1]}"]
         allowing, refusing = await drive(network=True), await drive()
         assert "refused" in (await allowing.run(connect)).stderr
-        assert "does not allow" in (await refusing.run(connect, network=True)).reason
+        assert "does not allow" in (await refusing.run(connect, network=True)).reason.text
         assert (await allowing.run(connect, network=True)).exit_status == 0
         assert server.accept()[0].recv(10) == b"hello\n"
 
@@ -51,7 +51,7 @@ async def test_a_broken_sandbox_is_the_boards_fault_not_the_jobs(drive, tmp_path
     board = await drive(expose=[gone])
     gone.rmdir()
     end = await board.run("true")
-    assert end.exit_status is None and "the sandbox failed" in end.reason
+    assert end.exit_status is None and "the sandbox failed" in end.reason.text
 
 
 def test_the_trial_tells_a_working_sandbox_from_an_empty_runtime(tmp_path):

@@ -25,7 +25,7 @@ def fleet():
         "every instance is waiting, at a site or ended": (job.progress, "failed", 1),
         "an open instance without a site is queued again": (job.open[1], "site", None),
         "a job is filed exactly when it is ready": (job, "ticket", 0),
-        "the pending instances add up": (core._book, "pending", 2),
+        "the pending instances add up": (core._table, "pending", 2),
         "quotas count the instances at sites": (core.quotas, "own_out", {"a": 2}),
         "sites hold what was granted to them": (core.sites["s"], "placed", {}),
     }

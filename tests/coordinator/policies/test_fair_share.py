@@ -9,8 +9,8 @@ from hypocaust.policies import load_order
 from hypocaust.policies.order import Account
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import JobAdded, Progress
-from hypocaust.wire.site import Held, Rating
-from hypocaust.wire.work import AttemptId, Ending
+from hypocaust.wire.site import Rating
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending
 from tests.support.cores import START_MS, FleetRig, file, offer, spec
 
 DAY_MS = 86_400_000
@@ -101,7 +101,7 @@ def test_priority_outweighs_fair_share_which_outweighs_age():
 def running(fleet, account, energy_j):
     fleet.report(offer())
     [(_, attempt)] = fleet.submit(spec(), account)
-    fleet.report(held=[Held(attempt.id, "h", True, 1000, energy_j)])
+    fleet.report(held=[AttemptStatus(attempt.id, "h", True, 1000, energy_j)])
     fleet.wait(30_000)
     return attempt.id
 

@@ -12,9 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hypocaust.core.site import events
-from hypocaust.core.site.core import REJECTIONS_MAX, Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
+from hypocaust.core.site.scheduler import REJECTIONS_MAX
 from hypocaust.policies import load_policy
-from hypocaust.wire.work import REJECTED, Ending
+from hypocaust.wire import reasons
+from hypocaust.wire.work import Ending
 from tests.support.cores import START_MS, FleetRig, SiteRig, attempt, of, offer, spec
 
 POLICIES = ("reject-flow", "reject-weighted", "reject-energy")
@@ -41,11 +44,13 @@ def play(policy, epsilon, cores, jobs, **details):
                 due[start.attempt.id] = now_s + start.attempt.work_ms / start.speed_pm
             for stop in assign.assignment.stops:
                 if due.pop(stop.id, None):
-                    follow(rig.end("h", Ending(stop.id, "killed", stop.reason)), now_s)
+                    follow(
+                        rig.end("h", Ending(stop.id, "killed", stop.reason, code=stop.code)), now_s
+                    )
         for ending in (end for each in of(events.Report, out) for end in each.report.endings):
-            assert ending.outcome == "completed" or ending.reason == REJECTED
+            assert ending.outcome == "completed" or ending.code == reasons.REJECTED.code
             outcome.left_s.setdefault(ending.id.job, now_s)
-            if ending.reason == REJECTED:
+            if ending.code == reasons.REJECTED.code:
                 outcome.rejected.add(ending.id.job)
 
     coming = sorted(enumerate(jobs), key=lambda each: each[1][0])

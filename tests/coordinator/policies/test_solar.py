@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import truncnorm
 
 from hypocaust.formats.forecast import Forecast, Slot
-from hypocaust.wire.site import Held
-from hypocaust.wire.work import Ending
+from hypocaust.wire.work import AttemptStatus, Ending
 from tests.support.cores import START_MS, FleetRig, SiteRig, attempt, file, offer, spec, starts
 
 HOUR_MS = 3_600_000
@@ -99,7 +98,7 @@ def clouded_over(instances=1, grace_ms=10_000, memory_mb=500, work_ms=2 * HOUR_M
     job = replace(job, program=replace(job.program, checkpoint_grace_ms=grace_ms))
     ids = [each.id for _, each in fleet.submit(job)]
     fleet.now_ms += HOUR_MS // 4  # no board is believed to have done more than it had time for
-    fleet.report(site="dark", held=[Held(id, "h", True, HOUR_MS // 4) for id in ids], power_w=100)
+    fleet.report(site="dark", held=[AttemptStatus(id, "h", True, HOUR_MS // 4) for id in ids], power_w=100)
     fleet.report(offer(slots=9), site="sunny")
     fleet.wait(HOUR_MS // 4)
     return fleet
@@ -119,7 +118,7 @@ def test_work_that_a_move_threw_away_is_not_moved_again(checkpoint, moves):
     ending = Ending(*fleet.stops, "killed", work_ms=HOUR_MS // 4, checkpoint=checkpoint)
     [(_, again)] = fleet.report(offer(), site="dark", endings=[ending])
     fleet.core.policy.forecasts = {"dark": sun(900, 900, 900)}
-    fleet.report(site="sunny", held=[Held(again.id, "h", True, HOUR_MS // 4)], power_w=100)
+    fleet.report(site="sunny", held=[AttemptStatus(again.id, "h", True, HOUR_MS // 4)], power_w=100)
     fleet.wait(HOUR_MS // 4)
     assert len(fleet.stops) == moves
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from hypocaust.core.fleet.core import FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.policies import load_order, load_policy
 from hypocaust.services import fleet as shell
 from hypocaust.services import following

@@ -6,18 +6,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from hypocaust.core.site.core import Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
 from hypocaust.policies import load_policy
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.relay import RemoteFleet, RemoteSites
 from hypocaust.services.site import SiteService
 from hypocaust.transport.blobs.site import SiteFiles
 from hypocaust.transport.mqtt import Broker, Link, Message
-from hypocaust.wire.board import BoardReport, Running
+from hypocaust.wire.board import BoardReport
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import SiteReport
-from hypocaust.wire.work import AttemptId, Chunk, Totals
+from hypocaust.wire.work import AttemptId, AttemptStatus, Chunk, Totals
 from tests.support.links import eventually, running
 
 PULL = Pull(1, 1, 90_000, "tank", 1, 4, 1, 4, 10**6, 100, 800_000, 40_000, 60_000, 1)
@@ -77,7 +78,9 @@ async def test_a_flood_is_thinned_to_its_newest_message_and_others_are_heard_at_
 
 async def test_a_local_jobs_output_stays_at_the_site(it):
     ids = [AttemptId(1, 1, 1, own) for own in (True, False)]
-    running = [Running(id, core, 1, 1000, 0) for core, id in enumerate(ids)]
+    running = [
+        AttemptStatus(id, core=core, priority_class=1, work_ms=1000) for core, id in enumerate(ids)
+    ]
     for heater in "t1", "t2":
         say(it.link, f"heater/{heater}/pull", PULL)
     say(it.link, "heater/t1/board/0/report", BoardReport(1, 1, 60_000, running, [], [], Totals(1)))

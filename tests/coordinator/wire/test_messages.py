@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from hypocaust.wire import topics
+from hypocaust.wire.board import BoardReport
 from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.heater import Load, Pull
-from hypocaust.wire.work import File
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, File, Totals
 from hypocaust_firmware.wire.fields import BOUNDS
 from hypocaust_hil.sim.driver import CoreDriver
 
@@ -18,6 +21,31 @@ def test_every_field_that_the_firmware_sends_is_understood(kind, control):
     pull = Pull(**sent["pull"])
     assert pull.energy_j > 0 and pull.mflop_per_core > 0
     assert encode(decode(Pull, encode(pull))) == encode(pull)
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ('"reason": "the core was busy"', "core-busy"),
+        ('"reason": "the board takes no work now"', "not-now"),
+        ('"reason": "another job filled the board\'s disk"', "crowded-out"),
+        ('"reason": "rejected by the policy"', "rejected"),
+        ('"reason": "the core was busy", "code": "of-a-later-release"', "of-a-later-release"),
+        ('"reason": "no licence"', ""),
+    ],
+)
+def test_an_ending_from_an_agent_or_a_spool_that_knows_no_codes_keeps_its_meaning(fields, code):
+    ending = f'{{"id": [1, 1, 1, false], "outcome": "returned", {fields}}}'
+    report = '"boot": 1, "seq": 1, "ttl_ms": 1, "totals": {"meter": 1}, "running": [], "kept": []'
+    assert decode(Ending, ending).code == code
+    assert decode(BoardReport, f'{{{report}, "endings": [{ending}]}}').endings[0].code == code
+
+
+def test_a_board_spells_out_what_runs_even_where_it_is_zero():
+    report = BoardReport(1, 1, 1, [AttemptStatus(AttemptId(1, 2, 3))], [], [], Totals(1))
+    zeros = dict.fromkeys(["core", "priority_class", "work_ms", "done_ms", "energy_j"], 0)
+    assert json.loads(encode(report))["running"] == [{"id": [1, 2, 3, False], **zeros}]
+    assert decode(BoardReport, encode(report)) == report
 
 
 def test_bounds_are_the_firmwares_and_unknown_fields_are_ignored():

@@ -4,8 +4,8 @@ import pytest
 
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.core import Agent
-from hypocaust.core.fleet.book import Book
 from hypocaust.core.fleet.core import Fleet
+from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.site.core import Site
 from hypocaust.policies.views.job import Job
@@ -94,13 +94,13 @@ def test_an_instance_that_the_store_forgets(monkeypatch):
 
 
 def test_a_result_that_is_accepted_twice(monkeypatch):
-    flush = Book.flush
+    flush = JobTable.flush
 
-    def stuttering(book):
-        records = flush(book)
+    def stuttering(table):
+        records = flush(table)
         return records + [each for each in records if isinstance(each, InstanceEnded)]
 
-    monkeypatch.setattr(Book, "flush", stuttering)
+    monkeypatch.setattr(JobTable, "flush", stuttering)
     assert fired() == {"accepted-twice"}
 
 

@@ -11,24 +11,23 @@ from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.endings import Endings
 from hypocaust.core.agent.meter import Meter, PowerModel
+from hypocaust.wire import reasons
 from hypocaust.wire.board import (
-    CORE_BUSY,
-    NOT_NOW,
     Assignment,
     BoardReport,
-    Running,
     Start,
 )
 from hypocaust.wire.heater import Load, Throttle
+from hypocaust.wire.reasons import Reason
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import (
     Attempt,
     AttemptId,
+    AttemptStatus,
     Ending,
     Outcome,
     Saved,
     Totals,
-    as_label,
 )
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
@@ -62,7 +61,7 @@ class _Run:
     paced_ms: int  # when its speed last changed
     speed_pm: int = 0
     ran_us: int = 0  # time at full speed
-    halt: tuple[Outcome, str] | None = None
+    halt: tuple[Outcome, Reason] | None = None
     graceful: bool = False
     moving: bool = False  # its files are in transit, so it makes no heat
     saved: Saved | None = None
@@ -128,7 +127,7 @@ class Agent:
             case e.Leaving():
                 self._leaving = self._repace = True
                 for run in self._runs.values():
-                    self._halt(run, "killed", "the agent was shut down", True, out)
+                    self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
         if self._leased != (now_ms < self._lease_ms):
             self._leased, self._repace = not self._leased, True
         if self._repace:
@@ -185,7 +184,7 @@ class Agent:
             self._start(now_ms, start, out)
         for stop in assignment.stops:
             if run := self._runs.get(stop.id):
-                self._halt(run, "killed", stop.reason, stop.checkpoint, out)
+                self._halt(run, "killed", Reason(stop.code, stop.reason), stop.checkpoint, out)
         resend = self._kept.resend(assignment.resend)
         asked = not (assignment.stored or assignment.resend)
         self._report_now |= bool(assignment.starts or resend) or asked
@@ -198,15 +197,15 @@ class Agent:
         if len(self._remembered) > _REMEMBERED_PER_CORE * self.config.cores:
             del self._remembered[next(iter(self._remembered))]
         if start.core >= self.config.cores:
-            refusal = f"the board has only {self.config.cores} cores"
-        elif 0 < self.config.memory_mb < (attempt.program.memory_mb or 0):
-            refusal = f"the board has only {self.config.memory_mb} MB of memory"
+            refusal = reasons.UNSUITABLE.saying(f"the board has only {self.config.cores} cores")
+        elif 0 < (memory_mb := self.config.memory_mb) < (attempt.program.memory_mb or 0):
+            refusal = reasons.UNSUITABLE.saying(f"the board has only {memory_mb} MB of memory")
         elif any(run.core == start.core for run in self._runs.values()) or any(
             each.core == start.core for each in self._kept.running
         ):
-            refusal = CORE_BUSY
+            refusal = reasons.CORE_BUSY
         elif self._leaving or len(self._kept) >= KEPT_MAX:
-            refusal = NOT_NOW
+            refusal = reasons.NOT_NOW
         else:
             speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
             self._runs[attempt.id] = _Run(
@@ -216,10 +215,10 @@ class Agent:
             self._repace = True
             return
         if len(self._kept) < 2 * KEPT_MAX:
-            self._keep(Ending(attempt.id, "returned", refusal), out)
+            self._keep(Ending.because(attempt.id, "returned", refusal), out)
 
     def _halt(
-        self, run: _Run, outcome: Outcome, reason: str, save: bool, out: list[e.Instruction]
+        self, run: _Run, outcome: Outcome, reason: Reason, save: bool, out: list[e.Instruction]
     ) -> None:
         if run.halt is None:
             grace_ms = (save and self._leased and run.attempt.program.checkpoint_grace_ms) or 0
@@ -232,8 +231,8 @@ class Agent:
         outcome: Outcome
         if exited.finished:
             run.halt, run.graceful = None, False
-        if exited.exit_status == 0 and not exited.reason and not run.graceful:
-            outcome, reason = "completed", ""
+        if exited.exit_status == 0 and exited.reason == reasons.NONE and not run.graceful:
+            outcome, reason = "completed", reasons.NONE
         elif run.halt:
             outcome, reason = run.halt
         else:
@@ -242,7 +241,7 @@ class Agent:
         ending = Ending(
             exited.id,
             outcome,
-            as_label(reason),
+            reason.text,
             exited.exit_status,
             exited.stdout,
             exited.stderr,
@@ -254,18 +253,19 @@ class Agent:
             exited.files if outcome in ("completed", "failed") else (),
             exited.checkpoint if outcome == "killed" else (),
             output=exited.output,
+            code=reason.code,
         )
         self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
         self._repace = True
 
-    def _running(self, run: _Run, energy_j: int) -> Running:
+    def _running(self, run: _Run, energy_j: int) -> AttemptStatus:
         attempt, done_ms = run.attempt, self._done_ms(run)
-        return Running(
-            attempt.id, run.core, attempt.priority_class, attempt.work_ms, done_ms, energy_j
-        )
+        status = AttemptStatus(attempt.id, done_ms=done_ms, energy_j=energy_j, core=run.core)
+        status.priority_class, status.work_ms = attempt.priority_class, attempt.work_ms
+        return status
 
     def _keep(
-        self, ending: Ending, out: list[e.Instruction], held_back_as: Running | None = None
+        self, ending: Ending, out: list[e.Instruction], held_back_as: AttemptStatus | None = None
     ) -> None:
         self._kept.keep(ending, held_back_as)
         self._report_now = True
@@ -313,14 +313,14 @@ class Agent:
             if run.halt:
                 continue
             if self._leased and run.attempt.priority_class < throttle.keeps:
-                self._halt(run, "killed", "the heater wants no more heat", True, out)
+                self._halt(run, "killed", reasons.NO_HEAT, True, out)
             elif limit_ms and run.ran_us >= limit_ms * 1000:
-                self._halt(run, "failed", "time limit", False, out)
+                self._halt(run, "failed", reasons.TIME_LIMIT, False, out)
             elif run.speed_pm:
                 if limit_ms:
                     due_ms = min(due_ms, now_ms - (run.ran_us - limit_ms * 1000) // run.speed_pm)
             elif now_ms - run.paced_ms >= throttle.pause_ms:
-                self._halt(run, "killed", "paused for too long", True, out)
+                self._halt(run, "killed", reasons.PAUSED, True, out)
             else:
                 due_ms = min(due_ms, run.paced_ms + throttle.pause_ms)
         if self._repace:

@@ -6,8 +6,9 @@ runs, so that it neither gives the core away nor takes the attempt for lost.
 
 from collections.abc import Iterable
 
-from hypocaust.wire.board import ENDINGS_PER_REPORT, Running
-from hypocaust.wire.work import AttemptId, Ending, as_label, one_message
+from hypocaust.wire import reasons
+from hypocaust.wire.board import ENDINGS_PER_REPORT
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, one_message
 
 
 class Endings:
@@ -15,7 +16,7 @@ class Endings:
         self._kept = {ending.id: ending for ending in kept}
         self._unsent: dict[AttemptId, None] = {}
         # None for one that ran before this agent started: it has no core.
-        self._held_back: dict[AttemptId, Running | None] = dict.fromkeys(undelivered)
+        self._held_back: dict[AttemptId, AttemptStatus | None] = dict.fromkeys(undelivered)
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -28,14 +29,14 @@ class Endings:
         return bool(self._unsent)
 
     @property
-    def running(self) -> list[Running]:
+    def running(self) -> list[AttemptStatus]:
         return list(filter(None, self._held_back.values()))
 
     @property
     def ended(self) -> list[AttemptId]:
         return [id for id in self._kept if not self._held_back.get(id)]
 
-    def keep(self, ending: Ending, held_back_as: Running | None = None) -> None:
+    def keep(self, ending: Ending, held_back_as: AttemptStatus | None = None) -> None:
         self._kept[ending.id] = ending
         if held_back_as:
             self._held_back[ending.id] = held_back_as
@@ -46,11 +47,12 @@ class Endings:
     def after_delivery(self, id: AttemptId, problem: str) -> Ending:
         """What is to be kept from now on. Without its files, a result is none."""
         ending = self._kept[id]
-        if problem:
-            stopped = ending.outcome == "killed"
-            ending = ending.without_uploads(as_label(problem))
-            ending.outcome = "killed" if stopped else "returned"
-        return ending
+        if not problem:
+            return ending
+        reason = reasons.FILES_LOST.saying(problem)
+        return ending.without_uploads(
+            "killed" if ending.outcome == "killed" else "returned", reason
+        )
 
     def forget(self, ids: list[AttemptId]) -> list[AttemptId]:
         """Returns those that were forgotten."""

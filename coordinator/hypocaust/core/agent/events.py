@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from hypocaust.base.timers import Tick, WakeAt
+from hypocaust.wire import reasons
 from hypocaust.wire.board import Assignment, BoardReport
 from hypocaust.wire.heater import Load, Throttle
+from hypocaust.wire.reasons import Reason
 from hypocaust.wire.work import Attempt, AttemptId, Ending, Files, Source, Totals
 
 
@@ -77,12 +79,12 @@ class Exited:
     """An attempt's whole process tree is gone.
 
     exit_status is None where the board, not the job, was at fault: the attempt is handed back.
-    A reason with an exit status, such as "memory limit", makes it a failure.
+    A reason with an exit status, such as a limit that it passed, makes it a failure.
     """
 
     id: AttemptId
     exit_status: int | None
-    reason: str = ""
+    reason: Reason = reasons.NONE
     stdout: str = ""
     stderr: str = ""
     cpu_ms: int = 0

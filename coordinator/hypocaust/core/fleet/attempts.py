@@ -4,48 +4,49 @@ from collections import Counter
 from dataclasses import replace
 
 from hypocaust.core.fleet.billing import Billing
-from hypocaust.core.fleet.book import Book
 from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.dispatch import Dispatcher
 from hypocaust.core.fleet.hopeless import Hopeless
-from hypocaust.policies.views.job import Balked, Job
+from hypocaust.core.fleet.job_table import JobTable
+from hypocaust.policies.views.job import Job, Returns
 from hypocaust.policies.views.site_view import Placed, SiteView
+from hypocaust.wire import reasons
 from hypocaust.wire.board import Stop
+from hypocaust.wire.reasons import Reason
 from hypocaust.wire.records import AttemptEnded, Instance
-from hypocaust.wire.site import Held, Started
 from hypocaust.wire.work import (
-    CHECKPOINT_LOST,
     DURATION_MAX_MS,
-    FILLED_DISK,
-    OVER_BUDGET,
-    REJECTED,
     AttemptId,
+    AttemptStatus,
     Ending,
     Files,
     Saved,
 )
 
-_BALKS_BEFORE_PAUSE = 3
+_RETURNS_BEFORE_PAUSE = 3
 _DISKS_BEFORE_FAILURE = 3
+_NOT_THE_SITES_FAULT = (reasons.REJECTED.code, reasons.OVER_BUDGET.code)
+_BEATEN = reasons.UNWANTED.saying("another attempt finished first")
+_MISSING = reasons.MISSING.saying("its site no longer had it")
 
 
 class Attempts:
     def __init__(
         self,
         config: FleetConfig,
-        book: Book,
+        table: JobTable,
         dispatcher: Dispatcher,
         billing: Billing,
         hopeless: Hopeless,
     ) -> None:
         self.finished: list[tuple[Job, SiteView, str]] = []  # with the heater that completed it
         self._config = config
-        self._book = book
+        self._table = table
         self._dispatcher = dispatcher
         self._billing, self._hopeless = billing, hopeless
 
-    def started(self, now_ms: int, site: SiteView, started: Started) -> None:
-        if placed := self._current(site, started.id):
+    def started(self, now_ms: int, site: SiteView, started: AttemptStatus) -> None:
+        if started.heater and (placed := self._current(site, started.id)):
             self._start(now_ms, placed, started.heater)
 
     def _current(self, site: SiteView, id: AttemptId) -> Placed | None:
@@ -56,7 +57,7 @@ class Attempts:
         instance = placed.instance
         if instance.started_ms is None:
             instance.started_ms, instance.heater = now_ms, heater
-            self._book.record(instance.copy())
+            self._table.record(instance.copy())
 
     def save(self, now_ms: int, site: SiteView, saved: Saved) -> None:
         """Keep the checkpoint of an attempt that runs on, in case it is never heard of again."""
@@ -65,12 +66,12 @@ class Attempts:
             placed.saved_ms = self._billing.saved_ms(now_ms, placed, saved)
             if placed.instance.checkpoint != saved.checkpoint:
                 placed.instance.checkpoint = saved.checkpoint
-                self._book.record(placed.instance.copy())
+                self._table.record(placed.instance.copy())
 
     def end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
-        id, book = ending.id, self._book
+        id, table = ending.id, self._table
         self._dispatcher.grant_for(site).stored.append(id)
-        job = self._book.jobs.get(id.job)
+        job = self._table.jobs.get(id.job)
         instance = job.open.get(id.instance) if job else None
         placed = self._current(site, id)
         current = placed is not None
@@ -82,17 +83,17 @@ class Attempts:
         if job is None or instance is None or not (current or wins):
             self._billing.settle(now_ms, site.name, ending, None, kept=rescued)
             return
-        if ending.reason == FILLED_DISK:
+        if ending.code == reasons.FILLED_DISK.code:
             ending = _after_full_disk(job, ending)
         saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
         saved_earlier = ending.outcome == "killed" and placed is not None and placed.saved_ms > 0
         kept = saved or saved_earlier or ending.outcome in ("completed", "failed")
         ending = self._billing.settle(now_ms, site.name, ending, placed, kept)
         if kept:
-            job.balked = None
+            job.returns = None
         self._hopeless.note(now_ms, job, ending)
         if not current:
-            self.stop(instance, "another attempt finished first", checkpoint=False)
+            self.stop(instance, _BEATEN, checkpoint=False)
             self.let_go(instance)
         done_ms = _work_done_ms(instance, ending.work_ms)
         self.unplace(instance)
@@ -100,15 +101,15 @@ class Attempts:
             instance.done_ms = done_ms
         if wins:
             job.progress.measured_ms += done_ms
-            book.end(job, instance, "completed", id.number, now_ms)
+            table.end(job, instance, "completed", id.number, now_ms)
             self.finished.append((job, site, ending.heater))
         elif ending.outcome == "failed" and (
             instance.failures >= job.added.spec.retries or job.progress.closed
         ):
-            book.end(job, instance, "failed", id.number, now_ms)
+            table.end(job, instance, "failed", id.number, now_ms)
         else:
             self._retry(now_ms, site, job, instance, ending, saved)
-        book.touch(job, now_ms)
+        table.touch(job, now_ms)
 
     def _rescue(self, job: Job, instance: Instance, ending: Ending) -> bool:
         """Take the checkpoint of an attempt that was given up for lost, if none has run since."""
@@ -116,7 +117,7 @@ class Attempts:
         if not (latest and ending.checkpoint and self._can_travel(job, ending.checkpoint)):
             return False
         instance.checkpoint = ending.checkpoint
-        self._book.record(instance.copy())
+        self._table.record(instance.copy())
         return True
 
     def _can_travel(self, job: Job, checkpoint: Files) -> bool:
@@ -128,27 +129,27 @@ class Attempts:
         self, now_ms: int, site: SiteView, job: Job, instance: Instance, ending: Ending, saved: bool
     ) -> None:
         instance.failures += ending.outcome == "failed"
-        instance.rejections += ending.reason == REJECTED
+        instance.rejections += ending.code == reasons.REJECTED.code
         instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
         if ending.outcome == "lost":
             job.lose(instance, site.name)
         if saved:
             instance.checkpoint = ending.checkpoint
-        elif ending.reason == CHECKPOINT_LOST:
+        elif ending.code == reasons.CHECKPOINT_LOST.code:
             instance.checkpoint, instance.done_ms = (), 0
-        elif ending.outcome == "returned" and ending.reason not in (REJECTED, OVER_BUDGET):
-            job.balked = job.balked or {}
-            times = job.balked[site.name].times + 1 if site.name in job.balked else 1
-            pause_ms = self._config.report_ms if times >= _BALKS_BEFORE_PAUSE else 0
-            job.balked[site.name] = Balked(times, now_ms + pause_ms, ending.reason)
-        self._book.requeue(job, instance, now_ms)
+        elif ending.outcome == "returned" and ending.code not in _NOT_THE_SITES_FAULT:
+            job.returns = job.returns or {}
+            times = job.returns[site.name].times + 1 if site.name in job.returns else 1
+            pause_ms = self._config.report_ms if times >= _RETURNS_BEFORE_PAUSE else 0
+            job.returns[site.name] = Returns(times, now_ms + pause_ms, ending.reason)
+        self._table.requeue(job, instance, now_ms)
 
-    def reconcile(self, now_ms: int, site: SiteView, holdings: list[Held]) -> None:
+    def reconcile(self, now_ms: int, site: SiteView, holdings: list[AttemptStatus]) -> None:
         missing = dict(site.placed)
         for held in holdings:
             placed = self._current(site, held.id) or self._adopt(now_ms, site, held)
             if placed is None:
-                stop = Stop(held.id, "no longer wanted", checkpoint=False)
+                stop = Stop.because(held.id, reasons.UNWANTED, checkpoint=False)
                 self._dispatcher.grant_for(site).stops.append(stop)
                 continue
             missing.pop((held.id.job, held.id.instance), None)
@@ -158,11 +159,11 @@ class Attempts:
                 self._start(now_ms, placed, held.heater)
         for placed in missing.values():
             if now_ms - placed.instance.granted_ms > self._config.report_ms:
-                self.lose(now_ms, site, placed, "its site no longer had it")
+                self.lose(now_ms, site, placed, _MISSING)
 
-    def _adopt(self, now_ms: int, site: SiteView, held: Held) -> Placed | None:
+    def _adopt(self, now_ms: int, site: SiteView, held: AttemptStatus) -> Placed | None:
         """Take back an attempt that was given up for lost, unless it has been granted again."""
-        job = self._book.jobs.get(held.id.job)
+        job = self._table.jobs.get(held.id.job)
         instance = job.open.get(held.id.instance) if job else None
         if not (job and instance and held.running and held.heater) or job.capped:
             return None
@@ -171,28 +172,29 @@ class Attempts:
         if not job.was_lost(held.id, site.name):
             return None
         job.unqueue(instance)
-        self._book.grant(job, instance, site.name, now_ms)
-        self._book.touch(job, now_ms)
+        self._table.grant(job, instance, site.name, now_ms)
+        self._table.touch(job, now_ms)
         placed = site.placed[job.id, instance.index] = Placed(job, instance)
         return placed
 
-    def lose(self, now_ms: int, site: SiteView, placed: Placed, reason: str) -> None:
+    def lose(self, now_ms: int, site: SiteView, placed: Placed, reason: Reason) -> None:
         instance = placed.instance
-        ending = Ending(self._id(instance), "lost", reason, heater=instance.heater or "")
-        self._book.record(AttemptEnded(now_ms, site.name, ending, charged=False))
+        ending = Ending.because(self._id(instance), "lost", reason)
+        ending.heater = instance.heater or ""
+        self._table.record(AttemptEnded(now_ms, site.name, ending, charged=False))
         self.let_go(instance)
         self.unplace(instance)
         placed.job.lose(instance, site.name)
-        self._book.requeue(placed.job, instance, now_ms)
-        self._book.touch(placed.job, now_ms)
+        self._table.requeue(placed.job, instance, now_ms)
+        self._table.touch(placed.job, now_ms)
 
     def _id(self, instance: Instance) -> AttemptId:
         return AttemptId(instance.job, instance.index, instance.number, self._config.own)
 
-    def stop(self, instance: Instance, reason: str, checkpoint: bool) -> None:
+    def stop(self, instance: Instance, reason: Reason, checkpoint: bool) -> None:
         if instance.site is not None:
             grant = self._dispatcher.grant_for(self._dispatcher.sites[instance.site])
-            grant.stops.append(Stop(self._id(instance), reason, checkpoint))
+            grant.stops.append(Stop.because(self._id(instance), reason, checkpoint))
 
     def let_go(self, instance: Instance, payable: bool = False) -> None:
         """Its attempt, if it has one, is to be unplaced before its board has reported the end."""

@@ -9,12 +9,13 @@ nothing.
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hypocaust.core.fleet.book import Book
+from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.order import Order
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed
+from hypocaust.wire import reasons
 from hypocaust.wire.records import (
     AttemptEnded,
     CheckpointLost,
@@ -25,12 +26,9 @@ from hypocaust.wire.records import (
     Settled,
     Unsettled,
 )
-from hypocaust.wire.site import Held
 from hypocaust.wire.work import (
-    CHECKPOINT_LOST,
-    OVER_BUDGET,
-    OVER_STORAGE,
     AttemptId,
+    AttemptStatus,
     Ending,
     JobSpec,
     Program,
@@ -44,13 +42,13 @@ _GONE = JobSpec(Program(("unknown",)))
 class Billing:
     def __init__(
         self,
-        book: Book,
+        table: JobTable,
         order: Order,
         quotas: Quotas,
         ratings: Ratings,
         unsettled: Iterable[Unsettled],
     ) -> None:
-        self._book, self._order, self._quotas, self._ratings = book, order, quotas, ratings
+        self._table, self._order, self._quotas, self._ratings = table, order, quotas, ratings
         self._unsettled = {each.key: each for each in unsettled}
 
     def let_go(self, placed: Placed, payable: bool = False) -> None:
@@ -62,15 +60,17 @@ class Billing:
         record = self._unsettled[key] = Unsettled(
             *key, instance.site, job.account, since_ms, payable
         )
-        self._book.record(record)
+        self._table.record(record)
         if len(self._unsettled) > UNSETTLED_MAX:
             self._settle(next(iter(self._unsettled)))
 
     def with_room(self, job: Job, ending: Ending) -> Ending:
         """With nothing in it, so free and to be run again, if its account is overdrawn."""
         if ending.uploads and self._quotas.overdrawn(job.account):
-            self._book.record(Discarded(ending.uploads))
-            return replace(ending.without_uploads(OVER_STORAGE), stdout="", stderr="")
+            self._table.record(Discarded(ending.uploads))
+            return replace(
+                ending.without_uploads("killed", reasons.OVER_STORAGE), stdout="", stderr=""
+            )
         return ending
 
     def settle(
@@ -86,21 +86,23 @@ class Billing:
         owed = owed if owed and owed.site == site else None
         if placed is None and owed is None:  # a repeat, or an invention
             ending = replace(claimed, energy_j=0, work_ms=0, cpu_ms=0)
-            self._book.record(AttemptEnded(now_ms, site, ending, charged=False))
+            self._table.record(AttemptEnded(now_ms, site, ending, charged=False))
             return ending
         ending = self._ratings.bound(claimed, now_ms - self._granted_ms(key, placed))
-        own_doing = owed.payable if placed is None and owed else ending.reason == OVER_BUDGET
+        own_doing = (
+            owed.payable if placed is None and owed else ending.code == reasons.OVER_BUDGET.code
+        )
         charged = kept or (own_doing and ending.outcome not in ("lost", "returned"))
         excess_j = claimed.energy_j - ending.energy_j
-        self._book.record(AttemptEnded(now_ms, site, ending, charged, excess_j))
+        self._table.record(AttemptEnded(now_ms, site, ending, charged, excess_j))
         job = placed.job if placed else self._job(ending.id, self._unsettled[key])
         self._quotas.keep(job.account, sum(ending.kept_bytes))
         if charged:
             self._order.charge(job, ending, now_ms)
             seen_j = placed.energy_j if placed else 0
             self._quotas.charge(job.account, ending.energy_j, seen_j, now_ms)
-        if placed and placed.instance.checkpoint and ending.reason == CHECKPOINT_LOST:
-            self._book.record(CheckpointLost(now_ms, job.id, placed.instance.index))
+        if placed and placed.instance.checkpoint and ending.code == reasons.CHECKPOINT_LOST.code:
+            self._table.record(CheckpointLost(now_ms, job.id, placed.instance.index))
         if ending.outcome == "lost":  # the site's word; the board may yet give its own
             if placed:
                 self.let_go(placed)
@@ -110,13 +112,13 @@ class Billing:
 
     def refund(self, now_ms: int, refunded: Refunded) -> None:
         """Take out of fair-share and the budget what the store has taken off the bill."""
-        self._book.record(refunded)
+        self._table.record(refunded)
         for record in refunded.attempts:
-            if job := self._book.jobs.get(record.id.job):
+            if job := self._table.jobs.get(record.id.job):
                 self._order.refund(job, record.ending, now_ms)
                 self._quotas.charge(job.account, -record.ending.energy_j, 0, now_ms)
 
-    def observe(self, now_ms: int, placed: Placed, held: Held) -> None:
+    def observe(self, now_ms: int, placed: Placed, held: AttemptStatus) -> None:
         """Take a running attempt's progress, as far as it is believed."""
         heater = held.heater or ""
         span_ms = now_ms - self._granted_ms(held.id[:3], placed)
@@ -136,8 +138,8 @@ class Billing:
     def _job(self, id: AttemptId, owed: Unsettled) -> Job:
         """Of a job that has ended, only the number and the account are left."""
         added = JobAdded(id.job, owed.granted_ms, owed.account, _GONE)
-        return self._book.jobs.get(id.job) or Job(added, Progress(id.job))
+        return self._table.jobs.get(id.job) or Job(added, Progress(id.job))
 
     def _settle(self, key: tuple[int, int, int]) -> None:
         del self._unsettled[key]
-        self._book.record(Settled(key))
+        self._table.record(Settled(key))

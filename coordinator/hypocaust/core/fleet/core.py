@@ -10,10 +10,10 @@ from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.fleet import events as e
 from hypocaust.core.fleet.attempts import Attempts
 from hypocaust.core.fleet.billing import Billing
-from hypocaust.core.fleet.book import Book
 from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.dispatch import Dispatcher
 from hypocaust.core.fleet.hopeless import Hopeless
+from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
@@ -22,12 +22,11 @@ from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
+from hypocaust.wire import reasons
 from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Refunded, Snapshot
 from hypocaust.wire.site import Drain, SiteReport
 from hypocaust.wire.stamps import is_stale
-from hypocaust.wire.work import ARRAY_MAX, OVER_BUDGET, JobSpec
-
-__all__ = ["Fleet", "FleetConfig"]
+from hypocaust.wire.work import ARRAY_MAX, JobSpec
 
 _ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
 _READING_REPORTS = 30  # a counter may be this many report periods old when it is passed on
@@ -44,13 +43,13 @@ class Fleet:
         self.quotas = quotas = Quotas(snapshot.month, snapshot.spent_j)
         self.ratings = Ratings(snapshot.ratings)
         queue = Queue(order, quotas.held)
-        self._book = book = Book(queue, quotas, snapshot)
-        self._dispatcher = Dispatcher(book, queue, quotas, policy, snapshot.epoch, config.own)
-        self.jobs, self.sites = self._book.jobs, self._dispatcher.sites
+        self._table = table = JobTable(queue, quotas, snapshot)
+        self._dispatcher = Dispatcher(table, queue, quotas, policy, snapshot.epoch, config.own)
+        self.jobs, self.sites = self._table.jobs, self._dispatcher.sites
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
-        self._billing = billing = Billing(book, order, quotas, self.ratings, snapshot.unsettled)
+        self._billing = billing = Billing(table, order, quotas, self.ratings, snapshot.unsettled)
         self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
-        self._attempts = Attempts(config, book, self._dispatcher, billing, self._hopeless)
+        self._attempts = Attempts(config, table, self._dispatcher, billing, self._hopeless)
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -61,10 +60,10 @@ class Fleet:
     @property
     def pending(self) -> int:
         """Instances that have not ended."""
-        return self._book.pending
+        return self._table.pending
 
     def pending_of(self, account: str) -> int:
-        return self._book.pending_of[account]
+        return self._table.pending_of[account]
 
     def why_waiting(self, job: int, now_ms: int) -> str:
         if (found := self.jobs.get(job)) is None:
@@ -90,13 +89,13 @@ class Fleet:
             case Tick() if now_ms >= self._sweep_ms:
                 self._sweep_ms = now_ms + self.config.report_ms
                 self._sweep(now_ms)
-        if self._book.local and (home := self.sites.get(self.config.home_site)):
+        if self._table.local and (home := self.sites.get(self.config.home_site)):
             self._dispatcher.dispatch_local(now_ms, home)
         finished, self._attempts.finished = self._attempts.finished, []
         self._dispatcher.dispatch(now_ms, finished)
 
         out: list[e.Instruction] = []
-        if records := self._book.flush():
+        if records := self._table.flush():
             out.append(e.Save(records))
         out += [e.Send(site, grant) for site, grant in self._dispatcher.flush().items()]
         if isinstance(event, Tick):
@@ -108,25 +107,25 @@ class Fleet:
         placed = {(name, *key) for name, site in self.sites.items() for key in site.placed}
         instances = (each for job in self.jobs.values() for each in job.open.values())
         granted = {(each.site, each.job, each.index) for each in instances if each.site is not None}
-        return self._book.invariants() | {"sites hold what was granted to them": placed == granted}
+        return self._table.invariants() | {"sites hold what was granted to them": placed == granted}
 
     def _submit(self, now_ms: int, submit: e.Submit) -> None:
-        book, spec = self._book, submit.spec
+        table, spec = self._table, submit.spec
         size = len(spec.array.indices)
         if not 0 < size <= ARRAY_MAX:
             raise e.Refused(f"an array holds 1 to {ARRAY_MAX:,} instances, not {size:,}")
         if self.config.own and not spec.local:
             raise e.Refused("a site takes only local jobs: add --local, or submit to the fleet")
-        if book.pending_of[submit.account] + size > (most := self.config.pending_max):
+        if table.pending_of[submit.account] + size > (most := self.config.pending_max):
             raise e.QueueFull(f"an account's queue is limited to {most:,} instances")
         self._check_limits(submit.account, spec)
         failed = None
         for other in spec.after:
-            completed = other in self.jobs or submit.ended.get(other, book.outcome(other))
+            completed = other in self.jobs or submit.ended.get(other, table.outcome(other))
             if completed is None:
                 raise e.Refused(f"there is no job {other} to wait for")
             failed = failed if completed else other
-        job = book.add(JobAdded(book.next_job, now_ms, submit.account, spec, submit.key), failed)
+        job = table.add(JobAdded(table.next_job, now_ms, submit.account, spec, submit.key), failed)
         if failed is None and (reason := self._hopeless.at_once(job)):
             self._give_up(now_ms, job, reason)
         elif job.datasets and not spec.local and failed is None:
@@ -144,21 +143,21 @@ class Fleet:
             raise e.OverLimit(f"time limit: {account} may ask for up to {most_ms / 1000:g} s")
 
     def _give_up(self, now_ms: int, job: Job, reason: str) -> None:
-        self._book.close(job, now_ms, reason, "failed")
-        self._book.touch(job, now_ms)
+        self._table.close(job, now_ms, reason, "failed")
+        self._table.touch(job, now_ms)
 
     def _cancel(self, now_ms: int, job: Job, cancel: e.Cancel) -> None:
-        self._book.close(job, now_ms, "cancelled")
+        self._table.close(job, now_ms, "cancelled")
         for instance in list(job.open.values()):
             if not cancel.spare_running or instance.started_ms is None:
-                self._attempts.stop(instance, "cancelled", checkpoint=False)
+                self._attempts.stop(instance, reasons.CANCELLED, checkpoint=False)
                 self._attempts.let_go(instance, payable=cancel.by_owner)
                 self._attempts.unplace(instance)
-                self._book.end(job, instance, "cancelled", None, now_ms)
-        self._book.touch(job, now_ms)
+                self._table.end(job, instance, "cancelled", None, now_ms)
+        self._table.touch(job, now_ms)
 
     def _drain(self, now_ms: int, drain: DrainSet) -> None:
-        self._book.record(drain)
+        self._table.record(drain)
         self.drains[drain.site, drain.heater] = drain
         if drain.deadline_ms is None:
             del self.drains[drain.site, drain.heater]
@@ -189,7 +188,7 @@ class Fleet:
             if self.ratings.repeats(site.name, rating):
                 continue
             if news := self.ratings.hear(replace(rating, site=site.name)):
-                self._book.record(news)
+                self._table.record(news)
         for started in report.started:
             self._attempts.started(now_ms, site, started)
         for saved in report.saved:
@@ -203,7 +202,7 @@ class Fleet:
         if report.readings:
             most_w = {each.heater: self.ratings.most_w(each.heater) for each in report.readings}
             slack_ms = _READING_REPORTS * self.config.report_ms
-            self._book.record(Metered(now_ms, site.name, report.readings, most_w, slack_ms))
+            self._table.record(Metered(now_ms, site.name, report.readings, most_w, slack_ms))
 
     def _sweep(self, now_ms: int) -> None:
         for site in self.sites.values():
@@ -212,18 +211,18 @@ class Fleet:
                 site.close()
             if silent_ms > self.config.silence_ms:
                 for placed in list(site.placed.values()):
-                    self._attempts.lose(now_ms, site, placed, "its site fell silent")
+                    self._attempts.lose(now_ms, site, placed, reasons.SITE_SILENT)
         sites = list(self.sites.values())
         for placed in self.policy.moves(sites, now_ms):
-            self._attempts.stop(placed.instance, "moved to a better site", checkpoint=True)
+            self._attempts.stop(placed.instance, reasons.MOVED, checkpoint=True)
         out = [each for site in sites for each in site.placed.values()]
         self.order.observe(out, now_ms)
         self.quotas.observe(((each.job.account, each.energy_j) for each in out), now_ms)
         for placed in out:
             if self.quotas.over_budget(placed.job.account):
-                self._attempts.stop(placed.instance, OVER_BUDGET, checkpoint=True)
+                self._attempts.stop(placed.instance, reasons.OVER_BUDGET, checkpoint=True)
         for job, reason in self._hopeless.sweep(now_ms):
             if job.id in self.jobs:  # else it has ended with one that it waited for
                 self._give_up(now_ms, job, reason)
         if (state := self.order.dump()) is not None:
-            self._book.record(OrderState(self.order.name, state))
+            self._table.record(OrderState(self.order.name, state))

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from hypocaust.core.fleet.book import Book
+from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.policies.policy import FleetPolicy
@@ -21,10 +21,16 @@ LOCAL_PER_CLASS = 1024
 
 class Dispatcher:
     def __init__(
-        self, book: Book, queue: Queue, quotas: Quotas, policy: FleetPolicy, epoch: int, own: bool
+        self,
+        table: JobTable,
+        queue: Queue,
+        quotas: Quotas,
+        policy: FleetPolicy,
+        epoch: int,
+        own: bool,
     ) -> None:
         self.sites: dict[str, SiteView] = {}
-        self._book = book
+        self._table = table
         self._queue = queue
         self._quotas = quotas
         self._policy = policy
@@ -59,8 +65,8 @@ class Dispatcher:
                 self._follow_on(job, site, heater, now_ms)
         while self._left_kb > 0 and (best := queue.best(_largest_ms(sites))):
             willing = sites
-            if balked := best.balked:
-                shunned = {name for name, balk in balked.items() if balk.until_ms > now_ms}
+            if returns := best.returns:
+                shunned = {name for name, returned in returns.items() if returned.until_ms > now_ms}
                 willing = [site for site in sites if site.name not in shunned]
             before_kb = self._left_kb
             while self._left_kb > 0 and self._may_start(best):
@@ -69,7 +75,7 @@ class Dispatcher:
                 choice[0].take(choice[1], best)
                 self._grant(best, choice[0], None, now_ms)
             if self._left_kb < before_kb:
-                self._book.touch(best, now_ms)
+                self._table.touch(best, now_ms)
             if best.ready:
                 queue.set_aside(best)
 
@@ -84,16 +90,20 @@ class Dispatcher:
             if each.instance.started_ms is None and each.job.added.spec.local:
                 of_job[each.job.id] += 1
                 of_class[each.job.priority_class] += 1
-        for id, job in sorted(self._book.local.items()):
+        for id, job in sorted(self._table.local.items()):
             room = min(LOCAL_PER_JOB - of_job[id], LOCAL_PER_CLASS - of_class[job.priority_class])
-            balk = job.balked.get(site.name) if job.balked else None
-            if room <= 0 or self._quotas.held(job.account) or (balk and balk.until_ms > now_ms):
+            returned = job.returns.get(site.name) if job.returns else None
+            if (
+                room <= 0
+                or self._quotas.held(job.account)
+                or (returned and returned.until_ms > now_ms)
+            ):
                 continue
             while room and self._may_start(job):
                 self._grant(job, site, None, now_ms)
                 of_class[job.priority_class] += 1
                 room -= 1
-            self._book.touch(job, now_ms)
+            self._table.touch(job, now_ms)
 
     def _may_start(self, job: Job) -> bool:
         return job.ready and not self._quotas.held(job.account)
@@ -106,13 +116,13 @@ class Dispatcher:
         if offer and offer.free and (rival is None or rival.priority <= job.priority):
             site.take(offer, job)
             self._grant(job, site, heater, now_ms)
-            self._book.touch(job, now_ms)
+            self._table.touch(job, now_ms)
 
     def _grant(self, job: Job, site: SiteView, heater: str | None, now_ms: int) -> None:
         instance = job.next_instance()
         instance.number += 1
         self._left_kb -= job.bulk_kb + FILE_CHARACTERS * len(instance.checkpoint) // 1024
-        self._book.grant(job, instance, site.name, now_ms)
+        self._table.grant(job, instance, site.name, now_ms)
         site.placed[job.id, instance.index] = Placed(job, instance)
         grant = self.grant_for(site)
         if not grant.attempts:

@@ -10,8 +10,9 @@ from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
-from hypocaust.wire.board import PASSING
-from hypocaust.wire.work import INPUT_LOST, Ending
+from hypocaust.wire import reasons
+from hypocaust.wire.reasons import Reason
+from hypocaust.wire.work import Ending
 
 _REFUSED_SILENCES = 6  # a refusal may come of an outage, so it must outlast several
 _REFUSED_TIMES = 10
@@ -24,7 +25,7 @@ class _Refusals:
     since_ms: int = 0  # when the last heater joined in
     last_ms: int = 0
     times: int = 0
-    reason: str = ""
+    reason: Reason = reasons.NONE
     heaters: set[str] = field(default_factory=set)
 
 
@@ -53,16 +54,16 @@ class Hopeless:
         if ending.outcome != "returned":
             self._refusals.pop(job.id, None)
             return
-        if ending.reason == INPUT_LOST:  # no other heater would fare better
-            if self._refusals.get(job.id, _Refusals()).reason != INPUT_LOST:
-                self._refusals[job.id] = _Refusals(now_ms, reason=INPUT_LOST)
-        elif ending.heater and ending.reason not in PASSING:
+        if ending.code == reasons.INPUT_LOST.code:  # no other heater would fare better
+            if self._refusals.get(job.id, _Refusals()).reason != reasons.INPUT_LOST:
+                self._refusals[job.id] = _Refusals(now_ms, reason=reasons.INPUT_LOST)
+        elif ending.heater and ending.code not in reasons.PASSING:
             refusals = self._refusals.setdefault(job.id, _Refusals())
-            refusals.reason = ending.reason
+            refusals.reason = Reason(ending.code, ending.reason)
             if ending.heater not in refusals.heaters:
                 refusals.heaters.add(ending.heater)
                 refusals.since_ms = now_ms
-        if (earlier := self._refusals.get(job.id)) and earlier.reason == ending.reason:
+        if (earlier := self._refusals.get(job.id)) and earlier.reason.code == ending.code:
             earlier.times, earlier.last_ms = earlier.times + 1, now_ms
 
     def sweep(self, now_ms: int) -> list[tuple[Job, str]]:
@@ -83,11 +84,11 @@ class Hopeless:
         refusals, silence_ms = self._refusals[job], self._config.silence_ms
         lasted_ms = refusals.last_ms - refusals.since_ms
         starts = (instance.started_ms for instance in self._jobs[job].open.values())
-        if refusals.reason == INPUT_LOST:  # the wait is for a disk that is away only for a while
-            return INPUT_LOST if lasted_ms >= silence_ms and not any(starts) else ""
+        if refusals.reason == reasons.INPUT_LOST:  # the wait is for a disk that is only away
+            return refusals.reason.text if lasted_ms >= silence_ms and not any(starts) else ""
         if refusals.times < _REFUSED_TIMES or lasted_ms < _REFUSED_SILENCES * silence_ms:
             return ""
         running = any(at_ms and now_ms - at_ms > silence_ms for at_ms in starts)
         if running or not self._ratings.heaters() <= refusals.heaters:
             return ""
-        return f"every heater hands it back: {refusals.reason}"
+        return f"every heater hands it back: {refusals.reason.text}"

@@ -16,9 +16,9 @@ def why_waiting(job: Job, sites: Collection[SiteView], held: str, now_ms: int) -
         return held
     if job.capped:
         return f"at its cap of {job.added.spec.array.cap} at once"
-    for balk in (job.balked or {}).values():
-        if balk.until_ms > now_ms:
-            return f"handed back by a site: {balk.reason}"
+    for returned in (job.returns or {}).values():
+        if returned.until_ms > now_ms:
+            return f"handed back by a site: {returned.reason}"
     if job.added.spec.local:
         return "behind other local jobs"
     if not sites:

@@ -11,7 +11,7 @@ from hypocaust.wire.work import File
 FILES_KEPT = 4096  # unless more are in use: every change sends the fleet the whole list
 
 
-class Cache:
+class DatasetCache:
     def __init__(self, disk_bytes: int, cached: Iterable[File], out: list[Instruction]) -> None:
         self.disk_bytes = disk_bytes
         self._out = out

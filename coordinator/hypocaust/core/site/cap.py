@@ -62,7 +62,7 @@ class Cap:
         if self._planned_ms is not None and now_ms - self._planned_ms < config.retry_ms:
             self.unsettled = True
             return []
-        heard, silent_w = self._muster(now_ms, heaters)
+        heard, silent_w = self._take_turns(now_ms, heaters)
         _plan(heard, max(0, cap_w - silent_w))
         free_w = cap_w - silent_w - sum(share.held_w for share in heard)
         ramp_w = max(1, cap_w // _RAMP_STEPS)
@@ -89,7 +89,7 @@ class Cap:
                 out.append(Advise(share.heater.id, self.advice(share.heater)))
         return out
 
-    def _muster(self, now_ms: int, heaters: Mapping[str, Heater]) -> tuple[list[_Share], int]:
+    def _take_turns(self, now_ms: int, heaters: Mapping[str, Heater]) -> tuple[list[_Share], int]:
         """The heaters that are heard, in turn, and the power that is kept for the others."""
         known = self._shares
         self._shares = {id: known.get(id) or _Share(heater) for id, heater in heaters.items()}

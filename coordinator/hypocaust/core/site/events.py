@@ -35,6 +35,7 @@ class Fetched:
     digest: str
     error: str = ""  # such as a full disk, or a file that the fleet does not have
     gone: bool = False  # the error is the file's own, so no site will ever get it
+    disk_full: bool = False  # the error is the site's disk's
 
 
 @dataclass(slots=True)

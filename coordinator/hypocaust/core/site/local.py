@@ -7,16 +7,18 @@ job. They may cost a fleet instance no more than the site's cap, in work lost an
 import math
 
 from hypocaust.core.site.config import SiteConfig
-from hypocaust.core.site.floor import Floor
+from hypocaust.core.site.lifecycle import TaskTable
+from hypocaust.core.site.scheduler import Scheduler
 from hypocaust.policies.views.heater import Heater, Task
 
 _AVERAGE_MS = 600_000
 
 
 class LocalJobs:
-    def __init__(self, config: SiteConfig, floor: Floor, heaters: dict[str, Heater]) -> None:
-        self._config = config
-        self._floor = floor
+    def __init__(
+        self, config: SiteConfig, table: TaskTable, scheduler: Scheduler, heaters: dict[str, Heater]
+    ) -> None:
+        self._config, self._table, self._scheduler = config, table, scheduler
         self._heaters = heaters
         self._usual = 0.0  # cores that local jobs have lately kept busy
         self._running = 0
@@ -35,15 +37,15 @@ class LocalJobs:
         return now_ms - self._blocking_ms > self._config.local_delay_ms
 
     def sample(self, now_ms: int) -> None:
-        tasks = self._floor.tasks.values()
+        tasks = self._table.tasks.values()
         self._running = sum(task.attempt.local and task.heater is not None for task in tasks)
         weight = 1 - math.exp(-(now_ms - self._sampled_ms) / _AVERAGE_MS) if self._sampled_ms else 0
         self._usual += weight * (self._running - self._usual)
         self._sampled_ms = now_ms
 
     def place(self, now_ms: int) -> None:
-        floor = self._floor
-        if not floor.unbound:
+        table = self._table
+        if not table.unbound:
             self._blocking_ms = self._pressing = 0
             return
         if now_ms < self._fleet_turn_ms:
@@ -51,7 +53,7 @@ class LocalJobs:
         self._blocking_ms = self._blocking_ms or now_ms
         self._pressing = 0
         stuck: dict[tuple[int, bool], bool] = {}  # by job: would an idle heater have taken it?
-        for task in sorted(floor.unbound.values(), key=_turn):
+        for task in sorted(table.unbound.values(), key=_turn):
             attempt = task.attempt
             kind = (attempt.id.job, attempt.id.own)
             if task.missing:
@@ -63,13 +65,11 @@ class LocalJobs:
                 self._pressing += stuck[kind]
             elif self._overdue(now_ms):  # this core is the fleet's turn
                 self._blocking_ms, self._fleet_turn_ms = 0, now_ms + self._config.retry_ms
-                floor.uplinks[False].due = True
+                table.uplinks[False].due = True
                 return
             else:
-                for other in self._overtaken(task, heater):
-                    other.delayed_ms += attempt.work_ms
-                floor.bind(task, heater, None)
-                floor.serve(heater, now_ms)
+                table.bind(task, heater, None, now_ms)
+                self._scheduler.serve(heater, now_ms)
         if not self._pressing:
             self._blocking_ms = 0
 
@@ -82,7 +82,7 @@ class LocalJobs:
                 continue
             if (pull.bounded and attempt.work_ms > heater.room_ms) or not _has_memory(task, heater):
                 continue
-            overtaken = self._overtaken(task, heater)
+            overtaken = heater.overtaken_by(task)
             allowance_ms = self._config.local_delay_ms - attempt.work_ms
             if any(other.delayed_ms > allowance_ms for other in overtaken):
                 continue
@@ -90,7 +90,7 @@ class LocalJobs:
             stopping = sum(other.stop is not None for other in heater.running.values())
             if ahead - stopping < heater.capacity:
                 lost_ms = 0
-            elif not pull.bounded and (victim := self._floor.victim(task, heater, now_ms)):
+            elif not pull.bounded and (victim := self._scheduler.victim(task, heater, now_ms)):
                 lost_ms = 1 + now_ms - victim.started_ms
             else:
                 continue
@@ -98,14 +98,6 @@ class LocalJobs:
             if cost < best_cost:
                 best, best_cost = heater, cost
         return best
-
-    def _overtaken(self, task: Task, heater: Heater) -> list[Task]:
-        klass = task.attempt.priority_class
-        return [
-            other
-            for other in heater.waiting
-            if not other.attempt.local and other.attempt.priority_class <= klass
-        ]
 
 
 def _turn(task: Task) -> tuple[int, int]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from hypocaust.core.site.cache import Cache
+from hypocaust.core.site.cache import DatasetCache
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.events import Report
-from hypocaust.core.site.floor import Floor
+from hypocaust.core.site.lifecycle import TaskTable
 from hypocaust.core.site.local import LocalJobs
 from hypocaust.core.site.offers import Offers
 from hypocaust.policies.views.heater import Heater
-from hypocaust.wire.site import ENDINGS_PER_REPORT, Held, Rating, Reading, SiteReport
-from hypocaust.wire.work import Source, Totals
+from hypocaust.wire.site import ENDINGS_PER_REPORT, Rating, Reading, SiteReport
+from hypocaust.wire.work import AttemptStatus, Source, Totals
 
 READINGS_PER_REPORT = 2000
 
@@ -21,9 +21,9 @@ class Reports:
         self,
         config: SiteConfig,
         boot: int,
-        floor: Floor,
+        table: TaskTable,
         offers: Offers,
-        cache: Cache,
+        cache: DatasetCache,
         local: LocalJobs,
         heaters: Mapping[str, Heater],
     ) -> None:
@@ -31,9 +31,9 @@ class Reports:
         self.draining = self.relinked = False
         self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
         self._config, self._boot = config, boot
-        self._floor, self._offers, self._cache, self._local = floor, offers, cache, local
+        self._table, self._offers, self._cache, self._local = table, offers, cache, local
         self._heaters = heaters
-        self._unrated: dict[bool, dict[str, None]] = {own: {} for own in floor.uplinks}
+        self._unrated: dict[bool, dict[str, None]] = {own: {} for own in table.uplinks}
         self._totals: dict[tuple[str, int], Totals] = {}
         self._readings: list[Reading] = []
         self._seq = self._meter_ms = self._periods = self._pressure = 0
@@ -47,21 +47,11 @@ class Reports:
             for unrated in self._unrated.values():
                 unrated[heater.id] = None
 
-    def uploaded(self, digest: str, error: str) -> None:
-        self._floor.saves.uploaded(digest, error)
-        uplink = self._floor.uplinks[False]
-        for owed in [owed for owed in uplink.owed.values() if digest in owed.uploads]:
-            owed.uploads.discard(digest)
-            if error:
-                owed.uploads.clear()
-                owed.ending = owed.ending.without_uploads("its files were lost at the site")
-            uplink.release(owed)
-
     def due(self, now_ms: int, periodic: bool) -> Iterator[Report]:
         self._periods += periodic
         periodic, self.relinked = periodic or self.relinked, False
         pressure = self._local.pressure(now_ms)
-        for own, uplink in self._floor.uplinks.items():
+        for own, uplink in self._table.uplinks.items():
             news = not own and (
                 self._offers.changed or self._cache.changed or pressure != self._pressure
             )
@@ -74,9 +64,7 @@ class Reports:
             self._seq += 1
             report = SiteReport(self._boot, self._seq, uplink.epoch, uplink.seen, (0, 0, 0, 0), [])
             report.disk_bytes = self._cache.disk_bytes
-            report.started, uplink.started = uplink.started, []
-            report.endings = uplink.take_endings()
-            report.saved = self._floor.saves.take(own, again=periodic)
+            uplink.fill(report, periodic)
             # Just after a start the boards have not all spoken, and silence would read as loss.
             if periodic and self._periods > 2:
                 report.held = self._held(own)
@@ -120,9 +108,9 @@ class Reports:
         self._totals.clear()
         self.pulled.clear()
 
-    def _held(self, own: bool) -> list[Held]:
+    def _held(self, own: bool) -> list[AttemptStatus]:
         held = [
-            Held(
+            AttemptStatus(
                 id,
                 task.heater.id if task.heater else None,
                 task.state == "running",
@@ -130,7 +118,7 @@ class Reports:
                 task.energy_j,
                 bool(task.missing),
             )
-            for id, task in self._floor.tasks.items()
+            for id, task in self._table.tasks.items()
             if id.own == own
         ]
-        return held + [Held(id) for id in self._floor.uplinks[own].owed]
+        return held + [AttemptStatus(id) for id in self._table.uplinks[own].owed]

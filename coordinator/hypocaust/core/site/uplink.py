@@ -1,10 +1,17 @@
-"""What a site owes a queue (the fleet's, or its own): news of starts, and endings until stored."""
+"""What a site owes a queue (the fleet's, or its own): starts, checkpoints and endings.
 
-from dataclasses import dataclass, field
+An ending or a checkpoint is told only once all its files are at the queue. It is then repeated in
+every periodic report, since any one may be lost: an ending until it is stored, and a checkpoint
+until a newer one replaces it.
+"""
+
+from dataclasses import dataclass
 from itertools import islice
 
-from hypocaust.wire.site import ENDINGS_PER_REPORT, Grant, Started
-from hypocaust.wire.work import AttemptId, Ending, one_message
+from hypocaust.core.site.events import Instruction, Upload
+from hypocaust.wire import reasons
+from hypocaust.wire.site import ENDINGS_PER_REPORT, Grant, SiteReport
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, Files, Saved, one_message
 
 _REMEMBERED_MAX = 4096
 
@@ -17,16 +24,26 @@ class Owed:
 
 
 @dataclass(slots=True)
+class _Saves:
+    """The checkpoints of one running attempt."""
+
+    latest: Saved | None = None
+    uploads: set[str] | None = None  # the files of the latest, while it is on its way
+    arrived: Saved | None = None
+    unsent: bool = False
+
+
 class Uplink:
-    epoch: int = 0
-    seen: int = 0
-    heard_ms: int = 0
-    due: bool = False  # there is news that should not wait
-    started: list[Started] = field(default_factory=list)
-    drains: dict[str | None, int] = field(default_factory=dict)  # deadlines that this queue has set
-    owed: dict[AttemptId, Owed] = field(default_factory=dict)
-    _unsent: dict[AttemptId, None] = field(default_factory=dict)
-    _ended: dict[AttemptId, None] = field(default_factory=dict)
+    def __init__(self, own: bool, out: list[Instruction]) -> None:
+        self.epoch = self.seen = self.heard_ms = 0
+        self.due = False  # there is news that should not wait
+        self.drains: dict[str | None, int] = {}  # deadlines that this queue has set
+        self.owed: dict[AttemptId, Owed] = {}
+        self._own, self._out = own, out
+        self._started: list[AttemptStatus] = []
+        self._saves: dict[AttemptId, _Saves] = {}
+        self._unsent: dict[AttemptId, None] = {}
+        self._ended: dict[AttemptId, None] = {}
 
     def admits(self, grant: Grant, now_ms: int, patience_ms: int) -> bool:
         """A replaced coordinator is not obeyed, unless its successor has gone quiet."""
@@ -41,18 +58,42 @@ class Uplink:
     def has_ended(self, id: AttemptId) -> bool:
         return id in self.owed or id in self._ended
 
-    def owe(self, owed: Owed) -> None:
-        """A board's ending stands, whatever the site may since have thought of the attempt."""
-        if (earlier := self.owed.get(owed.ending.id)) and earlier.board is not None:
-            return
-        self.owed[owed.ending.id] = owed
-        self._unsent.pop(owed.ending.id, None)  # the one it replaces had no files to wait for
-        self.release(owed)
+    def has_boards_ending(self, id: AttemptId) -> bool:
+        return id in self.owed and self.owed[id].board is not None
 
-    def release(self, owed: Owed) -> None:
-        if not owed.uploads:
-            self._unsent[owed.ending.id] = None
-            self.due = True
+    def start(self, status: AttemptStatus) -> None:
+        self._started.append(status)
+        self.due = True
+
+    def save(self, saved: Saved) -> None:
+        """On a slow link, one that is under way goes on: else none might ever arrive."""
+        saves = self._saves.setdefault(saved.id, _Saves())
+        if saved != saves.latest and not saves.uploads:
+            saves.latest, saves.uploads = saved, self._upload(saved.checkpoint)
+            self._release_save(saves)
+
+    def forget_saves(self, id: AttemptId) -> None:
+        self._saves.pop(id, None)
+
+    def owe(self, ending: Ending, board: int | None = None) -> None:
+        """A board's ending stands, whatever the site may since have thought of the attempt."""
+        if not self.has_boards_ending(ending.id):
+            owed = self.owed[ending.id] = Owed(ending, board, self._upload(ending.uploads))
+            self._unsent.pop(ending.id, None)  # the one it replaces had no files to wait for
+            self._release(owed)
+
+    def uploaded(self, digest: str, failed: bool) -> None:
+        for saves in self._saves.values():
+            if saves.uploads and digest in saves.uploads:
+                saves.uploads = None if failed else saves.uploads - {digest}
+                self._release_save(saves)
+        for owed in self.owed.values():
+            if digest in owed.uploads:
+                owed.uploads.remove(digest)
+                if failed:
+                    owed.uploads.clear()
+                    owed.ending = owed.ending.without_uploads("killed", reasons.FILES_LOST)
+                self._release(owed)
 
     def stored(self, id: AttemptId) -> Owed | None:
         if id in self._unsent:
@@ -64,13 +105,33 @@ class Uplink:
 
     def resend(self, limit: int | None = None) -> None:
         for owed in islice((owed for owed in self.owed.values() if not owed.uploads), limit):
-            self.release(owed)
+            self._release(owed)
 
-    def take_endings(self) -> list[Ending]:
-        endings = one_message(
-            self.owed[id].ending for id in islice(self._unsent, ENDINGS_PER_REPORT)
-        )
-        for ending in endings:
+    def fill(self, report: SiteReport, periodic: bool) -> None:
+        """Move the news into a report. It stays due if not all the endings fit."""
+        report.started, self._started = self._started, []
+        unsent = islice(self._unsent, ENDINGS_PER_REPORT)
+        report.endings = one_message(self.owed[id].ending for id in unsent)
+        for ending in report.endings:
             del self._unsent[ending.id]
         self.due = bool(self._unsent)
-        return endings
+        for saves in self._saves.values():
+            if saves.arrived and (periodic or saves.unsent):
+                report.saved.append(saves.arrived)
+                saves.unsent = False
+
+    def _upload(self, files: Files) -> set[str]:
+        """Returns the digests to wait for. A site's own queue shares its disk."""
+        if self._own:
+            return set()
+        self._out += map(Upload, files)
+        return {file.digest for file in files}
+
+    def _release(self, owed: Owed) -> None:
+        if not owed.uploads:
+            self._unsent[owed.ending.id] = None
+            self.due = True
+
+    def _release_save(self, saves: _Saves) -> None:
+        if saves.uploads == set():
+            saves.arrived, saves.unsent, self.due = saves.latest, True, True

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.reasons import Reason
 from hypocaust.wire.site import Offer, Rating
 from hypocaust.wire.stamps import Stamp
-from hypocaust.wire.work import Attempt, AttemptId, Files, Saved
+from hypocaust.wire.work import Attempt, AttemptId, Files
 from hypocaust_firmware.wire.fields import NO_CLASS
+
+State = Literal["new", "unbound", "waiting", "starting", "running", "ended"]
 
 _REFUSAL_MS = 120_000
 
@@ -20,23 +24,29 @@ class Task:
     arrived_ms: int
     heater: "Heater | None" = None
     core: int | None = None  # counted across the heater's boards
-    state: Literal["waiting", "starting", "running"] = "waiting"
+    state: State = "new"  # core/site/lifecycle.py tells them apart
     turn: tuple[float, ...] = ()  # its place among the heater's waiting tasks
     started_ms: int = 0  # when the start was first sent
     sent_ms: int = 0  # when the start, or the stop, was last sent
     speed_pm: int = 1000  # the policy's limit
-    stop: tuple[str, bool] | None = None  # the reason, and whether it may checkpoint
+    stop: Stop | None = None  # once its board has been asked to stop it
     missing: set[str] | None = None  # datasets that are not here yet
     done_ms: int = 0
     done_at_ms: int = 0
     energy_j: int = 0
     delayed_ms: int = 0
-    saved: Saved | None = None  # its latest checkpoint
 
     @property
     def files(self) -> Files:
         """Those that must be at the site before it starts."""
         return self.attempt.program.inputs + self.attempt.checkpoint
+
+    @property
+    def board(self) -> int | None:
+        """The board that has been told to run it, if one has."""
+        if self.heater is None or self.core is None or self.state == "waiting":
+            return None
+        return self.core // self.heater.pull.cores
 
     def left_ms(self, now_ms: int) -> int:
         """The work thought to be left. One that has outrun its estimate is given a quarter more."""
@@ -49,7 +59,7 @@ class Task:
 
 
 @dataclass(slots=True, eq=False)
-class Board:
+class BoardView:
     """What has been heard from one agent since this site started."""
 
     reported: Stamp | None = None
@@ -67,7 +77,7 @@ class Board:
 
 @dataclass(slots=True, eq=False)
 class Heater:
-    """Policies may read it, and change nothing."""
+    """A heater at a site. Policies may read it, and change nothing."""
 
     id: str
     pull: Pull
@@ -77,19 +87,19 @@ class Heater:
     waiting: list[Task] = field(default_factory=list)  # in turn
     waiting_ms: int = 0
     offer: Offer | None = None
-    boards: dict[int, Board] = field(default_factory=dict)
+    boards: dict[int, BoardView] = field(default_factory=dict)
     queued_ms: int = 0  # the work left of its tasks at the last pull, and all bound since
     usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
     open: bool = True  # its pull is fresh, and it is not being drained
     rated: bool = False  # its rating has been passed on since it last changed
     counts_memory: bool = False  # one of its boards has said how much it has
-    refusals: dict[tuple[int, bool], tuple[int, str]] | None = None  # by job: until when, and why
+    refusals: dict[tuple[int, bool], tuple[int, Reason]] | None = None  # by job, until when
     power_w: int = 0  # its part of the site's draw; nothing once it has fallen silent
     wake: int = 0
     advised_ms: int = 0
 
-    def board(self, number: int) -> Board:
-        return self.boards.get(number) or self.boards.setdefault(number, Board())
+    def board(self, number: int) -> BoardView:
+        return self.boards.get(number) or self.boards.setdefault(number, BoardView())
 
     def usable_boards(self) -> list[int]:
         return [number for number in range(self.pull.boards) if self.usable >> number & 1]
@@ -99,18 +109,21 @@ class Heater:
         each = self.pull.cores
         return [board * each + core for board in self.usable_boards() for core in range(each)]
 
-    def refuse(self, id: AttemptId, reason: str, now_ms: int) -> None:
+    def refuse(self, id: AttemptId, reason: Reason, now_ms: int) -> None:
         """One of its boards could not run this job, so the job should try others for a while."""
         live = {job: why for job, why in (self.refusals or {}).items() if why[0] > now_ms}
         self.refusals = live | {(id.job, id.own): (now_ms + _REFUSAL_MS, reason)}
 
-    def refusal(self, id: AttemptId, now_ms: int) -> str | None:
+    def refusal(self, id: AttemptId, now_ms: int) -> Reason | None:
         until_ms, reason = (self.refusals or {}).get((id.job, id.own), (0, None))
         return reason if now_ms < until_ms else None
 
-    def unwait(self, task: Task) -> None:
-        self.waiting.remove(task)
-        self.waiting_ms -= task.attempt.work_ms
+    def overtaken_by(self, local: Task) -> list[Task]:
+        """The fleet's waiting tasks that a local one would go before."""
+        klass = local.attempt.priority_class
+        return [
+            t for t in self.waiting if not t.attempt.local and t.attempt.priority_class <= klass
+        ]
 
     def tasks(self) -> list[Task]:
         return [*self.running.values(), *self.waiting]

@@ -11,8 +11,8 @@ _SIZE_BITS = 5
 
 
 @dataclass(slots=True)
-class Balked:
-    """A site keeps handing this job back."""
+class Returns:
+    """How often one site has handed a job back, and until when it is therefore passed over."""
 
     times: int
     until_ms: int
@@ -41,7 +41,7 @@ class Job:
     open: dict[int, Instance] = field(default_factory=dict)
     requeued: deque[Instance] | None = None
     needs: set[int] | None = None  # jobs that must complete first
-    balked: dict[str, Balked] | None = None
+    returns: dict[str, Returns] | None = None  # by site
     lost: dict[int, set[tuple[int, str]]] | None = None  # by index: attempts that may yet answer
     disks_filled: Counter[int] | None = None  # by index
     closed_as: State = "cancelled"  # what becomes of instances that come back once it is closed

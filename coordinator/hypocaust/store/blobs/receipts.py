@@ -11,9 +11,10 @@ from pathlib import Path
 
 from hypocaust.store.blobs.ages import Ages
 from hypocaust.store.blobs.store import sync_folder
+from hypocaust.wire import reasons
 from hypocaust.wire.work import AttemptId, Ending, File
 
-NOT_UPLOADED = "it named files that it had not uploaded"
+NOT_UPLOADED = reasons.FILES_LOST.saying("it named files that it had not uploaded")
 
 
 def attempt_tag(id: AttemptId) -> str:
@@ -52,9 +53,7 @@ class Receipts:
         """The ending, or one that has the instance run again."""
         if self.cover(senders, ending.uploads):
             return ending
-        refused = ending.without_uploads(NOT_UPLOADED)
-        refused.outcome = "returned"
-        return refused
+        return ending.without_uploads("returned", NOT_UPLOADED)
 
     def sweep(self) -> None:
         for path in self._ages.older(self._folder, self._kept_s):

@@ -8,6 +8,7 @@ otherwise take them for the fleet's and report them. `receipts` says who brought
 """
 
 import asyncio
+import errno
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -159,7 +160,7 @@ class SiteFiles:
         (self._local / digest).unlink(missing_ok=True)
 
     async def _fetch(self, file: File, local: bool) -> None:
-        problem, gone = "", False
+        fetched = Fetched(file.digest)
         try:
             if local:
                 (self._local / file.digest).touch()
@@ -172,10 +173,12 @@ class SiteFiles:
                     )
             self._promised.add(file.digest)
         except (BlobError, OSError) as error:
-            problem, gone = str(error), getattr(error, "status", None) in _BEYOND_MENDING
-            log.warning("cannot fetch %r: %s", file.name, problem)
+            gone = getattr(error, "status", None) in _BEYOND_MENDING
+            full = isinstance(error, DiskFull) or getattr(error, "errno", None) == errno.ENOSPC
+            fetched = Fetched(file.digest, str(error), gone, full)
+            log.warning("cannot fetch %r: %s", file.name, error)
         del self._fetches[file.digest]
-        self._tell(Fetched(file.digest, problem, gone))
+        self._tell(fetched)
 
     def _take_nearby(self, digest: str, stop: Event) -> bool:
         for store in (self.cache, self._own, self.brought, self._delivered):

@@ -4,7 +4,8 @@ import gc
 import statistics
 import time
 
-from hypocaust.core.fleet.core import Fleet, FleetConfig
+from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.fleet.events import Heard, Send, Submit
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY, load_order, load_policy
 from hypocaust.wire.records import Snapshot

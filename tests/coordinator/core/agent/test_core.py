@@ -4,6 +4,7 @@ from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.core import Agent, BoardConfig
 from hypocaust.core.agent.meter import PowerModel
+from hypocaust.wire import reasons
 from hypocaust.wire.board import Assignment, BoardReport, Start, Stop
 from hypocaust.wire.heater import Load, Throttle
 from hypocaust.wire.work import Ending, Totals
@@ -117,7 +118,12 @@ def test_a_paused_job_runs_through_its_grace_period_and_keeps_its_checkpoint():
 
 @pytest.mark.parametrize(
     ("status", "reason", "outcome"),
-    [(0, "", "completed"), (3, "", "failed"), (0, "memory", "failed"), (None, "disk", "returned")],
+    [
+        (0, reasons.NONE, "completed"),
+        (3, reasons.NONE, "failed"),
+        (0, reasons.OVER_LIMIT, "failed"),
+        (None, reasons.BOARD_FAULT, "returned"),
+    ],
 )
 def test_the_boards_faults_are_not_the_customers(status, reason, outcome):
     assert running().exit(ONE, status, reason).outcome == outcome

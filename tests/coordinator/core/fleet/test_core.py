@@ -2,10 +2,11 @@ import pytest
 
 from hypocaust.core.fleet.events import Cancel, QueueFull, Refused, SetDrain, Submit
 from hypocaust.core.fleet.quotas import Storage
+from hypocaust.wire import reasons
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.records import AttemptEnded, InstanceEnded, Progress
-from hypocaust.wire.site import Grant, Held, Started
-from hypocaust.wire.work import CHECKPOINT_LOST, Array, Ending, JobSpec, Program, Saved
+from hypocaust.wire.site import Grant
+from hypocaust.wire.work import Array, AttemptStatus, Ending, JobSpec, Program, Saved
 from tests.support.cores import FleetRig, file, of, offer, spec
 
 
@@ -68,14 +69,14 @@ def test_a_site_cannot_answer_for_an_attempt_that_it_was_never_given():
     fleet, attempt = granted_one()
     fleet.report(site="other", endings=[Ending(attempt.id, "completed")])
     fleet.wait(fleet.config.silence_ms + 1)
-    fleet.report(site="other", held=[Held(attempt.id, "h", running=True)])
+    fleet.report(site="other", held=[AttemptStatus(attempt.id, "h", running=True)])
     assert (results(fleet), fleet.stops) == ([], [attempt.id])
 
 
 def test_a_site_that_comes_back_keeps_what_was_not_granted_again():
     fleet, attempt = granted_one()
     fleet.wait(fleet.config.silence_ms + 1)
-    assert fleet.report(offer(), held=[Held(attempt.id, "h", running=True)]) == []
+    assert fleet.report(offer(), held=[AttemptStatus(attempt.id, "h", running=True)]) == []
     assert fleet.stops == []
 
 
@@ -136,7 +137,9 @@ def test_an_instance_whose_checkpoint_is_lost_starts_over():
     fleet, attempt = granted_one(spec(work_ms=100_000))
     saved = Ending(attempt.id, "killed", work_ms=40_000, checkpoint=(file("c"),))
     [(_, resumed)] = fleet.report(offer(), endings=[saved])
-    [(_, again)] = fleet.report(offer(), endings=[Ending(resumed.id, "returned", CHECKPOINT_LOST)])
+    [(_, again)] = fleet.report(
+        offer(), endings=[Ending.because(resumed.id, "returned", reasons.CHECKPOINT_LOST)]
+    )
     assert (again.checkpoint, again.work_ms) == ((), 100_000)
 
 
@@ -197,7 +200,7 @@ def test_cancelling_stops_what_runs_unless_told_to_spare_it():
     fleet = FleetRig()
     fleet.report(offer(slots=2))
     (_, running), (_, queued) = fleet.submit(spec(5))
-    fleet.report(started=[Started(running.id, "h")])
+    fleet.report(started=[AttemptStatus(running.id, "h")])
     fleet.handle(Cancel(1, spare_running=True))
     assert (fleet.stops, fleet.core.pending) == ([queued.id], 1)
     fleet.handle(Cancel(1))
@@ -207,7 +210,7 @@ def test_cancelling_stops_what_runs_unless_told_to_spare_it():
 def test_a_restart_goes_on_where_the_store_left_off():
     fleet, attempt = granted_one(spec(2))
     fleet.restart()
-    [(_, second)] = fleet.report(offer(), held=[Held(attempt.id, "h", running=True)])
+    [(_, second)] = fleet.report(offer(), held=[AttemptStatus(attempt.id, "h", running=True)])
     assert (second.id.instance, fleet.grants[0][1].epoch, fleet.core.pending) == (2, 2, 2)
 
 

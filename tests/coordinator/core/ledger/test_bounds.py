@@ -6,9 +6,10 @@ from dataclasses import replace
 from hypocaust.base.home import Home
 from hypocaust.core.ledger.core import Ledger, meter_entries
 from hypocaust.core.ledger.rates import Rates
+from hypocaust.wire import reasons
 from hypocaust.wire.records import Metered
 from hypocaust.wire.site import Reading
-from hypocaust.wire.work import CHECKPOINT_LOST, Ending, Totals
+from hypocaust.wire.work import Ending, Totals
 from tests.support.api import Api, echo
 
 HOUR_MS, HOUR_J = 3_600_000, 100 * 3600
@@ -51,7 +52,7 @@ def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
     def script(attempt):
         return [
             Ending(attempt.id, "killed", energy_j=700, checkpoint=(saved,), heater="tank"),
-            Ending(attempt.id, "returned", CHECKPOINT_LOST),
+            Ending.because(attempt.id, "returned", reasons.CHECKPOINT_LOST),
             replace(echo(attempt), energy_j=900),
         ][attempt.id.number - 1]
 

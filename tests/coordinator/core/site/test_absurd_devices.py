@@ -16,10 +16,10 @@ from hypocaust.core.site.events import (
     Upload,
     Uploaded,
 )
-from hypocaust.wire.board import KEPT_PER_BOARD, BoardReport, Running
+from hypocaust.wire.board import KEPT_PER_BOARD, BoardReport
 from hypocaust.wire.codec import decode, encode
 from hypocaust.wire.heater import Pull
-from hypocaust.wire.work import AttemptId, Ending, Totals
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, Totals
 from hypocaust_firmware.wire.fields import BOUNDS
 from tests.support.cores import FleetRig, SiteRig, endings, file, of, spec
 
@@ -48,7 +48,14 @@ def absurd_report(dice, seq, known):
         return dice.choice([stranger, *known])
 
     running = [
-        Running(id(), dice.choice((0, 1, 255)), dice.randrange(5), count(), count(), count())
+        AttemptStatus(
+            id(),
+            core=dice.choice((0, 1, 255)),
+            priority_class=dice.randrange(5),
+            work_ms=count(),
+            done_ms=count(),
+            energy_j=count(),
+        )
         for _ in range(dice.randrange(4))
     ]
     ended = [

@@ -14,9 +14,10 @@ from hypocaust.core.site.events import (
     Upload,
     Uploaded,
 )
-from hypocaust.wire.board import CORE_BUSY, Running, Stop
+from hypocaust.wire import reasons
+from hypocaust.wire.board import Stop
 from hypocaust.wire.site import Drain
-from hypocaust.wire.work import CHECKPOINT_LOST, Ending
+from hypocaust.wire.work import AttemptStatus, Ending
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS, VERY_HIGH
 from tests.support.cores import SiteRig, attempt, endings, file, of, starts, stops
 
@@ -125,7 +126,7 @@ def test_a_restarted_site_asks_before_it_offers_and_takes_back_what_runs():
     site = SiteRig()
     [poll] = of(Assign, site.pull(holding=1, cores=2))
     assert (poll.heater, site.report.offers) == ("h", [])
-    running = [Running(attempt(1).id, 0, LOW, 60_000, 0)]
+    running = [AttemptStatus(attempt(1).id, done_ms=0, priority_class=LOW, work_ms=60_000)]
     out = site.handle(site.board_report("h", running=running, kept=[attempt(2).id]))
     assert of(Assign, out)[0].assignment.resend == [attempt(2).id]
     [assign] = of(Assign, site.grant(attempt(3)))[:1]
@@ -174,11 +175,14 @@ def test_a_job_that_one_heater_cannot_run_goes_to_another_or_says_why():
     assert starts(site.grant(third)) == [("other", 1)]
 
 
-@pytest.mark.parametrize(("reason", "next_heater"), [(CORE_BUSY, "h"), ("only 0 cores", "other")])
+@pytest.mark.parametrize(
+    ("reason", "next_heater"),
+    [(reasons.CORE_BUSY.saying("occupé"), "h"), (reasons.UNSUITABLE, "other")],
+)
 def test_only_a_lasting_refusal_sends_a_job_elsewhere(reason, next_heater):
     site = busy_site()
     site.pull("other", temp_mc=10_000)
-    site.end("h", Ending(attempt(1).id, "returned", reason))
+    site.end("h", Ending.because(attempt(1).id, "returned", reason))
     second = replace(attempt(1), id=attempt(1).id._replace(number=2))
     assert starts(site.grant(second)) == [(next_heater, 1)]
 
@@ -274,7 +278,7 @@ def test_only_a_checkpoint_that_is_gone_for_good_is_reported_lost(gone):
     site.pull()
     site.grant(replace(attempt(1), checkpoint=(file("c"),)))
     site.handle(Fetched(file("c").digest, "two\nlines", gone))
-    reason = CHECKPOINT_LOST if gone else "its data could not be fetched: two lines"
+    reason = reasons.CHECKPOINT_LOST.text if gone else "its data could not be fetched: two lines"
     assert [each.reason for each in site.report.endings] == [reason]
 
 
@@ -296,12 +300,15 @@ def test_a_corrupt_file_in_use_is_fetched_again():
     assert of(Fetch, site.handle(Spoiled(file("a").digest)))[0].file.digest == file("a").digest
 
 
-def test_a_full_disk_hands_the_work_back_and_frees_the_cache():
+@pytest.mark.parametrize(
+    ("error", "full"), [("Disque plein", True), ("a namespace is full", False)]
+)
+def test_a_failed_fetch_hands_the_work_back_and_only_a_full_disk_frees_the_cache(error, full):
     site = SiteRig(cached=[file("b")])
     site.pull()
     site.grant(attempt(1, inputs=(file("a"),)))
-    out = site.handle(Fetched(file("a").digest, "the disk is full"))
-    assert (endings(out), of(Drop, out)) == ([(1, "returned")], [Drop(file("b").digest)])
+    out = site.handle(Fetched(file("a").digest, error, disk_full=full))
+    assert (endings(out), of(Drop, out)) == ([(1, "returned")], full * [Drop(file("b").digest)])
 
 
 def test_local_jobs_take_the_next_core_oldest_first_and_press_the_fleet_back():
@@ -321,7 +328,14 @@ def test_a_local_job_pre_empts_only_within_the_cap_on_delay(ran_ms, stopped):
 def test_what_a_restarted_site_takes_back_can_be_pre_empted_within_the_cap():
     site = SiteRig()
     site.pull(holding=1)
-    site.handle(site.board_report("h", running=[Running(attempt(1).id, 0, LOW, 60_000, 5000)]))
+    site.handle(
+        site.board_report(
+            "h",
+            running=[
+                AttemptStatus(attempt(1).id, done_ms=5000, priority_class=LOW, work_ms=60_000)
+            ],
+        )
+    )
     assert stops(site.grant(attempt(7, VERY_HIGH, own=True), own=True)) == [1]
 
 

@@ -17,7 +17,8 @@ from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as a
 from hypocaust.core.agent.core import Agent, BoardConfig
 from hypocaust.core.site import events as s
-from hypocaust.core.site.core import Site, SiteConfig
+from hypocaust.core.site.config import SiteConfig
+from hypocaust.core.site.core import Site
 from hypocaust.policies import load_policy
 from hypocaust.wire.board import BoardReport, Stop
 from hypocaust.wire.heater import Load, Throttle

@@ -26,14 +26,14 @@ TRUSTED_S = 3600  # an unchanged cached file is read through again after this lo
 _KEY_WAITS_S = (0.02, 0.1, 0.5, 2, 5, 10, 15, 30)
 
 
-class Depot:
+class InputCache:
     """`cache_bytes` bounds the inputs kept for later. Those in use are bounded by the disk."""
 
     def __init__(
         self, folder: Path, cache_bytes: int, site: str | None, key: BoardKey, ca: Path | None
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.cache = BlobStore(folder, low_bytes(folder) * 3 // 2)  # inputs must evict no job
+        self._store = BlobStore(folder, low_bytes(folder) * 3 // 2)  # inputs must evict no job
         self.sent_bytes = 0
         self._cache_bytes, self._site, self._key = cache_bytes, site, key
         self._inputs, self._results = (
@@ -79,19 +79,19 @@ class Depot:
 
     def trim(self, room_bytes: int = 0) -> None:
         """Evict the inputs used longest ago. One with a second link is in some workspace."""
-        self.cache.sweep()
+        self._store.sweep()
         idle = [
             entry
-            for entry in self.cache.entries()
+            for entry in self._store.entries()
             if entry.digest not in self._wanted
-            and self.cache.path(entry.digest).stat().st_nlink == 1
+            and self._store.path(entry.digest).stat().st_nlink == 1
         ]
         held = sum(entry.size_bytes for entry in idle)
         for entry in idle:
-            if held <= self._cache_bytes and room_bytes <= self.cache.free_bytes():
+            if held <= self._cache_bytes and room_bytes <= self._store.free_bytes():
                 break
             held -= entry.size_bytes
-            self.cache.delete(entry.digest)
+            self._store.delete(entry.digest)
             self._checked.pop(entry.digest, None)
 
     def close(self) -> None:
@@ -99,25 +99,25 @@ class Depot:
         self._results.close()
 
     async def _obtain(self, file: File) -> None:
-        digest, path = file.digest, self.cache.path(file.digest)
+        digest, path = file.digest, self._store.path(file.digest)
         changed_ns, read_s = self._checked.pop(digest, (0, 0.0))
-        unchanged = digest in self.cache and path.stat().st_mtime_ns == changed_ns
+        unchanged = digest in self._store and path.stat().st_mtime_ns == changed_ns
         if not unchanged or time.monotonic() > read_s + TRUSTED_S:
-            if not await in_thread(lambda _: self.cache.verify(digest)):
+            if not await in_thread(lambda _: self._store.verify(digest)):
                 self.trim(file.size_bytes)
                 await self._as_agent(
-                    lambda stop: self._inputs.fetch(digest, file.size_bytes, self.cache, stop)
+                    lambda stop: self._inputs.fetch(digest, file.size_bytes, self._store, stop)
                 )
             read_s = time.monotonic()
         path.chmod(0o555)  # links share one mode, and some job may want to run it
-        self.cache.touch(digest)
+        self._store.touch(digest)
         self._checked[digest] = path.stat().st_mtime_ns, read_s
 
     async def _put(self, file: File, folder: Path, writable: bool) -> None:
-        source, target = self.cache.path(file.digest), folder / file.name
+        source, target = self._store.path(file.digest), folder / file.name
         if writable or file.packed:
             self.trim(file.size_bytes)
-            self.cache.require(file.size_bytes)
+            self._store.require(file.size_bytes)
         if file.packed:
             await in_thread(lambda _: archive.unpack(source, folder, links=writable))
             return

@@ -21,7 +21,7 @@ from hypocaust.wire.records import (
 _ENDED_REMEMBERED = 10_000  # far more than can be waiting to be committed
 
 
-class Book:
+class JobTable:
     def __init__(self, queue: Queue, quotas: Quotas, snapshot: Snapshot) -> None:
         self.jobs: dict[int, Job] = {}
         self.local: dict[int, Job] = {}  # ready local jobs, which bypass the queue
