@@ -98,7 +98,9 @@ def clouded_over(instances=1, grace_ms=10_000, memory_mb=500, work_ms=2 * HOUR_M
     job = replace(job, program=replace(job.program, checkpoint_grace_ms=grace_ms))
     ids = [each.id for _, each in fleet.submit(job)]
     fleet.now_ms += HOUR_MS // 4  # no board is believed to have done more than it had time for
-    fleet.report(site="dark", held=[AttemptStatus(id, "h", True, HOUR_MS // 4) for id in ids], power_w=100)
+    fleet.report(
+        site="dark", held=[AttemptStatus(id, "h", True, HOUR_MS // 4) for id in ids], power_w=100
+    )
     fleet.report(offer(slots=9), site="sunny")
     fleet.wait(HOUR_MS // 4)
     return fleet

@@ -96,7 +96,7 @@ class Uplink:
                 self._release(owed)
 
     def stored(self, id: AttemptId) -> Owed | None:
-        if id in self._unsent:
+        if id in self._unsent or (id in self.owed and self.owed[id].uploads):
             return None  # a fuller ending has replaced the one that was stored
         self._ended[id] = None
         if len(self._ended) > _REMEMBERED_MAX:

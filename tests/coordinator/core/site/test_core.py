@@ -116,6 +116,14 @@ def test_a_report_from_before_a_result_cannot_turn_it_into_a_loss():
     assert endings(site.wait(121_000)) == [(1, "completed")]
 
 
+def test_the_storing_of_a_loss_does_not_stand_for_a_result_whose_files_are_on_their_way():
+    site = busy_site()
+    assert endings(site.wait(121_000)) == [(1, "lost")]
+    site.end("h", Ending(attempt(1).id, "completed", files=(file("a"),)))
+    assert of(Assign, site.grant(stored=[attempt(1).id])) == []
+    assert endings(site.handle(Uploaded(file("a").digest))) == [(1, "completed")]
+
+
 def test_one_board_cannot_end_anothers_attempt():
     site = busy_site()
     site.pull("other")
