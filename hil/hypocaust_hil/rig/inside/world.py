@@ -1,7 +1,7 @@
 """The board's surroundings as the host last described them, and the line protocol to ask again.
 
 The board writes "@" and a JSON object on a line. The host answers with a line of JSON that holds
-what has changed. docs/guides/hil.md lists the keys.
+what has changed. docs/reference/protocol.md lists the keys.
 """
 
 import json
