@@ -43,7 +43,7 @@ LINKED = {
         "wire.codec",
         "wire.strict_json",
     ),
-    "update.driver": ("update.files", "update.updater"),
+    "update.updater": ("update.files",),
 }
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.

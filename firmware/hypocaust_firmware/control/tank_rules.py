@@ -99,11 +99,12 @@ class TankRules(Rules):
         elif coldest_mc < min(self._coldest_mc - _DRAW_MK, hottest_mc - _LAYERED_MK) and (
             not high or hottest_mc < limit_mc + 1000
         ):
-            # There is cold water to heat under a hot top, until the top starts to rise.
+            # There is cold water to heat under a hot top, until it is hot or the top rises.
             self._stopped, self._risen_mc = False, hottest_mc + _RISE_MK
             self._coldest_mc = coldest_mc
-        elif hottest_mc > max(limit_mc, self._risen_mc):
-            self._stopped = True
+        elif hottest_mc > limit_mc:
+            caught_up = coldest_mc + self.guard.main.lead_mk > limit_mc
+            self._stopped |= caught_up or hottest_mc > self._risen_mc
         if coldest_mc > self._coldest_mc:
             self._coldest_mc = coldest_mc
 

@@ -36,6 +36,7 @@ class TankPhysics(Physics):
         self._config, self._lower, self._upper = config, lower, upper
         self.element = int(not config.second_probe)  # a lone probe has to be over the element
         self._pool_uk = 0
+        self._by_day = False  # the element has been seen to work outside the cheap hours
         self.forget()
 
     def forget(self) -> None:
@@ -58,7 +59,7 @@ class TankPhysics(Physics):
         top = lower if (lower.trusted_mc or 0) > (upper.trusted_mc or 0) else upper
         top_mc = top.trusted_mc or 0
         self._limit(span_ms, roof_mc, top, driven_uk)
-        sparing = self.off_peak and not supplied
+        sparing = not (supplied or self._by_day)
         debt.review(span_ms, self, lower, upper if watched else None, seen, sparing)
         self.hold_element |= debt.rested_ms > 0
         self.hold_boards |= debt.paused_ms > 0
@@ -77,12 +78,14 @@ class TankPhysics(Physics):
             self._owed_uk = self._dry_ms = debt.rested_ms = 0
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
             self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
-            self.off_peak |= top_mc < _HOT_MC and not supplied
+            if top_mc < _HOT_MC and not supplied:
+                self._by_day, self.off_peak = False, True
         elif not self._owed_uk:
             self.no_heat = False
             self._by_day_ms = (self._by_day_ms + span_ms * (self.drawn_j > 0)) * (not supplied)
-            self.off_peak &= self._by_day_ms < REST_MS
-        self._open = self.no_heat and top_mc >= _HOT_MC and not sparing
+            if self._by_day_ms >= REST_MS:
+                self._by_day, self.off_peak = True, False
+        self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)
         self.alarms = (faults.PROBES_DISAGREE,) * self._cross_check.inverted
         if (self.no_heat and supplied and not self._open) or (
             debt.paused_ms >= (_STUCK_MS if top_mc >= WARM_MC else REST_MS)

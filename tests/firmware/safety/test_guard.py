@@ -200,8 +200,16 @@ def test_a_tank_is_to_blame_for_heat_that_a_slow_probe_shows_late():
     assert tank.guard.latched == ("over-temperature",)
 
 
+def test_heat_that_a_meter_has_seen_is_to_blame():
+    tank = Guarded()
+    tank.readings.resistance_w = 100
+    tank.run(65, 50_000, 50_000)
+    tank.tick(80_000, 80_000)
+    assert tank.guard.latched == ("over-temperature",)
+
+
 def test_a_room_heater_is_not_to_blame_for_its_closed_contactor():
-    heater = room()
+    heater = room(resistance_w=500)
     heater.run(5, 20_000, None)
     heater.tick(35_000, None)
     assert (heater.guard.stopped, heater.guard.latched) == (True, ())
@@ -352,6 +360,12 @@ def test_a_leap_or_a_rise_over_a_long_pause_is_not_the_elements():
     tank = Guarded(volume_l=15)
     tank.run(5, 59_500, 59_500)
     assert tank.tick(64_000, 64_000, step_s=9 * 3600)[0] and tank.tick(64_000, 64_000)[0]
+    tank.tick(59_500, 59_500, step_s=9 * 3600)
+    tank.run(2, 59_500, 59_500)
+    tank.tick(64_000, 59_500, step_s=9 * 3600)
+    assert tank.tick(64_000, 59_500)[0]
+    tank.tick(59_500, 64_000, step_s=9 * 3600)
+    assert tank.tick(59_500, 64_000)[0]
     assert tank.first_fault(20, 64_000, 64_000) is None
     assert tank.guard.faults == ()
 
@@ -470,6 +484,35 @@ def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
 
 
+def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
+    def given(mk_a_minute):
+        tank = Guarded(element=-1)
+        tank.run(5, 5000, then(2, 60_000, rising(58_000, -2000)))
+        tank.resistance = True
+        return tank.first_rest(58, 5000, rising(52_000 - mk_a_minute, -mk_a_minute))
+
+    assert given(20) is None
+    assert given(100) < 55
+    tank = heating(element=-1)
+    tank.run(58, 5000, lambda minute: 56_000 - 100 * minute + 4000 * (minute < 1))
+    assert tank.run(30, 5000, rising(50_100, -100)) > 22  # an hour is the longest
+
+
+def test_a_small_step_is_no_plunge():
+    tank = Guarded(element=-1)
+    tank.run(5, 5000, rising(59_500, 100))
+    tank.resistance = True
+    assert tank.first_rest(58, 5000, rising(59_800, -100)) is None
+
+
+def test_heat_from_the_boards_is_not_gauged_as_the_elements():
+    tank = Guarded(element=-1)
+    tank.run(25, rising(35_000, 180), rising(35_000, 180), 1000)
+    tank.resistance = True
+    tank.run(40, 10_000, rising(39_700, 180))
+    assert tank.physics._debt._gauged == 1
+
+
 def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
     def allowed(lower, upper=30_000, element=-1):
         tank = Guarded(element=element)
@@ -559,6 +602,7 @@ def test_the_boards_heat_does_not_pass_for_a_dead_elements():
 def test_a_lone_lower_probe_answers_for_its_element_as_two_would():
     water = rising(10_000, 143)
     assert heating(element=1).first_fault(300, water, None, 700) is None
+    assert heating().first_fault(300, None, water, 1200) is None
     tank = Guarded(element=1)
     tank.run(60, swinging(55_000), swinging(55_000))
     tank.resistance = True
@@ -617,6 +661,26 @@ def test_an_element_that_works_is_judged_across_the_thermostats_range():
     tank = heating()
     water = lambda minute: 49_000 + 2000 * (minute // 10 % 2)  # noqa: E731
     assert tank.first(lambda: tank.physics.no_heat, 8 * HOUR, 10_000, water, 1000)
+
+
+def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
+    tank = off_peak()
+    tank.guard.supplied = True
+    tank.run(4 * HOUR, noisy(55_000), noisy(55_000), 10)
+    assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+
+
+def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 20
+    assert tank.run(2 * HOUR, 30_000, 30_000) < 5
+    tank.guard.supplied = True
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 40  # its retries are still in hand
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(30, rising(25_000, 143), rising(25_000, 143))
+    assert tank.first_rest(HOUR, 29_300, 29_300) > 35
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
