@@ -494,7 +494,7 @@ def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
     assert given(20) is None
     assert given(100) < 55
     tank = heating(element=-1)
-    tank.run(58, 5000, lambda minute: 56_000 - 100 * minute + 4000 * (minute < 1))
+    tank.run(58, 5000, lambda minute: 56_000 - 100 * minute + 4000 * (minute < 3))
     assert tank.run(30, 5000, rising(50_100, -100)) > 22  # an hour is the longest
 
 
