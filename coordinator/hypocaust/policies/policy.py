@@ -25,7 +25,10 @@ class FleetPolicy:
     instant_copies = False
 
     def choose(self, job: Job, sites: Sequence[SiteView], now_ms: int) -> Choice | None:
-        """Place one instance on one of `site.fitting(job)`, or return None to leave it waiting."""
+        """Place one instance on one of `site.fitting(job)`, or return None to leave it waiting.
+
+        The site is not told which offer was chosen: its own half picks the heater.
+        """
         return min(self.choices(job, sites), key=lambda c: self.cost(job, *c), default=None)
 
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
@@ -54,7 +57,11 @@ class SitePolicy:
     shortlist = 1  # how many of the best-ranked heaters choose() is shown
 
     def rank(self, offer: Offer, high: bool) -> Rank:
-        """The lowest first. By default high priority likes cool heaters, and low warm ones."""
+        """The lowest first. `high` says that the rank is for the classes high and very high.
+
+        It is asked again only when that heater's offer changes. By default high priority likes cool
+        heaters, and low warm ones.
+        """
         warmth = offer.temp_mc - offer.target_mc
         return (not offer.free, warmth if high else -warmth)
 

@@ -1,1 +1,4 @@
-"""Built-in policies. A file's name is its --policy name, and it defines POLICY."""
+"""Built-in policies. Each file defines POLICY, but for the helpers, whose names start with "_".
+
+A file's name, with hyphens for underscores, is its --policy name.
+"""
