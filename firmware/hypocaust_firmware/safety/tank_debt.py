@@ -47,7 +47,8 @@ class Debt:
     ) -> None:
         """`upper` is a probe over the element, and `seen` says that the lower one is over it too.
 
-        `sparing` says that the element may have no supply now, so its allowance is kept for when it has.
+        `sparing` says that the element may have no supply now, so its allowance is kept for
+        when it has.
         """
         config, per_k = self._config, self._config.capacity_j_per_k
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
