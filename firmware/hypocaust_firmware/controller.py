@@ -39,7 +39,8 @@ class Controller:
         self.outputs = Outputs()
         self.guard = guard = Guard(config, tuple(kept.get("faults", ())))
         guard.physics.element = kept.get("element") or guard.physics.element
-        self._latched, self._element = guard.latched, guard.physics.element
+        guard.physics.owing = kept.get("owing", 0)
+        self._kept = (guard.latched, guard.physics.element, guard.physics.owing)
         self.loads = Loads(config, now_ms)
         self.regulator = Regulator(config, control, guard)
         learned = flash.load("learned")
@@ -83,7 +84,7 @@ class Controller:
         heat_w = boards_w
         if outputs.heat_enable:
             most_w = loads.rated_w
-            if meter_w is None and not loads.up:
+            if meter_w is None and boards_w <= loads.idle_w:  # the line heats, whatever is reported
                 heat_w = most_w
         elif before_ms < self.reporter.leased_until_ms:
             most_w = loads.most_w
@@ -108,7 +109,7 @@ class Controller:
             view.temp_mc, view.upper_mc = guard.temp_mc, guard.upper.trusted_mc
             view.sink_mc = guard.sink.trusted_mc
             regulator.step(view, demand)
-            if physics.hold_boards:
+            if physics.hold_boards or guard.derated:
                 demand.pause()
 
         outputs.resistance = demand.resistance
@@ -119,8 +120,8 @@ class Controller:
         if outputs.boards != loads.powered:
             loads.power(now_ms, outputs.boards)
 
-        if guard.latched != self._latched or physics.element != self._element:
-            self._latched, self._element = guard.latched, physics.element
+        if (guard.latched, physics.element, physics.owing) != self._kept:
+            self._kept = (guard.latched, physics.element, physics.owing)
             self._save_latches()
         if readings.linked:
             if not self._linked:
@@ -167,7 +168,8 @@ class Controller:
         self._flash.save("learned", self.regulator.remember(self.view))
 
     def _save_latches(self) -> None:
-        self._flash.save("latches", {"faults": list(self._latched), "element": self._element})
+        latched, element, owing = self._kept
+        self._flash.save("latches", {"faults": list(latched), "element": element, "owing": owing})
 
     def _patch(self, now_ms: int, patch: "Message") -> None:
         wall_s = None

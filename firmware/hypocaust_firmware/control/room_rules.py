@@ -27,7 +27,7 @@ class RoomRules(Rules):
             self._remote_mc = message["temp_mc"]
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
-        sink_mc = view.sink_mc
+        sink_mc, view.no_heat = view.sink_mc, self.guard.physics.no_heat
         if self.frost and sink_mc is not None:  # the heater's own heat now leads the air
             sink_mc = max(sink_mc - _LEAD_MAX_MK, self.guard.physics.air_mc or 0)
         self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost
@@ -57,4 +57,6 @@ class RoomRules(Rules):
             short_mk, demand.fill = max(short_mk, view.target_mc - temp_mc), 0
         if (short_mk > 0 or self.insisting or self.frost) and self.back_up(demand, short_mk):
             self.over = 0
+            self.fill(demand)
+        elif demand.resistance and view.no_heat:
             self.fill(demand)

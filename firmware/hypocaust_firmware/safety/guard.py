@@ -1,4 +1,4 @@
-"""Decides, from the readings and the heat that went in, what may be on. It can only veto.
+"""Decides, from the readings and the heat that went in, what may be on. It starts nothing.
 
 It tells danger from doubt. Evidence that this heater's heat goes where it must not is a latch,
 which only the button clears. Anything less is an alarm, and a stop only for as long as it lasts.
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _GAP_MS = 120_000  # after a longer pause nothing is known of the heat that went in
 _ONE_PROBE_MK = 15_000  # a tank on one probe stops this far under its trip
 _RESUME_MK = 2000
+_DERATE_MK = 6000
 _IDLE_LEAD_MK = 10_000
 _STRAY_S = 120  # of the element's power, on its meter, with its relay off
 _NEVER_MS = -(2**29)
@@ -34,6 +35,7 @@ class Guard:
         self.supplied = True  # false outside the household's cheap hours, if it has any
         self.faults: tuple[str, ...] = ()
         self.stopped = True
+        self.derated = False  # the heat sink is near its trip, so all heat is held back
         self.temp_mc: int | None = None  # the main probe, or what stands in for it
         self.boards = 0  # those that may have power
         self._resistance = self._contactor = False
@@ -80,9 +82,11 @@ class Guard:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
         if readings.sink_mc != self.sink.raw_mc:
             self._change(self.sink, readings.sink_mc, config.sink_trip_mc)
+            derate_mc = config.sink_trip_mc - _DERATE_MK * (1 + self.derated)
+            self.derated = (self.sink.trusted_mc or 0) >= derate_mc
         if self._span_ms >= self._period_ms:
             self._review(self._span_ms)
-        if self.faults or self._verdicts is None:
+        if self.faults or self.derated or self._verdicts is None:
             self._judge()
         else:
             self.temp_mc = self.main.trusted_mc
@@ -91,9 +95,10 @@ class Guard:
         """Turn off what must be off, and hold the element's relays for their dwell."""
         physics, dwell_ms = self.physics, self._config.dwell_ms
         outputs.boards &= self.boards
-        if self.stopped or physics.hold_boards:
+        held = self.stopped or self.derated
+        if held or physics.hold_boards:
             outputs.heat_enable = False
-        if self.stopped or physics.hold_element or now_ms < self._open_until_ms:
+        if held or physics.hold_element or now_ms < self._open_until_ms:
             outputs.resistance = False
         elif now_ms < self._dwell_until_ms and not (physics.hot and self._resistance):
             outputs.resistance = self._resistance
@@ -169,6 +174,8 @@ class Guard:
         # A heat sink that is no hotter than the air is not what heats it.
         cleared = probe is self.main and sink_mc is not None and sink_mc - mc < _IDLE_LEAD_MK
         lately = self._last_ms - self._heated_ms <= (30 if tank else 1) * _GAP_MS
+        # No sun takes a heat sink to its trip, but a relay that has welded does.
+        lately |= probe is self.sink and self._config.resistance_w > 0 and not self.physics.metered
         if mc >= trip_mc and lately and (tank or not cleared):
             self._latch(fault)
         return True
@@ -189,7 +196,11 @@ class Guard:
         if temp_mc is None:
             found.append(faults.NO_READING)
             stopped = True
-        found += physics.alarms + (main.fault, second.fault)
+        found += (
+            (faults.SINK_OVER_TEMPERATURE,) * self.derated
+            + physics.alarms
+            + (main.fault, second.fault)
+        )
         for probe in (main, self.upper, self.sink):
             if probe.plausible_mc is None and probe.raw_mc is not None:
                 found.append(faults.IMPLAUSIBLE_READING)

@@ -6,6 +6,7 @@ class Physics:
 
     def __init__(self) -> None:
         self.element = 0  # 1 if a tank's lower probe is known to see its heat, -1 if known not to
+        self.owing = 0  # bit 0: a tank's element has used up its allowance. Bit 1: its boards have.
         self.driven_j = 0  # the element's rated heat, while its relay was told to close
         self.drawn_j = 0  # what its meter saw; without one, the same
         self.boards_j = 0  # as far as is known

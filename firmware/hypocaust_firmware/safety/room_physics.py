@@ -25,7 +25,7 @@ _SUNNY_MK = 15_000  # a lead without power: sun, or a relay that has welded
 _WELDED_MK = 30_000  # more than the sun can give
 _COOLING_MK = 200
 _ASTRAY_MK = 6000
-_DERATE_MK = 6000
+_DEAD_MS = 6 * _HOUR_MS
 
 
 class RoomPhysics(Physics):
@@ -43,7 +43,7 @@ class RoomPhysics(Physics):
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._steady_ms = self._astray_ms = self._low_ms = 0
+        self._steady_ms = self._astray_ms = self._low_ms = self._dead_ms = 0
         self._cold_ms = self._hot_ms = self._inverted_ms = 0
         self.welded = self.isolate = False
 
@@ -63,12 +63,16 @@ class RoomPhysics(Physics):
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
         unproven = air.still_ms >= 24 * _HOUR_MS and now_pm + self.hold_boards > 0
-        if unproven and air.still_ms >= 25 * _HOUR_MS:
+        if air.still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 0)
-        derate_mc = self._config.sink_trip_mc - _DERATE_MK * (1 + self.hot)
-        self.hot = (sink_mc or 0) >= derate_mc
-        self.alarms += (faults.SINK_OVER_TEMPERATURE,) * self.hot
-        self.hold_boards = self.hold_element = self.hot or (unproven and not air.fault)
+        self.hold_boards = self.hold_element = unproven and not air.fault
+
+        # Once the boards fill in, nothing more can be told of the element, so it is tried again.
+        self._dead_ms = 0 if self.metered and self.drawn_j else self._dead_ms - span_ms
+        if self._cold_ms >= _PERSIST_MS and self.driven_j:
+            self._dead_ms = _DEAD_MS
+        self.no_heat = self._dead_ms > 0
+        self.alarms += (faults.HEAT_WITHOUT_RISE,) * self.no_heat
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm
@@ -84,7 +88,7 @@ class RoomPhysics(Physics):
 
     def _compare(self, span_ms: int, lead_mk: int) -> None:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
-        cold = power_pm >= _BUSY_PM and lead_mk < 2000
+        cold = lead_mk < 2000 and (power_pm >= _BUSY_PM or self.driven_j > 0)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0

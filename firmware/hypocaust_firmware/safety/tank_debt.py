@@ -30,7 +30,7 @@ class Debt:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
-        self._element_uk = self._boards_uk = 0
+        self._element_uk = self._boards_uk = self._owing = 0
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
@@ -50,7 +50,11 @@ class Debt:
         `sparing` says that the element may have no supply now, so its allowance is kept for
         when it has.
         """
-        config, per_k = self._config, self._config.capacity_j_per_k
+        per_k = self._config.capacity_j_per_k
+        if heat.owing != self._owing:  # from before a power cut, which must not wipe the slate
+            self._element_uk = (heat.owing & 1) * self._allowance_uk()
+            self._boards_uk = (heat.owing >> 1) * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
+            self._retries, self._owing = 2, heat.owing
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
         paid_uk += 250 * max(0, -lower.moved_mk)  # a draw has taken at least this much away
         lower_uk = 2000 * max(0, lower.moved_mk)
@@ -83,11 +87,16 @@ class Debt:
             self._retries = 0
         elif self.rested_ms >= (LAG_MS << 2 * self._retries) * (3 - 2 * settled):
             self._retries = min(2, self._retries + 1)
-        gain_pm = min(_GAIN_MAX_PM, self._gain_pm) if self._gauged > 1 else _GAIN_MAX_PM
-        allowed_uk = min(_MOST_UK, (config.trip_mc - self._known_mc) * _K // gain_pm)
+        allowed_uk = self._allowance_uk()
         allowed_uk = 2 * _RETRY_UK if sparing else allowed_uk - _RETRY_UK * (2 - self._retries)
         allowed_uk -= self._boards_uk // 3 + _RETRY_UK // 2 * (self.rested_ms > 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
+        owing = self._owing | (self._retries > 0) | (self.paused_ms >= LAG_MS) << 1
+        heat.owing = self._owing = owing & ((debt_uk > _RETRY_UK) | (self._boards_uk > 0) << 1)
+
+    def _allowance_uk(self) -> int:
+        gain_pm = min(_GAIN_MAX_PM, self._gain_pm) if self._gauged > 1 else _GAIN_MAX_PM
+        return min(_MOST_UK, (self._config.trip_mc - self._known_mc) * _K // gain_pm)
 
     def _vouch(self, span_ms: int, upper: ProbeWatch, latest_uk: int) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water.

@@ -34,7 +34,6 @@ class TankPhysics(Physics):
     def __init__(self, config: Config, lower: ProbeWatch, upper: ProbeWatch) -> None:
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
-        self.element = int(not config.second_probe)  # a lone probe has to be over the element
         self._pool_uk = 0
         self._by_day = False  # the element has been seen to work outside the cheap hours
         self.forget()
@@ -42,6 +41,8 @@ class TankPhysics(Physics):
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._debt, self._cross_check = Debt(self._config), CrossCheck(self._lower, self._upper)
+        self.element = int(not self._config.second_probe)  # a lone one must be over the element
+        self.owing = self._awake_ms = 0
         self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
         self._open = False  # the element gives no heat to water that is hot
 
@@ -116,6 +117,7 @@ class TankPhysics(Physics):
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
-        if top_mc < roof_mc - 1000:
+        self._awake_ms += span_ms  # at first, a slow probe may be showing heat from before
+        if top_mc < roof_mc - 1000 or self._awake_ms < LAG_MS:
             self._unexplained_mk = 0
         self.welded = self._unexplained_mk >= _WELDED_MK and not self.metered

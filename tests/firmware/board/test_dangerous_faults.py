@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust_hil.rig.bench import Switched, frame_of
+from hypocaust_hil.rig.bench import Switched, frame_of, rom_of
 
 HOUR = 3600
 IDLE = {"busy": 0, "power_w": 0}
@@ -148,3 +148,20 @@ def test_a_welded_relay_in_a_room_heater_latches(home):
     room.vessel.strike("relay-welded")
     hottest_c, _, _ = live(room, 4)
     assert room.pull["latched"] and room.outputs == Switched() and hottest_c < 30
+
+
+def test_power_cuts_do_not_renew_the_heat_that_a_displaced_probe_is_allowed(home):
+    tank = home(probes={"main": {"rom": rom_of(1)}}, volume_l=100)
+    tank.vessel.strike("probe-displaced")
+    first_c = live(tank, 5)[0]
+    for _ in range(3):
+        tank.power_cut()
+        assert live(tank, 5)[0] < first_c < 80
+
+
+def test_the_boards_fill_in_for_a_rooms_dead_element(home):
+    room = home("room", resistance_w=400, start_c=20)
+    room.load = IDLE
+    room.vessel.strike("element-dead")
+    _, coldest_c, raised = live(room, 24)
+    assert "heat-without-rise" in raised and coldest_c > 17

@@ -333,7 +333,7 @@ def test_a_rise_at_the_roof_without_heat_latches():
     water = rising(60_000, 143)
     for probes in ((water, water), (water, None), (None, water), (20_000, water)):
         tank = Guarded()
-        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 23
+        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 30
         assert tank.guard.latched == ("rise-without-heat",)
         assert tank.tick(60_000, 60_000) == OFF
 
@@ -717,6 +717,26 @@ def test_boards_that_hold_warm_water_still_are_given_time():
     assert tank.first_pause(100, rising(60_000, -10), rising(60_000, -10)) == 7
 
 
+def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
+    for boards_w, resistance, owing in ((0, True, 1), (1000, False, 2), (1000, True, 3)):
+        tank = Guarded(resistance=resistance, element=-1)
+        tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
+        assert tank.physics.owing == owing
+        tank = Guarded(resistance=resistance, element=-1)
+        tank.physics.owing = owing
+        assert tank.run(30, 23_000, 23_000) < 3
+        assert (tank.outputs[3], tank.physics.owing) == (not boards_w, owing)
+        tank.guard.reset()
+        assert (tank.physics.element, tank.physics.owing) == (0, 0)
+
+
+def test_heat_from_before_a_power_cut_is_no_welded_relay():
+    def water(minute):
+        return 65_000 - int(6000 * 0.905**minute)
+
+    assert Guarded(volume_l=60).first_fault(60, water, water) is None
+
+
 # A tank's probes.
 
 
@@ -939,11 +959,41 @@ def test_it_latches_only_if_it_is_hotter_than_sun_can_make_it_and_may_be_the_ele
         assert heater.first_fault(30, 20_000, sink_mc) is None and not heater.guard.faults
 
 
+def test_a_heat_sink_at_its_trip_latches_where_a_relay_may_have_welded():
+    for metered_w, latches in ((None, True), (0, False)):
+        heater = room(resistance_w=1000)
+        heater.metered_w = metered_w
+        heater.run(5, 20_000, 60_000)
+        heater.tick(20_000, 85_000)
+        assert bool(heater.guard.latched) == latches
+
+
+def test_a_rooms_element_that_leaves_its_heat_sink_cold_is_taken_for_dead_for_a_while():
+    air = swinging(15_000)
+    for metered_w in (None, 400, 0):
+        heater = room(resistance=True, resistance_w=400)
+        heater.metered_w = metered_w and 0
+        assert heater.first_fault(60, air, air) == (40, "heat-without-rise")
+        heater.metered_w = metered_w
+        lasted = heater.first_fault(7 * HOUR, air, swinging(50_000), 500)[0]
+        assert lasted < 10 if metered_w else lasted > 6 * HOUR - 10
+    heater = room()
+    heater.run(2 * HOUR, air, air, 500)
+    assert not heater.physics.no_heat
+
+
+def test_a_lone_air_probe_that_never_changes_is_frozen_even_without_heat():
+    assert room().first_fault(26 * HOUR, 22_000, None)[1:] == ("no-reading", "frozen-probe")
+
+
 def test_a_heat_sink_near_its_trip_holds_the_heat_back():
     heater = room(resistance=True, resistance_w=500)
     seen = []
     for sink_mc in (78_999, 84_000, 73_000, 72_999):
-        heater.run(10, 20_000, sink_mc, 500)
+        heater.run(10, 20_000, heater.readings.sink_mc or 70_000, 500)
+        heater.tick(20_000, sink_mc, 500, step_s=1)
+        assert ("sink-over-temperature" in heater.guard.faults) == (sink_mc in (84_000, 73_000))
+        heater.run(3, 20_000, sink_mc, 500)
         seen.append((heater.outputs, heater.guard.faults))
     held = ((True, False, 31, False), ("sink-over-temperature",))
     assert seen == [((True, True, 31, True), ()), held, held, ((True, True, 31, True), ())]
