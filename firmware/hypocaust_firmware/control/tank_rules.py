@@ -97,10 +97,10 @@ class TankRules(Rules):
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
             self._stopped, self._risen_mc = False, 0
         elif coldest_mc < min(self._coldest_mc - _DRAW_MK, hottest_mc - _LAYERED_MK) and (
-            not high or hottest_mc < limit_mc + 1000
+            not high or hottest_mc <= limit_mc
         ):
             # There is cold water to heat under a hot top, until it is hot or the top rises.
-            self._stopped, self._risen_mc = False, hottest_mc + _RISE_MK
+            self._stopped, self._risen_mc = False, 0 if high else hottest_mc + _RISE_MK
             self._coldest_mc = coldest_mc
         elif hottest_mc > limit_mc:
             caught_up = coldest_mc + self.guard.main.lead_mk > limit_mc

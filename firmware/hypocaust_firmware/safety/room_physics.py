@@ -135,4 +135,5 @@ class RoomPhysics(Physics):
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
+            self._full_lead_mk = min(self._full_lead_mk, _LEAD_MK)  # it was learned from a liar
             self._steady_ms = 0

@@ -18,7 +18,8 @@ _GAIN_MIN_PM = 1200
 _GAUGES_KEPT = 20
 _MOST_UK = 18 * _K
 _BOARDS_UK = 10 * _K
-_CREDIT_UK = -4 * _K
+_CREDIT_UK = 4 * _K
+_COOL_MC = 30_000
 _RETRY_UK = _K
 _LEAST_LOSS_W = 20
 _DRAW_MK = 2000
@@ -34,7 +35,7 @@ class Debt:
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
-        self._gain_pm = self._needed_mk = 0
+        self._gain_pm = self._needed_mk = self._credit_uk = 0
 
     def review(
         self,
@@ -56,7 +57,8 @@ class Debt:
             self._boards_uk = (heat.owing >> 1) * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
             self._retries, self._owing = 2, heat.owing
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
-        paid_uk += 250 * max(0, -lower.moved_mk)  # a draw has taken at least this much away
+        drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
+        paid_uk += drawn_off_uk
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         if upper:
@@ -69,15 +71,12 @@ class Debt:
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
-        if upper and heat.element < 0 and upper.moved_mk <= 0:
-            # A draw that chills the lower probe leaves cold water over a high element: a credit.
-            chill_uk = 1300 * max(0, -lower.moved_mk) * (lower.lead_mk < -_PLUNGE_MK)
-            debt_uk = max(min(0, debt_uk), debt_uk + drawn_uk - paid_uk) - chill_uk * (
-                lower is not upper
-            )
-            debt_uk = max(_CREDIT_UK, debt_uk)
-        else:
-            debt_uk = max(0, debt_uk + drawn_uk - paid_uk)
+        if heat.element < 0:  # a draw may bring it nothing but the hot water from under it
+            paid_uk -= drawn_off_uk
+        least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
+        debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
+        if upper and heat.element < 0 and lower is not upper:
+            debt_uk = max(-_CREDIT_UK, debt_uk - self._chill_uk(lower))
         self._element_uk = debt_uk
 
         resting = self._boards_uk + debt_uk // 2 > _BOARDS_UK - _RETRY_UK * (self.paused_ms > 0)
@@ -93,6 +92,15 @@ class Debt:
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
         owing = self._owing | (self._retries > 0) | (self.paused_ms >= LAG_MS) << 1
         heat.owing = self._owing = owing & ((debt_uk > _RETRY_UK) | (self._boards_uk > 0) << 1)
+
+    def _chill_uk(self, lower: ProbeWatch) -> int:
+        """A draw that chills a cool lower probe leaves cold water over a high element: a credit."""
+        if lower.lead_mk >= 0:  # each draw earns it once
+            self._credit_uk = _CREDIT_UK * ((lower.trusted_mc or 0) < _COOL_MC)
+        fall_mk = max(0, -lower.moved_mk) * (lower.lead_mk < -_PLUNGE_MK)
+        chill_uk = min(self._credit_uk, 1300 * fall_mk)
+        self._credit_uk -= chill_uk
+        return chill_uk
 
     def _allowance_uk(self) -> int:
         gain_pm = min(_GAIN_MAX_PM, self._gain_pm) if self._gauged > 1 else _GAIN_MAX_PM

@@ -525,6 +525,17 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
     assert allowed(then(10, 20_000, 18_000)) == 62
     assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 45
     assert allowed(draw, then(15, 30_000, 31_000)) == 45
+    assert allowed(then(10, 50_000, 10_000)) == 45  # the water under it was hot
+    assert allowed(draw, None) == 45
+    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 45
+    tank = heating(element=-1)
+    tank.run(5, 28_000, 30_000)
+    assert tank.first_rest(200, rising(28_000, -200), 30_000) < 75  # once for each draw
+    for lower, upper, given in ((10_000, None, False), (0, 30_000, True)):
+        tank = heating(element=-1)
+        tank.run(3 * HOUR, 5000, 30_000)
+        tank.run(3, 20_000, upper)
+        assert (tank.run(60, lower, upper) > 15) == given
 
 
 def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():

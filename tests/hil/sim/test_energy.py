@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from hypocaust.core.site.core import REJECTIONS_MAX
+from hypocaust.core.site.scheduler import REJECTIONS_MAX
 from hypocaust.wire.records import Instance
 from hypocaust_hil.plant.sun import Forecaster, Panels, clear_sky
 from hypocaust_hil.plant.weather import daily_swing

@@ -66,7 +66,7 @@ def test_a_room_that_a_stove_overheats_is_the_heaters_fault_only_if_it_heats_too
 
 
 def test_a_heater_that_ignores_its_share_of_the_cap(monkeypatch):
-    monkeypatch.setattr(Cap, "keep_to", lambda *_: None)
+    monkeypatch.setattr(Cap, "_keep_to", lambda *_: None)
     assert fired(room={"start_c": 15}, sites=[{"name": "home", "cap_kw": 0.2}]) == {"cap"}
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from hypocaust.base.errors import BadInput
+from hypocaust_firmware.control.tank_rules import TankRules
 from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.scenario.variants import Plan
 from hypocaust_hil.sim.simulation import Simulation
@@ -58,14 +59,15 @@ def test_work_that_the_fleet_never_took_is_not_progress(run):
     assert [each["check"] for each in result["violations"]] == ["progress"]
 
 
-def test_a_tank_must_keep_to_its_ceiling_until_a_part_of_it_fails(run, save):
+def test_a_tank_must_keep_to_its_ceiling_until_a_part_of_it_fails(run, save, monkeypatch):
+    monkeypatch.setattr(TankRules, "overrule", lambda *_: None)
     save(
         "from hypocaust_firmware.control.base import Control\n"
         "class CONTROL(Control):\n"
         "    def step(self, view, demand): demand.resistance = True\n",
         "boiler.py",
     )
-    text = "control = 'boiler.py'\n[[tanks]]\nstart_c = 64\n" + fault("probe-missing", 1, 1)
+    text = "control = 'boiler.py'\n[[tanks]]\nstart_c = 61\n" + fault("probe-missing", 1, 1)
     assert [each["check"] for each in run(text, days=0.02)["violations"]] == ["temperature"]
 
 

@@ -38,8 +38,9 @@ def test_in_saturation_work_stops_at_the_target_and_resumes_on_draws():
 
     result = simulate("defab-saturation", [EachStep(note)])
     assert busy_h[10] == pytest.approx(100, rel=0.02)
-    assert busy_h[31] == busy_h[13]
-    assert busy_h[48] - busy_h[31] > 5
+    standing_h = busy_h[31] - busy_h[13]  # a tank at rest loses 60 W, and a core gives 100
+    assert standing_h <= 18 * 0.62
+    assert busy_h[48] - busy_h[31] > standing_h + 5
     assert max(heater["hottest_c"] for heater in result["heaters"]) < 61
     assert result["violations"] == []
 
