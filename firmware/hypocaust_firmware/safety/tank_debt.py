@@ -75,8 +75,9 @@ class Debt:
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
+        chill_uk = self._chill_uk(lower)
         if upper and heat.element < 0 and lower is not upper:
-            debt_uk = max(-_CREDIT_UK, debt_uk - self._chill_uk(lower))
+            debt_uk = max(-_CREDIT_UK, debt_uk - chill_uk)
         self._element_uk = debt_uk
 
         resting = self._boards_uk + debt_uk // 2 > _BOARDS_UK - _RETRY_UK * (self.paused_ms > 0)

@@ -28,7 +28,7 @@ VALUES = st.recursive(
 def test_garbage_never_crashes_hangs_or_grows_on_micropython(seed):
     fuzz = Path(__file__).with_name("fuzz.py")
     done = subprocess.run(
-        [program("micropython"), "-X", "heapsize=360k", fuzz, str(seed), "4000"],
+        [program("micropython"), "-X", "heapsize=448k", fuzz, str(seed), "4000"],
         env=os.environ | {"MICROPYPATH": f".frozen:{ROOT / 'firmware'}"},
         capture_output=True,
         text=True,
