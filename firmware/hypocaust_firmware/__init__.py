@@ -57,6 +57,7 @@ SEALED = (
     "control.rules",
     "control.schedule",
     "control.tank_rules",
+    "drivers.calendar",
     "drivers.clock",
     "drivers.ds18b20",
     "drivers.meter",

@@ -49,10 +49,21 @@ def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
     return Hardware(values), Config(values)
 
 
+def _unload(package: str, name: str) -> None:
+    package = "hypocaust_firmware." + package
+    module = sys.modules.pop(package + "." + name, None)
+    if module:
+        module.__dict__.clear()  # or one stale word on the stack would keep it all
+        delattr(sys.modules[package], name)
+
+
 def shed(*parts: object) -> None:
-    """No more of these will be made, so the code that makes them can leave the heap."""
+    """No more of these will be made, so the code that only a boot needs can leave the heap."""
     for part in parts:
-        setattr(part if type(part) is type else type(part), "__init__", None)  # noqa: B010
+        kind = part if type(part) is type else type(part)
+        for name in ("__init__", "recall", "scan"):
+            if part and hasattr(kind, name):
+                setattr(kind, name, None)
 
 
 class App:
@@ -62,11 +73,8 @@ class App:
         self.hardware, config = _install(values)
         self.config = config
         # The tables and rules that have served at boot give their heap to the control.
-        for name in ("installation", "fields"):
-            module = sys.modules.pop("hypocaust_firmware.wire." + name, None)
-            if module:
-                module.__dict__.clear()  # or one stale word on the stack would keep it all
-                delattr(sys.modules["hypocaust_firmware.wire"], name)
+        _unload("wire", "installation")
+        _unload("wire", "fields")
         gc.collect()
         self.clock = Clock()
         self._panel = panel.Panel(self.hardware.pins)
@@ -84,9 +92,12 @@ class App:
         shed(self.uplink, link, link.session, link.client)
         shed(core, core.guard, core.loads, core.totals, core.household, core.regulator)
         shed(core.guard.main, core.guard.physics, Physics, Readings, core.regulator.schedule)
-        shed(core.reporter, core.regulator.rules, Rules)
+        shed(core.reporter, core.regulator.rules, Rules, hardware.bus)
+        shed(getattr(core.regulator.rules, "hygiene", None))
         if config.control in BUILT_IN:  # an outside one may call its own again
             shed(core.regulator.control, core.view, core.demand)
+            shed(getattr(core.regulator.control, "habits", None))
+            _unload("control", "adaptive")
 
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""

@@ -35,7 +35,7 @@ class Debt:
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
-        self._gain_pm = self._needed_mk = self._credit_uk = 0
+        self._gain_pm = self._needed_mk = self._credit_uk = self._cool = 0
 
     def review(
         self,
@@ -89,16 +89,22 @@ class Debt:
             self._retries = min(2, self._retries + 1)
         allowed_uk = self._allowance_uk()
         allowed_uk = 2 * _RETRY_UK if sparing else allowed_uk - _RETRY_UK * (2 - self._retries)
-        allowed_uk -= self._boards_uk // 3 + _RETRY_UK // 2 * (self.rested_ms > 0)
+        allowed_uk -= self._boards_uk // 3 * (heat.element >= 0) + _RETRY_UK // 2 * (
+            self.rested_ms > 0
+        )
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
         owing = self._owing | (self._retries > 0) | (self.paused_ms >= LAG_MS) << 1
         heat.owing = self._owing = owing & ((debt_uk > _RETRY_UK) | (self._boards_uk > 0) << 1)
 
     def _chill_uk(self, lower: ProbeWatch) -> int:
-        """A draw that chills a cool lower probe leaves cold water over a high element: a credit."""
+        """The credit for a draw that leaves cold water over a high element.
+
+        It has if it chills a lower probe that was cool already, or both probes at once.
+        """
         if lower.lead_mk >= 0:  # each draw earns it once
-            self._credit_uk = _CREDIT_UK * ((lower.trusted_mc or 0) < _COOL_MC)
+            self._credit_uk, self._cool = _CREDIT_UK, (lower.trusted_mc or 0) < _COOL_MC
         fall_mk = max(0, -lower.moved_mk) * (lower.lead_mk < -_PLUNGE_MK)
+        fall_mk *= self._cool or self._plunging_ms > 0
         chill_uk = min(self._credit_uk, 1300 * fall_mk)
         self._credit_uk -= chill_uk
         return chill_uk

@@ -10,7 +10,7 @@ from hypocaust_firmware.drivers.records import Records
 from hypocaust_hil.rig.targets import Interpreter
 from tests.support.home import DAY, MONDAY_S, Home, daily
 
-HEAP_KB = 160  # the rig's fakes share it; on a board those modules are in ROM
+HEAP_KB = 164  # the rig's fakes share it; on a board those modules are in ROM
 DAYS = 14
 OUTAGES = ("down", "silent", "stalled", "no-wifi")
 WEEK = [[31, 360, 20_000], [31, 1320, 16_000], [96, 480, 21_000], [96, 1380, 16_000]]

@@ -46,6 +46,7 @@ def test_an_off_peak_tank_is_filled_each_night_without_an_alarm(home, pins):
     night = {"cheap_hours": [[0, 420]]}
     plant = {"off_peak_h": [0.25, 7], "element_height": 0.3}  # the utility's clock is late
     tank = home(pins=pins, plant=plant, settings=night, unix_s=MONDAY_S + 8 * HOUR)
+    tank.vessel.boards_w = None
     for _ in range(2):
         tank.vessel.draw(280)
         assert not any(watch(tank, 15 * HOUR, lambda: tank.faults))
