@@ -22,6 +22,7 @@ _CREDIT_UK = 4 * _K
 _COOL_MC = 30_000
 _RETRY_UK = _K
 _LEAST_LOSS_W = 20
+_AHEAD_MK = 5000
 _DRAW_MK = 2000
 _PLUNGE_MK = 1500  # in ten minutes
 _PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
@@ -32,6 +33,7 @@ class Debt:
         self._config = config
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._owing = 0
+        self._ahead_mk = 0
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
@@ -120,12 +122,14 @@ class Debt:
         plunges once, so the rest of that plunge shows nothing. A second or a long one is a draw.
         """
         mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
+        # A probe that was rising when it came out had not yet shown all the heat.
+        self._ahead_mk = max(0, min(_AHEAD_MK, upper.lead_mk), self._ahead_mk - span_ms // 120)
         if not self._plunging_ms:
             self._needed_mk = 0 if mc >= WARM_MC else _DRAW_MK
         self._needed_mk -= fall_mk
         if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, latest_uk), 0
-            self._known_mc = mc - upper.lead_mk // 10
+            self._known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
         self._known_mc = max(self._known_mc, mc)
         if upper.lead_mk > -_PLUNGE_MK // 3 or self._plunging_ms >= _PLUNGE_MS:
             self._plunging_ms = 0

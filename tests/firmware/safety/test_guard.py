@@ -409,7 +409,7 @@ def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
             tank.run(minutes, 10_000, upper)
         tank.resistance = False
         tank.run(5, 10_000, tank.readings.upper_mc)
-        tank.run(30, 10_000, rising(56_000, -20))
+        tank.run(30, 10_000, rising(60_600, -20))
         tank.run(60, 10_000, falling_out)
         tank.resistance = True
         return tank.first_rest(300, 10_000, 20_000)
@@ -537,6 +537,15 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
         tank.run(3 * HOUR, 5000, 30_000)
         tank.run(3, 20_000, upper)
         assert (tank.run(60, lower, upper) > 15) == given
+
+
+def test_a_probe_that_falls_out_while_rising_leaves_less_to_allow():
+    def allowed(before):
+        tank = heating(element=-1)
+        tank.run(10, 10_000, before)
+        return tank.first_rest(200, 10_000, lambda minute: falling_out(minute + 1))
+
+    assert allowed(rising(55_000, 500)) < allowed(rising(60_200, -20)) - 5
 
 
 def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
