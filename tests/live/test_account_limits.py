@@ -93,13 +93,15 @@ def test_results_far_past_the_storage_are_kept_and_the_rest_wait_for_room(servic
     fleet = Customers(services)
     fleet.heater()
     ada = fleet.account("ada", storage_bytes=MB)
-    job = ada.submit(RESULT, array="1-4")
-    until(lambda: ada.job(job.id).completed == 2, "both that had started to be kept", 30)
+    job = ada.submit(RESULT, array="1-16")
+    # A core takes new work while its last result uploads, so more than two may have started.
+    until(lambda: ada.job(job.id).completed >= 2, "those that had started to be kept", 30)
     fleet.held(ada, job, "hypocaust delete")
+    assert ada.job(job.id).completed < 16
     fleet.command("account", "set", "ada", "--storage", "default")
-    assert ada.wait(job.id, 60).completed == 4
-    assert [len(result.files) for result in ada.results(job.id)] == [1] * 4
-    assert [len(fleet.serve.attempts(job.id, index)) for index in range(1, 5)] == [1] * 4
+    assert ada.wait(job.id, 60).completed == 16
+    assert [len(result.files) for result in ada.results(job.id)] == [1] * 16
+    assert [len(fleet.serve.attempts(job.id, index)) for index in range(1, 17)] == [1] * 16
 
 
 def test_what_a_cancelled_job_printed_does_not_outlive_its_deletion(services):
