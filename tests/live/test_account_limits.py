@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hypocaust.client import Refused
-from tests.support import customers, until
+from tests.support import customers, files_named, until
 from tests.support.customers import Customers
 
 MB = 2**20
@@ -78,9 +78,9 @@ def test_storage_counts_results_and_delete_frees_them_but_keeps_the_bill(service
     assert "has not ended" in fleet.command("delete", first.id, second.id, by="ada", status=2)
     assert fleet.api.delete(f"/jobs/{second.id}").status_code == 409
     assert "no job" in fleet.command("delete", first.id, by="bob", status=2)
-    assert list(home.rglob(frame.digest))
+    assert files_named(home, frame.digest)
     fleet.command("delete", first.id, by="ada")
-    assert not list(home.rglob(frame.digest))
+    assert not files_named(home, frame.digest)
     assert fleet.statement(job=first.id)["total"]["jobs_j"] == charged_j > 0
     assert "deleted" in fleet.command("logs", first.id, by="ada", status=1)
     assert ada.wait(second.id, 60).state == "completed"
@@ -188,7 +188,7 @@ def test_a_job_whose_input_is_lost_fails_with_the_reason(services, home, tmp_pat
     fleet = Customers(services, silence_s=2, report_s=0.3)
     (data := tmp_path / "data").write_text("input")
     job = fleet.operator.submit(["true"], inputs=[data], array="1-9")
-    for path in list(home.rglob(hashlib.sha256(b"input").hexdigest())):
+    for path in files_named(home, hashlib.sha256(b"input").hexdigest()):
         path.unlink()
     fleet.command("enrol", "off", "--kind", "tank")  # which will never try it
     fleet.heater()

@@ -3,7 +3,7 @@
 import hashlib
 import random
 
-from tests.support import hypocaust, until
+from tests.support import files_named, hypocaust, until
 from tests.support.services import Services
 
 DATASET_BYTES = 4 << 20
@@ -85,6 +85,6 @@ def test_a_cut_off_site_carries_on_and_every_instance_has_one_result(tmp_path, m
         for building in (north, south):
             assert DATASET_BYTES < building.http.bytes_down < 1.1 * DATASET_BYTES
         private = hashlib.sha256(b"private\n").hexdigest()
-        assert not list(serve.home.rglob(f"*{private[2:]}*"))
-        assert list(north.site.home.rglob(f"*{private[2:]}*"))
+        assert not files_named(serve.home, private[2:])
+        assert files_named(north.site.home, private[2:])
         assert north.site.stop() == 0

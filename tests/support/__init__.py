@@ -46,6 +46,11 @@ def until(condition, what, timeout_s=60):
     return value
 
 
+def files_named(folder, text):
+    """The files with text in their name. Unlike rglob, it bears folders that vanish meanwhile."""
+    return [Path(top, name) for top, _, names in os.walk(folder) for name in names if text in name]
+
+
 def listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
