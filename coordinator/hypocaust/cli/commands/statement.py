@@ -19,6 +19,7 @@ from hypocaust.core.ledger.statement import SolarStatement, Statement
 from hypocaust.formats.tables.cells import safe_cell
 from hypocaust.formats.tables.times import day_comes_first, parse_time
 
+_EVER = date(1970, 1, 1)
 _OF_HOMES_ONLY = ("filler_j", "idle_j", "resistance_j", "payable_j")
 
 
@@ -52,7 +53,7 @@ def command(
         raise BadInput("--rate is for bills and refunds; set solar rates under [serve.rates]")
     first_day, last_day = _period(month, first, last)
     if job is not None and first_day is None:
-        first_day = date(1970, 1, 1)
+        first_day = _EVER
     params: dict[str, object] = {"account": account, "job": job, "home": home, "rate": rate}
     params |= {"first_day": first_day, "last_day": last_day}
     found: Statement | SolarStatement
@@ -133,7 +134,8 @@ def _print_table(found: Statement | SolarStatement) -> None:
             unpriced = f"give --rate, or set {found.kind} under [serve.rates]"
         else:
             title += " at each day's rate" if found.rate is None else f" at {found.rate:g} a kWh"
-    print(plain(f"{title}, {found.first_day} to {found.last_day} (UTC)"))
+    first = "up" if found.first_day == _EVER else found.first_day
+    print(plain(f"{title}, {first} to {found.last_day} (UTC)"))
     rows = _rows(found, 4)
     used = [key for key in rows[0] if any(row[key] not in (None, "") for row in rows)]
     print_table([key.upper() for key in used], ([row[key] for key in used] for row in rows))

@@ -21,6 +21,7 @@ class Owed:
     ending: Ending
     board: int | None  # the agent that keeps it until it is stored
     uploads: set[str]  # files that must reach the fleet first
+    replaces: bool = False  # another ending was told first, and its answer may still come
 
 
 @dataclass(slots=True)
@@ -78,7 +79,9 @@ class Uplink:
     def owe(self, ending: Ending, board: int | None = None) -> None:
         """A board's ending stands, whatever the site may since have thought of the attempt."""
         if not self.has_boards_ending(ending.id):
-            owed = self.owed[ending.id] = Owed(ending, board, self._upload(ending.uploads))
+            replaces = board is not None and ending.id in self.owed
+            owed = Owed(ending, board, self._upload(ending.uploads), replaces)
+            self.owed[ending.id] = owed
             self._unsent.pop(ending.id, None)  # the one it replaces had no files to wait for
             self._release(owed)
 
@@ -96,8 +99,12 @@ class Uplink:
                 self._release(owed)
 
     def stored(self, id: AttemptId) -> Owed | None:
-        if id in self._unsent or (id in self.owed and self.owed[id].uploads):
-            return None  # a fuller ending has replaced the one that was stored
+        """An answer names only the attempt, so an ending that replaced another needs two."""
+        owed = self.owed.get(id)
+        if owed and (owed.replaces or owed.uploads or id in self._unsent):
+            owed.replaces = False
+            self._release(owed)
+            return None
         self._ended[id] = None
         if len(self._ended) > _REMEMBERED_MAX:
             self._ended = dict.fromkeys(islice(self._ended, _REMEMBERED_MAX // 2, None))

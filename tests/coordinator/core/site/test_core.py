@@ -124,6 +124,16 @@ def test_the_storing_of_a_loss_does_not_stand_for_a_result_whose_files_are_on_th
     assert endings(site.handle(Uploaded(file("a").digest))) == [(1, "completed")]
 
 
+def test_the_storing_of_a_loss_does_not_stand_for_a_result_that_the_broker_dropped():
+    site = busy_site()
+    assert endings(site.wait(121_000)) == [(1, "lost")]
+    assert endings(site.end("h", Ending(attempt(1).id, "completed"))) == [(1, "completed")]
+    out = site.grant(stored=[attempt(1).id])
+    assert (of(Assign, out), endings(out)) == ([], [(1, "completed")])
+    [assign] = of(Assign, site.grant(stored=[attempt(1).id]))
+    assert assign.assignment.stored == [attempt(1).id]
+
+
 def test_one_board_cannot_end_anothers_attempt():
     site = busy_site()
     site.pull("other")
