@@ -93,6 +93,10 @@ def show_job(backend: Backend, caller: Account, job: StoredJob) -> models.Job:
         factors=factors,
         logs_expired=job.logs_expired,
         files_expired=job.files_expired,
+        cores=spec.program.cores,
+        memory_mb=spec.program.memory_mb,
+        gpus=spec.program.gpus,
+        architecture=spec.program.architecture,
     )
 
 

@@ -16,6 +16,7 @@ from hypocaust.board.input_cache import InputCache
 from hypocaust.board.instruments import line_is_high
 from hypocaust.board.options import AgentOptions, usable_cpus
 from hypocaust.board.outbox import Outbox
+from hypocaust.board.pinning import Allocation, Pinning
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.runner import Listener
 from hypocaust.board.sandbox import Sandbox
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 @dataclass(slots=True)
 class _Slot:
     execution: Execution
-    core: int
+    allocation: Allocation
     speed_pm: int
     moving: bool = False
 
@@ -54,8 +55,9 @@ class Board:
             Disk(options.state, cache.trim),
             self.outbox,
         )
-        self._cpus = usable_cpus()[: options.cores] if options.hardware else []
-        self._cpufreq = Cpufreq(options.sysfs, self._cpus)
+        cpus = usable_cpus() if options.hardware else []
+        self._pinning = Pinning(options.sysfs, cpus, options.cores)
+        self._cpufreq = Cpufreq(options.sysfs, self._pinning.cpus)
         self._gauge = Gauge(options) if options.hardware else None
         self._work = options.state / "running-attempts"  # emptied at every start
         self._numbers = itertools.count()
@@ -110,14 +112,16 @@ class Board:
     def launch(self, launch: e.Launch) -> None:
         attempt = launch.attempt
         memory_mb = attempt.program.memory_mb or self._options.memory_mb
+        others = (slot.allocation for slot in self._slots.values())
+        allocation = self._pinning.allocate(attempt.program.needs(), others)
         execution = Execution(
             attempt,
-            ProcessTree(self._cpu(launch.core), memory_mb),
+            ProcessTree(next(iter(allocation.cpus), None), memory_mb),
             self._workspace(),
             self._terms,
             self._on_news,
         )
-        self._slots[attempt.id] = _Slot(execution, launch.core, launch.speed_pm)
+        self._slots[attempt.id] = _Slot(execution, allocation, launch.speed_pm)
         self._spawn(self._see_through(execution))
         self.fill(self._fill)
 
@@ -133,7 +137,7 @@ class Board:
     def fill(self, fill: e.Fill) -> None:
         self._fill, options = fill, self._options
         command = options.filler if fill.command else ()
-        taken = {slot.core for slot in self._slots.values()}
+        taken = {core for slot in self._slots.values() for core in slot.allocation.cores}
         # A core that runs an attempt comes last: the line asks for heat while attempts are paused.
         cores = sorted(range(options.cores), key=taken.__contains__)[: fill.cores]
         for core, filler in list(self._fillers.items()):
@@ -142,7 +146,8 @@ class Board:
         for core in cores:
             if core not in self._fillers:
                 sandbox, space = self._terms.sandbox, self._workspace()
-                filler = Filler(command, options.filler_network, sandbox, space, self._cpu(core))
+                cpu = self._pinning.cpu(core)
+                filler = Filler(command, options.filler_network, sandbox, space, cpu)
                 self._fillers[core] = filler
                 self._spawn(filler.run())
         self._apply_speeds()
@@ -201,9 +206,6 @@ class Board:
         if self._gauge:
             self._sample()
             self._listener.handle(self._gauge.used())
-
-    def _cpu(self, core: int) -> int | None:
-        return self._cpus[core % len(self._cpus)] if self._cpus else None
 
     def _workspace(self) -> Workspace:
         return Workspace(self._work / str(next(self._numbers)))

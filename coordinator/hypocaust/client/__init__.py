@@ -13,7 +13,7 @@ will not help, and Unavailable when it may.
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -102,6 +102,10 @@ class Client:
         checkpoint_grace_s: float | None = None,
         network: bool = False,
         key: str | None = None,
+        cores: int = 1,
+        gpus: int = 0,
+        architecture: str = "",
+        env: Mapping[str, str] | None = None,
     ) -> Job:
         """Upload the inputs and queue the job. Repeating a `key` returns the first job again."""
         if isinstance(command, str) or isinstance(inputs, str | os.PathLike):
@@ -126,6 +130,10 @@ class Client:
             "network": network,
             "local": self._local,
             "key": key,
+            "cores": cores,
+            "gpus": gpus,
+            "architecture": architecture,
+            "env": dict(env or {}),
         }
         return self._api.call("POST", "/v1/jobs", Job, body=body)
 

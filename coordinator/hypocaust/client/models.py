@@ -51,6 +51,10 @@ class Job:
     factors: dict[str, float] = field(default_factory=dict)  # behind its place in the queue
     logs_expired: bool = False
     files_expired: bool = False
+    cores: int = 1  # this and the next three: what each instance asks for
+    memory_mb: int | None = None
+    gpus: int = 0
+    architecture: str = ""
 
 
 @dataclass(frozen=True, slots=True)

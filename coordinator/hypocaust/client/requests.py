@@ -3,19 +3,22 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from hypocaust.wire.heater import Counter
+from hypocaust.wire.resources import Architecture, Cores, Gpus, architecture_of
 from hypocaust.wire.work import (
     ARRAY_MAX,
     DEFAULT_PRIORITY,
     Array,
     Duration,
     Files,
+    Image,
     JobSpec,
     Label,
     Program,
     Text,
+    Variable,
 )
 
 PAGE_MAX = 1000
@@ -79,6 +82,16 @@ def _distinct(files: Files) -> Files:
     return files
 
 
+def _portable(env: dict[str, str]) -> dict[str, str]:
+    if sum(len(name) + len(value) for name, value in env.items()) > _COMMAND_MAX_CHARACTERS:
+        raise ValueError(f"over {_COMMAND_MAX_CHARACTERS:,} characters; send a file as an input")
+    return env
+
+
+def _architecture(name: object) -> object:
+    return architecture_of(name) if isinstance(name, str) else name
+
+
 class Body(BaseModel):
     """A request's body. A misspelt field is refused, since ignoring it could drop a limit."""
 
@@ -104,6 +117,13 @@ class Submission(Body):
     network: bool = False
     local: bool = False
     key: Annotated[Label, Field(min_length=1)] | None = None
+    cores: Cores = 1
+    gpus: Gpus = 0
+    architecture: Annotated[Architecture, BeforeValidator(_architecture)] = ""
+    env: Annotated[dict[Variable, Text], Field(max_length=256), AfterValidator(_portable)] = Field(
+        default_factory=dict
+    )
+    image: Image | None = None
 
     def spec(self) -> JobSpec:
         program = Program(
@@ -113,6 +133,11 @@ class Submission(Body):
             self.memory_mb,
             self.network,
             self.checkpoint_grace_ms,
+            self.cores,
+            self.gpus,
+            self.architecture,
+            tuple(sorted(self.env.items())),
+            self.image,
         )
         return JobSpec(
             program,

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
 from hypocaust.wire.reasons import CODE_OF_TEXT, Reason
+from hypocaust.wire.resources import (
+    MEMORY_MAX_MB,
+    ONE_CORE,
+    Architecture,
+    Cores,
+    Gpus,
+    Resources,
+)
 from hypocaust_firmware.wire.fields import CORES_MAX
 
 ARRAY_MAX = 1_000_000
@@ -35,6 +44,8 @@ Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Duration = Annotated[int, Field(ge=1, le=DURATION_MAX_MS)]
 Index = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
+Variable = Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$")]
+Environment = Annotated[tuple[tuple[Variable, Text], ...], Field(max_length=256)]
 Part = Literal["", "results", "output"]
 Source = Literal["model", "rapl", "hwmon", "meter"]
 
@@ -77,15 +88,42 @@ class Array:
 
 
 @dataclass(slots=True, frozen=True)
+class Image:
+    """The root that a program runs in. Each layer is also one of the program's inputs."""
+
+    layers: Annotated[tuple[Digest, ...], Field(min_length=1, max_length=FILES_MAX)]  # lowest first
+    workdir: Text = ""
+
+
+@dataclass(slots=True, frozen=True)
 class Program:
     """All that a board needs to know to run an instance."""
 
     command: Annotated[tuple[Text, ...], Field(min_length=1, max_length=1024)]
     inputs: Files = ()
     time_limit_ms: Duration | None = None  # time spent paused or slowed is not counted
-    memory_mb: Annotated[int, Field(ge=1, le=2**24)] | None = None
+    memory_mb: Annotated[int, Field(ge=1, le=MEMORY_MAX_MB)] | None = None
     network: bool = False
     checkpoint_grace_ms: Annotated[int, Field(ge=1, le=600_000)] | None = None
+    cores: Cores = 1
+    gpus: Gpus = 0
+    architecture: Architecture = ""  # empty: any
+    env: Environment = ()
+    image: Image | None = None
+
+    def needs(self, expected_mb: int = 0) -> Resources:
+        """`expected_mb` stands in for memory that the job does not state."""
+        memory_mb = self.memory_mb or expected_mb
+        return resources(self.cores, memory_mb, self.gpus, self.architecture, self.network)
+
+
+@lru_cache(maxsize=1024)
+def resources(
+    cores: int, memory_mb: int, gpus: int, architecture: str = "", network: bool = False
+) -> Resources:
+    """The commonest needs are always `ONE_CORE` itself, which hot paths test by identity."""
+    needs = Resources(cores, memory_mb, gpus, architecture, network)
+    return ONE_CORE if needs == ONE_CORE else needs
 
 
 @dataclass(slots=True, frozen=True)

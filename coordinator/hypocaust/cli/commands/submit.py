@@ -15,6 +15,8 @@ from hypocaust.cli.output import Json, note, plain, print_json
 from hypocaust.client import Client, Job
 from hypocaust.client.polling import LINGER_S
 from hypocaust.client.requests import parse_array
+from hypocaust.wire.resources import GPUS_MAX
+from hypocaust_firmware.wire.fields import CORES_MAX
 
 # The first word that is not one of our flags begins the job's own command line.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
@@ -48,6 +50,13 @@ def command(
     time_limit: Annotated[
         str | None, Option(metavar="TIME", help="Fail an instance that works for longer.")
     ] = None,
+    cores: Annotated[
+        int, Option(min=1, max=CORES_MAX, help="CPUs for each instance, all on one board.")
+    ] = 1,
+    gpus: Annotated[int, Option(min=0, max=GPUS_MAX, help="GPUs for each instance.")] = 0,
+    architecture: Annotated[
+        str, Option(metavar="ARCH", help="Run only on such boards: amd64, arm64...")
+    ] = "",
     memory: Annotated[
         str | None, Option(metavar="SIZE", help="Fail an instance that uses more, such as 2G.")
     ] = None,
@@ -96,6 +105,9 @@ def command(
             checkpoint_grace_s=grace_s,
             network=network,
             key=key,
+            cores=cores,
+            gpus=gpus,
+            architecture=architecture,
         )
         if wait:
             _see_through(client, job, json)
