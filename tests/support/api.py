@@ -16,6 +16,7 @@ from hypocaust.client import Client
 from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.policies import load_order, load_policy
 from hypocaust.services.fleet import FleetService
+from hypocaust.services.health import Health
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.membership import Membership
 from hypocaust.store.accounts import Account, Accounts
@@ -126,7 +127,9 @@ class Api:
                 ServeOptions(rates=self._rates), self.backend, members
             )
         self.heaters.add_site("home", self._patch)
-        self.app, port = create_app(self.backend, self.parts), Port("127.0.0.1", 0, *self._tls)
+        health = Health(self.store, [self.blobs], self.fleet, lambda: True)
+        self.app = create_app(self.backend, self.parts, health)
+        port = Port("127.0.0.1", 0, *self._tls)
         work = asyncio.gather(self.fleet.run(), run_chores(self.backend, Retention(*[10**5] * 3)))
         async with port.serving(self.app):
             await self.fleet.ready.wait()

@@ -8,6 +8,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from hypocaust.api.backend import Backend, CoordinatorParts, Limits
+from hypocaust.services.health import Health
 from hypocaust.store.accounts import Account, Role
 
 _BEARER = HTTPBearer(auto_error=False)
@@ -49,6 +50,11 @@ async def _coordinator(request: Request) -> CoordinatorParts:
     return parts
 
 
+async def _health(request: Request) -> Health:
+    health: Health = request.app.state.health
+    return health
+
+
 async def authenticate(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Account:
@@ -64,6 +70,7 @@ async def authenticate(
 
 Services = Annotated[Backend, Depends(_backend)]
 Coordinator = Annotated[CoordinatorParts, Depends(_coordinator)]  # name it after the caller
+OwnHealth = Annotated[Health, Depends(_health)]
 Caller = Annotated[Account, Depends(authenticate)]
 
 

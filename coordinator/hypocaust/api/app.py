@@ -16,6 +16,7 @@ from hypocaust.base.errors import BadInput
 from hypocaust.client.models import Problem
 from hypocaust.core.fleet.events import OverLimit, QueueFull, Refused
 from hypocaust.services.fleet import Forbidden
+from hypocaust.services.health import Health
 from hypocaust.store.database import DiskFull, Unavailable
 
 _STATUSES: dict[type[Exception], int] = {
@@ -31,7 +32,7 @@ _RETRY_AFTER = {"Retry-After": "5"}
 _STREAMS = ("/v1/blobs/", "/v1/site/")  # these take files: from accounts, and from a site's agents
 
 
-def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAPI:
+def create_app(backend: Backend, coordinator: CoordinatorParts | None, health: Health) -> FastAPI:
     app = FastAPI(
         title="Hypocaust",
         version=version("hypocaust"),
@@ -41,7 +42,7 @@ def create_app(backend: Backend, coordinator: CoordinatorParts | None) -> FastAP
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend, app.state.coordinator = backend, coordinator
+    app.state.backend, app.state.coordinator, app.state.health = backend, coordinator, health
     app.state.limiter = RateLimiter()
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")

@@ -26,8 +26,8 @@ from hypocaust.core.site.core import Site
 from hypocaust.core.site.events import Granted, Report
 from hypocaust.policies import load_policy
 from hypocaust.policies.order import Order
-from hypocaust.services import health
 from hypocaust.services.fleet import FleetService
+from hypocaust.services.health import Health
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.homeassistant.announcer import Announcer
 from hypocaust.services.site import SiteService
@@ -108,23 +108,17 @@ class Host(ABC):
         self.site: SiteService = SiteService(
             name, core, self.link, heaters, files, self._report, self.fleet.jobs.on_output, relay
         )
-        self._trials = health.database_trial(store), health.files_trial([blobs, files.brought])
+        self.health = Health(store, [blobs, files.brought], self.fleet, lambda: self.link.connected)
 
     def greeting(self) -> str:
         return f"serving at {self.url} as site {self.site.name}, with its state in {self.home}"
 
-    async def problems(self) -> list[str]:
-        tried = await asyncio.gather(*(trial.problem() for trial in self._trials))
-        found = [problem for problem in tried if problem]
-        found += [] if self.link.connected else ["no link to the broker"]
-        return [*found, "the queue is not running"] if self.fleet.problem else found
-
     @contextlib.asynccontextmanager
     async def running(self, parts: CoordinatorParts | None = None) -> AsyncIterator[None]:
         options, site = self._options, self.site
-        app = create_app(self.backend, parts)
+        app = create_app(self.backend, parts, self.health)
         app.include_router(agent_routes(site.files, AgentKeys(self.link).check, site.needs))
-        add_health(app, self.problems)
+        add_health(app, self.health.problems)
         kept = options.keep_logs_days, options.keep_results_days, options.keep_datasets_days
         self._announce_heaters()
         self._spawn(self._follow_clock())

@@ -1,13 +1,12 @@
 """A heater's settings in a household's words, and back."""
 
 import re
-import zoneinfo
 from collections.abc import Iterator
-from importlib import resources
 from typing import Any
 
 from hypocaust.cli.output import when
 from hypocaust.cli.units import celsius, millidegrees, span, wrong
+from hypocaust.formats import time_zones
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY_GROUPS = {"daily": 0b1111111, "weekdays": 0b0011111, "weekend": 0b1100000}
@@ -81,13 +80,9 @@ def cheap_hours(periods: list[str]) -> list[list[int]]:
 
 
 def posix_rule(name: str) -> str:
-    """The rule that closes a zone's file (RFC 8536), which is all that a controller needs."""
-    known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
-    zone = known.get(name.strip().lower().replace(" ", "_"))
-    file = resources.files("tzdata.zoneinfo").joinpath(zone or "")
-    if not file.is_file():
+    if (rule := time_zones.posix_rule(name)) is None:
         raise wrong("--time-zone", name, "name a zone such as Europe/Paris or America/New_York")
-    return file.read_bytes().splitlines()[-1].decode()
+    return rule
 
 
 def describe(settings: dict[str, Any], now_s: float) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+from hypocaust.services.fleet import FleetService
 from hypocaust.store import snapshot
 from hypocaust.store.blobs.errors import BlobError
 from hypocaust.store.blobs.store import BlobStore
@@ -32,6 +33,34 @@ class Trial:
 
     def _age_s(self) -> float:
         return time.monotonic() - self._began_s
+
+
+class Health:
+    """The parts that a service needs. `/readyz` and the operator's page both ask here."""
+
+    def __init__(
+        self,
+        store: Store,
+        files: Sequence[BlobStore],
+        fleet: FleetService,
+        linked: Callable[[], bool],
+    ) -> None:
+        self.linked = linked  # to the broker. Without it, nothing known of a heater is fresh.
+        self._fleet = fleet
+        self._database, self._disk = database_trial(store), files_trial(files)
+
+    async def parts(self) -> dict[str, str | None]:
+        """Each part's problem, or None. Anyone may read these words."""
+        database, disk = await asyncio.gather(self._database.problem(), self._disk.problem())
+        return {
+            "database": database,
+            "disk": disk,
+            "broker": None if self.linked() else "no link to the broker",
+            "queue": "the queue is not running" if self._fleet.problem else None,
+        }
+
+    async def problems(self) -> list[str]:
+        return [problem for problem in (await self.parts()).values() if problem]
 
 
 def database_trial(store: Store) -> Trial:

@@ -11,7 +11,7 @@ from typing import Any
 
 from hypocaust.base import clock
 from hypocaust.client.models import Change
-from hypocaust.core.known_heater import HISTORY_STEP_MS, KnownHeater
+from hypocaust.core.known_heater import KnownHeater
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
 from hypocaust_firmware.wire import topics
@@ -31,7 +31,6 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
 
     def __init__(self, admit: Callable[[str, str], bool] = lambda site, heater: True) -> None:
         self.admit = admit  # whether a site may speak for a heater
-        self.history_step_ms = HISTORY_STEP_MS
         self.on_pull: list[Callable[[KnownHeater, Pull], None]] = []
         self.on_settings: list[Callable[[KnownHeater], None]] = []
         self.on_forget: list[Callable[[KnownHeater], None]] = []
@@ -94,7 +93,7 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
     def pulled(self, site: str, name: str, pull: Pull) -> None:
         now_ms = clock.now_ms()
         heater = self._claim(site, name, now_ms)
-        if heater and heater.take(now_ms, pull, self.history_step_ms):
+        if heater and heater.take(now_ms, pull):
             if heater.settings_wanted(now_ms):
                 self.publish(name, topics.SET, encode(Patch("ask", now_ms // 1000 + 60, {})))
             _tell(self.on_pull, heater, pull)

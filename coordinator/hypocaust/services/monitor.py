@@ -1,6 +1,7 @@
 """Telemetry's shell in `serve` and `demo`: its clock, its files, and the way to the writer."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from pathlib import Path
@@ -12,16 +13,18 @@ from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.watch import Memory, Watch
 from hypocaust.services.fleet import FleetService
 from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.histories import Histories
 from hypocaust.services.influx.writer import Writer
 from hypocaust.wire.codec import Malformed, decode, encode
 
 _FAREWELL_S = 2
+_LOOK_EVERY_S = 1
 
 log = logging.getLogger(__name__)
 
 
 class Monitor:
-    """Samples alarms and points. It runs without InfluxDB too, for the status page."""
+    """Samples alarms and points. It runs without InfluxDB too, for the pages."""
 
     def __init__(
         self,
@@ -39,7 +42,9 @@ class Monitor:
         self._recall()
         self.telemetry = Telemetry(self.watch, energy, LIVE)
         self._saved = self._standing()
-        heaters.on_pull.append(self.watch.on_pull)
+        self._saving = asyncio.Lock()
+        self.histories = Histories(home / "history.jsonl")
+        heaters.on_pull += [self.watch.on_pull, self.histories.on_pull]
         heaters.on_forget.append(lambda heater: self.watch.forget(heater.name))
 
     async def follow_jobs(self) -> None:
@@ -49,8 +54,31 @@ class Monitor:
             self.telemetry.resume(self._fleet.core.jobs.values())
 
     async def run(self) -> None:
-        with clock.telling_steps(self.telemetry.stepped):
-            await self._keep_sampling()
+        with (
+            clock.telling_steps(self.telemetry.stepped),
+            clock.telling_steps(self.histories.stepped),
+        ):
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._keep_sampling())
+                tasks.create_task(self._keep_saving())
+
+    async def _keep_saving(self) -> None:
+        """A new heater is stored at once, so that even a kill cannot make it vanish."""
+        try:
+            while True:
+                await asyncio.sleep(_LOOK_EVERY_S)
+                try:
+                    if len(self.watch.heaters) != len(self._saved):
+                        await self._save_watch()
+                    if self.histories.is_due():
+                        await self.histories.save(self.watch.heaters)
+                except OSError as error:
+                    log.warning("heaters' alarms and charts cannot be stored: %s", error)
+                    await asyncio.sleep(60)
+        finally:
+            with contextlib.suppress(OSError):
+                await self._save_watch()
+                await self.histories.save(self.watch.heaters)
 
     async def _keep_sampling(self) -> None:
         try:
@@ -67,9 +95,13 @@ class Monitor:
 
     async def sample(self) -> None:
         await self._export()
-        if (standing := self._standing()) != self._saved:
-            await asyncio.to_thread(write_private, self._file, encode(self.watch.remember()))
-            self._saved = standing
+        await self._save_watch()
+
+    async def _save_watch(self) -> None:
+        async with self._saving:
+            if (standing := self._standing()) != self._saved:
+                await asyncio.to_thread(write_private, self._file, encode(self.watch.remember()))
+                self._saved = standing
 
     async def _export(self) -> None:
         now_ms, telemetry, writer = clock.now_ms(), self.telemetry, self.writer
@@ -92,7 +124,7 @@ class Monitor:
 
     def _standing(self) -> dict[str, object]:
         heaters = self.watch.heaters.items()
-        return {name: (each.raised, each.faults) for name, each in heaters if each.raised}
+        return {name: (each.site, each.raised, each.faults) for name, each in heaters}
 
     def _recall(self) -> None:
         try:

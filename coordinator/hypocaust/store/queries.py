@@ -46,32 +46,15 @@ class StoredResult:
 
 
 def job(connection: Connection, id: int) -> StoredJob | None:
-    return next(iter(_jobs(connection, JOBS.where(jobs.c.id == id))), None)
+    return next(iter(stored_jobs(connection, JOBS.where(jobs.c.id == id))), None)
 
 
 def job_by_key(connection: Connection, account: str, key: str) -> StoredJob | None:
     query = JOBS.where(jobs.c.account == account, jobs.c.request_key == key)
-    return next(iter(_jobs(connection, query)), None)
+    return next(iter(stored_jobs(connection, query)), None)
 
 
-def newest_jobs(
-    connection: Connection, account: str | None, unfinished: bool, before: int | None, limit: int
-) -> tuple[list[StoredJob], bool]:
-    """A page of jobs, and whether there are older ones."""
-    query = JOBS.order_by(progress.c.job.desc() if unfinished else jobs.c.id.desc())
-    if account is not None:
-        query = query.where(jobs.c.account == account)
-    if unfinished:
-        query = query.where(progress.c.ended_ms.is_(None))
-    sizes = query.with_only_columns(jobs.c.id, func.length(jobs.c.spec))
-    if before is not None:
-        sizes = sizes.where(jobs.c.id < before)
-    found = connection.execute(sizes.limit(limit + 1)).all()
-    ids = _within_a_page(found[:limit])
-    return _jobs(connection, query.where(jobs.c.id.in_(ids))), len(found) > len(ids)
-
-
-def _within_a_page(sized: Sequence[Sequence[int]]) -> list[int]:
+def within_a_page(sized: Sequence[Sequence[int]]) -> list[int]:
     keys, total = [], 0
     for key, size in sized:
         keys.append(key)
@@ -80,7 +63,7 @@ def _within_a_page(sized: Sequence[Sequence[int]]) -> list[int]:
     return keys
 
 
-def _jobs(connection: Connection, query: Select[Any]) -> list[StoredJob]:
+def stored_jobs(connection: Connection, query: Select[Any]) -> list[StoredJob]:
     found = {
         row.id: StoredJob(*job_from(row), 0, row.logs_expired, row.files_expired)
         for row in connection.execute(query)
@@ -134,7 +117,7 @@ def results_after(
     out, err, files = (func.coalesce(func.length(column), 0) for column in texts)
     size = out + err + files
     found = connection.execute(query.with_only_columns(results.c.seq, size).limit(limit + 1)).all()
-    count = len(_within_a_page(found[:limit]))
+    count = len(within_a_page(found[:limit]))
     if not count:
         return [], False
     query = query.limit(count)

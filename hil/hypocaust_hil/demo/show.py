@@ -62,7 +62,6 @@ class Demo:
     async def _on(self, coordinator: Coordinator) -> None:
         if unsandboxed := Sandbox(expose=(PYTHON_HOME,)).problem():
             coordinator.fleet.only_account = OPERATOR
-        coordinator.heaters.history_step_ms = 2000
         await coordinator.link.up.wait()
         homes = Homes(
             street(self.control, with_workshop=self.keep), coordinator.link.broker, CLOCK_RATE

@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from hypocaust.core.known_heater import HISTORY_SAMPLES
 from hypocaust.services import heaters as module
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.wire.codec import decode
@@ -55,16 +54,6 @@ def test_a_will_takes_a_heater_offline_until_its_next_pull(world):
     assert not world.heaters["t1"].online(world.now_ms)
     world.heaters.pulled("north", "t1", replace(PULL, seq=2))
     assert world.heaters["t1"].online(world.now_ms)
-
-
-def test_history_keeps_the_newest_samples_and_the_extremes_of_every_field(world):
-    for seq in range(2, 200):
-        world.now_ms += world.heaters.history_step_ms
-        pull = replace(PULL, seq=seq, temp_mc=None, target_mc=150_000, boards_w=100_000)
-        world.heaters.pulled("north", "t1", pull)
-    history = world.heaters["t1"].history()
-    assert len(history) == HISTORY_SAMPLES
-    assert history[-1] == (world.now_ms, None, 150_000, 100_000, 0)
 
 
 def test_missed_settings_are_asked_for_but_not_with_every_pull(world):

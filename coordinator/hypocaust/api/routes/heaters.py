@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body, HTTPException, Path, Query
 from hypocaust.api.access import Services, role
 from hypocaust.base.clock import now_ms
 from hypocaust.base.errors import BadInput
+from hypocaust.base.names import natural
 from hypocaust.client import models
 from hypocaust.client.requests import PageSize
 from hypocaust.core.known_heater import KnownHeater
@@ -36,12 +37,12 @@ async def list_heaters(
     cursor: Annotated[Name | None, Query()] = None,
     limit: PageSize = 100,
 ) -> models.Page[models.Heater]:
-    """In order of name."""
-    directory, after = backend.heaters, cursor or ""
+    """In order of name, with numbers by their value: tank-3 comes before tank-29."""
+    directory, after = backend.heaters, natural(cursor) if cursor else ""
     names = directory if caller.sees_everything else filter(directory.get, caller.heaters)
-    later = (name for name in names if name > after)
+    later = (name for name in names if natural(name) > after)
     wanted = (name for name in later if (h := directory[name]).pull and site in (None, h.site))
-    found = heapq.nsmallest(limit + 1, wanted)
+    found = heapq.nsmallest(limit + 1, wanted, key=natural)
     items = [_show(directory[name]) for name in found[:limit]]
     return models.Page(items, items[-1].id if len(found) > limit else None)
 

@@ -8,7 +8,7 @@ from hypocaust.api.access import Services
 from hypocaust.api.views import Person, find_job, long_poll, show_job
 from hypocaust.client import models
 from hypocaust.client.requests import NumberCursor, PageSize, Wait
-from hypocaust.store import queries
+from hypocaust.store import job_search
 from hypocaust.store.accounts import AccountName
 
 router = APIRouter(tags=["jobs"])
@@ -22,17 +22,21 @@ async def list_jobs(
     caller: Person,
     account: Annotated[AccountName | None, Query()] = None,
     unfinished: bool = False,
+    state: models.Ended | None = None,
+    find: Annotated[str, Query(max_length=200)] = "",
     cursor: Annotated[NumberCursor | None, Query()] = None,
     limit: PageSize = 100,
 ) -> models.Page[models.Job]:
-    """Newest first."""
+    """Newest first. `find` is a job's id, or part of its name, its account or its command."""
     if not caller.sees_everything:
         if account not in (None, caller.name):
             return models.Page([], None)
         account = caller.name
     before = None if cursor is None else int(cursor)
+    commands_of = None if caller.role == "operator" else caller.name
+    search = job_search.Search(account, unfinished, state, find.strip(), commands_of)
     found, more = await backend.store.read(
-        lambda connection: queries.newest_jobs(connection, account, unfinished, before, limit)
+        lambda connection: job_search.newest_jobs(connection, search, before, limit)
     )
     items = [show_job(backend, caller, job) for job in found]
     return models.Page(items, str(items[-1].id) if more else None)

@@ -13,11 +13,10 @@ from fastapi.responses import RedirectResponse
 from hypocaust.api.access import Coordinator, Services, role
 from hypocaust.base import clock
 from hypocaust.core.fleet.core import Fleet
-from hypocaust.core.known_heater import Sample
 from hypocaust.core.telemetry.alarms import Alarm
 from hypocaust.core.telemetry.watch import Watched
 from hypocaust.policies.views.job import Job
-from hypocaust.services.heaters import HeaterDirectory
+from hypocaust.services.histories import Histories
 from hypocaust.store.accounts import Account
 from hypocaust.wire.codec import encode
 
@@ -73,7 +72,9 @@ async def status_data(
     totals, matches = await _survey(known, mine, find.casefold(), now_ms)
     offset = min(offset, max(0, len(matches) - 1) // PAGE_HEATERS * PAGE_HEATERS)
     page = heapq.nsmallest(offset + PAGE_HEATERS, matches)[offset:]
-    cards = [_card(name, known[name], backend.heaters, now_ms) for _, name in page if name in known]
+    cards = [
+        _card(name, known[name], monitor.histories, now_ms) for _, name in page if name in known
+    ]
     fleet = backend.fleet.core if caller.sees_everything else None
     notices = []
     if caller.sees_everything and backend.fleet.problem:
@@ -129,11 +130,9 @@ async def _survey(
     return totals, matches
 
 
-def _card(name: str, heater: Watched, directory: HeaterDirectory, now_ms: int) -> dict[str, Any]:
-    history = directory[name].history() if name in directory else []
-    if (pull := heater.pull) and history:
-        powers = pull.boards_w, pull.resistance_w
-        history.append(Sample(heater.seen_ms, pull.temp_mc, pull.target_mc, *powers))
+def _card(name: str, heater: Watched, directory: Histories, now_ms: int) -> dict[str, Any]:
+    pull, kept = heater.pull, directory.get(name)
+    history = kept.spans(now_ms) if kept else []
     return {
         "name": name,
         "site": heater.site,
@@ -142,8 +141,8 @@ def _card(name: str, heater: Watched, directory: HeaterDirectory, now_ms: int) -
         "alarms": heater.alarms(now_ms),
         "faults": heater.faults,
         "latest": pull and {field: getattr(pull, field) for field in _SHOWN},
-        "silence_ms": directory.history_step_ms + (pull.ttl_ms if pull else 0),
-        "history": [sample._asdict() for sample in history],
+        "silence_ms": 1_200_000 + (pull.ttl_ms if pull else 0),
+        "history": [sample._asdict() | {"at_ms": sample.until_ms} for sample in history],
     }
 
 

@@ -25,7 +25,7 @@ STRANGER_KEPT_MS = 7 * 86_400_000  # the silence after which a heater that is no
 
 @dataclass(slots=True)
 class Condition:
-    """All that a heater's alarms depend on. It is stored while any is raised."""
+    """All that a heater's alarms depend on. It is stored, so that no heater goes missing."""
 
     site: Name
     seen_ms: int  # its latest pull or, without one, when the watch first expected it
@@ -119,11 +119,10 @@ class Watch:
         return now_ms - heater.seen_ms > STRANGER_KEPT_MS and name not in self._enrolled
 
     def remember(self) -> Memory:
-        alarmed: dict[str, Condition] = {n: each for n, each in self.heaters.items() if each.raised}
-        return Memory(1, alarmed, {n: self._enrolled[n] for n in alarmed if n in self._enrolled})
+        return Memory(1, dict(self.heaters), dict(self._enrolled))
 
     def recall(self, now_ms: int, memory: Memory) -> None:
-        """Alarms that stood go on standing. Our own absence raises no other."""
+        """Every heater is expected again. Alarms that stood go on; our absence raises none."""
         self._enrolled = memory.enrolled  # so that enrol() sees who was revoked meanwhile
         for name, was in memory.heaters.items():
             if was.seen_ms > now_ms:  # The clock has been set back meanwhile.

@@ -158,3 +158,11 @@ def test_the_rate_of_points_has_a_bound_whatever_the_fleet_says():
     slices = [len(lines) for lines in telemetry.sample(0, None)]
     assert sum(slices) == 12_001 and max(slices) <= 250
     assert sum(slices) / (telemetry.period_ms / 1000) <= 500
+
+
+def test_a_heater_that_was_never_enrolled_is_still_expected_after_a_restart():
+    watch = Watch()
+    hear(watch, 0, "stranger", pull())
+    watch = restarted(watch, MINUTE)
+    assert sampled(watch, MINUTE) == []
+    assert sampled(watch, HOUR) == ["alarm,alarm=offline,heater=stranger,site=s active=1"]
