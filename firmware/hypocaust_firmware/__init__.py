@@ -7,6 +7,7 @@ VERSION = "0.1.0"
 LINKED = {
     "boot.start": ("app", "drivers.clock", "drivers.panel", "drivers.records"),
     "controller": (
+        "board_power",
         "config",
         "flash",
         "household",
@@ -48,6 +49,7 @@ LINKED = {
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (
+    "board_power",
     "control.habits",
     "control.hygiene",
     "control.layers",

@@ -92,7 +92,7 @@ class App:
         shed(self.uplink, link, link.session, link.client)
         shed(core, core.guard, core.loads, core.totals, core.household, core.regulator)
         shed(core.guard.main, core.guard.physics, Physics, Readings, core.regulator.schedule)
-        shed(core.reporter, core.regulator.rules, Rules, hardware.bus)
+        shed(core.reporter, core.board_power, core.regulator.rules, Rules, hardware.bus)
         shed(getattr(core.regulator.rules, "hygiene", None))
         if config.control in BUILT_IN:  # an outside one may call its own again
             shed(core.regulator.control, core.view, core.demand)

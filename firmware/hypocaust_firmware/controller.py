@@ -3,6 +3,7 @@
 Boards, the rig, the simulator and the demo all call this same tick() and hear().
 """
 
+from hypocaust_firmware.board_power import BoardPower
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.control.regulator import Regulator
@@ -42,6 +43,7 @@ class Controller:
         guard.physics.owing = kept.get("owing", 0)
         self._kept = (guard.latched, guard.physics.element, guard.physics.owing)
         self.loads = Loads(config, now_ms)
+        self.board_power = BoardPower(config, self.loads, now_ms)
         self.regulator = Regulator(config, control, guard)
         learned = flash.load("learned")
         if learned:
@@ -81,8 +83,9 @@ class Controller:
         self._ports.sense(readings)
         meter_w = readings.meter_w
         boards_w = loads.power_w if meter_w is None else meter_w
-        heat_w = boards_w
+        heat_w, board_power = boards_w, self.board_power
         if outputs.heat_enable:
+            board_power.line_ms = now_ms
             most_w = loads.rated_w
             if meter_w is None and boards_w <= loads.idle_w:  # the line heats, whatever is reported
                 heat_w = most_w
@@ -113,12 +116,13 @@ class Controller:
                 demand.pause()
 
         outputs.resistance = demand.resistance
-        outputs.heat_enable = demand.fill != 0
-        outputs.boards = loads.wanted(now_ms, demand.fill, regulator.rules.over)
+        over = regulator.rules.over
+        outputs.boards = board_power.wanted(now_ms, demand.fill, over, readings.linked)
+        outputs.heat_enable = demand.fill != 0 and not board_power.leaving & ~loads.down
         guard.veto(now_ms, outputs)
         self._ports.drive(outputs)
         if outputs.boards != loads.powered:
-            loads.power(now_ms, outputs.boards)
+            board_power.switched(now_ms, outputs.boards)
 
         if (guard.latched, physics.element, physics.owing) != self._kept:
             self._kept = (guard.latched, physics.element, physics.owing)
@@ -138,7 +142,7 @@ class Controller:
             self.loads.hear(now_ms, message)
         elif leaf == topics.ADVICE:
             lease_ms = message["lease_ms"]
-            self.loads.wake(now_ms, message.get("wake", 0), lease_ms)
+            self.board_power.wake(now_ms, message.get("wake", 0), lease_ms)
             self.view.cap_w = message.get("cap_w")
             self._cap_until_ms = now_ms + lease_ms
         elif leaf == topics.SET:

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Protocol
 
+    from hypocaust_firmware.board_power import BoardPower
     from hypocaust_firmware.config import Config
     from hypocaust_firmware.control.base import Demand, View
     from hypocaust_firmware.control.regulator import Regulator
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         view: View
         demand: Demand
         loads: Loads
+        board_power: BoardPower
         guard: Guard
         regulator: Regulator
         household: Household
@@ -63,18 +65,19 @@ class Reporter:
     def tell(self, now_ms: int) -> None:
         core = self._controller
         view, demand, loads, regulator = core.view, core.demand, core.loads, core.regulator
+        leaving = core.board_power.leaving
         if loads.powered and (
-            (demand.speed_pm, demand.fill, demand.keeps, loads.up) != self._throttled
+            (demand.speed_pm, demand.fill, demand.keeps, loads.up, leaving) != self._throttled
             or now_ms >= self._throttle_due_ms
             or (loads.up != loads.powered and not view.alone)
         ):
             self._throttle(now_ms)
         accepts = NO_CLASS if core.draining else demand.accepts
-        asleep = core.guard.boards & ~(loads.powered | loads.barred)
+        asleep = core.guard.boards & ~(loads.powered | core.board_power.barred)
         gist = (
             accepts,
             demand.slots,
-            loads.up,
+            loads.up & ~leaving,
             asleep,
             view.target_mc,
             view.resistance_w,
@@ -93,7 +96,8 @@ class Reporter:
     def _throttle(self, now_ms: int) -> None:
         core = self._controller
         demand, renew_ms = core.demand, core.config.renew_ms
-        self._throttled = (list(demand.speed_pm), demand.fill, demand.keeps, core.loads.up)
+        off = core.board_power.leaving
+        self._throttled = (list(demand.speed_pm), demand.fill, demand.keeps, core.loads.up, off)
         self._throttle_due_ms = now_ms + renew_ms
         self.leased_until_ms = now_ms + _LEASE_RENEWALS * renew_ms
         self._seq += 1
@@ -106,6 +110,8 @@ class Reporter:
             "filler": core.view.settings["filler"],
             "keeps": demand.keeps,
             "pause_ms": demand.pause_ms,
+            "off": off,
+            "sleep_ms": core.config.board_sleep_ms,
         }
         self._ports.send(topics.THROTTLE, throttle)
 
@@ -136,7 +142,7 @@ class Reporter:
             "upper_mc": guard.upper.trusted_mc,
             "sink_mc": guard.sink.trusted_mc,
             "target_mc": view.target_mc,
-            "up": core.loads.up,
+            "up": core.loads.up & ~core.board_power.leaving,
             "holding": core.loads.holding,
             "asleep": asleep,
             "speed_pm": sum(demand.speed_pm) // config.boards,

@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 
 async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None:
-    """Run an agent until it is cancelled, and then hand its work back."""
+    """Run an agent until it is cancelled, and then hand its work back.
+
+    With `power_off`, it returns when the computer should shut down.
+    """
     broker, site = _addresses(options)
     link = Link(broker, f"{options.heater}.{options.board}")
     config = BoardConfig(
@@ -34,6 +37,7 @@ async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None
         PowerModel(options.idle_w, options.core_w, options.power_exponent),
         network=options.network,
         filler=bool(options.filler),
+        sleep_ms=round(1000 * options.sleep_s),
     )
     if runner is None:
         _check_board(options)
@@ -49,7 +53,7 @@ async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None
             ) from None
         outbox = runner.outbox if isinstance(runner, Board) else None
         await AgentShell(options.heater, config, link, runner, spool, outbox).run(
-            options.shutdown_s
+            options.shutdown_s, options.power_off
         )
 
 

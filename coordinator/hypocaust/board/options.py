@@ -56,6 +56,17 @@ class AgentOptions(Options):
     shutdown_s: float = Field(
         30, ge=0, le=3600, description="The wait for checkpoints and stalled uploads after SIGTERM."
     )
+    power_off: bool = Field(
+        False,
+        description="Before the mains is cut, exit with status 75, on which the shipped unit "
+        "shuts the computer down.",
+    )
+    sleep_s: float = Field(
+        0,
+        ge=0,
+        le=86_400,
+        description="The controller's `board_sleep_s`, until it has been heard. 0 is never.",
+    )
 
     sandbox: bool = Field(True, description="Without it, a job can do all that this user can.")
     runtime: Path = Field(Path("/"), description="The root of the system whose programs jobs use.")

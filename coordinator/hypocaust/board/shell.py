@@ -50,7 +50,7 @@ class AgentShell:
         self._handling = self._closed = False
         self._timer: asyncio.Handle | None = None
         self._reports: deque[BoardReport] = deque(maxlen=_REPORTS_WAITING_MAX)
-        self._to_write = asyncio.Event()
+        self._to_write, self._off = asyncio.Event(), asyncio.Event()
         self._load_topic, self._report_topic, self._output_topic, assign_topic = (
             board_topic(heater, config.board, leaf)
             for leaf in (LOAD, topics.REPORT, topics.OUTPUT, topics.ASSIGN)
@@ -59,16 +59,21 @@ class AgentShell:
         link.subscribe(heater_topic(heater, THROTTLE), lambda heard: self._hear(Throttle, heard))
         link.on_connect(lambda: self.handle(e.Connected()))
 
-    async def run(self, shutdown_s: float) -> None:
-        """Until cancelled. Then work is handed back, with up to shutdown_s for checkpoints."""
+    async def run(self, shutdown_s: float, powers_off: bool = False) -> None:
+        """Until cancelled. Then work is handed back, with up to shutdown_s for checkpoints.
+
+        With `powers_off`, it returns when the computer should shut down.
+        """
         running = asyncio.create_task(self._runner.run(self))
         linked = asyncio.create_task(self._link.run())
         writing = asyncio.create_task(self._write())
-        tasks = [running, linked, writing]
+        dismissed = asyncio.create_task((self._off if powers_off else asyncio.Event()).wait())
+        tasks = [running, linked, writing, dismissed]
         self._timer = self._loop.call_soon(self.handle, Tick())
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 task.result()
+            await self._leave(0)
         except asyncio.CancelledError:
             await self._leave(shutdown_s)
             raise
@@ -76,8 +81,8 @@ class AgentShell:
             self._closed = True
             self._to_write.set()
             await asyncio.wait([writing])
-            running.cancel()
-            linked.cancel()
+            for task in tasks:
+                task.cancel()
             await asyncio.wait(tasks)
 
     def handle(self, event: e.Event) -> None:
@@ -139,6 +144,8 @@ class AgentShell:
                 self._runner.halt(instruction)
             case e.Fill():
                 self._runner.fill(instruction)
+            case e.PowerOff():
+                self._off.set()
 
     def _wake(self, now_ms: int, at_ms: int) -> None:
         if self._timer:

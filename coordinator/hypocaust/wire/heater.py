@@ -95,6 +95,8 @@ class Throttle:
     filler: bool = False
     keeps: PriorityClass = 0
     pause_ms: Period = 1_800_000
+    off: Boards = 0  # these are to shut down, since their mains will be cut
+    sleep_ms: Annotated[int, bound("sleep_ms")] = 0  # so is one left this long without a lease
 
     @property
     def stamp(self) -> Stamp:
@@ -111,6 +113,7 @@ class Load:
     filling: Annotated[int, bound("filling")] = 0
     held: Annotated[int, bound("held")] = 0
     queued_ms: Counter = 0
+    down: Annotated[int, bound("down")] = 0  # 1 once it has handed all back, and is shutting down
 
 
 @dataclass(slots=True)

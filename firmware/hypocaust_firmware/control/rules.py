@@ -20,7 +20,7 @@ class Rules:
     def __init__(self, config: Config, guard: "Guard") -> None:
         self.config, self.guard = config, guard
         self.alarms: tuple[str, ...] = ()  # reported among the faults; they stop nothing
-        self.over = 0  # its ceiling: at 1 only boards that hold work keep their power, at CUT none
+        self.over = 0  # its ceiling: at 1 only boards that hold work stay on, at CUT none
         self.least_mc = FROST_MC  # under this, backup heat is on whatever the control wants
         self.frost = False  # by the second probe: the first may be stuck, or in the sun
         self.insisting = False

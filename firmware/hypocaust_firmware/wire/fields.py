@@ -38,6 +38,7 @@ BOUNDS = {
     "capacity_j_per_k": (1, 10**9),
     "core_pm": (1, 100_000),
     "cores": (1, CORES_MAX),
+    "down": (0, 1),
     "drawn_l": _COUNTER,
     "dropped": _COUNTER,
     "energy_j": _COUNTER,
@@ -62,6 +63,7 @@ BOUNDS = {
     "revision": _COUNTER,
     "seq": _COUNTER,
     "sink_mc": _TEMPERATURE,
+    "sleep_ms": (0, 86_400_000),
     "slots": (0, BOARDS_MAX * CORES_MAX),
     "speed_pm": (0, FULL_SPEED_PM),
     "standby_j": _COUNTER,
@@ -80,7 +82,7 @@ BOUNDS = {
 
 # The integer fields of what a controller hears, by leaf: (required, optional).
 INBOUND = {
-    "load": (("board", "busy", "power_w"), ("filling", "held", "queued_ms", "seq")),
+    "load": (("board", "busy", "power_w"), ("filling", "held", "queued_ms", "down")),
     "advice": (("lease_ms",), ("wake", "cap_w")),
     "set": (("expires_s",), ()),
     "probe": (("temp_mc",), ()),

@@ -23,6 +23,7 @@ LIMITS = {
     "speeds": (2, 1000),
     "speed_min_pm": (10, 1000),
     "board_sleep_ms": (0, 86_400_000),
+    "board_shutdown_ms": (1000, 600_000),
     "resistance_w": (0, 12_000),
     "dwell_ms": (1000, 3_600_000),
     "volume_l": (10, 5000),
@@ -75,6 +76,7 @@ def numbers(values: "dict[str, Any]") -> dict[str, int]:
         raise ValueError("kind must be tank or room")
     tank = values["kind"] == "tank"
     volume_l = _whole("volume_l", values.get("volume_l", 200), LIMITS["volume_l"])
+    sleep_ms = 300_000 if tank else 3_600_000  # idle power warms a room that is being heated anyway
     result = {
         "boards": 1 if tank else 5,
         "cores": 10 if tank else 1,
@@ -85,7 +87,8 @@ def numbers(values: "dict[str, Any]") -> dict[str, int]:
         "power_exponent": 1 if tank else 3,
         "speeds": 40,
         "speed_min_pm": 350,
-        "board_sleep_ms": 120_000 if values.get("idle_w", not tank) else 0,
+        "board_sleep_ms": sleep_ms if values.get("idle_w", not tank) else 0,
+        "board_shutdown_ms": 60_000,
         "resistance_w": 2000 if tank else 0,
         "dwell_ms": 180_000,
         "volume_l": volume_l,

@@ -66,7 +66,8 @@ class SimBoard:
         self._processes: dict[AttemptId, _Process] = {}
         self._fill = _NO_FILL
         self._fill_w = self._busy_w = 0.0
-        self._powered = False
+        self._powered = False  # and not shutting down
+        self.running = False  # from power-on until it has halted
         self._boots = 0
         self._since_ms = stage.clock.now_ms
         # Its disk.
@@ -76,13 +77,10 @@ class SimBoard:
     def switch(self, on: bool, mains: bool = True) -> None:
         self._kill()
         heater, now_ms = self._heater, self._clock.now_ms
-        shuts_down = self._powered and not on and mains and heater.shutdown_ms
-        self._powered = on
-        self._repower(heater.power.idle_w if on or shuts_down else self._off_w if mains else 0)
+        self._powered = self.running = on
+        self._repower(heater.power.idle_w if on else self._off_w if mains else 0)
         if on:
             self._clock.at(now_ms + heater.boot_ms, self._boot, self._boots)
-        elif shuts_down:
-            self._clock.at(now_ms + heater.shutdown_ms, self._shut_down, self._boots)
 
     def crash(self) -> None:
         """The agent dies and its processes with it. The board stays on."""
@@ -113,6 +111,8 @@ class SimBoard:
             elif type(order) is e.Forget:
                 for id in order.ids:
                     del self._kept[id]
+            elif type(order) is e.PowerOff:
+                self._clock.at(now_ms, self._power_off, self._boots)
             elif isinstance(order, e.Launch | e.Pace | e.Halt | e.Fill):
                 self.advance()
                 self._run(order)
@@ -152,9 +152,17 @@ class SimBoard:
             self.hear(e.Line(self._heater.line))
             self._heater.nudge()
 
-    def _shut_down(self, boots: int) -> None:
+    def _power_off(self, boots: int) -> None:
+        if boots == self._boots:
+            self._kill()
+            self._powered = False
+            self._repower(self._heater.power.idle_w)
+            self._clock.at(self._clock.now_ms + self._heater.shutdown_ms, self._halt, self._boots)
+
+    def _halt(self, boots: int) -> None:
         if boots == self._boots:
             self.advance()
+            self.running = False
             self._repower(self._off_w)
 
     def _kill(self) -> None:

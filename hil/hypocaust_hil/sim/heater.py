@@ -42,6 +42,7 @@ class SimHeater:
         *("stage", "index", "plan", "site", "id", "hardware", "plant", "faults", "last_pull"),
         *("boot_ms", "shutdown_ms", "power", "boards", "_all", "_clock", "_network", "_powered"),
         *("_meter_read", "_booked_j", "_cap_w", "_loads_w", "_nudged_ms", "_linked", "_mains"),
+        "board_cuts",
     )
 
     def __init__(
@@ -77,6 +78,7 @@ class SimHeater:
                     group.memory_mb,
                     model,
                     report_ms=hardware.report_ms,
+                    sleep_ms=hardware.board_sleep_ms,
                 ),
                 hardware.off_w,
             )
@@ -88,6 +90,7 @@ class SimHeater:
         self._meter_read = (stage.clock.now_ms, 0.0)
         self._booked_j = (0.0, 0.0)
         self._powered = 0
+        self.board_cuts = 0  # times that its controller took the mains from a running computer
         self.outputs = _ALL_OFF
         self._pins: object = None
         self._cap_w: int | None = None
@@ -159,6 +162,7 @@ class SimHeater:
                 "filling": load.filling,
                 "held": load.held,
                 "queued_ms": load.queued_ms,
+                "down": load.down,
             }
             self._network.send(self.to_controller, topics.LOAD, message)
 
@@ -242,6 +246,7 @@ class SimHeater:
         for number, board in enumerate(self.boards):
             if switched >> number & 1:
                 self._loads_w.pop(number, None)
+                self.board_cuts += board.running and self._alive and not out.boards >> number & 1
                 board.switch(bool(self._powered >> number & 1))
             elif line != self.line:
                 board.hear(Line(self.line))

@@ -54,6 +54,7 @@ def _describe(sim: Run, heater: SimHeater, span_s: float) -> dict[str, Any]:
         "cpu_usage": ratio(busy_s, span_s * heater.hardware.all_cores),
         "resistance_time": ratio(heater.plant.resistance_ms / 1000, sim.clock.elapsed_s),
         "board_power_ons": heater.plant.board_power_ons,
+        "board_cuts": heater.board_cuts,
         "hottest_c": float(sim.world.hottest_c[heater.index]) if heater.hardware.tank else None,
         "faults": list(heater.last_pull.faults) if heater.last_pull else [],
     }

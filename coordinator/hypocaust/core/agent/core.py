@@ -11,6 +11,7 @@ from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.endings import Endings
 from hypocaust.core.agent.meter import Meter, PowerModel
+from hypocaust.core.agent.shutdown import Shutdown
 from hypocaust.wire import reasons
 from hypocaust.wire.board import (
     Assignment,
@@ -50,6 +51,7 @@ class BoardConfig:
     network: bool = True  # jobs may ask for it
     filler: bool = False  # the operator has configured a command
     report_ms: int = 30_000
+    sleep_ms: int = 0  # as in a throttle, until one is heard
 
 
 @dataclass(slots=True)
@@ -85,6 +87,7 @@ class Agent:
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
         self._runs: dict[AttemptId, _Run] = {}
         self._throttle = _NO_THROTTLE
+        self._shutdown = Shutdown(config.board, config.sleep_ms)
         self._fill = _NO_FILL
         self._load: tuple[int, ...] | None = None
         self._now_ms: int | None = None
@@ -122,6 +125,7 @@ class Agent:
                 self._runs[event.id].moving, self._repace = event.moving, True
             case e.Line():
                 self._line, self._repace = event.high, True
+                self._shutdown.on_line(now_ms, event.high)
             case e.Connected():
                 self._report_now = self._load_now = True
             case e.Leaving():
@@ -130,11 +134,16 @@ class Agent:
                     self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
         if self._leased != (now_ms < self._lease_ms):
             self._leased, self._repace = not self._leased, True
+        if self._shutdown.review(now_ms):
+            self._repace = True
+            for run in self._runs.values() if self._shutdown.due else ():
+                self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
         if self._repace:
             self._pace(now_ms, out)
         wake_ms = now_ms
         if isinstance(event, Tick | Throttle):
             wake_ms = min(self._enforce(now_ms, out), self._tell(now_ms, out))
+            wake_ms = min(wake_ms, self._shutdown.due_ms)
         if not self._wake_ms or wake_ms < self._wake_ms:
             self._wake_ms = wake_ms
             out.append(WakeAt(wake_ms))
@@ -170,6 +179,7 @@ class Agent:
         if not is_stale(throttle.stamp, before.stamp, now_ms < self._lease_ms):
             self._throttle, self._lease_ms = throttle, now_ms + throttle.lease_ms
             self._load_now = True
+            self._shutdown.on_throttle(now_ms, throttle)
             self._repace |= (
                 throttle.speed_pm != before.speed_pm
                 or throttle.fill != before.fill
@@ -204,7 +214,7 @@ class Agent:
             each.core == start.core for each in self._kept.running
         ):
             refusal = reasons.CORE_BUSY
-        elif self._leaving or len(self._kept) >= KEPT_MAX:
+        elif self._leaving or self._shutdown.due or len(self._kept) >= KEPT_MAX:
             refusal = reasons.NOT_NOW
         else:
             speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
@@ -293,7 +303,7 @@ class Agent:
                 speeds[id] = speed_pm
         self._busy = len(speeds)
         fill = _NO_FILL
-        if self._leaving:
+        if self._leaving or self._shutdown.due:
             pass
         elif not self._leased:
             fill = e.Fill(config.cores, FULL_SPEED_PM, False) if self._line else _NO_FILL
@@ -329,7 +339,12 @@ class Agent:
 
     def _tell(self, now_ms: int, out: list[e.Instruction]) -> int:
         """Send the load and the report if they are due, and return when the next report is."""
-        config = self.config
+        config, shutdown = self.config, self._shutdown
+        # While the site can be reached, what is in the outbox and the last joules go to it first.
+        going = shutdown.due and not shutdown.done and not self._runs
+        going = going and not (self._leased and (self._kept.running or self._kept.unsent))
+        if going:
+            shutdown.done = self._load_now = self._report_now = True
         held = len(self._kept) + len(self._runs) - self._busy
         load = (self._busy, round(self._meter.power_w), self._fill.cores, min(1, held))
         if self._load_now or load != self._load:
@@ -337,12 +352,18 @@ class Agent:
             queued_ms = sum(
                 max(0, run.attempt.work_ms - self._done_ms(run)) for run in self._runs.values()
             )
-            out.append(Load(config.board, load[0], load[1], load[2], held, queued_ms))
+            out.append(
+                Load(config.board, load[0], load[1], load[2], held, queued_ms, +shutdown.done)
+            )
         quiet = not (self._runs or self._kept or self._fill.cores)
         if not (quiet and self._quiet_ms):
             self._quiet_ms = now_ms if quiet else 0
         if self._report_now or now_ms >= self._report_due_ms():
             self._report(now_ms, out)
+            if going:
+                out.append(e.PowerOff())
+            elif shutdown.due and not shutdown.done:
+                return now_ms  # that report may have been all that it was waiting for
         return now_ms if self._report_now else self._report_due_ms()
 
     def _report_due_ms(self) -> int:

@@ -158,5 +158,12 @@ class Forget:
     ids: list[AttemptId]
 
 
+@dataclass(slots=True)
+class PowerOff:
+    """The mains is about to be cut, and all has been handed back: shut the computer down."""
+
+
 # A Totals is to be written to disk; a Load or a BoardReport is to be published.
-Instruction = Launch | Pace | Halt | Fill | Keep | Forget | Totals | Load | BoardReport | WakeAt
+Instruction = (
+    Launch | Pace | Halt | Fill | Keep | Forget | PowerOff | Totals | Load | BoardReport | WakeAt
+)

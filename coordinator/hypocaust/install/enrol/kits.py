@@ -31,6 +31,7 @@ from hypocaust_firmware.wire.installation import numbers
 
 _UNITS = Path(__file__).parent / "systemd"
 _HOME_CA = "/share/mosquitto/hypocaust-ca.pem"  # where a household is told to put ca.pem
+_SHARED = ("cores", "core_pm", "core_w", "idle_w", "power_exponent")  # by controller and agent
 SITE_BROKER = "broker.json"
 
 
@@ -114,6 +115,7 @@ class Kits:
 
     def _heater_kits(self, name: str, heater: EnrolledHeater) -> None:
         server, ca = self._registry.server_of(heater.site), pem_of(self.ca_of(heater.site))
+        figures = numbers(heater.config)
         wanted = {f"board-{n}": n for n, login in enumerate(heater.boards) if login.password}
         for folder in (self.kits / name).glob("board-*"):
             if folder.name not in wanted:
@@ -124,7 +126,9 @@ class Kits:
             table = {
                 "heater": name,
                 "board": board,
-                **{key: numbers(heater.config)[key] for key in ("cores", "core_w", "idle_w")},
+                **{key: figures[key] for key in _SHARED},
+                "sleep_s": figures["board_sleep_ms"] / 1000,
+                "power_off": True,
                 "broker": _broker_url(server, heater.boards[board]),
                 "site": _api_url(server),
                 "ca": "ca.pem",

@@ -42,6 +42,7 @@ class Outcome:
     room_error_k: float | None = None
     kwh: float = 0
     board_power_ons: int = 0
+    board_cuts: int = 0
     violations: list[Violation] = field(default_factory=list)
     raised: list[tuple[float, str]] = field(default_factory=list)  # each fault code, as it appears
     trace: list[tuple[object, ...]] = field(default_factory=list)
@@ -62,6 +63,7 @@ def run_batch(batch: Batch) -> list[Outcome]:
     for k, (heater, outcome) in enumerate(zip(sim.heaters, watch.outcomes, strict=True)):
         outcome.hottest_c, outcome.kwh = float(watch.hottest_c[k]), float(spent_j[k]) / 3.6e6
         outcome.board_power_ons = heater.plant.board_power_ons
+        outcome.board_cuts = heater.board_cuts
         # What is no one home's is given to the first, so that it is not lost.
         outcome.violations = checks.by_subject[heater.id] + ([] if k else checks.by_subject[""])
         if (room := k - world.tank_count) < 0:

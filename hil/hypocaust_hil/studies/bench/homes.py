@@ -113,7 +113,7 @@ def _homes(study: Study) -> Iterator[tuple[str, Scenario]]:
 
 
 def _healthy(runs: dict[str, list[Outcome]]) -> tuple[list[Row], dict[str, Any]]:
-    measures = ("cold_litres_share", "room_error_k", "kwh", "board_power_ons")
+    measures = ("cold_litres_share", "room_error_k", "kwh", "board_power_ons", "board_cuts")
     ours, twins = runs[_HEALTHY], runs.get(_THERMOSTAT, [])
     rows: list[Row] = [{"seed": each.seed, "home": each.home} for each in ours]
     figures: dict[str, Any] = {}

@@ -1,0 +1,42 @@
+"""When a board must shut down because its controller is about to cut its mains.
+
+The controller says so in a throttle. If it cannot, both keep the same clock: the board goes once
+its lease and the heat-enable line have both been gone for `sleep_ms`.
+"""
+
+from hypocaust.wire.heater import Throttle
+
+_NEVER_MS = 2**62
+
+
+class Shutdown:
+    """A computer that does not go, such as a laptop, takes work again when a throttle allows."""
+
+    def __init__(self, board: int, sleep_ms: int) -> None:
+        self._board, self._sleep_ms = board, sleep_ms
+        self._wanted_ms: int | None = None  # until when heat was, or may be, asked of it
+        self._told = self._line = False
+        self.due = False
+        self.done = False  # the shell has been told
+
+    @property
+    def due_ms(self) -> int:
+        if self.due or self._line or not self._sleep_ms or self._wanted_ms is None:
+            return _NEVER_MS
+        return self._wanted_ms + self._sleep_ms
+
+    def on_throttle(self, now_ms: int, throttle: Throttle) -> None:
+        self._told, self._sleep_ms = bool(throttle.off >> self._board & 1), throttle.sleep_ms
+        self._wanted_ms = now_ms + throttle.lease_ms
+
+    def on_line(self, now_ms: int, high: bool) -> None:
+        self._line, self._wanted_ms = high, max(now_ms, self._wanted_ms or 0)
+
+    def review(self, now_ms: int) -> bool:
+        """Returns whether `due` has changed."""
+        if self._wanted_ms is None:
+            self._wanted_ms = now_ms
+        before, self.due = self.due, False
+        self.due = self._told or now_ms >= self.due_ms
+        self.done &= self.due
+        return self.due != before
