@@ -15,7 +15,9 @@ HEATERS = {
 
 def heaters(**more):
     work = [{"kind": "ample"}]
-    scenario = Scenario.model_validate({"name": "power", "days": 1, "work": work} | HEATERS | more)
+    scenario = Scenario.model_validate(
+        {"name": "power", "days": 1.5, "work": work} | HEATERS | more
+    )
     summary = Simulation(scenario, []).run()
     assert summary["violations"] == []
     return summary["heaters"]
