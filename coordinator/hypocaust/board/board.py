@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any
 
+from hypocaust.board import cgroups
 from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
@@ -20,6 +21,7 @@ from hypocaust.board.pinning import Allocation, Pinning
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.runner import Listener
 from hypocaust.board.sandbox import Sandbox
+from hypocaust.board.wardens import Wardens
 from hypocaust.board.workspace import Workspace, remove
 from hypocaust.core.agent import events as e
 from hypocaust.wire.work import AttemptId
@@ -60,6 +62,7 @@ class Board:
         self._cpufreq = Cpufreq(options.sysfs, self._pinning.cpus)
         self._gauge = Gauge(options) if options.hardware else None
         self._work = options.state / "running-attempts"  # emptied at every start
+        self._wardens = Wardens(cgroups.claim_delegated())
         self._numbers = itertools.count()
         self._slots: dict[AttemptId, _Slot] = {}
         self._fillers: dict[int, Filler] = {}
@@ -68,6 +71,7 @@ class Board:
         self._clock_pm = FULL_SPEED_PM
         self._line = False
         remove(self._work)
+        remove(self._terms.sandbox.folder)
         cache.trim()
 
     def __str__(self) -> str:
@@ -75,15 +79,15 @@ class Board:
         return (
             f"{self._options.cores} cores, "
             f"{'sandboxed' if self._terms.sandbox.enabled else 'NOT SANDBOXED'}, "
+            f"{'a cgroup for each job, ' if self._wardens.delegated else ''}"
             f"slowed by {'cpufreq' if self._cpufreq.available else 'duty cycling'}, "
             f"power from {'the model' if source == 'model' else source}"
         )
 
     async def run(self, listener: Listener) -> None:
         self._listener = listener
-        chores = [
-            asyncio.create_task(c) for c in (self._terms.disk.watch(), self.outbox.run(listener))
-        ]
+        work = self._terms.disk.watch(), self.outbox.run(listener), self._wardens.run()
+        chores = list(map(asyncio.create_task, work))
         try:
             self._book()
             for beat in itertools.count(1):
@@ -106,6 +110,7 @@ class Board:
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*self._tasks, *chores, return_exceptions=True)
+            await self._wardens.close()
             self._cpufreq.limit(FULL_SPEED_PM)
             self._cache.close()
 
@@ -116,7 +121,8 @@ class Board:
         allocation = self._pinning.allocate(attempt.program.needs(), others)
         execution = Execution(
             attempt,
-            ProcessTree(next(iter(allocation.cpus), None), memory_mb),
+            ProcessTree(allocation.cpus, memory_mb, self._wardens),
+            allocation,
             self._workspace(),
             self._terms,
             self._on_news,

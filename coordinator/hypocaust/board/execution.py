@@ -16,6 +16,7 @@ from hypocaust.board.disk import Disk
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.output import Capture
+from hypocaust.board.pinning import Allocation
 from hypocaust.board.process import Exit, ProcessTree
 from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.saver import Saver
@@ -58,6 +59,7 @@ class Execution:
         self,
         attempt: Attempt,
         tree: ProcessTree,
+        allocation: Allocation,
         space: Workspace,
         terms: Terms,
         tell: Callable[[Moving | Checkpointed], None],
@@ -67,7 +69,7 @@ class Execution:
             Capture(space.root / "stdout", terms.output_bytes, tree.kill),
             Capture(space.root / "stderr", terms.output_bytes, tree.kill),
         )
-        self._terms, self._tell = terms, tell
+        self._allocation, self._terms, self._tell = allocation, terms, tell
         self._checkpoints = Checkpoints(
             space, self._streams, terms.results_bytes, terms.disk.require
         )
@@ -194,6 +196,8 @@ class Execution:
     async def _execute(self) -> Exit:
         id, program, terms = self.attempt.id, self.attempt.program, self._terms
         variables = {
+            **self._allocation.variables,
+            **dict(program.env),
             "HYPOCAUST_JOB": str(id.job),
             "HYPOCAUST_INDEX": str(id.instance),
             "HYPOCAUST_ATTEMPT": str(id.number),

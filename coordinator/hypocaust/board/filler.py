@@ -34,7 +34,8 @@ class Filler:
         cpu: int | None,
     ) -> None:
         self.command = command
-        self._network, self._sandbox, self._space, self._cpu = network, sandbox, space, cpu
+        self._network, self._sandbox, self._space = network, sandbox, space
+        self._cpus = () if cpu is None else (cpu,)
         self._tree = ProcessTree()
         self._duty_pm = self._earlier_ms = 0
         self._stopped = False
@@ -90,6 +91,6 @@ class Filler:
         return "ended at once" if time.monotonic() < started_s + _SHORTEST_RUN_S else ""
 
     def _next_tree(self) -> ProcessTree:
-        self._earlier_ms, self._tree = self.cpu_ms, ProcessTree(self._cpu)
+        self._earlier_ms, self._tree = self.cpu_ms, ProcessTree(self._cpus)
         self._tree.pace(self._duty_pm)
         return self._tree

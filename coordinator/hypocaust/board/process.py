@@ -2,24 +2,24 @@
 
 import asyncio
 import errno
+import json
 import os
 import signal
 import socket
-import sys
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from hypocaust.board import sandbox
 from hypocaust.board.output import Capture
 from hypocaust.board.sandbox import Invocation
+from hypocaust.board.tree import PROCESSES_MAX
+from hypocaust.board.wardens import Warden, Wardens
 from hypocaust.wire import reasons
 from hypocaust.wire.reasons import Reason
 
-_WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
 _ANSWER_S = 5
+_REPEAT_S = 0.2  # an unchanged duty only shows that we are alive
 
 
 @dataclass(slots=True, frozen=True)
@@ -28,14 +28,35 @@ class Exit:
     reason: Reason = reasons.NONE
 
 
-class ProcessTree:
-    """Starts paused. Call `pace` at least every few seconds, or the warden pauses it again."""
+@dataclass(slots=True)
+class _Heard:
+    """What a warden has said of its command."""
 
-    def __init__(self, cpu: int | None = None, memory_mb: int | None = None) -> None:
+    pid: int = 0
+    ended: bool = False
+    status: int | None = None
+    excess: str = ""
+    unstarted: bool = False  # bubblewrap did not get as far as the command
+    unstartable: int = 0  # the command's error number
+    fault: int = 0  # the warden's own
+
+
+class ProcessTree:
+    """Starts paused. Call `pace` at least every few seconds, or the warden pauses it again.
+
+    It is pinned to `cpus`, if there are any. Without `wardens` it starts one of its own.
+    """
+
+    def __init__(
+        self, cpus: Sequence[int] = (), memory_mb: int | None = None, wardens: Wardens | None = None
+    ) -> None:
         self.cpu_ms = 0
+        self.memory_mb = 0  # in use now, with shared pages counted once
         self.counted_s: float | None = None  # when cpu_ms was true; None unless the command runs
-        self._limits = str(-1 if cpu is None else cpu), str(memory_mb or 0)
-        self._line: asyncio.StreamWriter | None = None
+        self._cpus, self._limit_mb = list(cpus), memory_mb or 0
+        self._wardens = wardens or Wardens(keep_s=0)
+        self._line: socket.socket | None = None
+        self._paced: tuple[int, float] | None = None  # the duty that was last sent, and when
         self._duty_pm = 0
         self._killed = self._terminated = False
         self.written_bytes = 0  # to anything, pipes too; known once it has ended
@@ -45,7 +66,10 @@ class ProcessTree:
 
     def pace(self, duty_pm: int) -> None:
         self._duty_pm = duty_pm
-        self._say(f"duty {0 if self._freezes else duty_pm}")
+        now_s, duty_pm = time.monotonic(), 0 if self._freezes else duty_pm
+        if not self._paced or self._paced[0] != duty_pm or now_s > self._paced[1] + _REPEAT_S:
+            self._paced = duty_pm, now_s
+            self._say(f"duty {duty_pm}")
 
     @asynccontextmanager
     async def frozen(self) -> AsyncIterator[bool]:
@@ -71,84 +95,102 @@ class ProcessTree:
         self._killed = True
         if self._line:
             with suppress(OSError):
-                self._line.write_eof()
+                self._line.shutdown(socket.SHUT_WR)
 
     async def run(self, invocation: Invocation, stdout: Capture, stderr: Capture) -> Exit:
         """Returns, or is cancelled, only when every process is gone."""
+        if self._killed or self._terminated:
+            return Exit(None, reasons.BOARD_FAULT)
+        earlier, heard = len(stderr.text()), _Heard()
         ours, theirs = socket.socketpair()
-        reader, line = await asyncio.open_connection(sock=ours)
-        heard, told = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)  # bubblewrap's two lines of status
-        with theirs, closing(line), open(heard, "rb") as status, open(told, "wb"):
-            earlier = len(stderr.text())
+        ours.setblocking(False)
+        with ours, theirs:
             async with stdout.draining() as out, stderr.draining() as err:
-                warden = await self._spawn(invocation, theirs, told, (out, err))
+                warden = self._wardens.engage(theirs.fileno(), out, err)
                 theirs.close()
-                self._line = line
-                if self._killed or self._terminated:
-                    line.write_eof()
-                    self._killed = True
-                self.pace(self._duty_pm)
                 try:
-                    end = await self._listen(reader, invocation.program)
+                    await self._converse(ours, self._order(invocation, warden), heard)
                 finally:
                     self._line = self.counted_s = None
-                    line.close()
+                    self.memory_mb = 0
+                    ours.close()
                     for question in list(self._questions):
                         self._answer(question, 0)
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(warden.wait(), 10)
-            ran = b'"exit-code"' in (status.read() or b"")
-            if invocation.sandboxed and end.status == 1 and not ran:
-                return _never_started(invocation.program, stderr.text()[earlier:])
-        return end
+                    await self._wardens.release(warden, fit=heard.ended and not heard.fault)
+        return self._exit(heard, invocation.program, stderr.text()[earlier:])
 
-    async def _spawn(
-        self, invocation: Invocation, line: socket.socket, status: int, pipes: tuple[int, int]
-    ) -> asyncio.subprocess.Process:
-        command, environment = list(invocation.command), dict(invocation.environment)
-        if invocation.sandboxed:
-            command[1:1] = ["--json-status-fd", str(status), "--unsetenv", "LD_LIBRARY_PATH"]
-        if libraries := os.environ.get("LD_LIBRARY_PATH"):  # our interpreter may need it
-            environment["LD_LIBRARY_PATH"] = libraries
-        return await asyncio.create_subprocess_exec(
-            *_WARDEN,
-            *self._limits,
-            str(sandbox.DEPTH if invocation.sandboxed else 0),
-            *command,
-            stdin=line.fileno(),
-            stdout=pipes[0],
-            stderr=pipes[1],
-            pass_fds=[status] if invocation.sandboxed else [],
-            cwd=invocation.folder,
-            env=environment,
-            start_new_session=True,  # a signal to the agent's group must spare its wardens
-        )
+    def _order(self, invocation: Invocation, warden: Warden) -> bytes:
+        order = {
+            "command": invocation.command,
+            "environment": dict(invocation.environment),
+            "folder": str(invocation.folder),
+            "walls": invocation.walls,
+            "filter": str(invocation.filter),
+            "cpus": self._cpus,
+            "memory_bytes": self._limit_mb << 20,
+            "group": warden.group,
+        }
+        return json.dumps(order).encode() + b"\n"
 
-    async def _listen(self, reader: asyncio.StreamReader, program: str) -> Exit:
-        group, unstartable = 0, None
+    async def _converse(self, line: socket.socket, order: bytes, heard: _Heard) -> None:
+        loop, unread = asyncio.get_running_loop(), b""
         with suppress(ConnectionError):
-            async for line in reader:
-                match line.decode().rstrip().split(" ", 2):
-                    case ["pid", pid]:
-                        group, self.counted_s = int(pid), time.monotonic()
-                    case ["cpu", cpu_ms]:
-                        self.cpu_ms, self.counted_s = int(cpu_ms), time.monotonic()
-                    case ["wrote", written_bytes]:
-                        self.written_bytes = int(written_bytes)
-                    case ["answer", question, number]:
-                        self._answer(question, int(number))
-                    case ["unstartable", number]:
-                        unstartable = _cannot_run(program, int(number))
-                    case ["end", "-", *_]:
-                        return Exit(None, reasons.BOARD_FAULT)
-                    case ["end", status]:
-                        return unstartable or Exit(int(status))
-                    case ["end", status, limit]:
-                        return unstartable or Exit(int(status), reasons.OVER_LIMIT.saying(limit))
-        if group:
+            await loop.sock_sendall(line, order)
+            self._line, self._paced = line, None
+            if self._killed or self._terminated:
+                self.kill()
+            self.pace(self._duty_pm)
+            while not heard.ended and (block := await loop.sock_recv(line, 4096)):
+                *lines, unread = (unread + block).split(b"\n")
+                for text in lines:
+                    self._hear(text.decode().split(), heard)
+        if heard.pid and not heard.ended:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, signal.SIGKILL)
-        return Exit(None, reasons.BOARD_FAULT.saying("the process that watched it died"))
+                os.killpg(heard.pid, signal.SIGKILL)
+
+    def _hear(self, words: list[str], heard: _Heard) -> None:
+        match words:
+            case ["pid", pid]:
+                heard.pid, self.counted_s = int(pid), time.monotonic()
+            case ["cpu", cpu_ms]:
+                self.cpu_ms, self.counted_s = int(cpu_ms), time.monotonic()
+            case ["uses", used_bytes]:
+                self.memory_mb = int(used_bytes) >> 20
+            case ["wrote", written_bytes]:
+                self.written_bytes = int(written_bytes)
+            case ["answer", question, number]:
+                self._answer(question, int(number))
+            case ["unstartable", number]:
+                heard.unstartable = int(number)
+            case ["unstarted"]:
+                heard.unstarted = True
+            case ["fault", number]:
+                heard.fault = int(number)
+            case ["processes"]:
+                heard.excess = f"more than {PROCESSES_MAX} processes"
+            case ["memory", peak_bytes]:
+                heard.excess = (
+                    f"memory limit: it reached {(int(peak_bytes) >> 20) + 1} MB, "
+                    f"over its limit of {self._limit_mb} MB"
+                )
+            case ["end", status]:
+                heard.ended, heard.status = True, None if status == "-" else int(status)
+
+    @staticmethod
+    def _exit(heard: _Heard, program: str, complaint: str) -> Exit:
+        if heard.fault:
+            raise OSError(heard.fault, os.strerror(heard.fault))
+        if not heard.ended:
+            return Exit(None, reasons.BOARD_FAULT.saying("the process that watched it died"))
+        if heard.status is None:
+            return Exit(None, reasons.BOARD_FAULT)
+        if heard.excess:
+            return Exit(heard.status, reasons.OVER_LIMIT.saying(heard.excess))
+        if heard.unstartable:
+            return _cannot_run(program, heard.unstartable)
+        if heard.unstarted and heard.status == 1:
+            return _never_started(program, complaint)
+        return Exit(heard.status)
 
     async def _ask(self, about: str) -> int:
         """The warden's answer, or 0 if there is none."""
@@ -169,10 +211,9 @@ class ProcessTree:
             answer.set_result(number)
 
     def _say(self, text: str) -> None:
-        if self._line and not self._killed and not self._line.is_closing():
-            # Straight to the socket: a warden that has just left must not break its last words.
+        if self._line and not self._killed:
             with suppress(OSError):
-                os.write(self._line.get_extra_info("socket").fileno(), text.encode() + b"\n")
+                self._line.send(text.encode() + b"\n")
 
 
 def _cannot_run(program: str, number: int) -> Exit:

@@ -1,6 +1,7 @@
 """Real commands under a real Board: what they return, and the limits on their whole tree."""
 
 import os
+import re
 import signal
 import time
 
@@ -75,7 +76,10 @@ async def test_the_memory_limit_adds_up_the_tree(drive, sandbox):
     hold = "dd if=/dev/zero bs=30M count=1 | sleep"
     assert (await board.run(f"{hold} 0.4", memory_mb=60)).exit_status == 0
     end = await board.run(f"{hold} 600 & {hold} 600 & {hold} 600", memory_mb=60)
-    assert (end.exit_status, end.reason.text) == (137, "memory limit")
+    told = re.fullmatch(
+        r"memory limit: it reached (\d+) MB, over its limit of 60 MB", end.reason.text
+    )
+    assert end.exit_status == 137 and 60 < int(told[1]) < 120
 
 
 async def test_too_many_processes_end_a_job(drive):

@@ -1,7 +1,10 @@
 """Each probe also runs where it should succeed, which shows that the wall is what stops it."""
 
+import errno
+import os
 import socket
 
+from hypocaust.board import fittings
 from hypocaust.board.sandbox import Sandbox, problem
 from tests.support import hypocaust, program
 
@@ -72,3 +75,59 @@ def test_the_agent_refuses_to_expose_its_own_state(tmp_path, mosquitto):
     flags = "--heater", "tank", "--broker", mosquitto.url
     done = hypocaust("agent", *flags, env={"HYPOCAUST_EXPOSE": str(tmp_path)})
     assert done.returncode == 2 and "jobs could read" in done.stderr
+
+
+async def test_a_job_has_a_name_and_a_localhost(drive):
+    program = (
+        "import getpass, grp, multiprocessing, os, socket, tempfile\n"
+        "server = socket.create_server(('localhost', 0))\n"
+        "socket.create_connection((socket.gethostname(), server.getsockname()[1]))\n"
+        "tempfile.TemporaryFile(dir='/var/tmp')\n"
+        "with multiprocessing.Pool(1) as pool: pool.map(abs, [1])\n"
+        "del os.environ['USER'], os.environ['LOGNAME']\n"
+        "print(getpass.getuser(), grp.getgrgid(os.getgid()).gr_name)"
+    )
+    end = await (await drive()).run(
+        ["sh", "-c", 'whoami; awk "BEGIN {}"; python3 -c "$0"', program]
+    )
+    assert (end.stdout, end.stderr) == ("job\njob job\n", "")
+
+
+async def test_etc_has_the_runtimes_public_settings_and_follows_its_packages(tmp_path):
+    (etc := tmp_path / "runtime/etc/R").mkdir(parents=True)
+    for path, mode in (
+        (etc / "Renviron", 0o644),
+        (etc / "key", 0o600),
+        (etc.parent / "fstab", 0o644),
+    ):
+        path.touch()
+        path.chmod(mode)
+    os.utime(etc.parent, (1, 1))
+    fitted = fittings.fit(tmp_path / "fittings", tmp_path / "runtime") / "etc"
+    assert os.listdir(fitted / "R") == ["Renviron"] and not (fitted / "fstab").exists()
+    (etc.parent / "ld.so.cache").touch()
+    (etc.parent / "ld.so.cache").chmod(0o644)
+    assert (fittings.fit(tmp_path / "fittings", tmp_path / "runtime") / "etc/ld.so.cache").exists()
+
+
+async def test_the_filter_refuses_what_no_computation_needs(drive, sandbox):
+    program = (
+        "import ctypes, os, threading\n"
+        "libc, number = ctypes.CDLL(None, use_errno=True), ctypes.CDLL('libseccomp.so.2')\n"
+        "for name in b'unshare', b'add_key', b'io_uring_setup':\n"
+        "    ctypes.set_errno(0)\n"
+        "    libc.syscall(number.seccomp_syscall_resolve_name(name), 0, 0, 0, 0, 0)\n"
+        "    print(ctypes.get_errno())\n"
+        "threading.Thread(target=print, args=['thread']).start()"
+    )
+    end = await (await drive(sandbox=sandbox)).run(["python3", "-c", program])
+    *errors, last = end.stdout.split()
+    refusals = [errno.EPERM, errno.EPERM, errno.ENOSYS]
+    assert last == "thread" and (list(map(int, errors)) == refusals) == sandbox
+
+
+async def test_a_jobs_variables_reach_it_and_not_the_sandboxs_own_program(drive):
+    env = ("LD_PRELOAD", "/no/such.so"), ("OMP_NUM_THREADS", "3"), ("TEXT", "two\nlines = é")
+    end = await (await drive()).run(["printenv", "TEXT", "OMP_NUM_THREADS", "GOMAXPROCS"], env=env)
+    assert end.stdout == "two\nlines = é\n3\n1\n"
+    assert end.stderr.count("/no/such.so") == 1  # printenv's own loader

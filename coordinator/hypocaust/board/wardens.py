@@ -1,0 +1,85 @@
+"""A board's wardens, which are started when needed and kept a little while for the next job."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from hypocaust.board import cgroups
+
+_COMMAND = (sys.executable, "-S", "-P", "-m", "hypocaust.board.warden")
+_KEEP_S = 5
+_LEAVE_WITHIN_S = 10
+
+
+class Warden:
+    """The agent's end of one warden process."""
+
+    def __init__(self, delegated: str | None) -> None:
+        environment = {"PYTHONPATH": str(Path(__file__).parents[2]), "PYTHONUTF8": "1"}
+        if libraries := os.environ.get("LD_LIBRARY_PATH"):  # our interpreter may need it
+            environment["LD_LIBRARY_PATH"] = libraries
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                _COMMAND,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                env=environment,
+                start_new_session=True,  # a signal to the agent's group must spare its wardens
+            )
+        self.group = delegated and cgroups.group_of(delegated, self.process.pid)
+        self.idle_since_s = 0.0
+
+    async def dismiss(self) -> None:
+        """Returns once it has gone, and so its tree."""
+        self.socket.close()
+        give_up_s = time.monotonic() + _LEAVE_WITHIN_S
+        while self.process.poll() is None and time.monotonic() < give_up_s:
+            await asyncio.sleep(0.005)
+        if self.group:
+            await asyncio.to_thread(cgroups.destroy, self.group)
+
+
+class Wardens:
+    """With a `delegated` control group, each job gets a group of its own in it."""
+
+    def __init__(self, delegated: str | None = None, keep_s: float = _KEEP_S) -> None:
+        self.delegated, self._keep_s = delegated, keep_s
+        self._idle: list[Warden] = []  # the longest idle first
+
+    def engage(self, *descriptors: int) -> Warden:
+        """Hand a line, stdout and stderr to a warden that has nothing to watch."""
+        while self._idle:
+            warden = self._idle.pop()
+            with suppress(OSError):
+                socket.send_fds(warden.socket, [b"."], descriptors)
+                return warden
+            warden.socket.close()  # it has died
+        warden = Warden(self.delegated)
+        socket.send_fds(warden.socket, [b"."], descriptors)
+        return warden
+
+    async def release(self, warden: Warden, fit: bool) -> None:
+        """A `fit` one has said that its tree is gone, and can take another."""
+        if fit and self._keep_s:
+            warden.idle_since_s = time.monotonic()
+            self._idle.append(warden)
+        else:
+            await warden.dismiss()
+
+    async def run(self) -> None:
+        """Dismiss those that stay idle, until cancelled."""
+        while True:
+            await asyncio.sleep(self._keep_s / 5)
+            while self._idle and self._idle[0].idle_since_s < time.monotonic() - self._keep_s:
+                await self._idle.pop(0).dismiss()
+
+    async def close(self) -> None:
+        idle, self._idle = self._idle, []
+        await asyncio.gather(*(warden.dismiss() for warden in idle))
