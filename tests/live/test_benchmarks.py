@@ -18,6 +18,12 @@ def test_dispatch_times_both_systems():
     assert figures["per_s"]["dask"] == max(figures["dask_per_s"].values())
 
 
+def test_jobs_times_real_sandboxes_on_both_systems():
+    figures = bench("jobs --instances 20 --rounds 1")
+    assert figures["ratio"] > 0 and set(figures["per_s"]) == {"hypocaust", "hyperqueue"}
+    assert figures["cpu_ms_per_instance"]["wardens_and_sandboxes"] > 0
+
+
 def test_fleet_measures_reports_decisions_and_a_broker_restart():
     figures = bench("fleet --heaters 60 --seconds 1 --connections 40 --queued 1000")
     (fleet,) = figures["fleets"]

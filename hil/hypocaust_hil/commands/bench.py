@@ -12,7 +12,7 @@ from hypocaust_hil.commands._options import Workers
 
 command = typer.Typer(
     no_args_is_help=True,
-    help="Measure dispatch, a large fleet, useful heat, varied homes or the simulator.",
+    help="Measure dispatch, real jobs, a large fleet, useful heat, varied homes or the simulator.",
 )
 
 
@@ -28,6 +28,19 @@ def dispatch(
 
     _tidy_up_on_sigterm()
     _show(run(instances, rounds, samples), as_json)
+
+
+@command.command()
+def jobs(
+    instances: Annotated[int, typer.Option(min=1, max=10**5, help="In each round.")] = 1000,
+    rounds: Annotated[int, typer.Option(min=1, help="The median round counts.")] = 3,
+    as_json: Json = False,
+) -> None:
+    """Sandboxed runs of `true` through the real services, beside HyperQueue's."""
+    from hypocaust_hil.studies.bench.jobs import run
+
+    _tidy_up_on_sigterm()
+    _show(run(instances, rounds), as_json)
 
 
 @command.command()

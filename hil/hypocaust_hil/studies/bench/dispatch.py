@@ -9,7 +9,6 @@ for each thread. So Dask also runs with that limit lifted, and its better rate c
 """
 
 import asyncio
-import itertools
 import logging
 import math
 import statistics
@@ -24,13 +23,9 @@ from hypocaust.base.errors import Failure
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.runner import Listener
 from hypocaust.core.agent.events import Exited, Fill, Halt, Launch, Pace
-from hypocaust.transport.mqtt import Broker, Link
-from hypocaust.wire.codec import encode
-from hypocaust.wire.heater import Pull, Throttle
-from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM
-from hypocaust_firmware.wire.topics import PULL, THROTTLE, heater_topic
+from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.studies.bench.dask_task import no_op
-from hypocaust_hil.studies.bench.services import NO_OP, Services, cpu_s, machine, spread
+from hypocaust_hil.studies.bench.services import NO_OP, Services, cpu_s, machine, spread, want_heat
 
 HEATERS = 16
 CORES = 64
@@ -61,7 +56,7 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         )
         theirs = services.enter_context(dask.Client(services.enter_context(cluster)))
         services.until(lambda: len(list(services.client.heaters())) == HEATERS, "the heaters")
-        _our_rate(services, min(instances, _WARM_UP))
+        services.rate(NO_OP, min(instances, _WARM_UP))
         default = theirs.run_on_scheduler(lambda dask_scheduler: dask_scheduler.WORKER_SATURATION)
         _their_rate(theirs, min(instances, _WARM_UP), default)
 
@@ -72,7 +67,7 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         }
         before_s = {name: cpu_s(id) for name, id in parts.items()}
         for _ in range(rounds):
-            our_rates.append(_our_rate(services, instances))
+            our_rates.append(services.rate(NO_OP, instances))
             their_rates["unqueued"].append(_their_rate(theirs, instances, math.inf))
             their_rates["default"].append(_their_rate(theirs, instances, default))
         cpu_us = {
@@ -96,17 +91,6 @@ def run(instances: int, rounds: int, samples: int) -> dict[str, Any]:
         "start_delay_ms": {name: spread(each) for name, each in delays_ms.items()},
         "cpu_us_per_instance": cpu_us,
     }
-
-
-def _our_rate(services: Services, count: int) -> float:
-    began_s = time.perf_counter()
-    job = services.client.submit(NO_OP, array=f"1-{count}", estimate_s=0.001)
-    results = services.client.results(job.id, wait=True)
-    completed = {result.index for result in results if result.state == "completed"}
-    took_s = time.perf_counter() - began_s
-    if len(completed) != count:
-        raise Failure(f"only {len(completed)} of {count} instances were completed")
-    return count / took_s
 
 
 def _their_rate(client: Any, count: int, saturation: float) -> float:
@@ -149,9 +133,8 @@ class _NoOps:
 async def _boards(broker: Broker, folder: Path) -> None:
     """Real agents, under controllers that always want all the heat they can get."""
     names = [f"h{number}" for number in range(HEATERS)]
-    link = Link(broker, "controllers")
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(link.run())
+        tasks.create_task(want_heat(broker, names, CORES))
         for name in names:
             options = AgentOptions(
                 heater=name,
@@ -161,18 +144,3 @@ async def _boards(broker: Broker, folder: Path) -> None:
                 hardware=False,
             )
             tasks.create_task(run_agent(options, _NoOps()))
-        for seq in itertools.count(1):
-            await asyncio.sleep(1 if seq < 10 else 5)
-            throttle = Throttle(1, seq, 120_000, [FULL_SPEED_PM])
-            pull = Pull(
-                *(1, seq, 120_000, "tank", 1, CORES, BACKGROUND, CORES),
-                energy_j=10**8,
-                heat_j_per_s=15,
-                capacity_j_per_k=2_500_000,
-                temp_mc=20_000,
-                target_mc=60_000,
-                up=1,
-            )
-            for name in names:
-                link.publish(heater_topic(name, THROTTLE), encode(throttle))
-                link.publish(heater_topic(name, PULL), encode(pull))

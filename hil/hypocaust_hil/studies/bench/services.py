@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import multiprocessing
 import os
 import resource
@@ -21,6 +22,11 @@ from hypocaust.app.lifetime import run_until_signal
 from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
 from hypocaust.client import Client
+from hypocaust.transport.mqtt import Broker, Link
+from hypocaust.wire.codec import encode
+from hypocaust.wire.heater import Pull, Throttle
+from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM
+from hypocaust_firmware.wire.topics import PULL, THROTTLE, heater_topic
 from hypocaust_hil.rig.mosquitto import Mosquitto
 
 T = TypeVar("T")
@@ -62,6 +68,17 @@ class Services(contextlib.ExitStack):
             time.sleep(0.1)
         return value
 
+    def rate(self, command: Sequence[str], count: int) -> float:
+        """Instances a second, from submission until the client holds every result."""
+        began_s = time.perf_counter()
+        job = self.client.submit(command, array=f"1-{count}", estimate_s=0.001)
+        results = self.client.results(job.id, wait=True)
+        completed = {result.index for result in results if result.state == "completed"}
+        took_s = time.perf_counter() - began_s
+        if len(completed) != count:
+            raise Failure(f"only {len(completed)} of {count} instances were completed")
+        return count / took_s
+
     def start_delay_ms(self, pause_s: float) -> float:
         """From submission to start, for a single instance that finds the queue empty."""
         time.sleep(pause_s)
@@ -84,6 +101,28 @@ class Services(contextlib.ExitStack):
         self.callback(self.serve.kill)
         access = self.until(home.access, "the coordinator to start")
         self.client = self.enter_context(Client(access.url, access.token))
+
+
+async def want_heat(broker: Broker, names: Sequence[str], cores: int) -> None:
+    """Stand in for controllers that always want all the heat they can get."""
+    link = Link(broker, "controllers")
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(link.run())
+        for seq in itertools.count(1):
+            await asyncio.sleep(1 if seq < 10 else 5)
+            throttle = Throttle(1, seq, 120_000, [FULL_SPEED_PM])
+            pull = Pull(
+                *(1, seq, 120_000, "tank", 1, cores, BACKGROUND, cores),
+                energy_j=10**8,
+                heat_j_per_s=15,
+                capacity_j_per_k=2_500_000,
+                temp_mc=20_000,
+                target_mc=60_000,
+                up=1,
+            )
+            for name in names:
+                link.publish(heater_topic(name, THROTTLE), encode(throttle))
+                link.publish(heater_topic(name, PULL), encode(pull))
 
 
 def cpu_s(process_id: int) -> float:
