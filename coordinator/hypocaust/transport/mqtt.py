@@ -35,6 +35,7 @@ _KEEPALIVE_S = 15
 _ANSWER_WITHIN_S = 10
 _BACKOFF_S = (0.2, 10.0)
 _STEADY_S = 5  # a connection that has lasted this long earns a quick retry
+_LOGIN_REFUSED = (134, 135)  # MQTT's codes for a bad user or password, and for no authority
 _EXAMPLE = "mqtt://user:password@host:1883, or mqtts:// for TLS"
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,7 @@ class _Connection:
         """`paho` has dialled, and the broker's answer is still to be read."""
         self.answers = 0  # the broker's yeses: to the login, then to each subscription
         self.problem = ""  # why it has ended
+        self.refused = False  # for its login
         self.changed = asyncio.Event()
         self._paho, self._deliver, self._loop = paho, deliver, asyncio.get_running_loop()
         if not isinstance(dialled := paho.socket(), socket.socket):
@@ -170,6 +172,7 @@ class _Connection:
     def _on_answer(self, reason: ReasonCode | None) -> None:
         if reason is not None and reason.is_failure:
             self.problem = f"the broker refused the connection: {reason}"
+            self.refused = reason.value in _LOGIN_REFUSED
         else:
             self.answers += 1
         self.changed.set()
@@ -190,8 +193,13 @@ class _Connection:
 class Link:
     """Subscribe and publish at any time; `run` keeps the connection up until it is cancelled."""
 
-    def __init__(self, broker: Broker, name: str, will: Message | None = None) -> None:
-        self.broker = broker
+    def __init__(
+        self, broker: Broker, name: str, will: Message | None = None, quiet: bool = False
+    ) -> None:
+        """A `quiet` one logs nothing of its coming and going, which its user then explains."""
+        self.broker, self._quiet = broker, quiet
+        self.failures = 0  # of connections, and of tries at one
+        self.refused = False  # the last of those was for its login
         self.up = asyncio.Event()  # set while connected and subscribed
         self.problem = "not connected yet"  # why it is down
         self.received = self.sent = self.dropped = 0
@@ -234,16 +242,17 @@ class Link:
             try:
                 await self._session()
             except OSError as error:
-                self.problem = str(error)
+                self.problem, self.failures = str(error), self.failures + 1
             if time.monotonic() - self._up_since_s > _STEADY_S:
                 backoff.reset()
                 told = ""
-            if self.problem != told:
+            if self.problem != told and not self._quiet:
                 told = self.problem
                 log.warning("no link to %s as %s: %s", self.broker, self.broker.username, told)
             await asyncio.sleep(backoff.next_s())
 
     async def _session(self) -> None:
+        self.refused = False
         connection = _Connection(await asyncio.to_thread(self._dial), self._deliver)
         try:
             await connection.answered(1)
@@ -251,13 +260,13 @@ class Link:
             await self._keep_subscribed(connection)
         finally:
             self.up.clear()
-            self._connection = None
+            self._connection, self.refused = None, connection.refused
             await connection.close()
 
     def _dial(self) -> Client:
         broker = self.broker
         paho = Client(CallbackAPIVersion.VERSION2, self._identifier, reconnect_on_failure=False)
-        paho.username_pw_set(broker.username, broker.password)
+        paho.username_pw_set(broker.username or None, broker.password or None)
         if will := self._will:
             paho.will_set(will.topic, will.payload, retain=will.retained)
         if context := broker.tls_context():
@@ -272,7 +281,9 @@ class Link:
                 subscribed += len(wanted)
                 await connection.subscribe(wanted)
             if not self.connected:
-                log.info("connected to %s", self.broker)
+                log.log(
+                    logging.DEBUG if self._quiet else logging.INFO, "connected to %s", self.broker
+                )
                 self.up.set()
                 self.problem, self._up_since_s = "", time.monotonic()
                 for callback in self._on_connect:

@@ -77,6 +77,8 @@ class Pull:
     usable_l: Annotated[int, bound("usable_l")] | None = None
     drawn_l: Counter | None = None
     hygiene_age_s: Counter | None = None
+    pc: bool = False  # it is `hypocaust heat`: no button, and a thermometer in place of probes
+    flat_out: bool = False  # it has long given all that it can, and is too small for its room
 
     @property
     def stamp(self) -> Stamp:
@@ -97,6 +99,7 @@ class Throttle:
     pause_ms: Period = 1_800_000
     off: Boards = 0  # these are to shut down, since their mains will be cut
     sleep_ms: Annotated[int, bound("sleep_ms")] = 0  # so is one left this long without a lease
+    fill_pm: Speed | None = None  # the filler's speed, where it is to be slower than its board's
 
     @property
     def stamp(self) -> Stamp:

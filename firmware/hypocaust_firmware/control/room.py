@@ -43,6 +43,7 @@ class Room(Control):
         super().__init__(config)
         self._full_w = config.boards * config.board_w
         self.holding_w = 0.4 * self._full_w  # the integral term
+        self.gain_w_per_k = config.capacity_j_per_k / _CLOSE_S
         self.lead_s_per_k = 3600.0
         self._power_w, self._lagged_w = -1e6, 0.0
         self._planned_ms = self._target_mc = self._early_mc = self._busy = 0
@@ -120,7 +121,7 @@ class Room(Control):
         config, full_w = self.config, self._full_w
         short_mk = view.target_mc - view.temp_mc
         demand.energy_j = max(0, short_mk) * config.capacity_j_per_k // 1000
-        push_w = short_mk / 1000 * config.capacity_j_per_k / _CLOSE_S
+        push_w = short_mk / 1000 * self.gain_w_per_k
         power_w = min(full_w, max(0, self.holding_w + push_w))
         if 0 < power_w < full_w and not view.alone:
             self.holding_w = min(full_w, max(0, self.holding_w + push_w * step_s / _INTEGRAL_S))

@@ -101,6 +101,7 @@ def in_words(summary: dict[str, Any]) -> str:
             ("{} missed peaks", comfort["missed_peaks"]),
             ("rooms {:.2f} K from target", comfort["room_error_k"]),
         ),
+        "Too small": ", ".join(f"{h['id']} runs flat out" for h in heaters if h.get("flat_out")),
         "Data moved": _parts(("{:,.1f} GB", summary["data_moved_gb"] or None)),
         "Cost": _parts(("{:,.2f}", summary.get("cost"))),
         "Violations": str(len(summary["violations"]) or "none"),

@@ -95,6 +95,8 @@ class Rigs(contextlib.ExitStack):
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     def __call__(self, config: Message, settings: Message, send: Send) -> Driver:
+        if config.get("pc"):
+            raise BadInput(f"{config['id']} is a PC, which runs no firmware; use `hypocaust sim`")
         if self._device and self.rigs:
             return CoreDriver(config, settings, send)
         control, files = config["control"], {}

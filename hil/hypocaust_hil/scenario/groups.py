@@ -48,8 +48,17 @@ class TankGroup(Heaters, TankTraits):
 
 
 class RoomGroup(Heaters, RoomTraits):
+    pc: bool = False  # heated as `hypocaust heat` does it, by its thermometer alone
     day_c: Celsius | None = None
     night_c: Celsius | None = None  # outside the hours in which it is occupied
+
+    @model_validator(mode="after")
+    def _can_be_a_pc(self) -> "RoomGroup":
+        if self.pc and not self.thermometer:
+            raise ValueError("a PC has no probes; give it a thermometer")
+        if self.pc and (fixed := sorted({"boards", "resistance_w"} & self.config.keys())):
+            raise ValueError(f"a PC is one board with no resistance; leave out {fixed[0]}")
+        return self
 
 
 class Varied(Section):

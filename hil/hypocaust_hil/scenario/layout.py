@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hypocaust.base.errors import BadInput
+from hypocaust.board.hosted.pc import PC_INSTALLATION, PC_SETTINGS
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.wire import settings as rules
 from hypocaust_firmware.wire.installation import LIMITS
@@ -97,6 +98,7 @@ def _plan(
             values["pins"] = {"resistance_meter": _METER_PIN}
     else:
         settings = _room_settings(group)
+        values |= PC_INSTALLATION if group.pc else {}
     untold = {"power_exponent": group.power_exponent} if group.power_exponent else {}
     hardware = Config(values | group.config | untold)
     told = values | group.config | group.believes
@@ -111,6 +113,8 @@ def _plan(
 
 def _room_settings(group: RoomGroup) -> dict[str, Any]:
     settings: dict[str, Any] = {"remote_probe": True} if group.thermometer else {}
+    if group.pc:
+        settings = dict(PC_SETTINGS)
     if group.day_c is not None:
         settings["target_mc"] = round(group.day_c * 1000)
     if group.night_c is not None:

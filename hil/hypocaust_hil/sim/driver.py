@@ -10,6 +10,7 @@ from random import Random
 from typing import Any, Protocol
 
 from hypocaust.base.errors import BadInput
+from hypocaust.board.hosted.pc import PcController
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import BUILT_IN, load_control
 from hypocaust_firmware.control.base import Control
@@ -87,12 +88,13 @@ class CoreDriver:
         self.send = send
         self.flash: dict[str, Message] = {"settings": {"revision": 0, "settings": settings}}
         self._control = find_control(self.config.control)
+        self._core = PcController if config.get("pc") else Controller
         self._rng = Random(self.config.id)
         self._linked = True
         self.controller: Controller
 
     def boot(self, unix_s: int | None) -> None:
-        self.controller = Controller(self.config, self._control(self.config), self, 0)
+        self.controller = self._core(self.config, self._control(self.config), self, 0)
         self.controller.readings.linked = self._linked
         if unix_s is not None:
             self.set_clock(0, unix_s)

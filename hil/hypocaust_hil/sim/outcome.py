@@ -47,6 +47,7 @@ def _usage_span_s(sim: Run, pending: int) -> float:
 
 def _describe(sim: Run, heater: SimHeater, span_s: float) -> dict[str, Any]:
     busy_s = sum(board.busy_ms for board in heater.boards) / 1000
+    pull = heater.last_pull
     return {
         "id": heater.id,
         "site": heater.site.name,
@@ -56,5 +57,5 @@ def _describe(sim: Run, heater: SimHeater, span_s: float) -> dict[str, Any]:
         "board_power_ons": heater.plant.board_power_ons,
         "board_cuts": heater.board_cuts,
         "hottest_c": float(sim.world.hottest_c[heater.index]) if heater.hardware.tank else None,
-        "faults": list(heater.last_pull.faults) if heater.last_pull else [],
-    }
+        "faults": list(pull.faults) if pull else [],
+    } | ({"flat_out": pull.flat_out} if pull and pull.pc else {})

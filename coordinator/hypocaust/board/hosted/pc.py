@@ -1,0 +1,138 @@
+"""The firmware's Controller, fitted to a PC. No I/O: `heat` and `sim` both drive it.
+
+What differs from a built heater is what a PC lacks. Its only air probe is a thermometer that
+reports on its own terms, as `probe` messages. No relay can switch it off. Its chips say how hard it
+works, and nothing about the room. And it is a guest, so its manners have the last word on speed.
+"""
+
+from typing import TYPE_CHECKING, Any, cast
+
+from hypocaust.board.hosted.last_reading import LastReading
+from hypocaust.board.hosted.manners import Manners
+from hypocaust.board.hosted.pc_room import PcRoom
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.control.base import Control, Demand, View
+from hypocaust_firmware.control.regulator import Regulator
+from hypocaust_firmware.control.room import Room
+from hypocaust_firmware.controller import Controller
+from hypocaust_firmware.loads import Loads
+from hypocaust_firmware.reporter import Reporter
+from hypocaust_firmware.safety.guard import Guard
+from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.wire import topics
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM
+from hypocaust_firmware.wire.installation import LIMITS
+
+if TYPE_CHECKING:
+    from hypocaust_firmware.ports import Ports
+
+Message = dict[str, Any]
+
+# What a PC is, as config.json would say it. Its chips guard themselves, and a hand on the
+# thermometer is no reason to latch: the room's ceiling has stopped the heat long before.
+PC_INSTALLATION = {
+    "kind": "room",
+    "pc": True,
+    "boards": 1,
+    "off_w": 0,
+    "power_exponent": 1,
+    "speed_min_pm": 30,
+    "speeds": 1000,
+    "board_sleep_ms": 0,
+    "resistance_w": 0,
+    "trip_mc": LIMITS["trip_mc"][1],
+    "sink_trip_mc": LIMITS["sink_trip_mc"][1],
+}
+PC_SETTINGS = {"window_detection": False}  # on coarse readings, a door looks like a window
+
+_SHORT_MK = 300
+_FLAT_OUT_MS = 2 * 3_600_000
+_GAINING_MK = 300
+
+
+class PcController(Controller):
+    def __init__(self, config: Config, control: Control, ports: "Ports", now_ms: int) -> None:
+        control = PcRoom(config) if type(control) is Room else control
+        super().__init__(config, control, ports, now_ms)
+        self.reading = LastReading()
+        self.flat_out = False  # for two hours it has given all that it may, and gained little
+        self._flat_since: tuple[int, int] | None = None  # and from which temperature
+        self.loads = _AlwaysOn(config, now_ms)
+        self.guard.physics = cast(Any, _NoVerdicts())
+        self.guard.reset()  # starting again is a PC's button
+        self.regulator = self.guest = _GuestRegulator(config, control, self.guard)
+        self.regulator.recall(ports.load("learned") or {})
+        self.reporter = Reporter(self, cast("Ports", self), now_ms)  # of ports, it only sends
+
+    def hear(self, now_ms: int, leaf: str, message: Message) -> None:
+        if leaf == topics.PROBE:
+            self.reading.take(now_ms, message["temp_mc"])
+        else:
+            super().hear(now_ms, leaf, message)
+
+    def tick(self, now_ms: int) -> None:
+        self.readings.main_mc = self.reading.believed_mc(now_ms)
+        super().tick(now_ms)
+        view = self.view
+        short = not self.guard.stopped and view.temp_mc <= view.target_mc - _SHORT_MK
+        if not short or self.guest.wanted_pm < FULL_SPEED_PM:
+            self._flat_since, self.flat_out = None, False
+        elif self._flat_since is None or view.temp_mc >= self._flat_since[1] + _GAINING_MK:
+            self._flat_since = now_ms, view.temp_mc
+        elif now_ms - self._flat_since[0] >= _FLAT_OUT_MS:
+            self.flat_out = True
+
+    def send(self, leaf: str, message: Message) -> None:
+        if leaf == topics.THROTTLE:
+            message |= {"filler": True, "fill_pm": self.guest.fill_pm}
+        elif leaf == topics.PULL:
+            message |= {"pc": True, "flat_out": self.flat_out}
+        self._ports.send(leaf, message)
+
+
+class _GuestRegulator(Regulator):
+    """After every other rule: its manners limit the heat, and jobs get it before the program."""
+
+    def __init__(self, config: Config, control: Control, guard: Guard) -> None:
+        super().__init__(config, control, guard)
+        self.manners = Manners(config)
+        self.fills = True  # there is a program, or the built-in load was asked for
+        self.pause_ms: int | None = None  # instead of the control's, where work cannot move
+        self.wanted_pm = self.fill_pm = 0
+
+    def step(self, view: View, demand: Demand) -> None:
+        super().step(view, demand)
+        cores, busy = self.config.cores, min(view.busy, self.config.cores)
+        self.wanted_pm = demand.speed_pm[0]
+        speed_pm = self.manners.allow(view.now_ms, self.wanted_pm, view.sink_mc, view.boards_w)
+        jobs_pm = min(FULL_SPEED_PM, speed_pm * cores // busy) if busy else speed_pm
+        self.fill_pm = (speed_pm * cores - jobs_pm * busy) // max(1, cores - busy)
+        demand.speed_pm = [jobs_pm]
+        demand.fill *= self.fills and 2 * self.fill_pm >= self.config.speed_min_pm
+        demand.pause_ms = self.pause_ms or demand.pause_ms
+        if not speed_pm:
+            demand.pause()
+
+
+class _AlwaysOn(Loads):
+    """Its one board is the machine that it runs on."""
+
+    def __init__(self, config: Config, now_ms: int) -> None:
+        super().__init__(config, now_ms)
+        super().power(now_ms, config.all_boards)
+
+    def wanted(self, *_: object) -> int:
+        return self.powered
+
+    def power(self, *_: object) -> None:
+        """There is no relay."""
+
+
+class _NoVerdicts(Physics):
+    """An idle chip is far warmer than the air: it can neither check nor replace a thermometer."""
+
+    def review(self, *_: object) -> None:
+        """The guard's own trips remain."""
+
+    def forget(self) -> None:
+        """There is no evidence to forget."""
