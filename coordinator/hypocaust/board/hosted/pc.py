@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hypocaust.board.hosted.last_reading import LastReading
 from hypocaust.board.hosted.manners import Manners
 from hypocaust.board.hosted.pc_room import PcRoom
+from hypocaust_firmware.board_power import BoardPower
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.control.regulator import Regulator
@@ -57,7 +58,7 @@ class PcController(Controller):
         self.reading = LastReading()
         self.flat_out = False  # for two hours it has given all that it may, and gained little
         self._flat_since: tuple[int, int] | None = None  # and from which temperature
-        self.loads = _AlwaysOn(config, now_ms)
+        self.board_power = _AlwaysOn(config, self.loads, now_ms)
         self.guard.physics = cast(Any, _NoVerdicts())
         self.guard.reset()  # starting again is a PC's button
         self.regulator = self.guest = _GuestRegulator(config, control, self.guard)
@@ -114,17 +115,17 @@ class _GuestRegulator(Regulator):
             demand.pause()
 
 
-class _AlwaysOn(Loads):
+class _AlwaysOn(BoardPower):
     """Its one board is the machine that it runs on."""
 
-    def __init__(self, config: Config, now_ms: int) -> None:
-        super().__init__(config, now_ms)
-        super().power(now_ms, config.all_boards)
+    def __init__(self, config: Config, loads: Loads, now_ms: int) -> None:
+        super().__init__(config, loads, now_ms)
+        loads.power(now_ms, config.all_boards)
 
     def wanted(self, *_: object) -> int:
-        return self.powered
+        return self._loads.powered
 
-    def power(self, *_: object) -> None:
+    def switched(self, *_: object) -> None:
         """There is no relay."""
 
 
