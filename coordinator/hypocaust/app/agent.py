@@ -2,12 +2,14 @@
 
 import logging
 import ssl
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.board.board import Board
 from hypocaust.board.input_cache import InputCache
+from hypocaust.board.lasting import Guest
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.runner import Runner
 from hypocaust.board.sandbox import Sandbox
@@ -22,13 +24,19 @@ from hypocaust.transport.mqtt import Broker, Link
 log = logging.getLogger(__name__)
 
 
-async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None:
+async def run_agent(
+    options: AgentOptions,
+    runner: Runner | None = None,
+    guest: Guest | None = None,
+    linking: Callable[[Broker, str], Link] = Link,
+) -> None:
     """Run an agent until it is cancelled, and then hand its work back.
 
-    With `power_off`, it returns when the computer should shut down.
+    With `power_off`, it returns when the computer should shut down. A `guest` may lack a
+    sandbox, since its controller then takes no jobs.
     """
     broker, site = _addresses(options)
-    link = Link(broker, f"{options.heater}.{options.board}")
+    link = linking(broker, f"{options.heater}.{options.board}")
     config = BoardConfig(
         options.board,
         options.cores,
@@ -36,17 +44,17 @@ async def run_agent(options: AgentOptions, runner: Runner | None = None) -> None
         options.memory_mb,
         PowerModel(options.idle_w, options.core_w, options.power_exponent),
         network=options.network,
-        filler=bool(options.filler),
+        filler=bool(options.filler or guest),
         sleep_ms=round(1000 * options.sleep_s),
     )
     if runner is None:
-        _check_board(options)
+        _check_board(options, needs_sandbox=guest is None)
     with ExitStack() as stack:
         try:
             options.state.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The spool's lock comes first: a Board clears what the last agent left in the folder.
             spool = stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
-            runner = runner or _board(options, link, site)
+            runner = runner or _board(options, link, site, guest)
         except OSError as error:
             raise BadInput(
                 f"cannot keep state in {options.state}: {error.strerror}; choose another --folder"
@@ -76,9 +84,9 @@ def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:
     return Broker.parse(url, None if only_for_site else options.ca), site
 
 
-def _check_board(options: AgentOptions) -> None:
+def _check_board(options: AgentOptions, needs_sandbox: bool) -> None:
     sandbox = Sandbox.of(options)
-    if sandbox.enabled and (problem := sandbox.problem()):
+    if needs_sandbox and sandbox.enabled and (problem := sandbox.problem()):
         raise Failure(
             f"jobs cannot be sandboxed: {problem}. Install bubblewrap and allow unprivileged user "
             "namespaces, or pass --no-sandbox to let jobs do all that this user can"
@@ -90,10 +98,10 @@ def _check_board(options: AgentOptions) -> None:
         raise BadInput(f"heat_line: there is no {options.heat_line}; export the GPIO pin first")
 
 
-def _board(options: AgentOptions, link: Link, site: str | None) -> Board:
+def _board(options: AgentOptions, link: Link, site: str | None, guest: Guest | None) -> Board:
     key = BoardKey(link, options.heater, options.board)
     cache = InputCache(options.state / "inputs", options.cache_mb << 20, site, key, options.ca)
-    board = Board(options, cache)
+    board = Board(options, cache, guest)
     level = logging.INFO if options.sandbox else logging.WARNING
     log.log(level, "board %d of %s: %s", options.board, options.heater, board)
     return board

@@ -12,9 +12,10 @@ from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
 from hypocaust.board.filler import Filler
-from hypocaust.board.gauge import Gauge, User
+from hypocaust.board.gauge import Counted, Gauge, User
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.instruments import line_is_high
+from hypocaust.board.lasting import Guest, sandboxed_filler
 from hypocaust.board.options import AgentOptions, usable_cpus
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.pinning import Allocation, Pinning
@@ -43,8 +44,10 @@ class _Slot:
 
 
 class Board:
-    def __init__(self, options: AgentOptions, cache: InputCache) -> None:
-        self._options, self._cache = options, cache
+    def __init__(
+        self, options: AgentOptions, cache: InputCache, guest: Guest | None = None
+    ) -> None:
+        self._options, self._cache, self._guest = options, cache, guest
         self.outbox = Outbox(options.state / "outbox", cache)
         self._terms = Terms(
             Sandbox.of(options),
@@ -62,7 +65,11 @@ class Board:
         self._cpufreq = Cpufreq(options.sysfs, self._pinning.cpus)
         self._gauge = Gauge(options) if options.hardware else None
         self._work = options.state / "running-attempts"  # emptied at every start
-        self._wardens = Wardens(cgroups.claim_delegated())
+        self._wardens = Wardens(cgroups.claim_delegated(), idle=bool(guest and guest.idle))
+        self._lasting = guest.program if guest else None
+        if options.filler and options.filler_lasts:
+            walls, root = self._terms.sandbox, options.state / "filler"
+            self._lasting = sandboxed_filler(options.filler, options.filler_network, walls, root)
         self._numbers = itertools.count()
         self._slots: dict[AttemptId, _Slot] = {}
         self._fillers: dict[int, Filler] = {}
@@ -88,6 +95,9 @@ class Board:
         self._listener = listener
         work = self._terms.disk.watch(), self.outbox.run(listener), self._wardens.run()
         chores = list(map(asyncio.create_task, work))
+        if self._lasting:
+            cpus = self._pinning.cpus
+            self._spawn(self._lasting.run(cpus, self._wardens, lambda: self.fill(self._fill)))
         try:
             self._book()
             for beat in itertools.count(1):
@@ -105,6 +115,8 @@ class Board:
                     listener.handle(self._gauge.measured())
         finally:
             self.fill(e.Fill(0, 0, False))
+            if self._lasting:
+                self._lasting.stop()
             for id in self._slots:
                 self.halt(e.Halt(id, 0))
             for chore in chores:
@@ -146,6 +158,12 @@ class Board:
         taken = {core for slot in self._slots.values() for core in slot.allocation.cores}
         # A core that runs an attempt comes last: the line asks for heat while attempts are paused.
         cores = sorted(range(options.cores), key=taken.__contains__)[: fill.cores]
+        if self._guest:  # nothing stands in for its owner's program
+            cores = []
+        elif self._lasting:
+            if fill.cores and not fill.command:
+                self._lasting.dismiss()
+            cores, command = [] if fill.command and not self._lasting.resting else cores, ()
         for core, filler in list(self._fillers.items()):
             if core not in cores or filler.command != command:
                 self._fillers.pop(core).stop()
@@ -171,14 +189,24 @@ class Board:
             self._cache.trim()
 
     def _apply_speeds(self) -> None:
-        paced: list[tuple[ProcessTree | Filler, int]]
+        paced: list[tuple[Counted, int]]
         paced = [(slot.execution.tree, slot.speed_pm) for slot in self._slots.values()]
         paced += [(filler, self._fill.speed_pm) for filler in self._fillers.values()]
-        if fastest_pm := max((speed_pm for _, speed_pm in paced), default=0):
+        if self._lasting:
+            paced.append((self._lasting, self._lasting_pm()))
+        fastest_pm = max((speed_pm for _, speed_pm in paced), default=0)
+        if self._guest and (self._guest.owner_present or not fastest_pm):
+            fastest_pm = FULL_SPEED_PM
+        if fastest_pm:
             self._clock_pm = self._cpufreq.limit(fastest_pm)
         self._sample()
         for tree, speed_pm in paced:
             tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // self._clock_pm))
+
+    def _lasting_pm(self) -> int:
+        """It is slowed as a whole, to the share of the cores that attempts leave."""
+        fill = self._fill
+        return fill.speed_pm * fill.cores // self._options.cores if fill.command else 0
 
     def _stream(self) -> None:
         for id, slot in self._slots.items():
@@ -199,8 +227,11 @@ class Board:
 
     def _sample(self) -> None:
         if self._gauge:
-            trees: dict[User, ProcessTree | Filler] = {f: f for f in self._fillers.values()}
+            trees: dict[User, Counted] = {f: f for f in self._fillers.values()}
             on_cores = set(trees)
+            if self._lasting:
+                trees[self._lasting] = self._lasting
+                on_cores |= {self._lasting} if self._lasting_pm() else set()
             for id, slot in self._slots.items():
                 trees[id] = slot.execution.tree
                 if slot.speed_pm and not slot.moving:

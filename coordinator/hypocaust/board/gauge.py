@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from hypocaust.board.filler import Filler
 from hypocaust.board.instruments import find_wattmeter
+from hypocaust.board.lasting import LastingFiller
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.shares import Shares
@@ -12,7 +13,8 @@ from hypocaust.core.agent import events as e
 from hypocaust.wire.work import AttemptId, Source
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
-User = AttemptId | Filler
+User = AttemptId | Filler | LastingFiller
+Counted = ProcessTree | Filler | LastingFiller
 
 
 class Gauge:
@@ -24,16 +26,14 @@ class Gauge:
         self.source: Source = self._wattmeter.source if self._wattmeter else "model"
         self._sampled_s = self._averaged_s = time.monotonic()
         self._shares: Shares[User] = Shares(self._sampled_s)
-        self._trees: dict[User, ProcessTree | Filler] = {}
+        self._trees: dict[User, Counted] = {}
         self._on_cores: set[User] = set()
         self._clock_pm = FULL_SPEED_PM
         self._drawn_j = 0.0
         if self._wattmeter:
             self._wattmeter.read_j(self._sampled_s)
 
-    def sample(
-        self, trees: Mapping[User, ProcessTree | Filler], on_cores: set[User], clock_pm: int
-    ) -> None:
+    def sample(self, trees: Mapping[User, Counted], on_cores: set[User], clock_pm: int) -> None:
         """Close the time since the last sample, and take note of how things stand from now on.
 
         Call it at every change, and often in between. `on_cores` leaves out the paused, and those
@@ -63,7 +63,7 @@ class Gauge:
         for user, joules in self._shares.take().items():
             if user is None:
                 used.idle_j += joules
-            elif isinstance(user, Filler):
+            elif isinstance(user, Filler | LastingFiller):
                 used.filler_j += joules
             else:
                 used.attempts_j[user] = joules

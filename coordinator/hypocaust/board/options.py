@@ -85,6 +85,9 @@ class AgentOptions(Options):
     cache_mb: int = Field(4096, ge=0, le=2**24, description="Inputs kept for later attempts.")
 
     filler: tuple[str, ...] = Field((), description="A command to run for heat without jobs.")
+    filler_lasts: bool = Field(
+        False, description="Run one copy of it, in a folder that lasts, and pause it when unwanted."
+    )
     filler_network: bool = Field(False, description="Let that command use the network.")
     heat_line: Path | None = Field(None, description="The heat-enable line's GPIO `value` file.")
 

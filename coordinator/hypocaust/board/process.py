@@ -45,16 +45,22 @@ class ProcessTree:
     """Starts paused. Call `pace` at least every few seconds, or the warden pauses it again.
 
     It is pinned to `cpus`, if there are any. Without `wardens` it starts one of its own.
+    A `lasting` one may have any number of processes, and `terminate` ends them all.
     """
 
     def __init__(
-        self, cpus: Sequence[int] = (), memory_mb: int | None = None, wardens: Wardens | None = None
+        self,
+        cpus: Sequence[int] = (),
+        memory_mb: int | None = None,
+        wardens: Wardens | None = None,
+        lasting: bool = False,
     ) -> None:
         self.cpu_ms = 0
         self.memory_mb = 0  # in use now, with shared pages counted once
         self.counted_s: float | None = None  # when cpu_ms was true; None unless the command runs
         self._cpus, self._limit_mb = list(cpus), memory_mb or 0
         self._wardens = wardens or Wardens(keep_s=0)
+        self._lasting = lasting
         self._line: socket.socket | None = None
         self._paced: tuple[int, float] | None = None  # the duty that was last sent, and when
         self._duty_pm = 0
@@ -129,6 +135,8 @@ class ProcessTree:
             "cpus": self._cpus,
             "memory_bytes": self._limit_mb << 20,
             "group": warden.group,
+            "idle": self._wardens.idle,
+            "lasting": self._lasting,
         }
         return json.dumps(order).encode() + b"\n"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
-_NICENESS = 10
+_NICENESS, _NICEST = 10, 19
 _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 Order = dict[str, Any]  # as ProcessTree sends it
@@ -83,3 +83,10 @@ def _settle(pid: int, order: Order, adopt: Callable[[int], None]) -> None:
     if order["cpus"]:
         os.sched_setaffinity(pid, order["cpus"])
         os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+    if order["idle"]:
+        os.setpriority(os.PRIO_PROCESS, pid, _NICEST)
+        with suppress(OSError):  # which gives it the idle class for the disk too
+            os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
+        # Desktops share the CPU between sessions first, and only then by priority.
+        with suppress(OSError), open(f"/proc/{pid}/autogroup", "wb", buffering=0) as file:
+            file.write(b"%d" % _NICEST)

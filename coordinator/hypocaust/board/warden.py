@@ -3,6 +3,7 @@
 As a subreaper it inherits every orphan, so forking and `setsid` escape nothing. It slows the tree
 by stopping and continuing it, and kills it when its line to the agent closes, which the kernel
 does even for an agent that got SIGKILL. If the agent only falls silent, the tree is paused.
+A `lasting` command is first given SIGTERM and a few seconds, to save its state.
 
 Starting Python costs far more than starting a sandbox, so a warden whose tree has gone takes the
 next command. For each, its standard input brings three descriptors: a line, stdout and stderr.
@@ -30,6 +31,8 @@ SILENCE_S = 5.0
 _REST_WITHIN_S = 3.0
 _REPORT_EVERY_S = 0.09  # at every period, so that short jobs' energy can be told apart
 _COLLAPSE_S = 0.05  # a sandbox whose command has ended falls in by itself
+GRACE_S = 20  # for a lasting command that is asked to end: BOINC gives its own tasks 15
+_ORPHAN_GRACE_S = 3  # for one whose agent has gone
 _PR_SET_CHILD_SUBREAPER = 36
 # bubblewrap and its init stand above the command. The init stays because a command that was PID 1
 # itself would ignore SIGTERM; the warden inherits and reaps it, so no CPU time goes missing.
@@ -82,7 +85,11 @@ class Watch:
                 self._reap()
         finally:
             status = self._status
-            self._destroy()
+            try:
+                if self._order.get("lasting"):
+                    self._see_off()
+            finally:
+                self._destroy()
         words = [self._cpu(), f"wrote {_written_bytes() - written_bytes}", self._start_failure()]
         if self._excess:
             status = 128 + signal.SIGKILL
@@ -103,6 +110,7 @@ class Watch:
             match line.decode().split():
                 case ["term"]:
                     self._term_wanted = True
+                    self._ending |= self._order["lasting"]
                 case ["duty", duty_pm]:
                     self._duty = int(duty_pm) / 1000
                 case ["still", question]:
@@ -137,7 +145,7 @@ class Watch:
         wait_s = self._pace(now_s, duty)
         limit_bytes = self._order["memory_bytes"]
         used_bytes = self._tree.memory_bytes(limit_bytes)
-        if len(self._tree.members) > PROCESSES_MAX:
+        if len(self._tree.members) > PROCESSES_MAX and not self._order["lasting"]:
             self._excess = "processes"
         elif 0 < limit_bytes < used_bytes:
             self._excess = f"memory {used_bytes}"
@@ -199,13 +207,29 @@ class Watch:
             try:
                 pid, status, usage = os.wait4(-1, os.WNOHANG)
             except ChildProcessError:
+                self._ending |= self._status is not None
                 return False
             if not pid:
                 return True
             self._reaped_s += usage.ru_utime + usage.ru_stime
             if pid == self._child:
                 code = os.waitstatus_to_exitcode(status)
-                self._status, self._ending = code if code >= 0 else 128 - code, True
+                self._status = code if code >= 0 else 128 - code
+                # A lasting command that exits well may only have put itself in the background.
+                self._ending |= bool(code) or not self._order["lasting"]
+
+    def _see_off(self) -> None:
+        """A lasting command has state to save: all of it gets SIGTERM, and a little time."""
+        if not self._reap():
+            return
+        give_up_s = time.monotonic() + (GRACE_S if self._term_wanted else _ORPHAN_GRACE_S)
+        self._tree.scan()
+        depths = range(_SANDBOX_DEPTH if self._order["walls"] else 0)
+        walls = [pid for depth in depths for pid in self._tree.at_depth(depth, self._child)]
+        send([pid for pid in self._tree.members if pid not in walls], signal.SIGTERM)
+        self._tree.resume()
+        while self._reap() and (left_s := give_up_s - time.monotonic()) > 0:
+            self._signals.wait(left_s)
 
     def _destroy(self) -> None:
         if self._status is not None and self._order["walls"]:

@@ -47,10 +47,15 @@ class Warden:
 
 
 class Wardens:
-    """With a `delegated` control group, each job gets a group of its own in it."""
+    """With a `delegated` control group, each job gets a group of its own in it.
 
-    def __init__(self, delegated: str | None = None, keep_s: float = _KEEP_S) -> None:
-        self.delegated, self._keep_s = delegated, keep_s
+    With `idle`, commands get only the CPU time that nothing else wants.
+    """
+
+    def __init__(
+        self, delegated: str | None = None, keep_s: float = _KEEP_S, idle: bool = False
+    ) -> None:
+        self.delegated, self._keep_s, self.idle = delegated, keep_s, idle
         self._idle: list[Warden] = []  # the longest idle first
 
     def engage(self, *descriptors: int) -> Warden:
