@@ -61,7 +61,7 @@ class TankRules(Rules):
         if hygiene.forced:
             self.least_mc = max(self.least_mc, hygiene.aim_mc - HYSTERESIS_MK)
         guard.roof_mc = max(target_mc, self.config.ceiling_mc, settings["hygiene_mc"])
-        guard.supplied = not settings["cheap_hours"] or view.cheap_s > 0 or not view.local_s
+        guard.supplied = not settings["cheap_hours"] or (view.cheap_s > 0 if view.local_s else None)
         return target_mc
 
     def prepare(self, view: View) -> None:
@@ -92,7 +92,9 @@ class TankRules(Rules):
         if hottest_mc < coldest_mc:
             hottest_mc, coldest_mc = coldest_mc, hottest_mc
         limit_mc, insisting = view.target_mc + _OVER_MK, self.insisting
-        if insisting and not high and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
+        # An upper probe's lead is taken for an offset only if the element reaches the lower one.
+        level = self.guard.physics.element > 0 or hottest_mc == view.temp_mc
+        if insisting and level and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
             limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
             self._stopped, self._risen_mc = False, 0

@@ -32,7 +32,7 @@ class Guard:
         self._second = self.upper if config.tank else self.sink
         self._second_expected = config.second_probe
         self.roof_mc = config.trip_mc  # the hottest that the settings ask a tank to be
-        self.supplied = True  # false outside the household's cheap hours, if it has any
+        self.supplied: bool | None = True  # false outside any cheap hours; None with no clock
         self.faults: tuple[str, ...] = ()
         self.stopped = True
         self.derated = False  # the heat sink is near its trip, so all heat is held back

@@ -47,7 +47,7 @@ class RoomPhysics(Physics):
         self._cold_ms = self._hot_ms = self._inverted_ms = 0
         self.welded = self.isolate = False
 
-    def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
+    def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
         air, sink = self._air, self._sink
         now_pm = (self.boards_j + self.drawn_j) * 1_000_000 // (self._full_w * span_ms)
         self._power_pm += (now_pm - self._power_pm) * span_ms // (_SINK_LAG_MS + span_ms // 2)

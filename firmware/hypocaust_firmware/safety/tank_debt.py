@@ -21,6 +21,8 @@ _BOARDS_UK = 10 * _K
 _CREDIT_UK = 4 * _K
 _COOL_MC = 30_000
 _RETRY_UK = _K
+_TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
+_TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
 _AHEAD_MK = 5000
 _DRAW_MK = 2000
@@ -33,7 +35,7 @@ class Debt:
         self._config = config
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._owing = 0
-        self._ahead_mk = 0
+        self._ahead_mk = self._try_uk = 0
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._gauged = 0
@@ -46,14 +48,14 @@ class Debt:
         lower: ProbeWatch,
         upper: ProbeWatch | None,
         seen: bool,
-        sparing: bool,
+        supplied: bool | None,
     ) -> None:
         """`upper` is a probe over the element, and `seen` says that the lower one is over it too.
 
-        `sparing` says that the element may have no supply now, so its allowance is kept for
-        when it has.
+        Unless the element is `supplied`, its allowance is kept for when it is. None says that the
+        hour is not known, so the allowance is spent in tries.
         """
-        per_k = self._config.capacity_j_per_k
+        per_k, sparing = self._config.capacity_j_per_k, not supplied
         if heat.owing != self._owing:  # from before a power cut, which must not wipe the slate
             self._element_uk = (heat.owing & 1) * self._allowance_uk()
             self._boards_uk = (heat.owing >> 1) * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
@@ -90,7 +92,10 @@ class Debt:
         elif self.rested_ms >= (LAG_MS << 2 * self._retries) * (3 - 2 * settled):
             self._retries = min(2, self._retries + 1)
         allowed_uk = self._allowance_uk()
-        allowed_uk = 2 * _RETRY_UK if sparing else allowed_uk - _RETRY_UK * (2 - self._retries)
+        if debt_uk + _TRY_UK < self._try_uk or (supplied is None and self.rested_ms >= _TRY_MS):
+            self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
+        spared_uk = max(_TRY_UK, self._try_uk)
+        allowed_uk -= max(0, allowed_uk - spared_uk) if sparing else _RETRY_UK * (2 - self._retries)
         allowed_uk -= self._boards_uk // 3 * (heat.element >= 0) + _RETRY_UK // 2 * (
             self.rested_ms > 0
         )
@@ -119,13 +124,15 @@ class Debt:
         """Write off all but the latest heat when the probe shows that it has been in the water.
 
         A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
-        plunges once, so the rest of that plunge shows nothing. A second or a long one is a draw.
+        plunges once, so the rest of that plunge shows nothing. A second one is a draw, and so is
+        a fall of 2 K beyond the 1 K an hour by which the air may drift.
         """
         mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
         self._ahead_mk = max(0, min(_AHEAD_MK, upper.lead_mk), self._ahead_mk - span_ms // 120)
         if not self._plunging_ms:
-            self._needed_mk = 0 if mc >= WARM_MC else _DRAW_MK
+            drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
+            self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
         self._needed_mk -= fall_mk
         if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, latest_uk), 0
@@ -146,7 +153,9 @@ class Debt:
         self._rise_mk += upper.moved_mk
         self._heat_uk += drawn_uk
         if self._heat_uk >= 2 * _K:
-            self._gauged = min(_GAUGES_KEPT, self._gauged + 1)
-            gain_pm = self._rise_mk * 1_200_000 // self._heat_uk  # with a fifth to spare
-            self._gain_pm += (max(_GAIN_MIN_PM, gain_pm) - self._gain_pm) // self._gauged
+            self._gauged += 1
+            gain_pm = self._rise_mk * 1_150_000 // self._heat_uk  # with some to spare
+            # Cold water in the way makes a rise too small, and nothing makes it too large.
+            fading_pm = self._gain_pm + (gain_pm - self._gain_pm) // _GAUGES_KEPT
+            self._gain_pm = max(_GAIN_MIN_PM, gain_pm, fading_pm)
             self._rise_mk = self._heat_uk = 0

@@ -46,8 +46,8 @@ class TankPhysics(Physics):
         self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
         self._open = False  # the element gives no heat to water that is hot
 
-    def review(self, span_ms: int, roof_mc: int, supplied: bool) -> None:
-        """Judge a span. `supplied` is false outside the household's cheap hours."""
+    def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
+        """Judge a span. `supplied` is false outside any cheap hours, and None with no clock."""
         config, lower, upper, debt = self._config, self._lower, self._upper, self._debt
         driven_uk = self.driven_j * _K // config.capacity_j_per_k
         self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
@@ -60,8 +60,10 @@ class TankPhysics(Physics):
         top = lower if (lower.trusted_mc or 0) > (upper.trusted_mc or 0) else upper
         top_mc = top.trusted_mc or 0
         self._limit(span_ms, roof_mc, top, driven_uk)
-        sparing = not (supplied or self._by_day)
-        debt.review(span_ms, self, lower, upper if watched else None, seen, sparing)
+        debt.review(
+            span_ms, self, lower, upper if watched else None, seen, self._by_day or supplied
+        )
+        supplied = supplied is not False
         self.hold_element |= debt.rested_ms > 0
         self.hold_boards |= debt.paused_ms > 0
         self.cut_boards |= debt.paused_ms > 2 * REST_MS  # their work has moved by now
@@ -83,7 +85,8 @@ class TankPhysics(Physics):
                 self._by_day, self.off_peak = False, True
         elif not self._owed_uk:
             self.no_heat = False
-            self._by_day_ms = (self._by_day_ms + span_ms * (self.drawn_j > 0)) * (not supplied)
+            answered = self.drawn_j > 0 and (self.metered or upper.lead_mk + lower.lead_mk > 0)
+            self._by_day_ms = (self._by_day_ms + span_ms * answered) * (not supplied)
             if self._by_day_ms >= REST_MS:
                 self._by_day, self.off_peak = True, False
         self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)

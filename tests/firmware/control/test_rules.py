@@ -211,3 +211,9 @@ def test_a_hold_made_before_the_clock_is_set_still_counts_afterwards():
     home.controller.set_clock(home.now_ms, home.unix_s)
     home.run(600)
     assert home.pull["hygiene_age_s"] < HOUR and not home.pull["faults"]
+
+
+def test_a_boost_does_not_chase_a_lower_probe_that_the_element_cannot_reach():
+    home = Home("tank", traits={"element_height": 0.3, "start_c": 59}, resistance_w=3000, core_w=1)
+    home.set(boost_until_s=home.unix_s + HOUR)
+    assert 60 < max(home.run(HOUR, lambda: home.plant.hottest_c()[0])) < 60.8

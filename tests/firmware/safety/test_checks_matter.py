@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 import itertools
 import subprocess
 import sys
@@ -11,9 +12,10 @@ from pathlib import Path
 import pytest
 
 import hypocaust_firmware.safety
+from tests.support import ROOT, guarded
 
 SAFETY = Path(hypocaust_firmware.safety.__file__).parent
-TESTS = Path(__file__).with_name("test_guard.py")
+TESTS = sorted(set(Path(__file__).parent.glob("test_*.py")) - {Path(__file__)})
 IN_IMPORT_ORDER = (
     "probe_watch",
     "sample",
@@ -46,15 +48,23 @@ def removals(tree):
             yield name, compile(ast.fix_missing_locations(mutant), "mutant", "exec")
 
 
-def passes(codes, tests):
+@functools.cache
+def compiled(path):
+    return compile(Path(path).read_text(), path, "exec")
+
+
+def passes(codes):
+    modules = {f"hypocaust_firmware.safety.{name}": code for name, code in codes.items()}
+    modules[guarded.__name__] = compiled(guarded.__file__)
     with pytest.MonkeyPatch.context() as patch:
         try:
-            for name, code in codes.items():
-                module = types.ModuleType(f"hypocaust_firmware.safety.{name}")
-                patch.setitem(sys.modules, module.__name__, module)
-                exec(code, vars(module))
+            for name, code in modules.items():
+                patch.setitem(sys.modules, name, types.ModuleType(name))
+                exec(code, vars(sys.modules[name]))
             found = {}
-            exec(tests, found)
+            for path in TESTS:
+                exec(compiled(path), names := {})
+                found |= names
             # Mutants that are neighbours tend to fail the same test, so that one goes first.
             for name in sorted(found, key=lambda name: -LAST_FAILED.get(name, 0)):
                 if name.startswith("test_"):
@@ -71,18 +81,19 @@ def test_removing_any_check_fails_a_test(name):
     assert {path.stem for path in SAFETY.glob("[!_]*.py")} == set(IN_IMPORT_ORDER)
     trees = {each: ast.parse((SAFETY / f"{each}.py").read_text()) for each in IN_IMPORT_ORDER}
     whole = {each: compile(tree, each, "exec") for each, tree in trees.items()}
-    tests = compile(TESTS.read_text(), TESTS.name, "exec")
-    assert passes(whole, tests)
+    assert passes(whole)
     mutants = list(removals(trees[name]))
     assert mutants
-    assert [what for what, code in mutants if passes(whole | {name: code}, tests)] == []
+    assert [what for what, code in mutants if passes(whole | {name: code})] == []
 
 
 def test_every_branch_is_taken(tmp_path):
     runner = tmp_path / "runner.py"
     runner.write_text(
-        f"import runpy\nfor name, test in runpy.run_path({str(TESTS)!r}).items():\n"
-        "    if name.startswith('test_'):\n        test()\n"
+        f"import runpy, sys\nsys.path.append({str(ROOT)!r})\n"
+        f"for path in {list(map(str, TESTS))!r}:\n"
+        "    for name, test in runpy.run_path(path).items():\n"
+        "        if name.startswith('test_'):\n            test()\n"
     )
     coverage = [sys.executable, "-m", "coverage"]
     subprocess.run(

@@ -1,0 +1,190 @@
+"""A room, by its air and its heat sink. This also runs against mutants, so it uses no fixtures."""
+
+from hypocaust_firmware.safety.sample import Sample
+from tests.support.guarded import HOUR, OFF, noisy, rising, room, swinging, then
+
+
+def test_a_room_that_has_settled_is_no_fault_and_rests_once_a_day_to_prove_it():
+    heater = room()
+    assert heater.first_pause(25 * HOUR, 18_000, 58_000, 500) == 1445
+    assert heater.first_pause(30, then(10, 18_000, 17_938), rising(58_000, -500)) == 14
+    assert heater.guard.faults == ()
+    assert room().first_pause(26 * HOUR, 18_000, 18_000) is None
+
+
+def test_an_air_probe_that_ignores_that_rest_is_frozen():
+    heater = room()
+    heater.first_pause(25 * HOUR, 18_000, None, 100)
+    assert heater.first_fault(2 * HOUR, 18_000, None) == (59, "no-reading", "frozen-probe")
+    heater = room()
+    heater.run(26 * HOUR, 18_000, noisy(26_000), 100)
+    assert (heater.guard.faults, heater.outputs[3]) == (("frozen-probe", "probe-lost"), True)
+    assert room().first_fault(26 * HOUR, 18_000, 18_000) is None
+
+
+def test_a_heat_sink_that_has_settled_at_a_new_power_is_not_frozen():
+    sink = then(HOUR, 18_000, lambda minute: 18_000 + 200 * min(minute, 180))
+    assert room().first_fault(8 * HOUR, swinging(18_000), sink, then(HOUR, 0, 500)) is None
+
+
+def test_a_probe_that_ignores_a_change_of_power_is_frozen():
+    found = room().first_fault(400, noisy(18_000), 30_000, then(60, 0, 250))
+    assert found == (90, "frozen-probe", "probe-lost")
+    assert room().first_fault(400, noisy(18_000), 25_000, then(60, 0, 140)) is None
+    sink = then(60, 18_000, noisy(38_000))
+    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (185, "frozen-probe")
+    assert room().first_fault(400, 18_000, noisy(25_000), then(60, 0, 140)) is None
+
+
+def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
+    heater = room()
+    heater.run(20 * HOUR, swinging(18_000), swinging(48_000), 500)
+    heater.run(10, None, 48_000, 500)
+    assert abs(heater.guard.temp_mc - 18_000) < 3000
+    assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
+    assert heater.tick(None, None) == OFF
+    heater.run(10, None, None)
+    assert heater.tick(None, 48_000, step_s=1) == OFF
+
+
+def test_the_lead_is_not_learned_at_low_power():
+    heater = room()
+    heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
+    assert heater.physics._full_lead_mk == 40_000
+
+
+def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
+    for boards_w, sink in ((500, rising(58_000, 20)), (0, rising(20_000, -20))):
+        heater = room()
+        assert heater.first_fault(10 * HOUR, noisy(20_000), sink, boards_w)[1] == "frozen-probe"
+        assert heater.first_fault(
+            3 * HOUR, then(5, 20_000, noisy(21_000)), noisy(30_000), boards_w
+        ) == (5,)
+        assert heater.first_fault(90, noisy(21_000), noisy(30_000), boards_w) is None
+    sink = then(3 * HOUR, 20_000, swinging(38_000))
+    assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
+
+
+def test_a_lead_far_over_the_learned_one_for_longer_than_sun_lasts_convicts_the_air_probe():
+    air = swinging(18_000)
+    for boards_w, healthy_mc, found in (
+        (500, 58_000, (539, "probe-displaced", "probe-lost")),
+        (200, 34_000, None),
+    ):
+        heater = room()
+        assert heater.first_fault(20 * HOUR, air, swinging(healthy_mc), boards_w) is None
+        assert heater.first_fault(10 * HOUR, air, swinging(healthy_mc + 10_000), boards_w) == found
+    heater = room()
+    heater.run(20 * HOUR, air, swinging(58_000), 500)
+    assert heater.first_fault(10 * HOUR, air, swinging(62_000), 500) is None
+
+
+def test_a_lead_that_convicts_is_not_learned_meanwhile():
+    heater = room()
+    heater.run(17 * HOUR, swinging(18_000), swinging(58_000), 500)
+    assert heater.first_fault(10 * HOUR, swinging(18_000), swinging(67_000), 500)
+
+
+def test_the_probes_offsets_are_learned_at_rest():
+    heater = room()
+    heater.run(10 * HOUR, swinging(18_000), swinging(22_000))
+    assert abs(heater.physics.air_mc - heater.guard.temp_mc) < 200
+
+
+def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
+    air = swinging(18_000)
+    assert room().first_fault(200, air, swinging(19_900), 500) == (60, "heat-without-rise")
+    assert room().first_fault(200, air, swinging(20_000), 500) is None
+    assert room().first_fault(200, air, air, 240) is None
+
+
+def test_a_heat_sink_that_is_colder_than_the_air_under_load_raises_an_alarm():
+    air = swinging(25_000)
+    assert room().first_fault(200, air, swinging(18_000), 150) == (60, "probes-disagree")
+    assert room().first_fault(200, air, swinging(19_000), 150) is None
+    assert room().first_fault(200, air, swinging(13_000)) is None
+
+
+def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
+    heater = room(resistance_w=500)
+    assert heater.first_fault(99, 20_000, 35_000) == (40, "rise-without-heat")
+    assert (heater.outputs, heater.guard.latched) == ((False, False, 31, True), ())
+    assert heater.first_fault(99, 20_000, 34_999) == (4,)
+    assert room().first_fault(99, 20_000, 60_000, 0, most_w=151) is None
+    assert room().first_fault(99, 20_000, rising(60_000, -100)) is None
+
+
+def test_it_latches_only_if_it_is_hotter_than_sun_can_make_it_and_may_be_the_element():
+    for resistance_w, metered_w, sink_mc, latches in (
+        (500, None, 50_000, True),
+        (500, None, 49_999, False),
+        (500, 0, 50_000, False),
+        (0, None, 50_000, False),
+    ):
+        heater = room(resistance_w=resistance_w)
+        heater.metered_w = metered_w
+        heater.run(30, 20_000, sink_mc)
+        assert not heater.guard.faults
+        heater.run(30, 20_000, sink_mc)
+        assert bool(heater.guard.latched) == latches
+        heater.guard.reset()
+        assert heater.first_fault(30, 20_000, sink_mc) is None and not heater.guard.faults
+
+
+def test_a_heat_sink_at_its_trip_latches_where_a_relay_may_have_welded():
+    for metered_w, latches in ((None, True), (0, False)):
+        heater = room(resistance_w=1000)
+        heater.metered_w = metered_w
+        heater.run(5, 20_000, 60_000)
+        heater.tick(20_000, 85_000)
+        assert bool(heater.guard.latched) == latches
+
+
+def test_a_rooms_element_that_leaves_its_heat_sink_cold_is_taken_for_dead_for_a_while():
+    air = swinging(15_000)
+    for metered_w in (None, 400, 0):
+        heater = room(resistance=True, resistance_w=400)
+        heater.metered_w = metered_w and 0
+        assert heater.first_fault(60, air, air) == (40, "heat-without-rise")
+        heater.metered_w = metered_w
+        lasted = heater.first_fault(7 * HOUR, air, swinging(50_000), 500)[0]
+        assert lasted < 10 if metered_w else lasted > 6 * HOUR - 10
+    heater = room()
+    heater.run(2 * HOUR, air, air, 500)
+    assert not heater.physics.no_heat
+
+
+def test_a_lone_air_probe_that_never_changes_is_frozen_even_without_heat():
+    assert room().first_fault(26 * HOUR, 22_000, None)[1:] == ("no-reading", "frozen-probe")
+
+
+def test_a_heat_sink_near_its_trip_holds_the_heat_back():
+    heater = room(resistance=True, resistance_w=500)
+    seen = []
+    for sink_mc in (78_999, 84_000, 73_000, 72_999):
+        heater.run(10, 20_000, heater.readings.sink_mc or 70_000, 500)
+        heater.tick(20_000, sink_mc, 500, step_s=1)
+        assert ("sink-over-temperature" in heater.guard.faults) == (sink_mc in (84_000, 73_000))
+        heater.run(3, 20_000, sink_mc, 500)
+        seen.append((heater.outputs, heater.guard.faults))
+    held = ((True, False, 31, False), ("sink-over-temperature",))
+    assert seen == [((True, True, 31, True), ()), held, held, ((True, True, 31, True), ())]
+
+
+def test_a_sample_starts_empty_and_expires():
+    sample = Sample(1000)
+    assert sample.value_mc(0) is None
+    sample.offer(0, 50_000)
+    sample.offer(5000, None)
+    assert [sample.value_mc(ms) for ms in (9999, 10_000)] == [50_000, None]
+    slow = Sample(30_000)
+    slow.offer(0, 50_000)
+    assert [slow.value_mc(ms) for ms in (59_999, 60_000)] == [50_000, None]
+
+
+def test_a_leap_is_believed_only_when_the_next_reading_agrees():
+    sample, seen = Sample(1000), []
+    for mc in (50_000, 70_001, 50_000, 0, 51_000, 85_000, 85_000, 65_000):
+        sample.offer(0, mc)
+        seen.append(sample.value_mc(0))
+    assert seen == [50_000, 50_000, 50_000, 50_000, 51_000, 51_000, 85_000, 65_000]

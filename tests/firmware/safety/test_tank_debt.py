@@ -1,0 +1,405 @@
+"""Heat that seems to go nowhere. This also runs against mutants, so it uses no fixtures."""
+
+from tests.support.guarded import HOUR, ON, Guarded, heating, noisy, rising, swinging, then
+
+
+def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm():
+    tank = heating()
+    cold = noisy(23_000)
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [45, 9, 6]
+    assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
+    assert tank.outputs == (True, False, 1, True)
+    assert tank.physics.no_heat and not tank.physics.off_peak
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 7, None]
+
+
+def test_a_retry_waits_for_the_probe_to_settle():
+    tank = heating()
+    tank.first_rest(200, 23_000, 30_000)
+    assert tank.first_rest(200, 23_000, rising(29_800, -20)) == 29
+
+
+def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
+    def allowed(*rises):
+        tank = heating(element=-1)
+        for minutes, upper in rises:
+            tank.run(minutes, 10_000, upper)
+        tank.resistance = False
+        tank.run(5, 10_000, tank.readings.upper_mc)
+        tank.run(30, 10_000, rising(60_600, -20))
+        tank.run(60, 10_000, falling_out)
+        tank.resistance = True
+        return tank.first_rest(300, 10_000, 20_000)
+
+    slow, fast = rising(35_000, 180), rising(35_000, 330)
+    assert allowed() == allowed((36, slow)) == allowed((60, fast)) == 45
+    assert allowed((60, slow)) == 84
+    assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 45
+    assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 45
+    assert allowed((60, rising(35_000, 100))) == 104
+    assert allowed((60, rising(20_000, 100)), (60, fast)) < 55  # the steepest rise counts
+    assert allowed((60, 35_000), (25, slow)) == allowed((60, rising(45_000, -20))) == allowed()
+
+
+def test_retries_spend_no_more_than_any_tank_loses():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert 0 < tank.run(20 * HOUR, 23_000, 23_000) <= 20 * HOUR * 20 // 2000 + 4
+
+
+def test_an_answer_ends_the_alarm():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (22,)
+    assert tank.outputs == ON
+    assert tank.first_rest(200, 30_000, 30_000) > 40
+    assert tank.first_rest(200, 30_000, 30_000) < 15
+
+
+def test_cooler_water_can_take_more_unseen():
+    def allowed(mc):
+        tank = heating()
+        tank.resistance = False
+        tank.run(20, 20_000, rising(mc + 400, -20))
+        tank.resistance = True
+        return tank.first_rest(300, 20_000, mc)
+
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [36, 69, 104]
+
+
+def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
+    assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
+    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 45
+
+
+def falling_out(minute):
+    return 20_000 + int(40_000 * 0.82**minute)
+
+
+def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
+    tank = heating(volume_l=30, element=-1)
+    tank.resistance = False
+    tank.run(5, 20_000, 60_000)
+    tank.tick(20_000, falling_out(1))
+    tank.resistance = True
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 7
+
+
+def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_make():
+    def given(upper):
+        tank = heating(element=-1)
+        tank.run(3 * HOUR, 10_000, 30_000)
+        return tank.run(HOUR, 10_000, upper)
+
+    assert given(lambda minute: 30_000 - 800 * min(minute, 5)) > 40
+    assert given(lambda minute: 30_000 - 800 * min(minute, 2)) < 10
+    assert given(lambda minute: 30_000 - 120 * minute) > 30
+    assert given(lambda minute: 30_000 - 40 * minute) < 10
+
+
+def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
+    tank = heating(element=-1)
+    assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
+    assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
+
+
+def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
+    def given(mk_a_minute):
+        tank = Guarded(element=-1)
+        tank.run(5, 5000, then(2, 60_000, rising(58_000, -2000)))
+        tank.resistance = True
+        return tank.first_rest(58, 5000, rising(52_000 - mk_a_minute, -mk_a_minute))
+
+    assert given(20) is None
+    assert given(100) < 55
+    tank = heating(element=-1)
+    tank.run(58, 5000, lambda minute: 56_000 - 100 * minute + 4000 * (minute < 3))
+    assert tank.run(30, 5000, rising(50_100, -100)) > 22  # an hour is the longest
+
+
+def test_a_small_step_is_no_plunge():
+    tank = Guarded(element=-1)
+    tank.run(5, 5000, rising(59_500, 100))
+    tank.resistance = True
+    assert tank.first_rest(58, 5000, rising(59_800, -100)) is None
+
+
+def test_heat_from_the_boards_is_not_gauged_as_the_elements():
+    tank = Guarded(element=-1)
+    tank.run(25, rising(35_000, 180), rising(35_000, 180), 1000)
+    tank.resistance = True
+    tank.run(40, 10_000, rising(39_700, 180))
+    assert tank.physics._debt._gauged == 1
+
+
+def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
+    def allowed(lower, upper=30_000, element=-1):
+        tank = Guarded(element=element)
+        tank.run(20, lower, upper)
+        tank.resistance = True
+        return tank.first_rest(300, lower(20), upper(20) if callable(upper) else upper)
+
+    draw = then(10, 20_000, 10_000)
+    assert allowed(draw) == 73
+    assert allowed(then(10, 20_000, 18_000)) == 62
+    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 45
+    assert allowed(draw, then(15, 30_000, 31_000)) == 45
+    assert allowed(then(10, 50_000, 10_000)) == 45  # the water under it was hot
+    assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) > 60
+    assert allowed(draw, None) == 45
+    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 45
+    tank = heating(element=-1)
+    tank.run(5, 28_000, 30_000)
+    assert tank.first_rest(200, rising(28_000, -200), 30_000) < 75  # once for each draw
+    for lower, upper, given in ((10_000, None, False), (0, 30_000, True)):
+        tank = heating(element=-1)
+        tank.run(3 * HOUR, 5000, 30_000)
+        tank.run(3, 20_000, upper)
+        assert (tank.run(60, lower, upper) > 15) == given
+
+
+def test_a_probe_that_falls_out_while_rising_leaves_less_to_allow():
+    def allowed(before):
+        tank = heating(element=-1)
+        tank.run(10, 10_000, before)
+        return tank.first_rest(200, 10_000, lambda minute: falling_out(minute + 1))
+
+    assert allowed(rising(55_000, 500)) < allowed(rising(60_200, -20)) - 5
+
+
+def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
+    tank = heating(element=-1)
+    tank.run(3 * HOUR, 10_000, rising(50_000, 2))
+    assert not tank.tick(10_000, 50_360)[1]
+    for step in range(1, 40):
+        tank.tick(10_000, 50_360 - 200 * step, step_s=5)
+    assert tank.tick(10_000, 42_000)[1]
+
+
+def test_a_rise_pays_most_on_the_heels_of_the_heat():
+    tank = heating()
+    assert tank.first_rest(200, 20_000, rising(20_000, 20)) is None
+    tank = heating()
+    tank.run(3 * HOUR, 20_000, 20_000)
+    tank.resistance = False
+    tank.run(30, 20_000, then(25, 20_000, 21_000))
+    tank.resistance = True
+    assert tank.run(60, 20_000, 21_000) < 15
+
+
+def test_a_draw_at_the_lower_probe_pays_for_a_retry():
+    tank = heating()
+    tank.run(3 * HOUR, 30_000, 30_000)
+    assert tank.run(60, 10_000, 30_000) > 30
+
+
+def test_the_lower_probe_answers_only_for_an_element_that_it_sees():
+    lower = rising(20_000, 100)
+    for upper in (35_000, None):
+        assert heating(element=1).first_rest(100, lower, upper, 1000) is None
+        assert heating(element=0).first_rest(100, lower, upper, 1000) < 60
+        assert heating(element=-1).first_rest(100, lower, upper, 1000) < 60
+    assert heating(probes={"main": {}}).first_rest(100, lower, None, 1000) is None
+    assert heating(element=1).first_rest(100, rising(50_000, -20), None) is None
+    assert heating().first_rest(100, None, rising(40_000, 100)) is None
+
+
+def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
+    def learned(tank, mk_a_minute, boards_w=0):
+        tank.run(45, rising(20_000, mk_a_minute), 45_000, boards_w)
+        return tank.physics.element
+
+    assert learned(heating(), 250) == 1
+    assert learned(heating(), 250, boards_w=100) == 1
+    assert learned(heating(), 110) == 0
+    assert learned(heating(), 250, boards_w=then(20, 1000, 0)) == 0
+    assert learned(Guarded(), 250) == 0
+    assert heating().first_rest(100, rising(20_000, 125), 35_000) is None
+
+
+def test_a_meter_that_reads_zero_is_believed():
+    tank = heating()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) == (10, "heat-without-rise")
+    assert tank.run(3 * HOUR, 30_000, 30_000) == 3 * HOUR + 1
+    tank.metered_w = 2000
+    assert tank.tick(30_000, 30_000) == ON
+    assert tank.guard.faults == ()
+    tank = Guarded()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) is None
+
+
+def test_the_boards_heat_does_not_pass_for_a_dead_elements():
+    water = rising(10_000, 70)
+    tank = heating(element=1)
+    assert tank.first_fault(300, water, water, 1000) == (253, "heat-without-rise")
+    tank.resistance = False
+    assert tank.first_fault(50, rising(28_000, 200), rising(28_000, 200), 500) is None
+    assert tank.first_fault(30, rising(38_000, 200), rising(38_000, 200))[1:] == ()
+
+
+def test_a_lone_lower_probe_answers_for_its_element_as_two_would():
+    water = rising(10_000, 143)
+    assert heating(element=1).first_fault(300, water, None, 700) is None
+    assert heating().first_fault(300, None, water, 1200) is None
+    tank = Guarded(element=1)
+    tank.run(60, swinging(55_000), swinging(55_000))
+    tank.resistance = True
+    assert tank.run(60, rising(55_000, -20), None) > 55
+
+
+def test_the_cold_water_that_large_draws_leave_is_no_dead_element():
+    assert heating(element=-1).first_fault(160, 10_000, rising(64_000, -150)) is None
+
+
+def test_hot_water_excuses_an_element_that_gives_no_heat():
+    for metered_w in (None, 0):
+        tank = heating()
+        tank.metered_w = metered_w
+        tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+        assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+        assert tank.first_fault(8, 49_000, then(5, 55_000, 49_000)) is None
+        assert not tank.physics.no_heat
+
+
+def off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_fault(3 * HOUR, 30_000, 30_000) is None
+    assert tank.physics.off_peak
+    return tank
+
+
+def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_them():
+    tank = off_peak()
+    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 25
+    tank.guard.supplied = True
+    assert tank.run(30, 20_000, 20_000) == 31
+    assert tank.first_rest(2 * HOUR, 20_000, 20_000)
+    assert tank.run(2 * HOUR, 20_000, 20_000) > 10
+    assert tank.first_fault(2 * HOUR, rising(20_000, 143), rising(20_000, 143))[1:] == ()
+    tank.run(60, rising(30_000, 143), rising(30_000, 143))
+    tank.guard.supplied = False
+    tank.run(15, rising(38_700, 143), rising(38_700, 143))
+    assert tank.physics.off_peak
+    tank.run(10, rising(41_000, 143), rising(41_000, 143))
+    assert not tank.physics.off_peak
+
+
+def test_an_off_peak_element_may_stay_on_while_a_warm_probe_vouches_for_it():
+    tank = off_peak()
+    tank.run(10, 30_000, then(1, 30_000, 56_000), 1000)
+    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 230
+    assert tank.physics.no_heat
+    assert tank.first(lambda: tank.physics.no_heat, 10, 30_000, then(3, 53_600, 49_000)) is None
+    tank.run(2, 30_000, rising(49_000, -600))
+    assert tank.run(16, 30_000, rising(47_200, -500)) < 15
+
+
+def test_an_element_that_works_is_judged_across_the_thermostats_range():
+    tank = heating()
+    water = lambda minute: 49_000 + 2000 * (minute // 10 % 2)  # noqa: E731
+    assert tank.first(lambda: tank.physics.no_heat, 8 * HOUR, 10_000, water, 1000)
+
+
+def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
+    tank = off_peak()
+    tank.guard.supplied = True
+    tank.run(4 * HOUR, noisy(55_000), noisy(55_000), 10)
+    assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+
+
+def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 20
+    assert tank.run(2 * HOUR, 30_000, 30_000) < 5
+    tank.guard.supplied = True
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 40  # its retries are still in hand
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(30, rising(25_000, 143), rising(25_000, 143))
+    assert tank.first_rest(HOUR, 29_300, 29_300) > 35
+
+
+def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
+    tank = Guarded(element=-1)
+    tank.guard.supplied = False
+    tank.run(30, 20_000, rising(57_000, 100))
+    for top_mc in (60_000, 53_000, 46_000):  # draws, which hide that the element is dead
+        tank.run(30, 20_000, top_mc)
+        tank.run(3, 20_000, rising(top_mc, -500))
+        tank.resistance = True
+        tank.run(10, 20_000, rising(top_mc - 2000, -500))
+        tank.resistance = False
+    tank.run(5, 20_000, 32_000)
+    tank.resistance = True
+    assert tank.run(3 * HOUR, 20_000, 32_000) < 20
+    tank = heating()
+    tank.guard.supplied, tank.metered_w = False, 2000
+    tank.run(30, 20_000, rising(56_000, -100))
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) > 40
+
+
+def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
+    tank = heating()
+    tank.guard.supplied = None
+    assert [tank.first_rest(2 * HOUR, 30_000, 30_000) for _ in range(4)] == [15, 79, 7, 79]
+    tank.run(10, 30_000, then(1, 30_000, 26_000))  # a draw, which clears the debt
+    assert tank.run(HOUR, 30_000, 26_000) < 20
+    assert tank.run(24 * HOUR, 30_000, 26_000) < 150
+
+
+def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    assert tank.physics.no_heat and not tank.physics.off_peak
+    assert tank.first(lambda: tank.physics.no_heat, 20, *[then(5, 55_000, 49_000)] * 2) == 5
+
+
+def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
+    tank = Guarded()
+    cold = noisy(23_000)
+    assert tank.first_pause(300, cold, cold, 1000) == 143
+    assert tank.first_fault(300, cold, cold) == (18, "heat-without-rise")
+    assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 20
+    assert tank.first_pause(100, rising(23_000, 20), cold) == 33
+
+
+def test_each_source_counts_the_others_unanswered_heat():
+    tank = heating()
+    tank.run(3 * HOUR, 23_000, 23_000)
+    assert tank.first_pause(300, 23_000, 23_000, 1000) < 90
+    tank = Guarded()
+    tank.run(130, 23_000, 23_000, 1000)
+    tank.resistance = True
+    assert tank.first_rest(300, 23_000, 23_000) < 35
+
+
+def test_boards_that_hold_warm_water_still_are_given_time():
+    tank = Guarded()
+    tank.first_pause(300, noisy(60_000), noisy(60_000), 1000)
+    assert tank.first_fault(3 * HOUR, noisy(60_000), noisy(60_000)) is None
+    assert tank.first_pause(100, rising(60_000, -10), rising(60_000, -10)) == 7
+
+
+def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
+    for boards_w, resistance, owing in ((0, True, 1), (1000, False, 2), (1000, True, 3)):
+        tank = Guarded(resistance=resistance, element=-1)
+        tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
+        assert tank.physics.owing == owing
+        tank = Guarded(resistance=resistance, element=-1)
+        tank.physics.owing = owing
+        assert tank.run(30, 23_000, 23_000) < 3
+        assert (tank.outputs[3], tank.physics.owing) == (not boards_w, owing)
+        tank.guard.reset()
+        assert (tank.physics.element, tank.physics.owing) == (0, 0)
+
+
+def test_heat_from_before_a_power_cut_is_no_welded_relay():
+    def water(minute):
+        return 65_000 - int(6000 * 0.905**minute)
+
+    assert Guarded(volume_l=60).first_fault(60, water, water) is None

@@ -1,0 +1,92 @@
+"""A tank's probes, against each other. This also runs against mutants, so it uses no fixtures."""
+
+from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swinging, then
+
+
+def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
+    tank = Guarded()
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
+    tank.tick(45_062, 50_000)
+    assert tank.guard.faults == ()
+    assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
+    assert Guarded().first_fault(400, 45_000, 50_000) == (361, "no-reading", "frozen-probe")
+
+
+def test_a_probe_that_only_flickers_is_dropped_until_it_moves():
+    tank = Guarded()
+    assert tank.first_fault(13 * HOUR, noisy(45_000), noisy(50_000))[0] == 721
+    tank.run(5, 45_200, 50_000)
+    assert tank.guard.stopped
+    tank.run(5, 45_400, 50_000)
+    assert tank.guard.temp_mc == 45_400
+    assert Guarded().first_fault(13 * HOUR, noisy(45_000), noisy(50_000), 10) is None
+    assert Guarded().first_fault(13 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 721
+
+
+def test_a_cold_probe_is_frozen_only_after_a_day_in_which_the_other_moved():
+    assert Guarded().first_fault(25 * HOUR, 15_000, swinging(50_000))[:2] == (1441, "frozen-probe")
+    assert Guarded().first_fault(25 * HOUR, 15_000, 15_000) is None
+
+
+def test_what_a_probe_missed_is_counted_afresh_after_it_moves():
+    tank = Guarded()
+    tank.run(4 * HOUR, rising(40_000, 10), swinging(50_000))
+    assert tank.first_fault(5 * HOUR, 45_000, noisy(53_000)) is None
+
+
+def test_a_probe_shows_life_only_by_moving_beyond_noise():
+    tank = Guarded()
+    tank.run(30, noisy(61_000), rising(61_000, -10))
+    assert tank.guard.main.lifeless_ms > 10**12
+    assert tank.guard.upper.lifeless_ms <= 60_000
+    tank.run(13 * HOUR, None, noisy(60_700), 10)
+    assert (tank.guard.main.lifeless_ms, tank.guard.upper.lifeless_ms > 10**12) == (0, True)
+
+
+def test_swapped_probes_raise_an_alarm_while_it_lasts():
+    tank = Guarded()
+    assert tank.first_fault(60, noisy(60_000), noisy(45_000)) == (30, "probes-disagree")
+    assert tank.tick(60_000, 45_000)[2] == 1
+    assert tank.first_fault(20, then(3, 60_000, 50_000), 45_000) == (3,)
+    assert Guarded().first_fault(60, 60_000, 48_001) is None
+    assert Guarded().first_fault(60, None, -20_000) is None
+
+
+def test_of_two_probes_that_disagree_the_still_one_is_dropped():
+    for lower, upper in ((60_000, noisy(40_000)), (noisy(60_000), 30_000)):
+        tank = Guarded()
+        tank.run(50, lower, upper)
+        assert tank.guard.faults == ("probes-disagree",)
+        tank.run(20, lower, upper)
+        assert (tank.guard.main.trusted_mc is None) == (lower == 60_000)
+        assert (tank.guard.upper.trusted_mc is None) == (upper == 30_000)
+
+
+def test_heat_that_passes_the_lower_probe_unseen_shows_a_high_element_or_a_displaced_probe():
+    upper = rising(40_000, 200)
+
+    def verdict(tank, lower, boards_w=0, upper=upper):
+        tank.run(20, lower, upper, boards_w)
+        return tank.physics.element, tank.guard.main.fault
+
+    assert verdict(heating(), 20_000) == (-1, None)
+    assert verdict(heating(element=1), 20_000) == (1, "probe-displaced")
+    assert verdict(Guarded(), 20_000, 1000) == (0, "probe-displaced")
+    assert verdict(heating(element=1), rising(20_000, 50)) == (-1, None)
+    assert verdict(heating(), rising(15_000, 150)) == (0, None)
+    assert verdict(Guarded(), rising(20_000, 50), 1000) == (0, None)
+    assert verdict(Guarded(), 20_000) == (0, None)  # conduction from the top
+    assert verdict(heating(), 33_000) == (0, None)
+    assert verdict(heating(), rising(20_000, -200)) == (0, None)  # a draw, and a slow upper probe
+    assert verdict(heating(), None) == (0, None)
+    assert verdict(heating(), 20_000, upper=then(8, 40_000, then(2, 41_000, None))) == (0, None)
+    assert verdict(heating(), 20_000, upper=then(3, 55_000, upper)) == (-1, None)
+
+
+def test_a_displaced_probe_is_believed_again_once_it_has_moved_far():
+    tank = Guarded()
+    tank.run(20, 20_000, rising(40_000, 200), 1000)
+    tank.run(7 * HOUR, 31_000, swinging(45_000))
+    assert tank.guard.main.fault == "probe-displaced"
+    tank.tick(33_000, 45_000)
+    assert tank.guard.faults == ()
