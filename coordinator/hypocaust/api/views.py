@@ -10,7 +10,7 @@ from hypocaust.api.access import role
 from hypocaust.api.backend import Backend
 from hypocaust.base.clock import now_ms, wait_at_most
 from hypocaust.client import models
-from hypocaust.client.requests import format_array
+from hypocaust.client.arrays import format_array
 from hypocaust.services.following import Signals
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
@@ -93,6 +93,7 @@ def show_job(backend: Backend, caller: Account, job: StoredJob) -> models.Job:
         factors=factors,
         logs_expired=job.logs_expired,
         files_expired=job.files_expired,
+        retry_of=spec.retry_of,
         cores=spec.program.cores,
         memory_mb=spec.program.memory_mb,
         gpus=spec.program.gpus,

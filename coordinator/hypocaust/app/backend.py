@@ -9,6 +9,7 @@ from hypocaust.core.ledger.core import Ledger
 from hypocaust.core.telemetry.energy import Energy
 from hypocaust.services.expiry import Expiry
 from hypocaust.services.fleet import FleetService
+from hypocaust.services.gathering import Gatherer
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.influx.database import Database
 from hypocaust.services.influx.writer import Writer
@@ -40,10 +41,14 @@ def join_backend(
 
 
 async def run_chores(backend: Backend, keep: Retention) -> None:
-    """Copy heaters' settings, count storage and clear out the old. Start it before any link."""
+    """Copy heaters' settings, count storage, gather inputs and clear out the old.
+
+    Start it before any link.
+    """
     await asyncio.gather(
         SettingsCopies(backend.store, backend.heaters).run(),
         backend.storage.run(),
+        Gatherer(backend.store, backend.fleet, backend.blobs).run(),
         Expiry(backend.store, backend.blobs, keep).run(),
     )
 

@@ -88,7 +88,7 @@ def results(space: Workspace, limit_bytes: int, require: Callable[[int], None]) 
             left_out["cannot be read, or lie too deep"].append(entry.name)
         elif entry.kind == stat.S_IFREG and not space.is_input(entry):
             plain.append(entry)
-        elif entry.kind not in (stat.S_IFREG, stat.S_IFDIR):
+        elif entry.kind not in (stat.S_IFREG, stat.S_IFDIR) and not space.is_input(entry):
             odd.append(entry.name)
     taken: list[Entry] = []
     room_bytes = limit_bytes

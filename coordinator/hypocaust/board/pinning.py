@@ -9,13 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hypocaust.wire.resources import Resources
-
-_THREAD_COUNTS = (
-    *("HYPOCAUST_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"),
-    *("POLARS_MAX_THREADS", "JULIA_NUM_THREADS", "GOMAXPROCS", "PYTHON_CPU_COUNT"),
-)
+from hypocaust.wire.resources import THREAD_COUNTS, Resources
 
 
 @dataclass(slots=True, frozen=True)
@@ -27,7 +21,7 @@ class Allocation:
     @property
     def variables(self) -> dict[str, str]:
         """Many libraries count the machine's CPUs, and not those that they may use."""
-        return dict.fromkeys(_THREAD_COUNTS, str(len(self.cores)))
+        return dict.fromkeys(THREAD_COUNTS, str(len(self.cores)))
 
 
 class Pinning:

@@ -64,6 +64,8 @@ class Workspace:
 
     def is_input(self, result: Entry) -> bool:
         """Whether something in `results` is only an input that the job has left alone."""
+        if result.link:  # as a script for Slurm gets them, which works in `results`
+            return result.link in (".", f"../../inputs/{result.name}")
         return self._copied.get(result.name) == result.changed_ns[0]
 
     def results_folder(self) -> Path | None:

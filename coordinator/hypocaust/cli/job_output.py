@@ -10,8 +10,8 @@ from itertools import islice
 
 from hypocaust.cli.output import counted, note, plain
 from hypocaust.client import Client
+from hypocaust.client.arrays import parse_array
 from hypocaust.client.models import STREAMS, Attempt, Job, Output, Result, Stream
-from hypocaust.client.requests import parse_array
 from hypocaust.wire.codec import decode, encode
 
 _HELD_IN_MEMORY_BYTES = 16 << 20
@@ -127,9 +127,9 @@ def show_set_aside(job: Job, attempts: Iterable[Attempt]) -> None:
 
 def in_order(job: Job, results: Iterable[Result]) -> Iterator[Result]:
     """By index, each as soon as those before it are in. The early ones wait on disk."""
-    indices = parse_array(job.array).indices
+    indices = iter(parse_array(job.array).indices)
     held: list[tuple[int, int]] = []  # each index, and its place in the file
-    due = indices.start
+    due = next(indices, None)
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY_BYTES) as file:
 
         def first() -> Result:
@@ -138,13 +138,13 @@ def in_order(job: Job, results: Iterable[Result]) -> Iterator[Result]:
 
         for result in results:
             if result.index == due:
-                due += indices.step
+                due = next(indices, None)
                 yield result
             else:
                 heapq.heappush(held, (result.index, file.seek(0, 2)))
                 file.write(encode(result) + b"\n")
             while held and held[0][0] == due:
-                due += indices.step
+                due = next(indices, None)
                 yield first()
         while held:
             yield first()

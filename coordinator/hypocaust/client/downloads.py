@@ -22,14 +22,19 @@ def transfer_errors() -> Iterator[None]:
 
 
 def save_results(
-    blobs: BlobClient, job: Job, results: Iterable[Result], folder: Path, overwrite: bool
+    blobs: BlobClient,
+    job: Job,
+    results: Iterable[Result],
+    folder: Path,
+    overwrite: bool,
+    by_index: bool,
 ) -> list[Path]:
     saved, lost = [], []
     if job.files_expired:
         raise Refused(f"the files of job {job.id} have expired or were deleted")
     try:
         for result in results:
-            under = f"{result.index}/" if job.instances > 1 else ""
+            under = f"{result.index}/" if by_index else ""
             for file in result.files:
                 with transfer_errors():
                     try:

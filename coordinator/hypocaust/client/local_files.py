@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,18 +15,26 @@ from hypocaust.client.transport import Refused
 from hypocaust.store.blobs import archive
 from hypocaust.store.blobs.store import measure
 from hypocaust.wire.codec import adapter
-from hypocaust.wire.work import FILES_MAX, File, FileName
+from hypocaust.wire.work import File, FileName
 
 
 @contextmanager
-def gather(paths: Iterable[str | os.PathLike[str]]) -> Iterator[dict[File, Path]]:
+def gather(
+    paths: Iterable[str | os.PathLike[str]], programs: Mapping[str, str], most: int
+) -> Iterator[dict[File, Path]]:
     """The files to upload, one of which may be an archive that lasts as long as the block.
 
-    A file keeps its own name, and a folder its name and layout; `.` gives its contents.
+    A file keeps its own name, and a folder its name and layout; `.` gives its contents. The
+    texts of `programs` stand over files of the same name. `most` files are listed, at most.
     """
     with tempfile.TemporaryDirectory() as temporary:
         try:
-            files = _describe(_find(paths), Path(temporary, "inputs"))
+            found = _find(paths)
+            for number, (name, text) in enumerate(programs.items()):
+                (path := Path(temporary, str(number))).write_bytes(text.encode())
+                path.chmod(0o755)
+                found[name] = str(path)
+            files = _describe(found, Path(temporary, "inputs"), most)
         except OSError as error:
             where = f"input {error.filename}" if error.filename else f"packing in {temporary}"
             raise Refused(f"{where}: {error.strerror}; check the path") from None
@@ -64,13 +72,13 @@ def _walk(given: Path) -> Iterator[tuple[str, str]]:
         raise Refused(f"input {given} is a folder with no files in it")
 
 
-def _describe(found: dict[str, str], packed: Path) -> dict[File, Path]:
+def _describe(found: dict[str, str], packed: Path, most: int) -> dict[File, Path]:
     sizes = {}
     for name, path in found.items():
         if not stat.S_ISREG((status := os.stat(path)).st_mode):
             raise Refused(f"input {path} is not an ordinary file; save its content to one")
         sizes[name] = status.st_size
-    loose, files = archive.loose(sizes, FILES_MAX), {}
+    loose, files = archive.loose(sizes, most), {}
     for name in filter(loose.__contains__, sorted(found)):
         source = Path(found[name])
         files[File(name, *measure(source), bool(source.stat().st_mode & 0o100))] = source

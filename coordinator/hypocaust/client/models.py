@@ -55,6 +55,7 @@ class Job:
     memory_mb: int | None = None
     gpus: int = 0
     architecture: str = ""
+    retry_of: int | None = None  # the job whose failed instances these are
 
 
 @dataclass(frozen=True, slots=True)

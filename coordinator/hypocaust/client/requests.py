@@ -1,16 +1,15 @@
 """What a request may say: the bounds of its parameters, and a job as a customer describes it."""
 
-import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from hypocaust.client.arrays import ARRAY_MAX_CHARACTERS, format_array, parse_array
 from hypocaust.wire.heater import Counter
 from hypocaust.wire.resources import Architecture, Cores, Gpus, architecture_of
 from hypocaust.wire.work import (
-    ARRAY_MAX,
     DEFAULT_PRIORITY,
-    Array,
+    FILES_MAX,
     Duration,
     Files,
     Image,
@@ -23,41 +22,11 @@ from hypocaust.wire.work import (
 
 PAGE_MAX = 1000
 WAIT_MAX_MS = 60_000
-_INDEX_MAX = 2**31 - 1
 _COMMAND_MAX_CHARACTERS = 100_000
-_ARRAY = re.compile(r"([0-9]{1,10})(?:-([0-9]{1,10})(?::([0-9]{1,10}))?)?(?:%([0-9]{1,10}))?")
 
 PageSize = Annotated[int, Field(ge=1, le=PAGE_MAX)]
 Wait = Annotated[int, Field(ge=0, le=WAIT_MAX_MS)]
 NumberCursor = Annotated[str, Field(pattern=r"^[0-9]{1,18}$")]
-
-
-def parse_array(text: str) -> Array:
-    match = _ARRAY.fullmatch(text.strip())
-    if not match:
-        raise ValueError("write FIRST-LAST, with :STEP and %AT_ONCE if wanted, such as 1-100:2%8")
-    first, last, step, cap = (int(part) if part else None for part in match.groups())
-    assert first is not None
-    last = first if last is None else last
-    if last < first:
-        raise ValueError(f"the last index, {last}, is below the first, {first}")
-    if step == 0 or cap == 0:
-        raise ValueError("the step and the number at once must be at least 1")
-    if max(last, step or 1) > _INDEX_MAX:
-        raise ValueError(f"an index may be at most {_INDEX_MAX}")
-    array = Array(first, last, step or 1, cap and min(cap, ARRAY_MAX))
-    if len(array.indices) > ARRAY_MAX:
-        raise ValueError(
-            f"{len(array.indices):,} instances are more than the limit of {ARRAY_MAX:,}; "
-            "split the job"
-        )
-    return array
-
-
-def format_array(array: Array) -> str:
-    span = f"-{array.last}" if array.last > array.first else ""
-    step = f":{array.step}" if span and array.step > 1 else ""
-    return f"{array.first}{span}{step}" + (f"%{array.cap}" if array.cap else "")
 
 
 def _array(text: str) -> str:
@@ -103,9 +72,9 @@ class Submission(Body):
         tuple[Text, ...], Field(min_length=1, max_length=1024), AfterValidator(_runnable)
     ]
     name: Label = ""
-    array: Annotated[str, Field(max_length=64, examples=["1-100:2%8"]), AfterValidator(_array)] = (
-        "1"
-    )
+    array: Annotated[
+        str, Field(max_length=ARRAY_MAX_CHARACTERS, examples=["1-100:2%8"]), AfterValidator(_array)
+    ] = "1"
     priority: Annotated[int, Field(ge=-1000, le=1000)] = DEFAULT_PRIORITY
     inputs: Annotated[Files, AfterValidator(_distinct)] = ()
     after: Annotated[tuple[Counter, ...], Field(max_length=100)] = ()
@@ -124,6 +93,21 @@ class Submission(Body):
         default_factory=dict
     )
     image: Image | None = None
+    input_from: Annotated[tuple[Counter, ...], Field(max_length=100)] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        named = {(file.name, file.digest) for file in self.inputs if not file.packed}
+        for layer in self.image.layers if self.image else ():
+            if (Image.name_of(layer), layer) not in named:
+                raise ValueError(f"the image needs an input called {Image.name_of(layer)}")
+        if self.image and not self.architecture:
+            raise ValueError("a job with an image must give its `architecture`")
+        if len({*self.after, *self.input_from}) > 100:
+            raise ValueError("a job may wait for 100 others at most")
+        if self.input_from and len(self.inputs) == FILES_MAX:
+            raise ValueError(f"with `input_from`, a job may list {FILES_MAX - 1} inputs of its own")
+        return self
 
     def spec(self) -> JobSpec:
         program = Program(
@@ -146,6 +130,14 @@ class Submission(Body):
             self.priority,
             self.estimate_ms,
             self.retries,
-            tuple(sorted(set(self.after))),
+            tuple(sorted({*self.after, *self.input_from})),
             self.local,
+            tuple(sorted(set(self.input_from))),
         )
+
+
+class Retry(Body):
+    """Limits in place of those of the job that failed."""
+
+    time_limit_ms: Duration | None = None
+    memory_mb: Annotated[int, Field(ge=1, le=2**24)] | None = None

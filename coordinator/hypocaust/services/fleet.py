@@ -17,7 +17,17 @@ from hypocaust.base import clock
 from hypocaust.base.timers import Tick
 from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.core import Fleet
-from hypocaust.core.fleet.events import Cancel, Event, Heard, Refused, Save, Send, SetDrain, Submit
+from hypocaust.core.fleet.events import (
+    Cancel,
+    Event,
+    Gathered,
+    Heard,
+    Refused,
+    Save,
+    Send,
+    SetDrain,
+    Submit,
+)
 from hypocaust.core.fleet.quotas import Quota, Storage, month_of
 from hypocaust.policies.order import Account, Order
 from hypocaust.policies.policy import Policy
@@ -146,6 +156,10 @@ class FleetService:
         if job in self.jobs.owners:
             self._drive(Cancel(job, spare_running, by_owner))
         await self.commits.stored()
+
+    def supply(self, gathered: Gathered) -> None:
+        if self.core:
+            self._drive_unasked(gathered)
 
     async def drain(self, site: str, heater: str | None, deadline_ms: int | None) -> None:
         await self._running()

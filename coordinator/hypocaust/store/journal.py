@@ -16,6 +16,7 @@ from hypocaust.wire.records import (
     AttemptEnded,
     CheckpointLost,
     DrainSet,
+    InputsGathered,
     Instance,
     InstanceEnded,
     JobAdded,
@@ -73,6 +74,7 @@ class Group:
 
     def __init__(self, records: Sequence[Record], seq: int) -> None:
         self._jobs: list[rows.Row] = []
+        self._specs: dict[int, str] = {}
         self._progress: dict[int, Progress] = {}
         self._open: dict[tuple[int, int], Instance] = {}
         self._results: dict[tuple[int, int], rows.Row] = {}
@@ -108,6 +110,9 @@ class Group:
                 self._jobs.append((record.job, record.account, spec, record.key, record.at_ms))
                 self._progress.setdefault(record.job, Progress(record.job))
                 self._refer(record.job, record.spec.program.inputs, "input")
+            case InputsGathered():
+                self._specs[record.job] = encode(record.spec).decode()
+                self._refer(record.job, record.spec.program.inputs, "input")
             case DrainSet():
                 self._drains[record.site, record.heater or ""] = record.deadline_ms
             case OrderState():
@@ -131,6 +136,8 @@ class Group:
 
     def write(self, connection: Connection) -> Stored:
         rows.put(connection, tables.jobs, self._jobs)
+        for job, spec in self._specs.items():
+            connection.execute(update(tables.jobs).where(tables.jobs.c.id == job).values(spec=spec))
         counts = [_progress_row(each) for each in self._progress.values()]
         rows.put(connection, tables.progress, counts, "replace")
         still_open = [self._instance_row(each) for each in self._open.values()]

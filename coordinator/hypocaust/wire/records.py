@@ -24,6 +24,14 @@ class JobAdded:
 
 
 @dataclass(slots=True)
+class InputsGathered:
+    """The job now has the results of those that it waited for among its inputs."""
+
+    job: int
+    spec: JobSpec
+
+
+@dataclass(slots=True)
 class Progress:
     """A job's counters. It replaces the one before; ended_ms is set once nothing is pending."""
 
@@ -176,6 +184,7 @@ class OrderState:
 
 Record = (
     JobAdded
+    | InputsGathered
     | Progress
     | Instance
     | InstanceEnded

@@ -20,6 +20,11 @@ Megabytes = Annotated[int, Field(ge=0, le=2**53)]
 Architecture = Annotated[str, Field(pattern=r"^[a-z0-9_]{0,16}$")]
 Lack = Literal["architecture", "network", "gpus", "cores", "memory"]
 
+THREAD_COUNTS = (
+    *("HYPOCAUST_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"),
+    *("POLARS_MAX_THREADS", "JULIA_NUM_THREADS", "GOMAXPROCS", "PYTHON_CPU_COUNT"),
+)
 _OCI_NAMES = {
     **dict.fromkeys(("x86_64", "x64"), "amd64"),
     **dict.fromkeys(("aarch64", "armv8"), "arm64"),

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from hypocaust.wire.heater import Counter, Name, PriorityClass, Word
+from hypocaust.wire.indices import Indices, Run
 from hypocaust.wire.reasons import CODE_OF_TEXT, Reason
 from hypocaust.wire.resources import (
     MEMORY_MAX_MB,
@@ -20,6 +21,7 @@ from hypocaust.wire.resources import (
 from hypocaust_firmware.wire.fields import CORES_MAX
 
 ARRAY_MAX = 1_000_000
+RUNS_MAX = 20_000  # in one array
 OUTPUT_MAX_CHARACTERS = 65_536
 FILES_MAX = 256  # in one message; more travel in an archive
 FILE_CHARACTERS = 300  # about the most that one File adds to a message
@@ -81,10 +83,11 @@ class Array:
     last: Index = 1
     step: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1
     cap: Annotated[int, Field(ge=1, le=ARRAY_MAX)] | None = None
+    runs: tuple[Run, ...] = ()  # if there are any, the indices are only theirs
 
     @property
-    def indices(self) -> range:
-        return range(self.first, self.last + 1, self.step)
+    def indices(self) -> range | Indices:
+        return Indices(self.runs) if self.runs else range(self.first, self.last + 1, self.step)
 
 
 @dataclass(slots=True, frozen=True)
@@ -93,6 +96,11 @@ class Image:
 
     layers: Annotated[tuple[Digest, ...], Field(min_length=1, max_length=FILES_MAX)]  # lowest first
     workdir: Text = ""
+
+    @staticmethod
+    def name_of(layer: str) -> str:
+        """Among the inputs."""
+        return f".layers/{layer}"
 
 
 @dataclass(slots=True, frozen=True)
@@ -136,6 +144,13 @@ class JobSpec:
     retries: Annotated[int, Field(ge=0, le=100)] = 0
     after: Annotated[tuple[Counter, ...], Field(max_length=100)] = ()
     local: bool = False
+    input_from: Annotated[tuple[Counter, ...], Field(max_length=100)] = ()  # each is in `after` too
+    gathered: Counter | None = None  # how many inputs, the last, came from those; None until then
+    retry_of: Counter | None = None
+
+    def as_submitted(self) -> "JobSpec":
+        own = self.program.inputs[: len(self.program.inputs) - (self.gathered or 0)]
+        return replace(self, program=replace(self.program, inputs=own), gathered=None)
 
 
 class AttemptId(NamedTuple):

@@ -1,9 +1,11 @@
 """What a simulated coordinator finds on its disk after a crash."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hypocaust.wire.records import (
     DrainSet,
+    InputsGathered,
     Instance,
     InstanceEnded,
     JobAdded,
@@ -42,6 +44,9 @@ class MemoryStore:
                 case JobAdded():
                     self._jobs[record.job] = (record, Progress(record.job))
                     self._next_job = record.job + 1
+                case InputsGathered():
+                    added, progress = self._jobs[record.job]
+                    self._jobs[record.job] = (replace(added, spec=record.spec), progress)
                 case DrainSet():
                     self._drains[record.site, record.heater] = record
                 case OrderState():

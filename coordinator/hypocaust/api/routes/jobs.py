@@ -61,6 +61,9 @@ async def delete_job(backend: Services, caller: Person, id: JobId) -> models.Job
     job = await find_job(backend, caller, id, data=True)
     if job.progress.ended_ms is None:
         raise HTTPException(409, f"job {id} has not ended; cancel it first")
+    for other in backend.fleet.core.jobs.values() if backend.fleet.core else ():
+        if other.lacks_inputs and id in other.added.spec.input_from:
+            raise HTTPException(409, f"job {other.id} has yet to take its results; cancel it first")
     await backend.storage.delete(id, job.added.account)
     return show_job(backend, caller, await find_job(backend, caller, id, data=False))
 

@@ -10,7 +10,8 @@ from hypocaust.api.routes.jobs import JobId
 from hypocaust.api.views import Person, find_job, long_poll, permitted
 from hypocaust.base.clock import now_ms
 from hypocaust.client import models
-from hypocaust.client.requests import NumberCursor, PageSize, Wait, format_array
+from hypocaust.client.arrays import format_array
+from hypocaust.client.requests import NumberCursor, PageSize, Wait
 from hypocaust.store import queries
 from hypocaust.store.queries import StoredJob, StoredResult
 from hypocaust.wire.records import AttemptEnded
@@ -115,7 +116,8 @@ def _check_index(job: StoredJob, index: int | None) -> None:
     array = job.added.spec.array
     if index is not None and index not in array.indices:
         raise HTTPException(
-            404, f"job {job.added.job} has no index {index}; its array is {format_array(array)}"
+            404,
+            f"job {job.added.job} has no index {index}; its array is {format_array(array)[:200]}",
         )
 
 

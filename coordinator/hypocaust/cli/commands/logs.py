@@ -9,8 +9,8 @@ from hypocaust.base.errors import BadInput, Failure
 from hypocaust.cli.job_output import Printer, in_order, show_set_aside, summary
 from hypocaust.cli.output import JobId, Json, Local, note, print_json
 from hypocaust.client import Attempt, Client, Job, Output
+from hypocaust.client.arrays import parse_array
 from hypocaust.client.polling import LINGER_S
-from hypocaust.client.requests import parse_array
 
 
 def command(

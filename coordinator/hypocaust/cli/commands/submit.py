@@ -1,39 +1,45 @@
 """`hypocaust submit`: queue a job."""
 
-import contextlib
-from dataclasses import asdict
+import os
+import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from hypocaust.base.errors import Failure
+from hypocaust.base.errors import BadInput
 from hypocaust.cli import units
-from hypocaust.cli.job_output import Printer, in_order, summary
-from hypocaust.cli.output import Json, note, plain, print_json
-from hypocaust.client import Client, Job
-from hypocaust.client.polling import LINGER_S
-from hypocaust.client.requests import parse_array
+from hypocaust.cli.output import Json, note
+from hypocaust.cli.queued import Wait, show_queued
+from hypocaust.client import Client
+from hypocaust.client.arrays import parse_array
+from hypocaust.client.sbatch import Script, is_script, read_script
 from hypocaust.wire.resources import GPUS_MAX
 from hypocaust_firmware.wire.fields import CORES_MAX
 
 # The first word that is not one of our flags begins the job's own command line.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
-_EXPLAIN_AFTER_S = 5
 
 
 def command(
     words: Annotated[
-        list[str], typer.Argument(metavar="CMD", help="What to run, after --.", show_default=False)
-    ],
+        list[str] | None,
+        typer.Argument(
+            metavar="SCRIPT [ARG]... | -- CMD [ARG]...",
+            help="A script to send, whose #SBATCH lines count; or a program on the board.",
+            show_default=False,
+        ),
+    ] = None,
     array: Annotated[
-        str,
+        str | None,
         Option(
             metavar="1-100:2%8",
-            help="Indices, with a step and the most at once. Each is in $HYPOCAUST_INDEX.",
+            help="Indices, with a step and the most at once, or a list such as 1,5,9-11. "
+            "Each is in $HYPOCAUST_INDEX.",
         ),
-    ] = "1",
+    ] = None,
     name: Annotated[str, Option(help="A label for `jobs`.")] = "",
     priority: Annotated[
         str, Option(metavar="P", help="A number, or background, low, high or very-high.")
@@ -44,6 +50,18 @@ def command(
     after: Annotated[
         list[str] | None, Option(metavar="JOB", help="Start once this job completes. Repeatable.")
     ] = None,
+    input_from: Annotated[
+        list[str] | None,
+        Option(metavar="JOB", help="The same, with its results in $HYPOCAUST_INPUTS. Repeatable."),
+    ] = None,
+    env: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A variable for the job. Repeatable.")
+    ] = None,
+    image: Annotated[
+        str | None,
+        Option(metavar="REF", help="python:3.12-slim, oci:FOLDER[:TAG] or docker-archive:FILE."),
+    ] = None,
+    entry_point: Annotated[bool, Option(help="Put the image's entry point before CMD.")] = True,
     estimate: Annotated[
         str | None, Option(metavar="TIME", help="How long an instance takes, such as 20m.")
     ] = None,
@@ -51,9 +69,9 @@ def command(
         str | None, Option(metavar="TIME", help="Fail an instance that works for longer.")
     ] = None,
     cores: Annotated[
-        int, Option(min=1, max=CORES_MAX, help="CPUs for each instance, all on one board.")
-    ] = 1,
-    gpus: Annotated[int, Option(min=0, max=GPUS_MAX, help="GPUs for each instance.")] = 0,
+        int | None, Option(min=1, max=CORES_MAX, help="CPUs for each instance, all on one board.")
+    ] = None,
+    gpus: Annotated[int | None, Option(min=0, max=GPUS_MAX, help="GPUs for each instance.")] = None,
     architecture: Annotated[
         str, Option(metavar="ARCH", help="Run only on such boards: amd64, arm64...")
     ] = "",
@@ -74,25 +92,29 @@ def command(
     local: Annotated[
         bool, Option("--local", help="Run at this machine's site; the data never leaves it.")
     ] = False,
-    wait: Annotated[
-        bool, Option("--wait", help="Print the output, and exit 1 if an instance fails.")
-    ] = False,
+    wait: Wait = False,
     json: Json = False,
 ) -> None:
     """Queue a job, and print its id."""
 
-    try:
-        parse_array(array)
-    except ValueError as error:
-        raise units.wrong("--array", array, str(error)) from None
-    level, earlier = units.priority("--priority", priority), _jobs(after)
+    if not (words := words or []) and image is None:
+        raise BadInput("give a script, or -- and a command")
+    if array is not None:
+        try:
+            parse_array(array)
+        except ValueError as error:
+            raise units.wrong("--array", array, str(error)) from None
+    script = _script(words, sent_otherwise=bool(inputs or input_from or image))
+    sources, variables = _jobs("--input-from", input_from), _variables(env)
+    level, earlier = units.priority("--priority", priority), _jobs("--after", after)
     estimate_s = _optional("--estimate", estimate)
     time_limit_s = _optional("--time-limit", time_limit)
     grace_s = None if checkpoint is None else units.seconds("--checkpoint", checkpoint, most=600)
     memory_mb = None if memory is None else units.megabytes("--memory", memory)
     with Client(local=local) as client:
         job = client.submit(
-            words,
+            words[1:] if script else words,
+            script=script,
             array=array,
             name=name,
             priority=level,
@@ -108,55 +130,49 @@ def command(
             cores=cores,
             gpus=gpus,
             architecture=architecture,
+            env=variables,
+            image=image,
+            entry_point=entry_point,
+            input_from=sources,
         )
-        if wait:
-            _see_through(client, job, json)
-        elif json:
-            print_json(job)
-        else:
-            print(job.id)
+        show_queued(client, job, wait, json)
 
 
 def _optional(flag: str, duration: str | None) -> float | None:
     return None if duration is None else units.seconds(flag, duration)
 
 
-def _jobs(given: list[str] | None) -> list[int]:
+def _jobs(flag: str, given: list[str] | None) -> list[int]:
     for word in given or ():
         if not word.strip():  # $(hypocaust submit ...) that failed
-            raise units.wrong("--after", word, "it is empty; give a job's number")
+            raise units.wrong(flag, word, "it is empty; give a job's number")
     for word in units.words(given):
         if not (word.isascii() and word.isdigit() and len(word) < 16):
-            raise units.wrong("--after", word, "give a job's number")
+            raise units.wrong(flag, word, "give a job's number")
     return [int(word) for word in units.words(given)]
 
 
-def _see_through(client: Client, job: Job, json: bool) -> None:
-
-    results = in_order(job, client.results(job.id, wait=True, linger_s=LINGER_S))
-    try:
-        _explain_a_slow_start(client, job)
-        if json:
-            everything = list(results)
-            print_json(asdict(job := client.wait(job.id)) | {"results": everything})
-        else:
-            printer = Printer(client, several=job.instances > 1)
-            for result in results:
-                printer.result(result)
-            job = client.wait(job.id)
-    except (KeyboardInterrupt, Failure):
-        flag = " --local" if job.local else ""
-        note(f"hypocaust: job {job.id} is still queued; see `hypocaust jobs{flag} {job.id}`")
-        raise
-    if job.state != "completed":
-        raise Failure(plain(summary(job)))
+def _variables(given: list[str] | None) -> dict[str, str]:
+    env = {}
+    for word in given or ():
+        name, equals, value = word.partition("=")
+        if not re.fullmatch("[A-Za-z_][A-Za-z0-9_.-]*", name):
+            raise units.wrong("--env", name, "write NAME=VALUE, with letters, digits and _ in NAME")
+        if not equals and name not in os.environ:
+            raise units.wrong("--env", name, "it is not set here; write NAME=VALUE")
+        env[name] = value if equals else os.environ[name]
+    return env
 
 
-def _explain_a_slow_start(client: Client, job: Job) -> None:
-    with contextlib.suppress(Failure):
-        try:
-            client.wait(job.id, _EXPLAIN_AFTER_S)
-        except TimeoutError:
-            now = client.job(job.id)
-            if now.waiting == now.instances and now.reason:
-                note(f"hypocaust: job {job.id} is waiting: {now.reason}")
+def _script(words: list[str], sent_otherwise: bool) -> Script | None:
+    """What follows `--` is always a command on the board."""
+    if not words or not is_script(words[0]):
+        return None
+    if sys.argv[-len(words) - 1] == "--":
+        if not (sent_otherwise or os.path.isabs(words[0])):
+            note(f"hypocaust: {words[0]} is not sent; to send it, leave out the --")
+        return None
+    script = read_script(words[0])
+    for remark in script.remarks:
+        note(f"hypocaust: {remark}")
+    return script

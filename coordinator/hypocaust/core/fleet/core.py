@@ -46,6 +46,7 @@ class Fleet:
         self._table = table = JobTable(queue, quotas, snapshot)
         self._dispatcher = Dispatcher(table, queue, quotas, policy, snapshot.epoch, config.own)
         self.jobs, self.sites = self._table.jobs, self._dispatcher.sites
+        self.ungathered = table.ungathered
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
         self._billing = billing = Billing(table, order, quotas, self.ratings, snapshot.unsettled)
         self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
@@ -82,6 +83,8 @@ class Fleet:
                 self._submit(now_ms, event)
             case e.Cancel() if event.job in self.jobs:
                 self._cancel(now_ms, self.jobs[event.job], event)
+            case e.Gathered() if event.job in self.ungathered:
+                self._table.supply(self.jobs[event.job], event, now_ms)
             case e.SetDrain():
                 self._drain(now_ms, DrainSet(event.site, event.heater, event.deadline_ms))
             case Refunded():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.wire.records import Record, Refunded
 from hypocaust.wire.site import Grant, SiteReport
-from hypocaust.wire.work import JobSpec
+from hypocaust.wire.work import Files, JobSpec
 
 
 class Refused(Exception):
@@ -32,6 +32,15 @@ class Submit:
 
 
 @dataclass(slots=True)
+class Gathered:
+    """The results that a job takes as inputs, or why it cannot have them."""
+
+    job: int
+    files: Files
+    problem: str = ""
+
+
+@dataclass(slots=True)
 class Cancel:
     job: int
     spare_running: bool = False
@@ -51,7 +60,7 @@ class Heard:
     report: SiteReport
 
 
-Event = Submit | Cancel | SetDrain | Heard | Refunded | Tick
+Event = Submit | Gathered | Cancel | SetDrain | Heard | Refunded | Tick
 
 
 @dataclass(slots=True)

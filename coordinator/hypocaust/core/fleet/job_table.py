@@ -4,11 +4,14 @@ An instance is in the queue, at one site, or ended. It ends once: the first resu
 """
 
 from collections import Counter, OrderedDict
+from dataclasses import replace
 
+from hypocaust.core.fleet.events import Gathered
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import (
+    InputsGathered,
     Instance,
     InstanceEnded,
     JobAdded,
@@ -25,6 +28,7 @@ class JobTable:
     def __init__(self, queue: Queue, quotas: Quotas, snapshot: Snapshot) -> None:
         self.jobs: dict[int, Job] = {}
         self.local: dict[int, Job] = {}  # ready local jobs, which bypass the queue
+        self.ungathered: dict[int, Job] = {}  # those that wait only for others' results as inputs
         self.pending = 0  # instances that have not ended
         self.pending_of: Counter[str] = Counter()  # the same, by account
         self.next_job = snapshot.next_job
@@ -60,6 +64,17 @@ class JobTable:
             self.close(job, added.at_ms, f"job {failed_dependency} did not complete")
         self.touch(job, added.at_ms)
         return job
+
+    def supply(self, job: Job, gathered: Gathered, now_ms: int) -> None:
+        spec, files = job.added.spec, gathered.files
+        if gathered.problem:
+            self.close(job, now_ms, gathered.problem, "failed")
+        else:
+            program = replace(spec.program, inputs=spec.program.inputs + files)
+            job.added = replace(job.added, spec=replace(spec, program=program, gathered=len(files)))
+            job.read_spec()
+            self._records.append(InputsGathered(job.id, job.added.spec))
+        self.touch(job, now_ms)
 
     def record(self, record: Record) -> None:
         self._records.append(record)
@@ -178,6 +193,10 @@ class JobTable:
     def _refile(self, job: Job) -> None:
         self._queue.remove(job)
         job.estimate()
+        if job.lacks_inputs and job.waiting and not job.needs:
+            self.ungathered[job.id] = job
+        elif self.ungathered:
+            self.ungathered.pop(job.id, None)
         if not job.added.spec.local:
             if job.ready:
                 self._queue.add(job)

@@ -10,6 +10,8 @@ def why_waiting(job: Job, sites: Collection[SiteView], held: str, now_ms: int) -
     """`held` is why its account may start nothing, if that is so."""
     if job.needs:
         return "waiting for job " + ", ".join(map(str, sorted(job.needs)[:5]))
+    if job.lacks_inputs:
+        return "the results that it takes as inputs are being gathered"
     if not job.waiting:
         return _at_sites(job, sites)
     if held:

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
+from hypocaust.wire.indices import Indices
 from hypocaust.wire.records import Instance, JobAdded, Progress, State
 from hypocaust.wire.work import DEFAULT_WORK_MS, FILE_CHARACTERS, AttemptId
 from hypocaust_firmware.wire.fields import class_of
@@ -30,7 +31,9 @@ class Job:
     submitted_ms: int = field(init=False)
     priority: int = field(init=False)
     priority_class: int = field(init=False)
+    indices: range | Indices = field(init=False)
     size: int = field(init=False)  # instances
+    lacks_inputs: bool = field(init=False)  # other jobs' results have yet to be gathered for it
     memory_mb: int = field(init=False)
     datasets: frozenset[str] = field(init=False)
     dataset_bytes: int = field(init=False)
@@ -48,15 +51,21 @@ class Job:
     ticket: int = 0  # its place in the queue; 0 when it is not there
 
     def __post_init__(self) -> None:
+        self.read_spec()
+
+    def read_spec(self) -> None:
         added, spec = self.added, self.added.spec
         self.id, self.account, self.submitted_ms = added.job, added.account, added.at_ms
         self.priority, self.priority_class = spec.priority, class_of(spec.priority)
-        self.size = len(spec.array.indices)
+        self.indices = spec.array.indices
+        self.size = len(self.indices)
+        self.lacks_inputs = bool(spec.input_from) and spec.gathered is None
         self.memory_mb = spec.program.memory_mb or 0
         sizes = {file.digest: file.size_bytes for file in spec.program.inputs}
         self.datasets = frozenset(sizes) if sizes else _NO_DATASETS
         self.dataset_bytes = sum(sizes.values())
         words = sum(map(len, spec.program.command)) + FILE_CHARACTERS * len(spec.program.inputs)
+        words += sum(len(name) + len(value) for name, value in spec.program.env)
         words += sum(len(name) + len(value) for name, value in spec.program.env)
         self.bulk_kb = 1 + words // 1024
         self.estimate()
@@ -84,13 +93,12 @@ class Job:
 
     @property
     def ready(self) -> bool:
-        return self.waiting > 0 and not self.needs and not self.capped
+        return self.waiting > 0 and not (self.needs or self.lacks_inputs or self.capped)
 
     def next_instance(self) -> Instance:
         if self.requeued:
             return self.requeued.popleft()
-        array = self.added.spec.array
-        instance = Instance(self.id, array.first + self.progress.cursor * array.step)
+        instance = Instance(self.id, self.indices[self.progress.cursor])
         self.progress.cursor += 1
         self.open[instance.index] = instance
         return instance

@@ -61,19 +61,27 @@ class Packer:
 
     def file(self, name: str, content: IO[bytes]) -> None:
         status = os.fstat(content.fileno())
-        self._header(name, tarfile.REGTYPE, bool(status.st_mode & 0o100), status.st_size)
-        left = status.st_size
+        self.stream(name, content, status.st_size, bool(status.st_mode & 0o100))
+
+    def stream(self, name: str, content: IO[bytes], size_bytes: int, runs: bool) -> None:
+        self._header(name, tarfile.REGTYPE, runs, size_bytes)
+        left = size_bytes
         while left:
             if not (block := content.read(min(left, BLOCK_BYTES))):
                 raise OSError(0, "it changed while it was being read", name)
             left -= self._target.write(block)
-        self._target.write(bytes(-status.st_size % tarfile.BLOCKSIZE))
+        self._target.write(bytes(-size_bytes % tarfile.BLOCKSIZE))
 
     def folder(self, name: str) -> None:
         self._header(name, tarfile.DIRTYPE, True)
 
     def link(self, name: str, target: str) -> None:
         self._header(name, tarfile.SYMTYPE, True, link=target)
+
+    def finish(self) -> int:
+        """Returns the archive's size."""
+        self._target.write(bytes(2 * tarfile.BLOCKSIZE))
+        return self._target.tell()
 
     def _header(self, name: str, kind: bytes, runs: bool, size: int = 0, link: str = "") -> None:
         member = tarfile.TarInfo(name)
@@ -85,8 +93,8 @@ class Packer:
 @contextmanager
 def packing(path: Path) -> Iterator[Packer]:
     with path.open("wb", BLOCK_BYTES) as target:
-        yield Packer(target)
-        target.write(bytes(2 * tarfile.BLOCKSIZE))
+        yield (packer := Packer(target))
+        packer.finish()
 
 
 def members(path: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
