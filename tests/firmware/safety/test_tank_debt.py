@@ -346,6 +346,7 @@ def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
     tank = heating()
     tank.guard.supplied = None
     assert [tank.first_rest(2 * HOUR, 30_000, 30_000) for _ in range(4)] == [15, 79, 7, 79]
+    tank.run(6 * HOUR, 30_000, 30_000)
     tank.run(10, 30_000, then(1, 30_000, 26_000))  # a draw, which clears the debt
     assert tank.run(HOUR, 30_000, 26_000) < 20
     assert tank.run(24 * HOUR, 30_000, 26_000) < 150
