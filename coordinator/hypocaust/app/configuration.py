@@ -13,7 +13,7 @@ from hypocaust.base.errors import BadInput
 from hypocaust.base.options import PREFIX, Options, flag_of, variable_of
 from hypocaust.formats.textfile import read_toml
 
-_TABLES = ("serve", "site", "agent")
+_TABLES = ("serve", "site", "agent", "heat")
 _SECRETS = re.compile(r"(?<=://)[^\s']+|hyp_[\w-]+")
 _ENVIRONMENT = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, enable_decoding=False)
 

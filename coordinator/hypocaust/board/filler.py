@@ -14,10 +14,8 @@ from hypocaust.board.workspace import Workspace, remove
 
 STAND_IN_S = 60
 _SHORTEST_RUN_S = 1
-_BURN = "import hashlib\nblock = bytes(1 << 16)\nwhile True: hashlib.sha512(block).digest()"
-_BUILT_IN = Invocation(
-    "the built-in load", (sys.executable, "-I", "-S", "-c", _BURN), {}, Path("/")
-)
+BURN = "import hashlib\nblock = bytes(1 << 16)\nwhile True: hashlib.sha512(block).digest()"
+_BUILT_IN = Invocation("the built-in load", (sys.executable, "-I", "-S", "-c", BURN), {}, Path("/"))
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic.fields import FieldInfo
 
+from hypocaust.app.heat_options import HeatOptions
 from hypocaust.app.options import HostOptions, ServeOptions, SiteOptions
 from hypocaust.base.options import describe, is_table
 from hypocaust.board.options import AgentOptions
@@ -25,6 +26,7 @@ def with_tables(page: str) -> str:
         own = {key: field for key, field in kind.model_fields.items() if key not in shared}
         sections[f"`[{kind.table}]` only"] = own
     sections |= {"`[serve.rates]`": Rates.model_fields, "`[agent]`": AgentOptions.model_fields}
+    sections["`[heat]`"] = HeatOptions.model_fields
     return page.partition(_MARK)[0] + _MARK + "".join(map(_section, sections, sections.values()))
 
 

@@ -31,15 +31,25 @@ def service_command(kind: type[T], run: Callable[[T, Path | None], None]) -> Cal
         start_log()
         run(options, config)
 
-    flags = {key: _flag(key, each) for key, each in kind.model_fields.items() if not is_table(each)}
     command.__doc__ = run.__doc__
-    command.__annotations__ = {"config": Annotated[Path | None, _CONFIG]} | flags
+    takes(command, flag_parameters(kind))
+    return command
+
+
+def flag_parameters(kind: type[Options]) -> dict[str, Any]:
+    """The annotation of `--config`, and of a flag for each option."""
+    flags = {key: _flag(key, each) for key, each in kind.model_fields.items() if not is_table(each)}
+    return {"config": Annotated[Path | None, _CONFIG]} | flags
+
+
+def takes(command: Callable[..., None], annotations: dict[str, Any]) -> None:
+    """Give a command these parameters, each of which is None unless it is given."""
+    command.__annotations__ = annotations
     parameters = (
         inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for key, annotation in command.__annotations__.items()
+        for key, annotation in annotations.items()
     )
     command.__signature__ = inspect.Signature(list(parameters))  # type: ignore[attr-defined]
-    return command
 
 
 def _flag(key: str, field: FieldInfo) -> Any:

@@ -6,18 +6,16 @@ reports, which is where a real board's warmth would come from.
 """
 
 import asyncio
-import secrets
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from hypocaust.board.hosted.controller import HostedController, Record
 from hypocaust.transport.mqtt import Broker
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import load_control
 from hypocaust_firmware.controller import Controller
-from hypocaust_firmware.net.link import Link
-from hypocaust_firmware.ports import Outputs, Readings
+from hypocaust_firmware.ports import Readings
 from hypocaust_firmware.wire.topics import ADVICE, LOAD, PULL, SET, SETTINGS, THROTTLE
 from hypocaust_hil.plant.draws import DAY_S, Draw
 from hypocaust_hil.plant.heater import HeaterPlant, HeaterSpec
@@ -35,8 +33,6 @@ _BOOST = "boost_until_s"
 # Agents count time, work and joules on the wall's clock, and the ledger adds theirs to these.
 _BY_THE_WALL = ("ttl_ms", "mflop_per_core", "resistance_j", "boards_j", "standby_j")
 
-Record = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Dwelling:
@@ -48,7 +44,18 @@ class Dwelling:
     settings: Record = field(default_factory=dict)
 
 
-class DemoHeater:
+class _MemoryFlash:
+    def __init__(self, settings: Record) -> None:
+        self._records: dict[str, Record] = {"settings": {"settings": settings}}
+
+    def load(self, name: str) -> Record | None:
+        return self._records.get(name)
+
+    def save(self, name: str, record: Record) -> None:
+        self._records[name] = record
+
+
+class DemoHeater(HostedController):
     """A controller with its ports.
 
     The end of a boost is a time on the wall outside, and on the home's faster clock inside: an
@@ -58,17 +65,13 @@ class DemoHeater:
     def __init__(
         self, dwelling: Dwelling, broker: Broker, clock: Callable[[], int], rate: int
     ) -> None:
-        self.config = config = Config(dwelling.installation)
+        config = Config(dwelling.installation)
+        super().__init__(config, broker, _MemoryFlash(dwelling.settings), clock)
         self._rate, self._lease_s = rate, 3 * config.renew_ms / 1000
         config.renew_ms, config.report_ms = config.renew_ms * rate, config.report_ms * rate
         self.busy_core_ms = self.resistance_ms = self.resistance_w = 0
         self.probes_mc: tuple[int | None, int | None] = (0, 0)
-        self.outputs = Outputs()
-        self._clock = clock
         self._loads: dict[int, tuple[Record, float]] = {}
-        self._flash: dict[str, Record] = {"settings": {"settings": dwelling.settings}}
-        login = {"user": broker.username, "password": broker.password}
-        self.link = Link(config.id, {"host": broker.host, "port": broker.port} | login, self._hear)
         self.controller = Controller(config, load_control(config.control)(config), self, clock())
         unix_s = int(time.time())
         if rate > 1:  # so that schedules follow the time of day that the demo shows
@@ -83,9 +86,6 @@ class DemoHeater:
         else:
             readings.main_mc, readings.sink_mc = self.probes_mc
 
-    def drive(self, outputs: Outputs) -> None:
-        self.outputs = outputs
-
     def send(self, leaf: str, message: Record) -> None:
         rate = self._rate
         if leaf == SETTINGS and rate > 1 and (until_s := message["settings"][_BOOST]):
@@ -96,16 +96,7 @@ class DemoHeater:
             message["heat_j_per_s"] *= rate
         elif leaf == THROTTLE:
             message = message | {"lease_ms": message["lease_ms"] // rate}
-        self.link.send(leaf, message)
-
-    def load(self, name: str) -> Record | None:
-        return self._flash.get(name)
-
-    def save(self, name: str, record: Record) -> None:
-        self._flash[name] = record
-
-    def nonce(self) -> int:
-        return secrets.randbits(30)
+        super().send(leaf, message)
 
     def loads(self) -> list[Record]:
         """Of the boards that have power and an agent."""
@@ -145,7 +136,7 @@ class DemoHeater:
             until_s = message["changes"].get(_BOOST)
             if type(until_s) is int and 0 < until_s <= 2**53:
                 message["changes"][_BOOST] = max(0, until_s - round(time.time()) + self._home_s())
-        self.controller.hear(self._clock(), leaf, message)
+        super()._hear(leaf, message)
 
     def _home_s(self) -> int:
         return self._epoch_s + self._clock() // 1000

@@ -1,6 +1,7 @@
 """The demo's homes on a winter morning. Each shows one thing that a heater does."""
 
-from hypocaust_hil.demo.homes import Dwelling, Record
+from hypocaust.board.hosted.controller import Record
+from hypocaust_hil.demo.homes import Dwelling
 from hypocaust_hil.plant.draws import DAY_S, Draw, repeating
 from hypocaust_hil.plant.rooms import RoomSpec
 from hypocaust_hil.plant.tanks import TankSpec

@@ -17,6 +17,7 @@ class LastReading:
     read_ms: int = 0
     changes: bool = False  # it has reported a change
     repeats: bool = False  # it has reported no change
+    cut_off: bool = False  # it has long been out of reach, so its silence says nothing
 
     @property
     def silence_ms(self) -> int:
@@ -29,4 +30,5 @@ class LastReading:
         self.temp_mc, self.read_ms = temp_mc, read_ms
 
     def believed_mc(self, now_ms: int) -> int | None:
-        return self.temp_mc if now_ms - self.read_ms < self.silence_ms else None
+        fresh = now_ms - self.read_ms < self.silence_ms
+        return self.temp_mc if fresh and not self.cut_off else None

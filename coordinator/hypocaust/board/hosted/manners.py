@@ -19,7 +19,7 @@ _CHIP_RISE_PM = 25
 
 
 class Restraint(StrEnum):
-    BATTERY = "on battery"
+    BATTERY = "the battery"
     CHIP = "a hot chip"
     OWNER = "your own use"
     CEILING = "the ceiling in watts"

@@ -76,7 +76,7 @@ class PcController(Controller):
         super().tick(now_ms)
         view = self.view
         short = not self.guard.stopped and view.temp_mc <= view.target_mc - _SHORT_MK
-        if not short or self.guest.wanted_pm < FULL_SPEED_PM:
+        if not (short and (self.demand.fill or view.busy)) or self.guest.wanted_pm < FULL_SPEED_PM:
             self._flat_since, self.flat_out = None, False
         elif self._flat_since is None or view.temp_mc >= self._flat_since[1] + _GAINING_MK:
             self._flat_since = now_ms, view.temp_mc
