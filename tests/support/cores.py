@@ -12,6 +12,7 @@ from hypocaust.core.site.core import Site
 from hypocaust.policies import load_order, load_policy
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Pull
+from hypocaust.wire.resources import Allocator, Capacity
 from hypocaust.wire.site import Grant, Offer, SiteReport
 from hypocaust.wire.work import (
     Array,
@@ -27,14 +28,16 @@ from hypocaust_firmware.wire.fields import LOW
 from hypocaust_hil.sim.memory_store import MemoryStore
 
 START_MS = 1_700_000_000_000
+_NEEDS = ("cores", "memory_mb", "gpus", "architecture", "network")
 
 
 def file(letter, size_bytes=100):
     return File(letter, letter * 64, size_bytes)
 
 
-def spec(instances=1, *, cap=None, inputs=(), memory_mb=None, **fields):
-    program = Program(("true",), tuple(inputs), memory_mb=memory_mb)
+def spec(instances=1, *, cap=None, inputs=(), **fields):
+    needs = {name: fields.pop(name) for name in _NEEDS if name in fields}
+    program = Program(("true",), tuple(inputs), **needs)
     return JobSpec(program, array=Array(1, instances, cap=cap), **fields)
 
 
@@ -43,7 +46,9 @@ def attempt(job, priority_class=LOW, work_ms=60_000, *, own=False, local=False, 
     return Attempt(id, Program(("true",), **program), priority_class, work_ms, local or own)
 
 
-def offer(heater="h", slots=1, accepts=0, **fields):
+def offer(heater="h", slots=1, accepts=0, memory_mb=None, **fields):
+    if memory_mb:
+        fields["boards"] = (Allocator(Capacity(slots, memory_mb)),)
     each = tuple(slots if klass >= accepts else 0 for klass in range(4))
     plain = Offer(heater, accepts, each, slots, 10**9, False, 19_000, 20_000, 430, 100, 0)
     return replace(plain, **fields)
@@ -129,6 +134,9 @@ class SiteRig:
                             core=start.core,
                             priority_class=each.priority_class,
                             work_ms=each.work_ms,
+                            cores=each.needs.cores,
+                            memory_mb=each.needs.memory_mb,
+                            gpus=each.needs.gpus,
                         )
                     pending.append(self.board_report(assign.heater, assign.board))
         return self.out[first:]

@@ -11,6 +11,7 @@ from hypocaust.api.backend import Backend
 from hypocaust.base.clock import now_ms, wait_at_most
 from hypocaust.client import models
 from hypocaust.client.arrays import format_array
+from hypocaust.core.fleet.waiting import Why
 from hypocaust.services.following import Signals
 from hypocaust.store import queries
 from hypocaust.store.accounts import Account
@@ -66,10 +67,10 @@ def show_job(backend: Backend, caller: Account, job: StoredJob) -> models.Job:
     added, counts, spec, core = job.added, job.progress, job.added.spec, backend.fleet.core
     size = len(spec.array.indices)
     waiting = size - counts.completed - counts.failed - counts.cancelled - job.running
-    reason, factors = counts.reason, {}
-    if waiting and core and added.job in core.jobs:
-        reason = core.why_waiting(added.job, now_ms())
-        factors = dict(core.order.explain(core.jobs[added.job], now_ms()))
+    reason, factors, why = counts.reason, {}, Why("")
+    if core and (held := core.jobs.get(added.job)) and (waiting or held.paused):
+        reason = (why := core.why(added.job, now_ms())).text
+        factors = dict(core.order.explain(held, now_ms())) if waiting else {}
     elif waiting and backend.fleet.problem:
         reason = str(backend.fleet.problem)
     return models.Job(
@@ -98,6 +99,8 @@ def show_job(backend: Backend, caller: Account, job: StoredJob) -> models.Job:
         memory_mb=spec.program.memory_mb,
         gpus=spec.program.gpus,
         architecture=spec.program.architecture,
+        paused=min(why.paused, job.running),
+        expected_start_ms=None if why.wait_ms is None else now_ms() + why.wait_ms,
     )
 
 

@@ -56,6 +56,8 @@ class Job:
     gpus: int = 0
     architecture: str = ""
     retry_of: int | None = None  # the job whose failed instances these are
+    paused: int = 0  # of the running ones
+    expected_start_ms: int | None = None  # of the next that waits; None if no start is in sight
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pydantic import Field, PlainSerializer
 
 from hypocaust.wire.heater import Counter, Period, Speed, Word
 from hypocaust.wire.reasons import Reason
+from hypocaust.wire.resources import Architecture, DrawW, Gpus
 from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import (
     Attempt,
@@ -23,11 +24,12 @@ from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 ENDINGS_PER_REPORT = 32
 KEPT_PER_BOARD = 4096
 _OF_A_BOARD = ("id", "core", "priority_class", "work_ms", "done_ms", "energy_j")
+_UNLESS_USUAL = {"cores": 1, "memory_mb": 0, "gpus": 0, "paused": False}
 
 
 @dataclass(slots=True)
 class Start:
-    core: CoreIndex
+    core: CoreIndex  # names its place on the board, however many cores it takes
     attempt: Attempt
     speed_pm: Speed = FULL_SPEED_PM  # a policy's limit; the throttle may be lower
 
@@ -56,7 +58,11 @@ class Assignment:
 
 def _spelt_out(status: AttemptStatus) -> dict[str, object]:
     """A board states these even where they are zero, as the protocol page shows."""
-    return {name: getattr(status, name) for name in _OF_A_BOARD}
+    fields = {name: getattr(status, name) for name in _OF_A_BOARD}
+    for name, usual in _UNLESS_USUAL.items():
+        if (value := getattr(status, name)) != usual:
+            fields[name] = value
+    return fields
 
 
 @dataclass(slots=True)
@@ -76,6 +82,11 @@ class BoardReport:
     full: bool = False  # it can keep no more endings, so it starts nothing
     network: bool = True  # its operator lets jobs ask for it
     saved: Annotated[list[Saved], Field(max_length=CORES_MAX)] = field(default_factory=list)
+    cores: Annotated[int, Field(ge=0, le=CORES_MAX)] = 0  # 0: as its controller says
+    gpus: Gpus = 0
+    architecture: Architecture = ""
+    core_w: DrawW = 0  # what a busy core adds, and a busy GPU
+    gpu_w: DrawW = 0
 
     @property
     def stamp(self) -> Stamp:

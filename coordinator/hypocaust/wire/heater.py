@@ -1,13 +1,15 @@
 """Messages to and from a controller. Every bound comes from the firmware's own table."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hypocaust.wire.stamps import Stamp
-from hypocaust_firmware.wire.fields import BOARDS_MAX, BOUNDS, FORECAST_HOURS
+from hypocaust_firmware.wire.fields import BOARDS_MAX, BOUNDS, CORES_MAX, FORECAST_HOURS, NO_CLASS
 from hypocaust_firmware.wire.topics import NAME_MAX
+
+ANY_SLOTS = BOUNDS["slots"][1]
 
 
 def bound(name: str) -> Any:
@@ -28,18 +30,21 @@ PriorityClass = Annotated[int, bound("accepts")]
 
 @dataclass(slots=True)
 class Pull:
-    """A controller's request for work, with its state. It replaces the one before."""
+    """A controller's request for work, with its state. It replaces the one before.
+
+    It asks in watts, or in slots of one core each, or in both.
+    """
 
     boot: Counter
     seq: Counter
     ttl_ms: Period
     kind: Literal["tank", "room"]
     boards: Annotated[int, bound("boards")]
-    cores: Annotated[int, bound("cores")]
+    cores: Annotated[int, Field(default=0, ge=0, le=CORES_MAX)]  # 0: as each board says
     accepts: PriorityClass
-    slots: Annotated[int, bound("slots")]
+    slots: Annotated[int, Field(default=ANY_SLOTS, ge=0, le=ANY_SLOTS)]
     energy_j: Counter
-    heat_j_per_s: Annotated[int, bound("heat_j_per_s")]
+    heat_j_per_s: Annotated[int, Field(default=0, ge=0, le=BOUNDS["heat_j_per_s"][1])]
     capacity_j_per_k: Annotated[int, bound("capacity_j_per_k")]
     temp_mc: Temperature | None
     target_mc: Temperature
@@ -79,6 +84,20 @@ class Pull:
     hygiene_age_s: Counter | None = None
     pc: bool = False  # it is `hypocaust heat`: no button, and a thermometer in place of probes
     flat_out: bool = False  # it has long given all that it can, and is too small for its room
+    work_w: Watts | None = None  # the most that work may draw, at full speed
+
+    @model_validator(mode="after")
+    def _states_a_demand(self) -> Self:
+        if self.work_w is None and not (self.cores and self.heat_j_per_s):
+            raise ValueError("a pull needs work_w, or else cores, slots and heat_j_per_s")
+        if self.work_w == 0:
+            self.slots = 0
+        return self
+
+    @property
+    def open_slots(self) -> int:
+        """For display. A controller that asks only in watts has none."""
+        return min(self.slots, self.boards * self.cores) if self.accepts < NO_CLASS else 0
 
     @property
     def stamp(self) -> Stamp:

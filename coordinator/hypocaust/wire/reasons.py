@@ -5,6 +5,8 @@ Decisions read only the code. One that a receiver does not know calls for nothin
 
 from typing import NamedTuple
 
+from hypocaust.wire.resources import Lack
+
 
 class Reason(NamedTuple):
     code: str
@@ -22,13 +24,15 @@ CORE_BUSY = Reason("core-busy", "the core was busy")
 NOT_NOW = Reason("not-now", "the board takes no work now")
 CROWDED_OUT = Reason("crowded-out", "another job filled the board's disk")
 FILLED_DISK = Reason("filled-disk", "it filled the board's disk")
-UNSUITABLE = Reason("unsuitable-board", "the heater's boards have too little memory")
+UNSUITABLE = Reason("unsuitable-board", "the heater's boards cannot run it")
+OUTGROWN = Reason("outgrown", "the board ran out of memory")
 BOARD_FAULT = Reason("board-fault", "stopped by the board")
 JOB_FAULT = Reason("job-fault", "it cannot be run as it is")
 OVER_LIMIT = Reason("over-limit", "it passed a limit")
 TIME_LIMIT = Reason("time-limit", "time limit")
 NO_HEAT = Reason("no-heat-wanted", "the heater wants no more heat")
 PAUSED = Reason("paused-too-long", "paused for too long")
+UNPAUSABLE = Reason("unpausable", "its GPU worked on when the heater wanted no more heat")
 SHUT_DOWN = Reason("shut-down", "the agent was shut down")
 # A site's.
 NO_HEATER = Reason("no-heater", "no heater has room for it")
@@ -50,9 +54,23 @@ MISSING = Reason("missing", "its board no longer had it")
 CANCELLED = Reason("cancelled", "cancelled")
 UNWANTED = Reason("unwanted", "no longer wanted")
 MOVED = Reason("moved", "moved to a better site")
+SOONER = Reason("sooner", "it can start sooner at another site")  # only while it waits
 SITE_SILENT = Reason("site-silent", "its site fell silent")
 OVER_BUDGET = Reason("over-budget", "its account's budget is spent")
 OVER_STORAGE = Reason("over-storage", "its account's storage is full")
+
+_LACKING = {
+    "architecture": "the board has another architecture",
+    "network": "it needs the network, which this board's operator does not allow",
+    "gpus": "the board has too few GPUs",
+    "cores": "the board has too few cores",
+    "memory": "the board has too little memory",
+}
+
+
+def lacking(lack: Lack) -> Reason:
+    return UNSUITABLE.saying(_LACKING[lack])
+
 
 # A board's refusals that will pass. After any other, the job tries other heaters for a while.
 PASSING = (CORE_BUSY.code, NOT_NOW.code, CROWDED_OUT.code)

@@ -5,7 +5,7 @@ only counts. Which CPUs and GPUs an attempt gets is its board's own affair.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -18,7 +18,10 @@ Cores = Annotated[int, Field(ge=1, le=CORES_MAX)]
 Gpus = Annotated[int, Field(ge=0, le=GPUS_MAX)]
 Megabytes = Annotated[int, Field(ge=0, le=2**53)]
 Architecture = Annotated[str, Field(pattern=r"^[a-z0-9_]{0,16}$")]
+Kind = tuple[str | None, int | None, bool, int]  # boards that differ in no more than memory
+DrawW = Annotated[int, Field(ge=0, le=2000)]
 Lack = Literal["architecture", "network", "gpus", "cores", "memory"]
+LACKS: tuple[Lack, ...] = get_args(Lack)  # in the order in which they are tested
 
 THREAD_COUNTS = (
     *("HYPOCAUST_CORES", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
@@ -63,7 +66,7 @@ class Capacity:
     gpus: Gpus | None = None
     architecture: Architecture | None = None
     network: bool = True
-    gpu_w: Annotated[int, Field(ge=0, le=2000)] = 0  # what one busy GPU adds
+    gpu_w: DrawW = 0  # what one busy GPU adds
 
     def lack(self, needs: Resources) -> Lack | None:
         """Why it could not run such an instance even if it were idle."""
@@ -76,6 +79,18 @@ class Capacity:
         if needs.cores > self.cores:
             return "cores"
         return "memory" if 0 < self.memory_mb < needs.memory_mb else None
+
+    def watts(self, needs: Resources, core_w: float) -> float:
+        """What such an instance adds at full speed."""
+        return needs.cores * core_w + needs.gpus * self.gpu_w
+
+    def width(self, needs: Resources, core_w: float) -> int:
+        """The number of busy cores that would give as much heat."""
+        return needs.cores + (round(needs.gpus * self.gpu_w / (core_w or 1)) if needs.gpus else 0)
+
+    @property
+    def kind(self) -> Kind:
+        return self.architecture, self.gpus, self.network, self.cores
 
 
 @dataclass(slots=True)
@@ -117,6 +132,4 @@ class Allocator:
 
     @property
     def overdrawn(self) -> bool:
-        return bool(
-            self.has.lack(Resources(self.cores, self.memory_mb, self.gpus)) if self.cores else None
-        )
+        return self.has.lack(Resources(self.cores, self.memory_mb, self.gpus)) is not None

@@ -16,6 +16,7 @@ from hypocaust.wire.resources import (
     Architecture,
     Cores,
     Gpus,
+    Megabytes,
     Resources,
 )
 from hypocaust_firmware.wire.fields import CORES_MAX
@@ -177,6 +178,11 @@ class Attempt:
     delayed_ms: Counter = 0  # what local jobs have cost this instance so far
     rejections: Counter = 0
     heater: Name | None = None  # a hint; only a site binds
+    expected_mb: Megabytes = 0  # kept for a job that states no memory, and has run out of it
+
+    @property
+    def needs(self) -> Resources:
+        return self.program.needs(self.expected_mb)
 
 
 @dataclass(slots=True)
@@ -193,6 +199,11 @@ class AttemptStatus:
     core: CoreIndex = 0
     priority_class: PriorityClass = 0
     work_ms: Counter = 0
+    cores: Cores = 1
+    memory_mb: Megabytes = 0
+    gpus: Gpus = 0
+    paused: bool = False
+    wait_ms: Counter | None = None  # from a site: a board is reserved for it, and clear in so long
 
 
 @dataclass(slots=True)
@@ -217,6 +228,7 @@ class Ending:
     # "stdout" and "stderr", each only if the text above is not the whole stream, byte for byte.
     output: Annotated[tuple[File, ...], Field(max_length=2)] = ()
     code: Word = ""  # of the reason
+    expected_mb: Megabytes = 0  # with the code "outgrown": the memory to keep for it next time
 
     @classmethod
     def because(cls, id: AttemptId, outcome: Outcome, reason: Reason) -> Self:

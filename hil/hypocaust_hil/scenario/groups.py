@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from hypocaust.wire.heater import Name
+from hypocaust.wire.resources import Gpus
 from hypocaust_hil.plant.sections import Amount, Celsius, Hour, Section
 from hypocaust_hil.plant.traits import RoomTraits, TankTraits
 
@@ -22,6 +23,7 @@ class Heaters(Section):
     name: Name | None = None
     site: Name | None = None
     memory_mb: Annotated[int, Field(ge=0)] = 0  # on each board; 0 is no limit
+    gpus: Gpus = 0  # on each board; together they draw the config's gpu_w
     config: dict[str, int] = {}  # the hardware, as the installer describes it to the controller
     believes: dict[str, int] = {}  # where the controller was told something else
     settings: dict[str, Any] = {}

@@ -17,6 +17,7 @@ from hypocaust.formats.textfile import read_toml
 from hypocaust.policies import DEFAULT_ORDER, DEFAULT_POLICY
 from hypocaust.wire.codec import first_problem
 from hypocaust.wire.heater import Name
+from hypocaust.wire.resources import Cores, Gpus
 from hypocaust.wire.work import ARRAY_MAX
 from hypocaust_hil.plant.heater import Breakage
 from hypocaust_hil.plant.sections import Amount, Positive, Section, Share
@@ -96,6 +97,8 @@ class Work(Section):
     failures: Share = 0
     retries: Annotated[int, Field(ge=0, le=100)] = 0
     memory_mb: list[Count] = []  # each job takes one of these
+    cores: Annotated[list[Cores], Field(min_length=1)] = [1]  # and one of these
+    gpus: Gpus = 0
     checkpoint_mb: Amount | None = None
     datasets: Datasets | None = None
     local: Name | None = None  # the site it is submitted to

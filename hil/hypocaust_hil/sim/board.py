@@ -138,9 +138,9 @@ class SimBoard:
                 share_j = energy_j * process.weight_w / self._busy_w
                 energy.work_j += share_j
                 process.energy_j += share_j
-                process.cpu_ms += step_ms
+                process.cpu_ms += (core_ms := step_ms * process.attempt.program.cores)
                 process.left_ms -= step_ms * process.speed_pm * self.config.core_pm / 1e6
-                self.busy_ms += step_ms
+                self.busy_ms += core_ms
 
     def _tick(self) -> None:
         self.hear(_TICK)
@@ -181,7 +181,10 @@ class SimBoard:
         elif isinstance(order, e.Launch):
             attempt, behaviour = order.attempt, Behaviour.of(order.attempt)
             taken = [process.core for process in self._processes.values()]
-            self._stage.checks.launched(self._heater.id, self.config.board, order.core, taken)
+            checks, where = self._stage.checks, (self._heater.id, self.config.board)
+            checks.launched(*where, order.core, taken)
+            programs = [attempt.program, *(p.attempt.program for p in self._processes.values())]
+            checks.resources(*where, self.config, programs)
             left_ms = behaviour.work_of(attempt.id.instance) - attempt.done_ms
             self._processes[attempt.id] = _Process(
                 attempt, behaviour, order.core, left_ms, order.speed_pm
@@ -226,7 +229,8 @@ class SimBoard:
         self._busy_w = self._fill_w = self._fill.cores * model.busy_w(self._fill.speed_pm)
         next_ms, unusual = math.inf, False
         for process in self._processes.values():
-            process.weight_w = process.behaviour.draw * model.busy_w(process.speed_pm)
+            full_w = model.attempt_w(process.attempt.needs, process.speed_pm)
+            process.weight_w = process.behaviour.draw * full_w
             self._busy_w += process.weight_w
             unusual |= process.behaviour.draw != 1
             if process.saving_until_ms:

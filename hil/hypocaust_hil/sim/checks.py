@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from hypocaust.core.agent.core import BoardConfig
+from hypocaust.wire.work import Program
 from hypocaust_hil.plant.linear import Array
 
 _EACH_CHECK_MAX = 20
@@ -55,6 +57,17 @@ class Checks:
     def launched(self, heater: str, board: int, core: int, taken: Sequence[int]) -> None:
         if core in taken:
             self.fail("core", f"core {core} of board {board} of {heater} was given two instances")
+
+    def resources(
+        self, heater: str, board: int, has: BoardConfig, programs: Sequence[Program]
+    ) -> None:
+        cores = memory_mb = gpus = 0
+        for program in programs:
+            cores, gpus = cores + program.cores, gpus + program.gpus
+            memory_mb += program.memory_mb or 0
+        if cores > has.cores or gpus > has.gpus or 0 < has.memory_mb < memory_mb:
+            detail = f"was given {cores} cores, {memory_mb} MB and {gpus} GPUs at once"
+            self.fail("core", f"board {board} of {heater} {detail}")
 
     def instances(self, submitted: int, ended: int, pending: int) -> None:
         if submitted != ended + pending:

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from random import Random
+from statistics import fmean
 
 from hypocaust.core.fleet.events import Cancel
 from hypocaust.wire.work import ARRAY_MAX, Array, File, JobSpec, Program
@@ -50,6 +51,8 @@ class JobMaker:
             self._inputs(),
             memory_mb=rng.choice(work.memory_mb) if work.memory_mb else None,
             checkpoint_grace_ms=None if work.checkpoint_mb is None else _GRACE_MS,
+            cores=rng.choice(work.cores) if len(work.cores) > 1 else work.cores[0],
+            gpus=work.gpus,
         )
         priorities, weights = zip(*work.priorities, strict=True)
         return JobSpec(
@@ -87,6 +90,7 @@ def generated(work: Work, rng: Random, cores: int) -> Iterator[Arrival]:
         yield at_s, work.account, maker.make(work.instances)
         return
     mean_s = work.run_s * math.exp((work.job_spread**2 + work.instance_spread**2) / 2)
+    mean_s *= fmean(work.cores)
     per_s = work.per_day / DAY_S if work.per_day else (work.load or 0) * cores / mean_s
     until_s = math.inf if work.until_h is None else work.until_h * 3600
     while (at_s := at_s + rng.expovariate(per_s / work.instances)) < until_s:

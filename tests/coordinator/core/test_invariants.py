@@ -26,7 +26,7 @@ def fleet():
         "an open instance without a site is queued again": (job.open[1], "site", None),
         "a job is filed exactly when it is ready": (job, "ticket", 0),
         "the pending instances add up": (core._table, "pending", 2),
-        "quotas count the instances at sites": (core.quotas, "own_out", {"a": 2}),
+        "quotas count the cores at sites": (core.quotas, "own_out", {"a": 2}),
         "sites hold what was granted to them": (core.sites["s"], "placed", {}),
     }
 
@@ -42,6 +42,7 @@ def site():
         "a task is where its state says": (running, "core", 1),
         "a start or a stop is repeated until it is answered": (running, "state", "starting"),
         "a heater's waiting work adds up": (heater, "waiting_ms", 0),
+        "what is allocated is what tasks need": (heater, "running_cores", 0),
         "the cache fits its disk": (core._cache, "disk_bytes", 99),
         "exactly the tasks' files are pinned": (waiting, "attempt", attempt(2)),
         "a task waits only for files that are coming": (waiting, "missing", {file("b").digest}),
@@ -60,6 +61,8 @@ def agent():
     run, ended = core._runs[ONE], {ONE: Ending(ONE, "completed")}
     return core, {
         "a core has at most one attempt": (run, "core", 1),
+        "the board is within its resources": (core._allocator, "cores", 3),
+        "what is allocated is what runs": (core._allocator, "memory_mb", 3),
         "an attempt that has ended does not run": (core._kept, "_kept", ended),
         "only a checkpoint outruns the throttle": (run, "speed_pm", 500),
         "without a lease only the line asks for filler": (core, "_fill", Fill(1, 500, False)),

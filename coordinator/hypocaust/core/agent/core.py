@@ -4,12 +4,15 @@ Heat is a lease. Without a live throttle every attempt is paused, and only the w
 line can ask for heat.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.endings import Endings
+from hypocaust.core.agent.memory import outgrown
 from hypocaust.core.agent.meter import Meter, PowerModel
 from hypocaust.core.agent.shutdown import Shutdown
 from hypocaust.wire import reasons
@@ -20,6 +23,7 @@ from hypocaust.wire.board import (
 )
 from hypocaust.wire.heater import Load, Throttle
 from hypocaust.wire.reasons import Reason
+from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, Resources
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import (
     Attempt,
@@ -52,6 +56,15 @@ class BoardConfig:
     filler: bool = False  # the operator has configured a command
     report_ms: int = 30_000
     sleep_ms: int = 0  # as in a throttle, until one is heard
+    gpus: int = 0
+    architecture: str = ""
+
+    @property
+    def capacity(self) -> Capacity:
+        gpu_w = round(self.power.gpu_w)
+        return Capacity(
+            self.cores, self.memory_mb, self.gpus, self.architecture, self.network, gpu_w
+        )
 
 
 @dataclass(slots=True)
@@ -62,6 +75,8 @@ class _Run:
     started_ms: int
     paced_ms: int  # when its speed last changed
     speed_pm: int = 0
+    needs: Resources = ONE_CORE
+    expected_mb: int = 0  # once it has outgrown the board
     ran_us: int = 0  # time at full speed
     halt: tuple[Outcome, Reason] | None = None
     graceful: bool = False
@@ -86,19 +101,26 @@ class Agent:
         self._kept = Endings(kept, undelivered)
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
         self._runs: dict[AttemptId, _Run] = {}
+        self._places: set[int] = set()  # the cores by which the site knows them
+        self._allocator = Allocator(config.capacity)
         self._throttle = _NO_THROTTLE
         self._shutdown = Shutdown(config.board, config.sleep_ms)
         self._fill = _NO_FILL
         self._load: tuple[int, ...] | None = None
         self._now_ms: int | None = None
         self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
-        self._seq = self._busy = self._lease_ms = self._reported_ms = self._wake_ms = 0
+        self._busy = self._moving = 0  # cores that make heat; attempts whose files are in transit
+        self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._report_now = self._load_now = True
 
     @property
     def idle(self) -> bool:
         return not self._runs and not self._report_now
+
+    @property
+    def leased(self) -> bool:
+        return self._leased
 
     def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
         out: list[e.Instruction] = []
@@ -119,6 +141,10 @@ class Agent:
                 self._report_now = True
             case e.Measured():
                 self._meter.measure(event)
+            case e.Crowded():
+                self._make_room(event, out)
+            case e.Unruly() if run := self._runs.get(event.id):
+                self._halt(run, "killed", reasons.UNPAUSABLE, False, out)
             case e.Used():
                 self._meter.book(event)
             case e.Moving() if event.id in self._runs:
@@ -155,6 +181,13 @@ class Agent:
         cores = [run.core for run in runs.values()] + [each.core for each in self._kept.running]
         return {
             "a core has at most one attempt": len(cores) == len(set(cores)),
+            "the board is within its resources": not self._allocator.overdrawn,
+            "what is allocated is what runs": self._allocator
+            == reduce(
+                Allocator.plus,
+                (run.needs for run in runs.values()),
+                Allocator(self.config.capacity),
+            ),
             "an attempt that has ended does not run": not any(id in self._kept for id in runs),
             "only a checkpoint outruns the throttle": all(
                 run.speed_pm <= allowed_pm or (run.graceful and self._leased)
@@ -183,6 +216,7 @@ class Agent:
             self._repace |= (
                 throttle.speed_pm != before.speed_pm
                 or throttle.fill != before.fill
+                or throttle.fill_pm != before.fill_pm
                 or throttle.filler != before.filler
             )
 
@@ -206,21 +240,23 @@ class Agent:
         self._remembered[attempt.id] = None
         if len(self._remembered) > _REMEMBERED_PER_CORE * self.config.cores:
             del self._remembered[next(iter(self._remembered))]
+        needs = attempt.needs
+        lack = self._allocator.lack(needs)
         if start.core >= self.config.cores:
             refusal = reasons.UNSUITABLE.saying(f"the board has only {self.config.cores} cores")
-        elif 0 < (memory_mb := self.config.memory_mb) < (attempt.program.memory_mb or 0):
-            refusal = reasons.UNSUITABLE.saying(f"the board has only {memory_mb} MB of memory")
-        elif any(run.core == start.core for run in self._runs.values()) or any(
-            each.core == start.core for each in self._kept.running
-        ):
+        elif lack and (never := self._allocator.has.lack(needs)):
+            refusal = reasons.lacking(never)
+        elif lack or start.core in self._places or self._kept.holds(start.core):
             refusal = reasons.CORE_BUSY
         elif self._leaving or self._shutdown.due or len(self._kept) >= KEPT_MAX:
             refusal = reasons.NOT_NOW
         else:
             speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
             self._runs[attempt.id] = _Run(
-                attempt, start.core, start.speed_pm, now_ms, now_ms, speed_pm
+                attempt, start.core, start.speed_pm, now_ms, now_ms, speed_pm, needs
             )
+            self._places.add(start.core)
+            self._allocator = self._allocator.plus(needs)
             out.append(e.Launch(start.core, attempt, speed_pm))
             self._repace = True
             return
@@ -236,8 +272,22 @@ class Agent:
             out.append(e.Halt(run.attempt.id, grace_ms, results=outcome == "failed"))
             self._repace |= run.graceful
 
+    def _make_room(self, crowded: e.Crowded, out: list[e.Instruction]) -> None:
+        staying = {id: run.attempt for id, run in self._runs.items() if not run.expected_mb}
+        for id, expected_mb in outgrown(staying, crowded.used_mb, self.config.memory_mb).items():
+            run, text = (
+                self._runs[id],
+                f"{reasons.OUTGROWN.text} when it reached {crowded.used_mb[id]} MB",
+            )
+            if run.graceful:  # there is no time for a checkpoint after all
+                out.append(e.Halt(id, 0))
+            run.expected_mb = expected_mb
+            self._halt(run, "killed", reasons.OUTGROWN.saying(text), False, out)
+
     def _end(self, now_ms: int, exited: e.Exited, out: list[e.Instruction]) -> None:
         run = self._runs.pop(exited.id)
+        self._places.remove(run.core)
+        self._allocator = self._allocator.minus(run.needs)
         outcome: Outcome
         if exited.finished:
             run.halt, run.graceful = None, False
@@ -264,6 +314,7 @@ class Agent:
             exited.checkpoint if outcome == "killed" else (),
             output=exited.output,
             code=reason.code,
+            expected_mb=run.expected_mb,
         )
         self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
         self._repace = True
@@ -272,6 +323,8 @@ class Agent:
         attempt, done_ms = run.attempt, self._done_ms(run)
         status = AttemptStatus(attempt.id, done_ms=done_ms, energy_j=energy_j, core=run.core)
         status.priority_class, status.work_ms = attempt.priority_class, attempt.work_ms
+        needs, status.paused = run.needs, not (run.speed_pm or run.moving or run.halt)
+        status.cores, status.memory_mb, status.gpus = needs.cores, needs.memory_mb, needs.gpus
         return status
 
     def _keep(
@@ -291,28 +344,33 @@ class Agent:
     def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
         self._repace = False
         config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
-        speeds = {}
+        watts, self._busy, self._moving = {}, 0, 0
         for id, run in self._runs.items():
             speed_pm = min(allowed_pm, run.limit_pm)
             if run.graceful and self._leased:
                 speed_pm = speed_pm or _CHECKPOINT_PM  # a paused job cannot save itself
             if speed_pm != run.speed_pm:
+                self._report_now |= not (speed_pm and run.speed_pm)  # it pauses, or resumes
                 run.speed_pm, run.paced_ms = speed_pm, now_ms
                 out.append(e.Pace(id, speed_pm))
-            if not run.moving:
-                speeds[id] = speed_pm
-        self._busy = len(speeds)
+            if run.moving:
+                self._moving += 1
+            else:
+                self._busy += run.needs.cores
+                if speed_pm:
+                    watts[id] = config.power.attempt_w(run.needs, speed_pm)
         fill = _NO_FILL
+        fill_pm = allowed_pm if throttle.fill_pm is None else min(allowed_pm, throttle.fill_pm)
         if self._leaving or self._shutdown.due:
             pass
         elif not self._leased:
             fill = e.Fill(config.cores, FULL_SPEED_PM, False) if self._line else _NO_FILL
-        elif throttle.fill >> config.board & 1 and allowed_pm and len(speeds) < config.cores:
-            fill = e.Fill(config.cores - len(speeds), allowed_pm, config.filler and throttle.filler)
+        elif throttle.fill >> config.board & 1 and fill_pm and self._busy < config.cores:
+            fill = e.Fill(config.cores - self._busy, fill_pm, config.filler and throttle.filler)
         if fill != self._fill:
             self._fill = fill
             out.append(fill)
-        self._meter.pace(speeds, fill.cores, fill.speed_pm)
+        self._meter.pace(watts, fill.cores, fill.speed_pm)
 
     def _enforce(self, now_ms: int, out: list[e.Instruction]) -> int:
         """Halt what has passed a limit, and return when the next could be passed."""
@@ -345,12 +403,13 @@ class Agent:
         going = going and not (self._leased and (self._kept.running or self._kept.unsent))
         if going:
             shutdown.done = self._load_now = self._report_now = True
-        held = len(self._kept) + len(self._runs) - self._busy
+        held = len(self._kept) + self._moving
         load = (self._busy, round(self._meter.power_w), self._fill.cores, min(1, held))
         if self._load_now or load != self._load:
             self._load, self._load_now = load, False
             queued_ms = sum(
-                max(0, run.attempt.work_ms - self._done_ms(run)) for run in self._runs.values()
+                max(0, run.attempt.work_ms - self._done_ms(run)) * run.needs.cores
+                for run in self._runs.values()
             )
             out.append(
                 Load(config.board, load[0], load[1], load[2], held, queued_ms, +shutdown.done)
@@ -375,7 +434,7 @@ class Agent:
         return since_ms + min(period_ms, _IDLE_REPORTS * self.config.report_ms)
 
     def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
-        endings = self._kept.take()
+        config, endings = self.config, self._kept.take()
         self._report_now = self._kept.unsent
         self._reported_ms = now_ms
         self._seq += 1
@@ -396,5 +455,10 @@ class Agent:
                 self._leaving or len(self._kept) >= KEPT_MAX,
                 self.config.network,
                 saved=[run.saved for run in self._runs.values() if run.saved],
+                cores=config.cores,
+                gpus=config.gpus,
+                architecture=config.architecture,
+                core_w=math.ceil(config.power.core_w),
+                gpu_w=self._allocator.has.gpu_w,
             )
         )

@@ -32,6 +32,9 @@ class Endings:
     def running(self) -> list[AttemptStatus]:
         return list(filter(None, self._held_back.values()))
 
+    def holds(self, core: int) -> bool:
+        return bool(self._held_back) and any(each.core == core for each in self.running)
+
     @property
     def ended(self) -> list[AttemptId]:
         return [id for id in self._kept if not self._held_back.get(id)]

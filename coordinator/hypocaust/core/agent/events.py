@@ -51,6 +51,20 @@ class Used:
 
 
 @dataclass(slots=True)
+class Crowded:
+    """Together, the attempts use more than the board's memory."""
+
+    used_mb: dict[AttemptId, int]
+
+
+@dataclass(slots=True)
+class Unruly:
+    """An attempt's GPU works on although its processes are stopped."""
+
+    id: AttemptId
+
+
+@dataclass(slots=True)
 class Moving:
     """An attempt's files are in transit, or no longer are. That time is neither work nor heat."""
 
@@ -103,6 +117,8 @@ Event = (
     | Line
     | Measured
     | Used
+    | Crowded
+    | Unruly
     | Moving
     | Checkpointed
     | Exited

@@ -3,19 +3,27 @@
 from dataclasses import dataclass
 
 from hypocaust.core.agent.events import Measured, Used
+from hypocaust.wire.resources import Resources
 from hypocaust.wire.work import AttemptId, Source, Totals
 
 
 @dataclass(slots=True, frozen=True)
 class PowerModel:
-    """A board draws idle_w, plus core_w x speed ^ exponent for each busy core."""
+    """A board draws idle_w, plus core_w x speed ^ exponent for each busy core.
+
+    A GPU is slowed by stopping its processes now and then, so it adds gpu_w x speed.
+    """
 
     idle_w: float = 0
     core_w: float = 100
     exponent: float = 1
+    gpu_w: float = 0
 
     def busy_w(self, speed_pm: int) -> float:
         return float(self.core_w * (speed_pm / 1000) ** self.exponent)
+
+    def attempt_w(self, needs: Resources, speed_pm: int) -> float:
+        return needs.cores * self.busy_w(speed_pm) + needs.gpus * self.gpu_w * speed_pm / 1000
 
 
 class Meter:
@@ -36,10 +44,10 @@ class Meter:
         self._measuring = self._told = False
         self.power_w = model.idle_w
 
-    def pace(self, speeds: dict[AttemptId, int], filler_cores: int, filler_pm: int) -> None:
+    def pace(self, watts: dict[AttemptId, float], filler_cores: int, filler_pm: int) -> None:
         """What runs has changed, so the model stands in until the next measurement."""
         model = self._model
-        self._weights = {id: model.busy_w(speed) for id, speed in speeds.items() if speed}
+        self._weights = watts
         self._filler_weight = filler_cores * model.busy_w(filler_pm)
         self.power_w = model.idle_w + self._filler_weight + sum(self._weights.values())
         self._measuring = False

@@ -8,6 +8,7 @@ from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.dispatch import Dispatcher
 from hypocaust.core.fleet.hopeless import Hopeless
 from hypocaust.core.fleet.job_table import JobTable
+from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.views.job import Job, Returns
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
@@ -25,7 +26,7 @@ from hypocaust.wire.work import (
 
 _RETURNS_BEFORE_PAUSE = 3
 _DISKS_BEFORE_FAILURE = 3
-_NOT_THE_SITES_FAULT = (reasons.REJECTED.code, reasons.OVER_BUDGET.code)
+_NOT_THE_SITES_FAULT = (reasons.REJECTED.code, reasons.OVER_BUDGET.code, reasons.SOONER.code)
 _BEATEN = reasons.UNWANTED.saying("another attempt finished first")
 _MISSING = reasons.MISSING.saying("its site no longer had it")
 
@@ -38,16 +39,26 @@ class Attempts:
         dispatcher: Dispatcher,
         billing: Billing,
         hopeless: Hopeless,
+        ratings: Ratings,
     ) -> None:
         self.finished: list[tuple[Job, SiteView, str]] = []  # with the heater that completed it
         self._config = config
         self._table = table
         self._dispatcher = dispatcher
-        self._billing, self._hopeless = billing, hopeless
+        self._billing, self._hopeless, self._ratings = billing, hopeless, ratings
 
     def started(self, now_ms: int, site: SiteView, started: AttemptStatus) -> None:
-        if started.heater and (placed := self._current(site, started.id)):
-            self._start(now_ms, placed, started.heater)
+        """Or paused, or resumed, or has been given a reservation."""
+        if placed := self._current(site, started.id):
+            if started.heater:
+                self._start(now_ms, placed, started.heater)
+            self._note(site, placed, started)
+
+    def _note(self, site: SiteView, placed: Placed, status: AttemptStatus) -> None:
+        placed.job.paused += status.paused - placed.paused
+        placed.paused, placed.wait_ms = status.paused, status.wait_ms
+        if status.wait_ms is not None and len(self._dispatcher.sites) > 1:
+            self._dispatcher.reserved[placed] = site
 
     def _current(self, site: SiteView, id: AttemptId) -> Placed | None:
         placed = site.placed.get((id.job, id.instance))
@@ -131,6 +142,9 @@ class Attempts:
         instance.failures += ending.outcome == "failed"
         instance.rejections += ending.code == reasons.REJECTED.code
         instance.delayed_ms = max(instance.delayed_ms, ending.delayed_ms)
+        if ending.code == reasons.OUTGROWN.code:
+            expected_mb = self._ratings.believed_mb(ending.heater, ending.expected_mb)
+            job.resources = job.added.spec.program.needs(max(expected_mb, job.resources.memory_mb))
         if ending.outcome == "lost":
             job.lose(instance, site.name)
         if saved:
@@ -155,6 +169,7 @@ class Attempts:
             missing.pop((held.id.job, held.id.instance), None)
             self._billing.observe(now_ms, placed, held)
             placed.fetching = held.fetching
+            self._note(site, placed, held)
             if held.running and held.heater:
                 self._start(now_ms, placed, held.heater)
         for placed in missing.values():
@@ -208,6 +223,7 @@ class Attempts:
                 (instance.job, instance.index)
             )
             instance.done_ms = _work_done_ms(instance, placed.saved_ms)
+            placed.job.paused -= placed.paused
 
 
 def _after_full_disk(job: Job, ending: Ending) -> Ending:

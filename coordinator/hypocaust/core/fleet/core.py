@@ -12,12 +12,13 @@ from hypocaust.core.fleet.attempts import Attempts
 from hypocaust.core.fleet.billing import Billing
 from hypocaust.core.fleet.config import FleetConfig
 from hypocaust.core.fleet.dispatch import Dispatcher
+from hypocaust.core.fleet.estimates import Estimates
 from hypocaust.core.fleet.hopeless import Hopeless
 from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
-from hypocaust.core.fleet.waiting import why_waiting
+from hypocaust.core.fleet.waiting import Why, why
 from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.policies.views.job import Job
@@ -50,7 +51,10 @@ class Fleet:
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}
         self._billing = billing = Billing(table, order, quotas, self.ratings, snapshot.unsettled)
         self._hopeless = Hopeless(config, self.ratings, self.jobs, self.sites)
-        self._attempts = Attempts(config, table, self._dispatcher, billing, self._hopeless)
+        self._attempts = Attempts(
+            config, table, self._dispatcher, billing, self._hopeless, self.ratings
+        )
+        self._estimates = Estimates(order, self.jobs, self.sites)
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -67,9 +71,14 @@ class Fleet:
         return self._table.pending_of[account]
 
     def why_waiting(self, job: int, now_ms: int) -> str:
+        return self.why(job, now_ms).text
+
+    def why(self, job: int, now_ms: int) -> Why:
+        """Why some of a job's instances are waiting or paused, and when the next may start."""
         if (found := self.jobs.get(job)) is None:
-            return ""
-        return why_waiting(found, self.sites.values(), self.quotas.held(found.account), now_ms)
+            return Why("")
+        held = self.quotas.held(found.account, found.resources.cores)
+        return why(found, self.sites, held, self._estimates, now_ms)
 
     def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
         if self._sweep_ms is None:
@@ -141,6 +150,8 @@ class Fleet:
     def _check_limits(self, account: str, spec: JobSpec) -> None:
         if reason := self.quotas.over_budget(account) or self.quotas.over_storage(account):
             raise e.OverLimit(reason)
+        if 0 < (most := self.quotas.max_cores(account) or 0) < spec.program.cores:
+            raise e.OverLimit(f"cores: {account} may use up to {most} at once")
         most_ms = self.quotas.max_time_ms(account)
         if most_ms and (spec.program.time_limit_ms or 0) > most_ms:
             raise e.OverLimit(f"time limit: {account} may ask for up to {most_ms / 1000:g} s")
@@ -184,14 +195,20 @@ class Fleet:
         site.draining, site.moved_bytes = report.draining, report.moved_bytes
         if report.datasets is not None:
             site.datasets = frozenset(report.datasets)
+        if report.outlook is not None:
+            site.outlook, site.unled = report.outlook, report.unled
         answered = (report.epoch, report.seen) == (self._epoch, site.seq)
         if answered or now_ms - site.granted_ms > _ANSWER_MS:
             site.refresh(report)
+        if restarted:
+            self.ratings.forget_told(site.name)
         for rating in report.ratings:
             if self.ratings.repeats(site.name, rating):
                 continue
             if news := self.ratings.hear(replace(rating, site=site.name)):
                 self._table.record(news)
+            if not rating.capacities and (known := self.ratings.with_boards(rating.heater)):
+                self._dispatcher.grant_for(site).ratings.append(known)
         for started in report.started:
             self._attempts.started(now_ms, site, started)
         for saved in report.saved:

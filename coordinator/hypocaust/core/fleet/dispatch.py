@@ -3,13 +3,18 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
+from hypocaust.core.fleet import wide
 from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
-from hypocaust.policies.policy import FleetPolicy
-from hypocaust.policies.views.job import Job
+from hypocaust.policies.policy import Choice, FleetPolicy
+from hypocaust.policies.views.job import Job, Returns
 from hypocaust.policies.views.site_view import Placed, SiteView
+from hypocaust.wire import reasons
+from hypocaust.wire.board import Stop
+from hypocaust.wire.resources import ONE_CORE
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import FILE_CHARACTERS, Attempt, AttemptId
 
@@ -17,6 +22,8 @@ GRANT_MAX_KB = 2048  # in one pass, at 1 or more an attempt; the sites' answers 
 # Local instances that may wait at their site: of one job, and of one class.
 LOCAL_PER_JOB = 256
 LOCAL_PER_CLASS = 1024
+_HASTENED_MAX = 4  # reservations that are looked at in one pass
+_SHUN_MS = 60_000  # so that one that was asked back goes to another site
 
 
 class Dispatcher:
@@ -30,6 +37,7 @@ class Dispatcher:
         own: bool,
     ) -> None:
         self.sites: dict[str, SiteView] = {}
+        self.reserved: dict[Placed, SiteView] = {}  # those that a site keeps a board for
         self._table = table
         self._queue = queue
         self._quotas = quotas
@@ -56,6 +64,8 @@ class Dispatcher:
     def dispatch(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
         """`finished` names the heaters that have just completed an instance, and of which job."""
         queue = self._queue
+        if self.reserved and len(self.sites) > 1:
+            self._hasten(now_ms)
         if not queue or not (sites := [site for site in self.sites.values() if site.offers]):
             return
         queue.begin(now_ms, _most_memory_mb(sites) if queue.needing_memory else math.inf)
@@ -70,14 +80,22 @@ class Dispatcher:
                 willing = [site for site in sites if site.name not in shunned]
             before_kb = self._left_kb
             while self._left_kb > 0 and self._may_start(best):
-                if not (choice := self._policy.choose(best, willing, now_ms)):
+                if not (choice := self._choose(best, willing, now_ms)):
                     break
                 choice[0].take(choice[1], best)
                 self._grant(best, choice[0], None, now_ms)
             if self._left_kb < before_kb:
                 self._table.touch(best, now_ms)
             if best.ready:
+                cores = best.resources.cores
+                if (
+                    cores > 1
+                    and self._quotas.held(best.account, cores)
+                    and _has_place(best, willing)
+                ):
+                    self._quotas.save_up(best.account, cores)
                 queue.set_aside(best)
+        self._quotas.saved_up.clear()
 
     def dispatch_local(self, now_ms: int, site: SiteView) -> None:
         """Local jobs go to their site oldest first, and wait there: it decides when they run.
@@ -106,13 +124,40 @@ class Dispatcher:
             self._table.touch(job, now_ms)
 
     def _may_start(self, job: Job) -> bool:
-        return job.ready and not self._quotas.held(job.account)
+        return job.ready and not self._quotas.held(job.account, job.resources.cores)
+
+    def _choose(self, job: Job, sites: list[SiteView], now_ms: int) -> Choice | None:
+        """A policy that leaves a job waiting, though it fits somewhere, is not overruled."""
+        choice = self._policy.choose(job, sites, now_ms)
+        if choice or job.resources is ONE_CORE or any(site.best(job) for site in sites):
+            return choice
+        return wide.to_reserve(job, sites)
+
+    def _hasten(self, now_ms: int) -> None:
+        """Ask for a few reservations back, of those that another site would serve sooner."""
+        for placed, site in list(islice(self.reserved.items(), _HASTENED_MAX)):
+            del self.reserved[placed]
+            job, instance = placed.job, placed.instance
+            current = site.placed.get((job.id, instance.index)) is placed
+            if not current or placed.wait_ms is None or job.added.spec.local:
+                continue
+            others = (each for each in self.sites.values() if each is not site and each.offers)
+            if job.waiting or not (choice := wide.sooner_elsewhere(placed, others)):
+                self.reserved[placed] = site
+                continue
+            choice[0].take(choice[1], job)
+            job.returns = job.returns or {}
+            job.returns[site.name] = Returns(0, now_ms + _SHUN_MS, reasons.SOONER.text)
+            id = AttemptId(job.id, instance.index, instance.number, self._own)
+            self.grant_for(site).stops.append(Stop.because(id, reasons.SOONER, checkpoint=False))
 
     def _follow_on(self, job: Job, site: SiteView, heater: str, now_ms: int) -> None:
-        if not job.ticket or self._left_kb <= 0 or self._quotas.held(job.account):
+        if not job.ticket or self._left_kb <= 0 or not self._may_start(job):
             return
         offer = next((offer for offer in site.fitting(job) if offer.heater == heater), None)
         rival = self._queue.best(site.largest_ms)
+        if rival and rival is not job and rival.resources.cores > 1 and _has_place(rival, [site]):
+            return  # it would never see a free core
         if offer and offer.free and (rival is None or rival.priority <= job.priority):
             site.take(offer, job)
             self._grant(job, site, heater, now_ms)
@@ -144,13 +189,24 @@ class Dispatcher:
                 instance.delayed_ms,
                 instance.rejections,
                 heater,
+                job.resources.memory_mb - job.memory_mb,
             )
         )
 
 
+def _has_place(job: Job, sites: list[SiteView]) -> bool:
+    return any(site.best(job) or next(site.holding(job), None) for site in sites)
+
+
 def _most_memory_mb(sites: list[SiteView]) -> float:
-    offers = (offer for site in sites for offer in site.offers.values())
-    return max(math.inf if offer.memory_mb is None else offer.memory_mb for offer in offers)
+    most_mb = 0.0
+    for site in sites:
+        for offer in site.offers.values():
+            for board in offer.boards:
+                most_mb = max(most_mb, board.has.memory_mb or math.inf)
+            if not offer.boards:
+                return math.inf
+    return most_mb
 
 
 def _largest_ms(sites: list[SiteView]) -> list[float]:

@@ -153,7 +153,7 @@ class JobTable:
         pending, out = Counter[str](), Counter[str]()
         for job in jobs:
             pending[job.account] += job.out + job.waiting
-            out[job.account] += job.out
+            out[job.account] += job.out * job.resources.cores
         return {
             "every instance is waiting, at a site or ended": all(
                 job.size == job.waiting + job.out + job.progress.ended for job in jobs
@@ -169,7 +169,7 @@ class JobTable:
             "the pending instances add up": (
                 pending == self.pending_of and pending.total() == self.pending
             ),
-            "quotas count the instances at sites": out == self._quotas.own_out,
+            "quotas count the cores at sites": out == self._quotas.own_out,
         }
 
     def _open(self, added: JobAdded, progress: Progress) -> Job:
@@ -183,7 +183,7 @@ class JobTable:
 
     def _count_out(self, job: Job, instances: int) -> None:
         job.out += instances
-        self._quotas.count_out(job.account, instances)
+        self._quotas.count_out(job.account, instances * job.resources.cores)
 
     def _depend(self, job: Job, others: list[int]) -> None:
         job.needs = set(others) if others else None

@@ -3,7 +3,7 @@
 Jobs that a heater cannot tell apart share a lane, and lanes that an order cannot tell apart,
 except by age, share a group. Only the head of each group is ranked, and ranked once more before it
 goes, so no account gains by the age of its ranks. Groups are shelved by class and size, and lanes
-that need more memory than is free are parked. Work that fits no pull thus blocks nobody.
+that need more memory than is offered are parked. Work that fits no pull thus blocks nobody.
 """
 
 import heapq
@@ -15,6 +15,7 @@ from itertools import count
 
 from hypocaust.policies.order import Order, Rank
 from hypocaust.policies.views.job import Job
+from hypocaust.wire.resources import Resources
 
 # Ranks age, so all are taken again now and then: often with few groups, rarely with many.
 _RERANK_MS_PER_GROUP = 50
@@ -22,7 +23,7 @@ _RERANK_MAX_MS = 300_000
 ASIDE_PER_ACCOUNT = 256  # in one pass; after that many lanes found no place, it is others' turn
 
 _GroupKey = tuple[str, int, int]
-_LaneKey = tuple[int, frozenset[str], bool]
+_LaneKey = tuple[int, frozenset[str], Resources]
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +50,7 @@ class Queue:
     """`held` says that an account may start nothing for now."""
 
     def __init__(self, order: Order, held: Callable[[str], object] = lambda account: False) -> None:
-        self.needing_memory = 0  # jobs that state how much
+        self.needing_memory = 0  # jobs that need a known amount
         self._order, self._is_held = order, held
         self._groups: dict[_GroupKey, _Group] = {}
         self._lane_of: dict[int, _Lane] = {}
@@ -69,11 +70,11 @@ class Queue:
         key = (job.account, job.priority, job.fit_ms)
         group = self._groups.get(key) or self._groups.setdefault(key, _Group(key))
         # Whatever else can make a heater refuse one job and take another must be in this key.
-        needs = (job.memory_mb, job.datasets, job.added.spec.program.network)
+        needs = (job.resources.memory_mb, job.datasets, job.resources)
         lane = group.lanes.get(needs) or group.lanes.setdefault(needs, _Lane(group, needs))
         job.ticket = next(self._tickets)
         self._lane_of[job.id] = lane
-        self.needing_memory += job.memory_mb > 0
+        self.needing_memory += lane.key[0] > 0
         lane.live += 1
         heapq.heappush(lane.jobs, (self._order.within(job), job.id, job.ticket, job))
         if lane.jobs[0][3] is job:
@@ -85,7 +86,7 @@ class Queue:
         if lane is None:
             return
         job.ticket = 0
-        self.needing_memory -= job.memory_mb > 0
+        self.needing_memory -= lane.key[0] > 0
         lane.live -= 1
         if not lane.live:
             lane.stamp = 0

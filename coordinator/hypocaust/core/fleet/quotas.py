@@ -39,6 +39,7 @@ def month_of(at_ms: int) -> date:
 class Quotas:
     def __init__(self, month: date | None, spent_j: Mapping[str, int]) -> None:
         self.storage: dict[str, Storage] = {}  # as the shell last counted it, and what came since
+        self.saved_up: dict[str, None] = {}  # limits whose last cores wait for a wide instance
         self._month = month
         self._own_j, self.own_out = Counter(spent_j), Counter[str]()
         self._over: dict[str, list[tuple[str, Quota]]] = {}  # the limits over each account
@@ -56,10 +57,10 @@ class Quotas:
         self._spent_j = self._summed(self._own_j.items())
         self._out = self._summed(self.own_out.items())
 
-    def count_out(self, account: str, instances: int) -> None:
-        self.own_out[account] += instances
+    def count_out(self, account: str, cores: int) -> None:
+        self.own_out[account] += cores
         for name, _ in self._over.get(account, ()):
-            self._out[name] += instances
+            self._out[name] += cores
 
     def charge(self, account: str, joules: int, seen_j: int, now_ms: int) -> None:
         """`seen_j` is the part that was already counted while the attempt ran."""
@@ -102,12 +103,24 @@ class Quotas:
         """This month, by itself alone, or with those under it if it has a limit."""
         return max(self._own_j[account], self._spent_j[account])
 
-    def held(self, account: str) -> str:
-        """Why the account may start nothing now; empty if it may."""
+    def held(self, account: str, cores: int = 1) -> str:
+        """Why the account may start nothing this wide now; empty if it may."""
         for name, quota in self._over.get(account, ()):
-            if quota.max_cores is not None and self._out[name] >= quota.max_cores:
-                return f"{name} is at its limit of {quota.max_cores} cores at once"
+            most = quota.max_cores
+            if most is not None and (self._out[name] + cores > most or name in self.saved_up):
+                return f"{name} is at its limit of {most} cores at once"
         return self.over_budget(account) or self.over_storage(account)
+
+    def save_up(self, account: str, cores: int) -> None:
+        """Let no narrower instance take the cores that come free, if that many ever can."""
+        if cores <= (self.max_cores(account) or 0):
+            for name, quota in self._over[account]:
+                if quota.max_cores is not None and self._out[name] + cores > quota.max_cores:
+                    self.saved_up[name] = None
+
+    def max_cores(self, account: str) -> int | None:
+        limits = (quota.max_cores for _, quota in self._over.get(account, ()))
+        return min((most for most in limits if most is not None), default=None)
 
     def max_time_ms(self, account: str) -> int | None:
         limits = (quota.max_time_ms for _, quota in self._over.get(account, ()))

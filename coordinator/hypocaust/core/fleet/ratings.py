@@ -1,13 +1,15 @@
 """What each heater can draw and run. Devices are believed only as far as their rating goes."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from hypocaust.core.fleet.waiting import needed
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
+from hypocaust.wire.resources import LACKS, ONE_CORE, Capacity, Resources
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import Ending
+from hypocaust_firmware.wire.fields import CORES_MAX
 
 # A rating is an installer's estimate, and an honest meter must not be cut short by it.
 MARGIN = 2
@@ -22,7 +24,7 @@ class Ratings:
         self._heard = {rating.heater: rating for rating in stored}
         self._told: dict[str, tuple[str, Rating]] = {}
         self._enrolled: Mapping[str, Rating | None] = {}
-        self._best: tuple[float, float, set[str]] | None = None
+        self._best: tuple[set[Capacity], set[str]] | None = None
         self.version = 0  # rises with every change
 
     def enrol(self, heaters: Mapping[str, Rating | None]) -> None:
@@ -35,12 +37,27 @@ class Ratings:
         before, self._told[rating.heater] = self._told.get(rating.heater), (site, rating)
         return before == (site, rating)
 
+    def forget_told(self, site: str) -> None:
+        self._told = {heater: told for heater, told in self._told.items() if told[0] != site}
+
+    def with_boards(self, heater: str) -> Rating | None:
+        """Its rating, if that says what each board has."""
+        rating = self._heard.get(heater)
+        return rating if rating and rating.capacities else None
+
+    def believed_mb(self, heater: str, claimed_mb: int) -> int:
+        rating = self.with_boards(heater)
+        most_mb = max(has.memory_mb for has in rating.capacities) if rating else claimed_mb
+        return min(claimed_mb, most_mb)
+
     def hear(self, rating: Rating) -> Rating | None:
         """Returns what is to be stored, if this is news."""
         old = self._heard.get(rating.heater)
-        if old and rating.memory_mb is None and old.boards == rating.boards:
+        if old and not rating.capacities and old.boards == rating.boards:
             # A site that has just started has not heard from the boards that sleep.
-            rating = replace(rating, memory_mb=old.memory_mb, network_mb=old.network_mb)
+            rating = replace(rating, capacities=old.capacities)
+            if any(has.gpus for has in old.capacities):
+                rating = replace(rating, board_w=max(rating.board_w, old.board_w))
         if rating == old:
             return None
         self._heard[rating.heater], self._best = rating, None
@@ -80,16 +97,12 @@ class Ratings:
 
     def why_never(self, job: Job, sites: Mapping[str, SiteView]) -> str:
         """Why no board could ever run the job. Empty if one could, or if one is yet to be heard."""
-        program = job.added.spec.program
-        if not (job.memory_mb or program.network or job.dataset_bytes):
+        needs = job.added.spec.program.needs()
+        if needs is ONE_CORE and not job.dataset_bytes:
             return ""
-        memory_mb, network_mb, homes = self._survey()
-        if job.memory_mb > memory_mb:
-            return f"no board has {job.memory_mb} MB of memory; the largest has {memory_mb} MB"
-        if program.network and not network_mb:
-            return "it needs the network, which no board allows"
-        if program.network and job.memory_mb > network_mb:
-            return f"no board that allows the network has {job.memory_mb} MB of memory"
+        boards, homes = self._survey()
+        if all(has.lack(needs) for has in boards):
+            return _why_none(needs, boards)
         disks = [sites[name].disk_bytes if name in sites else 0 for name in homes]
         if disks and all(0 < disk_bytes < job.dataset_bytes for disk_bytes in disks):
             return (
@@ -98,16 +111,45 @@ class Ratings:
             )
         return ""
 
-    def _survey(self) -> tuple[float, float, set[str]]:
-        """The largest board's memory, the same of those that allow the network, and the sites."""
+    def _survey(self) -> tuple[set[Capacity], set[str]]:
+        """Every sort of board that there may be, and the sites."""
         if self._best is None:
             each = [self._heard.get(name, _UNRATED) for name in self.heaters()] or [_UNRATED]
-            self._best = (
-                max(math.inf if one.memory_mb is None else one.memory_mb for one in each),
-                max(math.inf if one.network_mb is None else one.network_mb for one in each),
-                {one.site for one in each},
-            )
+            boards = {has for one in each for has in one.capacities}
+            if not all(one.capacities for one in each):
+                boards |= {self._unheard(name) for name in self.heaters() or [""]}
+            self._best = boards, {one.site for one in each}
         return self._best
+
+    def _unheard(self, heater: str) -> Capacity:
+        """What a board might have, if its heater has one that never spoke."""
+        if rating := self.with_boards(heater):
+            return rating.capacities[0]
+        cores = self._of(heater).cores if heater in self._heard else 0
+        return Capacity(cores if 0 < cores < CORES_MAX else CORES_MAX)
 
     def _of(self, heater: str) -> Rating:
         return self._enrolled.get(heater) or self._heard.get(heater, _UNRATED)
+
+
+def _why_none(needs: Resources, boards: set[Capacity]) -> str:
+    """Names the need that the closest boards lack, and the most that they have of it."""
+    lack = max(filter(None, (has.lack(needs) for has in boards)), key=LACKS.index)
+    closest = [has for has in boards if has.lack(needs) == lack]
+    which = "no board" if len(closest) == len(boards) else "no board that otherwise suits it"
+    match lack:
+        case "network":
+            narrowed = "" if which == "no board" else " of its architecture"
+            return f"it needs the network, which no board{narrowed} allows"
+        case "architecture":
+            names = sorted({has.architecture for has in boards if has.architecture})
+            return f"no board has {needed(lack, needs)}" + (
+                f"; there are {', '.join(names)}" * bool(names)
+            )
+        case "gpus":
+            most = str(max(has.gpus or 0 for has in closest))
+        case "cores":
+            most = str(max(has.cores for has in closest))
+        case "memory":
+            most = f"{max(has.memory_mb for has in closest)} MB"
+    return f"{which} has {needed(lack, needs)}" + (f"; the largest has {most}" * (most != "0"))

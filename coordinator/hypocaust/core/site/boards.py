@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.lifecycle import TaskTable
@@ -9,12 +10,14 @@ from hypocaust.policies.views.heater import BoardView, Heater, Task
 from hypocaust.wire import reasons
 from hypocaust.wire.board import KEPT_PER_BOARD, BoardReport, Stop
 from hypocaust.wire.reasons import Reason
+from hypocaust.wire.resources import Capacity
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import AttemptId, AttemptStatus, Ending
 
 _MISPLACED = reasons.UNWANTED.saying("the site did not put it there")
 _NO_ANSWER = reasons.BOARD_SILENT.saying("its board did not answer")
 _SHUN_MAX_MS = 3_600_000
+_SAID = attrgetter("cores", "core_w", "memory_mb", "gpus", "architecture", "network", "gpu_w")
 
 
 class Boards:
@@ -36,13 +39,14 @@ class Boards:
             and last is not None
             and last[2] == report.totals.meter
             and not (board.failures or board.full or report.full)
-            and board.memory_mb == report.memory_mb
         )
-        heater.rated &= (board.memory_mb, board.network) == (report.memory_mb, report.network)
-        board.reported, board.network = stamp, report.network
-        board.expires_ms, board.memory_mb = now_ms + report.ttl_ms, report.memory_mb
+        said = _SAID(report)
+        if said != board.said:
+            cores = min(report.cores or heater.pull.cores or 1, heater.stride)
+            heater.equip(number, Capacity(cores, *said[2:]))
+            board.said, board.core_w, heater.rated, routine = said, report.core_w, False, False
+        board.reported, board.expires_ms = stamp, now_ms + report.ttl_ms
         board.full, board.shunned_until_ms, board.failures = report.full, 0, 0
-        heater.counts_memory |= report.memory_mb > 0
         if not routine:
             table.touched[heater.id] = heater
 
@@ -68,9 +72,9 @@ class Boards:
         board.acked[id] = now_ms
 
     def poll(self, now_ms: int, heater: Heater) -> None:
-        """Ask boards that hold something what it is, if they have not said."""
+        """Ask boards what they hold and have, if they have not said."""
         for number in range(heater.pull.boards):
-            if heater.pull.holding >> number & 1:
+            if heater.to_ask >> number & 1:
                 board = heater.board(number)
                 if not board.reported and now_ms - board.polled_ms >= self._config.retry_ms:
                     board.polled_ms = now_ms
@@ -130,7 +134,7 @@ class Boards:
             uplink.owe(ending, number)
 
     def _on_running(self, now_ms: int, heater: Heater, number: int, status: AttemptStatus) -> None:
-        table, cores = self._table, heater.pull.cores
+        table, cores = self._table, heater.stride
         task = table.tasks.get(status.id)
         if task is None and status.core < cores:
             task = table.adopt(status, heater, number * cores + status.core, now_ms)

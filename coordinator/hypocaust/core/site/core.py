@@ -26,7 +26,7 @@ from hypocaust.policies.views.heater import Heater
 from hypocaust.wire import reasons
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.site import Grant
+from hypocaust.wire.site import Grant, Rating
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import File
 from hypocaust_firmware.wire.fields import NO_CLASS
@@ -45,7 +45,7 @@ class Site:
         self._uplinks = {own: Uplink(own, self._out) for own in (False, True)}
         self._table = table = TaskTable(policy, cache, self._uplinks)
         self._offers = offers = Offers(policy, self.heaters)
-        self._scheduler = Scheduler(config, policy, table, offers)
+        self._scheduler = Scheduler(config, policy, table, offers, self.heaters)
         self._boards = Boards(config, table)
         self._local = LocalJobs(config, table, self._scheduler, self.heaters)
         self._reports = Reports(config, boot, table, offers, cache, self._local, self.heaters)
@@ -68,6 +68,8 @@ class Site:
                 if heater and self._boards.hear(now_ms, heater, event.board, event.report):
                     self._reports.meter(heater.id, event.board, event.report.totals)
                     self._reports.rate(heater)
+                if heater is None or now_ms >= heater.expires_ms:
+                    self._reports.outlook.unled(event.heater, now_ms + event.report.ttl_ms)
             case e.Granted():
                 self._on_grant(now_ms, event.grant, event.own)
             case e.Fetched():
@@ -116,13 +118,14 @@ class Site:
             heater.asked_ms = now_ms
         heater.queued_ms = heater.waiting_ms
         for task in heater.running.values():
-            heater.queued_ms += task.left_ms(now_ms)
+            heater.queued_ms += task.left_ms(now_ms) * task.width
+        self._reports.outlook.hear(heater, pull)
         heater.pull, heater.expires_ms = pull, now_ms + pull.ttl_ms
         heater.open = not self._drains or not self._drained(id)
         self._set_power(heater, pull.boards_w + pull.resistance_w)
         self._reports.pulled[id] = heater
         self._reports.rate(heater)
-        if pull.holding:
+        if heater.to_ask:
             self._boards.poll(now_ms, heater)
         self._table.touched[id] = heater
         return bool(heater.waiting or self._table.assignments or self._table.unbound)
@@ -144,8 +147,11 @@ class Site:
             uplink.drains = {drain.heater: now_ms + drain.within_ms for drain in grant.drains}
             self._drain(now_ms)
         for stop in grant.stops:
-            if stop.id.own == own and (task := table.tasks.get(stop.id)):
+            task = table.tasks.get(stop.id) if stop.id.own == own else None
+            if task and (stop.code != reasons.SOONER.code or task.state == "waiting"):
                 table.stop(task, Reason(stop.code, stop.reason), now_ms, stop.checkpoint)
+        for rating in grant.ratings:
+            self._recall(rating)
         if grant.attempts:
             self._serve(now_ms)
             uplink.due = True
@@ -156,6 +162,16 @@ class Site:
                 self._scheduler.place(task, self.heaters.get(attempt.heater or ""), now_ms)
         for file in grant.copies:
             self._cache.copy(file)
+
+    def _recall(self, rating: Rating) -> None:
+        """The queue remembers the boards that have slept since this site started."""
+        heater = self.heaters.get(rating.heater)
+        if heater and len(rating.capacities) == heater.pull.boards:
+            for number, has in enumerate(rating.capacities):
+                if heater.board(number).said is None and has.cores <= heater.stride:
+                    heater.equip(number, has)
+                    self._table.touched[heater.id] = heater
+                    self._reports.outlook.changed = True
 
     def _on_fetch(self, now_ms: int, fetched: e.Fetched) -> None:
         if fetched.error:
@@ -228,7 +244,7 @@ class Site:
             heater.survey(now_ms)
         self._local.place(now_ms)
         for heater in list(table.touched.values()):
-            if heater.waiting or heater.wake:
+            if heater.waiting or heater.wake or heater.id in self._waking:
                 self._scheduler.serve(heater, now_ms)
                 if heater.wake:
                     self._waking[heater.id] = heater
@@ -239,6 +255,9 @@ class Site:
 
     def _retry(self, now_ms: int) -> None:
         self._boards.retry(now_ms)
+        if self._table.reserved:
+            self._serve(now_ms)
+            self._scheduler.review_reservations(now_ms)
         for heater in self._waking.values():
             for number, board in heater.boards.items():
                 if board.woken_ms and now_ms - board.woken_ms >= self.config.boot_ms:

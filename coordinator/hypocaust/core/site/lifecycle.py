@@ -6,7 +6,7 @@ conversation has come:
 
     unbound    its files are pinned, and no heater is chosen; only a local job stays here
     waiting    it is in one heater's queue, and no board has heard of it
-    starting   it holds a core, and the start is sent again until the board reports it
+    starting   it holds its part of a board, and the start is sent again until the board reports it
     running    the board has reported it
     ended      it holds nothing, and its ending is owed to its queue until that has stored it
 
@@ -19,6 +19,7 @@ What follows from this:
 - Every way out owes the queue an ending, so no attempt is dropped in silence.
 """
 
+import math
 from bisect import insort
 from collections.abc import Collection
 from operator import attrgetter
@@ -28,13 +29,24 @@ from hypocaust.core.site.cache import DatasetCache
 from hypocaust.core.site.events import Fetched
 from hypocaust.core.site.uplink import Uplink
 from hypocaust.policies.policy import SitePolicy
-from hypocaust.policies.views.heater import Heater, State, Task
+from hypocaust.policies.views.heater import Heater, Reservation, State, Task
 from hypocaust.wire import reasons
 from hypocaust.wire.board import Assignment, Start, Stop
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.work import Attempt, AttemptId, AttemptStatus, Ending, Outcome, Program
+from hypocaust.wire.resources import ONE_CORE, Allocator
+from hypocaust.wire.work import (
+    Attempt,
+    AttemptId,
+    AttemptStatus,
+    Ending,
+    Outcome,
+    Program,
+    resources,
+)
 
-Step = Literal["admit", "adopt", "bind", "start", "confirm", "stop", "hand back", "lose", "end"]
+Step = Literal[
+    "admit", "adopt", "bind", "unbind", "start", "confirm", "stop", "hand back", "lose", "end"
+]
 
 # Any step that is not here is a fault in the site.
 TRANSITIONS: dict[tuple[State, Step], State] = {
@@ -43,6 +55,7 @@ TRANSITIONS: dict[tuple[State, Step], State] = {
     ("unbound", "bind"): "waiting",
     ("unbound", "stop"): "ended",
     ("unbound", "hand back"): "ended",
+    ("waiting", "unbind"): "unbound",
     ("waiting", "start"): "starting",
     ("waiting", "stop"): "ended",
     ("waiting", "hand back"): "ended",
@@ -58,6 +71,7 @@ TRANSITIONS: dict[tuple[State, Step], State] = {
 }
 
 _UNKNOWN = Program(("unknown",))  # of an adopted attempt
+_TURN = attrgetter("turn")
 
 
 class TaskTable:
@@ -70,13 +84,14 @@ class TaskTable:
         self.unbound: dict[AttemptId, Task] = {}  # oldest first
         self.unanswered: dict[AttemptId, Task] = {}  # their start or stop may have been lost
         self.touched: dict[str, Heater] = {}  # heaters to be served and offered afresh
+        self.reserved: dict[str, Heater] = {}  # those that keep a board for a task
         self.assignments: dict[tuple[str, int], Assignment] = {}
         self.uplinks = uplinks
         self._policy, self._cache = policy, cache
 
     def admit(self, attempt: Attempt, now_ms: int) -> Task | None:
         """Take an attempt in, unless the disk has no room for its files."""
-        task = Task(attempt, now_ms, delayed_ms=attempt.delayed_ms)
+        task = Task(attempt, now_ms, delayed_ms=attempt.delayed_ms, needs=attempt.needs)
         if task.files:
             task.missing = self._cache.pin(task.files, attempt.id.own)
             if task.missing is None:
@@ -91,8 +106,10 @@ class TaskTable:
             self.lose(other, reasons.MISSING.saying("its core was taken"), now_ms)
         attempt = Attempt(status.id, _UNKNOWN, status.priority_class, status.work_ms, status.id.own)
         task = Task(attempt, now_ms, heater, core, started_ms=now_ms - status.done_ms)
+        task.needs = resources(status.cores, status.memory_mb, status.gpus)
+        task.width = heater.width(task)
         self._move(task, "adopt", now_ms)
-        heater.queued_ms += max(0, status.work_ms - status.done_ms)
+        heater.queued_ms += max(0, status.work_ms - status.done_ms) * task.width
         self.touched[heater.id] = heater
         return task
 
@@ -100,11 +117,30 @@ class TaskTable:
         attempt = task.attempt
         for other in heater.overtaken_by(task) if attempt.local else ():
             other.delayed_ms += attempt.work_ms
-        task.heater, task.core = heater, core
+        task.heater, task.core, task.width = heater, core, heater.width(task)
         task.turn = (-attempt.priority_class, not attempt.local, *self._policy.order(task))
         self._move(task, "bind", now_ms)
-        heater.queued_ms += attempt.work_ms
+        heater.queued_ms += task.heat_ms
         self.touched[heater.id] = heater
+
+    def unbind(self, task: Task, now_ms: int) -> None:
+        heater = task.heater
+        assert heater is not None
+        self._move(task, "unbind", now_ms)
+        heater.queued_ms = max(0, heater.queued_ms - task.heat_ms)
+        task.heater, self.touched[heater.id] = None, heater
+
+    def reserve(self, heater: Heater, reservation: Reservation | None) -> None:
+        """Keep a board for a task, which no later one of its class and queue then overtakes."""
+        before, heater.reservation = heater.reservation, reservation
+        if reservation is None:
+            self.reserved.pop(heater.id, None)
+        elif not (before and before.task is reservation.task):
+            self.reserved[heater.id], task = heater, reservation.task
+            task.turn = (*task.turn[:2], -math.inf)
+            heater.waiting.sort(key=_TURN)
+            status = AttemptStatus(task.attempt.id, wait_ms=min(reservation.wait_ms, 2**53))
+            self.uplinks[status.id.own].tell(status)
 
     def start(self, task: Task, core: int, now_ms: int) -> None:
         assert task.heater is not None
@@ -115,7 +151,11 @@ class TaskTable:
 
     def confirm(self, task: Task, status: AttemptStatus, now_ms: int) -> None:
         """Its board reports that it runs."""
-        self._move(task, "confirm", now_ms)
+        if task.heater and (task.state != "running" or task.paused != status.paused):
+            task.paused = status.paused
+            news = AttemptStatus(status.id, task.heater.id, paused=status.paused)
+            self.uplinks[status.id.own].tell(news)
+            self._move(task, "confirm", now_ms)
         task.done_ms, task.done_at_ms, task.energy_j = status.done_ms, now_ms, status.energy_j
 
     def stop(self, task: Task, reason: Reason, now_ms: int, checkpoint: bool = True) -> None:
@@ -169,7 +209,7 @@ class TaskTable:
     def send(self, task: Task, now_ms: int) -> None:
         """Tell its board, for the first time or again, to start or stop a task."""
         assert task.heater is not None and task.core is not None
-        board, core = divmod(task.core, task.heater.pull.cores)
+        board, core = divmod(task.core, task.heater.stride)
         assignment = self.assignment(task.heater.id, board)
         if task.state == "starting":
             assignment.starts.append(Start(core, task.attempt, task.speed_pm))
@@ -192,9 +232,10 @@ class TaskTable:
             "a start or a stop is repeated until it is answered": set(self.unanswered.values())
             == {task for task in tasks if task.state == "starting" or task.stop},
             "a heater's waiting work adds up": all(
-                heater.waiting_ms == sum(task.attempt.work_ms for task in heater.waiting)
+                heater.waiting_ms == sum(task.heat_ms for task in heater.waiting)
                 for heater in heaters
             ),
+            "what is allocated is what tasks need": all(map(_adds_up, heaters)),
         }
 
     def _is_in_place(self, task: Task) -> bool:
@@ -216,18 +257,24 @@ class TaskTable:
             del self.unbound[id]
         elif old == "waiting" and heater:
             heater.waiting.remove(task)
-            heater.waiting_ms -= task.attempt.work_ms
+            heater.waiting_ms -= task.heat_ms
+            heater.waiting_cores -= task.needs.cores
+            heater.picky -= task.needs is not ONE_CORE
+            if heater.reservation and heater.reservation.task is task:
+                self.reserve(heater, None)
         if new == "unbound":
             self.unbound[id] = task
         elif new == "waiting" and heater:
-            insort(heater.waiting, task, key=attrgetter("turn"))
-            heater.waiting_ms += task.attempt.work_ms
+            insort(heater.waiting, task, key=_TURN)
+            heater.waiting_ms += task.heat_ms
+            heater.waiting_cores += task.needs.cores
+            heater.picky += task.needs is not ONE_CORE
         elif new == "starting" and heater and task.core is not None:
             heater.running[task.core] = task
+            _allocate(heater, task, task.core, 1)
         elif new == "running" and heater:
             if task.stop is None:
                 self.unanswered.pop(id, None)
-            self.uplinks[id.own].start(AttemptStatus(id, heater.id))
         else:
             self._release(task, now_ms)
         task.state = new
@@ -243,9 +290,11 @@ class TaskTable:
         if heater:
             # The heat it gave stays counted until the next pull shows it; the rest is given back.
             unspent_ms = max(0, attempt.work_ms - task.done_ms)
-            heater.queued_ms = max(0, heater.queued_ms - min(unspent_ms, task.left_ms(now_ms)))
+            unspent_ms = unspent_ms and min(unspent_ms, task.left_ms(now_ms)) * task.width
+            heater.queued_ms = max(0, heater.queued_ms - unspent_ms)
             if task.state != "waiting" and task.core is not None:
                 del heater.running[task.core]
+                _allocate(heater, task, task.core, -1)
             self.touched[heater.id] = heater
 
     def _give_up(self, task: Task, outcome: Outcome, reason: Reason) -> None:
@@ -253,3 +302,22 @@ class TaskTable:
         ending = Ending.because(task.attempt.id, outcome, reason)
         ending.heater, ending.delayed_ms = task.heater.id if task.heater else "", task.delayed_ms
         self.uplinks[ending.id.own].owe(ending)
+
+
+def _allocate(heater: Heater, task: Task, core: int, times: int) -> None:
+    board, needs = core // heater.stride, task.needs
+    heater.allocators[board] = heater.allocators[board].plus(needs, times)
+    heater.running_cores += times * needs.cores
+    heater.picky += times * (needs is not ONE_CORE)
+
+
+def _adds_up(heater: Heater) -> bool:
+    boards = [Allocator(each.has) for each in heater.allocators]
+    for core, task in heater.running.items():
+        boards[core // heater.stride] = boards[core // heater.stride].plus(task.needs)
+    return (
+        boards == heater.allocators
+        and heater.running_cores == sum(board.cores for board in boards)
+        and heater.waiting_cores == sum(task.needs.cores for task in heater.waiting)
+        and heater.picky == sum(task.needs is not ONE_CORE for task in heater.tasks())
+    )

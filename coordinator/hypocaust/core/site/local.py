@@ -6,10 +6,13 @@ job. They may cost a fleet instance no more than the site's cap, in work lost an
 
 import math
 
+from hypocaust.core.site import reservations
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.lifecycle import TaskTable
 from hypocaust.core.site.scheduler import Scheduler
+from hypocaust.core.site.victims import once_stopped, victims
 from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.wire.resources import ONE_CORE
 
 _AVERAGE_MS = 600_000
 
@@ -22,7 +25,7 @@ class LocalJobs:
         self._heaters = heaters
         self._usual = 0.0  # cores that local jobs have lately kept busy
         self._running = 0
-        self._pressing = 0  # waiting tasks that the fleet's work is in the way of
+        self._pressing = 0  # cores of waiting tasks that the fleet's work is in the way of
         self._sampled_ms = self._blocking_ms = self._fleet_turn_ms = 0
 
     def pressure(self, now_ms: int) -> int:
@@ -38,7 +41,9 @@ class LocalJobs:
 
     def sample(self, now_ms: int) -> None:
         tasks = self._table.tasks.values()
-        self._running = sum(task.attempt.local and task.heater is not None for task in tasks)
+        self._running = sum(
+            task.needs.cores for task in tasks if task.attempt.local and task.heater
+        )
         weight = 1 - math.exp(-(now_ms - self._sampled_ms) / _AVERAGE_MS) if self._sampled_ms else 0
         self._usual += weight * (self._running - self._usual)
         self._sampled_ms = now_ms
@@ -62,7 +67,7 @@ class LocalJobs:
             if heater is None:
                 if kind not in stuck:
                     stuck[kind] = any(_suits(task, each, now_ms) for each in self._heaters.values())
-                self._pressing += stuck[kind]
+                self._pressing += stuck[kind] * task.needs.cores
             elif self._overdue(now_ms):  # this core is the fleet's turn
                 self._blocking_ms, self._fleet_turn_ms = 0, now_ms + self._config.retry_ms
                 table.uplinks[False].due = True
@@ -74,30 +79,57 @@ class LocalJobs:
             self._blocking_ms = 0
 
     def _heater_for(self, task: Task, now_ms: int) -> Heater | None:
+        """Where it starts at once, else where it pre-empts least, else where it can reserve."""
         attempt = task.attempt
-        best, best_cost = None, (math.inf, 0)
+        best, best_cost = None, (math.inf, 0, 0)
         for heater in self._heaters.values():
             pull = heater.pull
             if not _suits(task, heater, now_ms):
                 continue
-            if (pull.bounded and attempt.work_ms > heater.room_ms) or not _has_memory(task, heater):
+            if pull.bounded and attempt.work_ms * heater.width(task) > heater.room_ms:
                 continue
             overtaken = heater.overtaken_by(task)
             allowance_ms = self._config.local_delay_ms - attempt.work_ms
             if any(other.delayed_ms > allowance_ms for other in overtaken):
                 continue
-            ahead = len(heater.running) + len(heater.waiting) - len(overtaken)
-            stopping = sum(other.stop is not None for other in heater.running.values())
-            if ahead - stopping < heater.capacity:
-                lost_ms = 0
-            elif not pull.bounded and (victim := self._scheduler.victim(task, heater, now_ms)):
-                lost_ms = 1 + now_ms - victim.started_ms
-            else:
-                continue
-            cost = (lost_ms, (pull.temp_mc or 0) - pull.target_mc)
-            if cost < best_cost:
-                best, best_cost = heater, cost
+            if loss := self._loss(task, heater, overtaken, now_ms):
+                cost = (*loss, (pull.temp_mc or 0) - pull.target_mc)
+                if cost < best_cost:
+                    best, best_cost = heater, cost
         return best
+
+    def _loss(
+        self, task: Task, heater: Heater, overtaken: list[Task], now_ms: int
+    ) -> tuple[int, int] | None:
+        """How drastic it is to run the task there, and the time that this loses."""
+        headroom, held = once_stopped(heater, heater.headroom()), heater.reservation
+        for other in heater.waiting:
+            if other in overtaken:
+                continue
+            if held and held.task is other:
+                if task.attempt.priority_class > other.attempt.priority_class:
+                    continue
+                if task.attempt.work_ms > held.wait_ms:
+                    headroom = headroom.within(held.then)
+            else:
+                board = headroom.board_for(other.needs)
+                headroom.take(other.needs, heater.order[0] if board is None else board)
+        if headroom.board_for(task.needs) is not None:
+            return 0, 0
+        if found := victims(task, heater, headroom, self._config.local_delay_ms, now_ms):
+            return 1, sum(now_ms - victim.started_ms for victim in found[1])
+        reserves = task.needs is not ONE_CORE and (held is None or held.task in overtaken)
+        if reserves and not self._has_reserved(task):
+            plan = reservations.afresh(task, heater, now_ms)
+            return (2, plan.wait_ms) if plan else None
+        return None
+
+    def _has_reserved(self, task: Task) -> bool:
+        """One board at a time is kept for a job. The rest of it takes what comes free."""
+        id = task.attempt.id
+        held = (heater.reservation for heater in self._table.reserved.values())
+        others = (each.task.attempt.id for each in held if each)
+        return any((other.job, other.own) == (id.job, id.own) for other in others)
 
 
 def _turn(task: Task) -> tuple[int, int]:
@@ -109,14 +141,11 @@ def _suits(task: Task, heater: Heater, now_ms: int) -> bool:
     attempt = task.attempt
     return (
         attempt.priority_class >= heater.accepts
-        and heater.capacity > 0
+        and heater.capacity >= task.needs.cores
         and not heater.refusal(attempt.id, now_ms)
-        and (not heater.pull.bounded or attempt.work_ms <= heater.room_ms + heater.queued_ms)
-        and heater.could_hold(task)
+        and (
+            not heater.pull.bounded
+            or attempt.work_ms * heater.width(task) <= heater.room_ms + heater.queued_ms
+        )
+        and not heater.lack(task)
     )
-
-
-def _has_memory(task: Task, heater: Heater) -> bool:
-    memory_mb = task.attempt.program.memory_mb
-    free = (heater.free_memory_mb(number) for number in heater.usable_boards())
-    return not memory_mb or any(mb is None or mb >= memory_mb for mb in free)

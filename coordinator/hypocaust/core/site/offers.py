@@ -1,5 +1,6 @@
 """A site's open pulls, kept in its policy's order so that the best are found at once."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -7,9 +8,9 @@ from sortedcontainers import SortedList
 
 from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import SitePolicy
-from hypocaust.policies.views.heater import Heater
-from hypocaust.wire.site import OFFERS_MAX, Offer, PerClass
-from hypocaust.wire.work import Attempt
+from hypocaust.policies.views.heater import Heater, Task
+from hypocaust.wire.resources import Allocator, Kind
+from hypocaust.wire.site import KINDS_MAX, OFFERS_MAX, Offer, PerClass
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS
 
 _Entry = tuple[Rank, str]
@@ -22,54 +23,47 @@ class Offers:
         self._low: SortedList[_Entry] = SortedList()
         self._high: SortedList[_Entry] = SortedList()
         self._entries: dict[str, tuple[_Entry | None, _Entry]] = {}
-        self._slots = [0] * NO_CLASS
         self._roomiest: Heater | None = None
+        self._of_kind: dict[Kind, Heater] = {}  # the one that would hold the widest instance
+        self.slots: PerClass = (0, 0, 0, 0)
         self.changed = False
 
-    @property
-    def slots(self) -> PerClass:
-        a, b, c, d = self._slots
-        return a, b, c, d
-
     def update(self, heater: Heater) -> None:
-        old, new = heater.offer, heater.make_offer(self._policy.backlog)
-        if new == old:
-            return
-        heater.offer, self.changed = new, True
-        if old:
-            low, high = self._entries.pop(heater.id)
-            if low:
-                self._low.remove(low)
-            self._high.remove(high)
-            self._slots = [
-                total - slots for total, slots in zip(self._slots, old.slots, strict=True)
-            ]
-        if new:
-            low = (self._policy.rank(new, False), heater.id) if new.slots[LOW] else None
-            high = (self._policy.rank(new, True), heater.id)
-            self._entries[heater.id] = low, high
-            if low:
-                self._low.add(low)
-            self._high.add(high)
-            self._slots = [
-                total + slots for total, slots in zip(self._slots, new.slots, strict=True)
-            ]
-            rival = self._roomiest.offer if self._roomiest else None
-            if new.free and not (rival and rival.free and _room(rival) >= _room(new)):
-                self._roomiest = heater
+        new = make_offer(heater, self._policy.backlog)
+        if new != heater.offer:
+            self._replace(heater, new)
+        if new and len(self._entries) > OFFERS_MAX:
+            for kind in heater.kinds:
+                rival = self._of_kind.get(kind)
+                if rival is None or (rival is not heater and _breadth(rival) < _breadth(heater)):
+                    self._of_kind[kind] = heater
 
-    def fitting(self, attempt: Attempt) -> Iterator[Heater]:
-        """Heaters that could take the attempt, the best first."""
-        for _, id in self._high if attempt.priority_class >= HIGH else self._low:
-            if fits(self._heaters[id].offer, attempt):
-                yield self._heaters[id]
+    def take(self, heater: Heater, task: Task) -> None:
+        """A quick `update`, for a one-core task that has just been bound."""
+        assert heater.offer is not None
+        left = heater.offer.after(task.needs, task.attempt.priority_class, task.attempt.work_ms)
+        self._replace(heater, left if left.slots[-1] else None)
+
+    def fitting(self, task: Task) -> Iterator[Heater]:
+        """Heaters that could take the task now, the best first."""
+        return (heater for heater in self._ranked(task) if takes(heater.offer, task))
+
+    def holding(self, task: Task) -> Iterator[Heater]:
+        """Heaters that could take it once they had made room."""
+        attempt = task.attempt
+        for heater in self._ranked(task):
+            assert heater.offer is not None
+            if heater.offer.could_hold(task.needs, attempt.priority_class, attempt.work_ms):
+                yield heater
 
     def best(self) -> list[Offer]:
-        """What the fleet is shown: the favourites, and the one that takes the largest instance."""
+        """What the fleet is shown: the favourites, the roomiest, and one of each kind of board."""
         ids = [id for _, id in islice(self._low, OFFERS_MAX)]
         ids += [id for _, id in islice(self._high, max(OFFERS_MAX - len(ids), OFFERS_MAX // 4))]
         if self._roomiest and self._roomiest.offer:
             ids.append(self._roomiest.id)
+        if self._of_kind:
+            ids += islice(self._unlike([self._heaters[id] for id in ids]), KINDS_MAX)
         return [offer for id in dict.fromkeys(ids) if (offer := self._heaters[id].offer)]
 
     def invariants(self) -> dict[str, bool]:
@@ -77,18 +71,122 @@ class Offers:
         slots = [sum(each.slots[klass] for each in offers.values()) for klass in range(NO_CLASS)]
         return {
             "every offer is ranked once": sorted(id for _, id in self._high) == sorted(offers),
-            "the offered slots add up": slots == self._slots,
+            "the offered slots add up": tuple(slots) == self.slots,
         }
 
+    def _unlike(self, shown: list[Heater]) -> Iterator[str]:
+        """Heaters that could hold an instance that none of these could."""
+        self._of_kind = {kind: heater for kind, heater in self._of_kind.items() if heater.offer}
+        for kind, heater in self._of_kind.items():
+            breadth = _breadth(heater)
+            if not any(kind in other.kinds and _breadth(other) >= breadth for other in shown):
+                yield heater.id
 
-def fits(offer: Offer | None, attempt: Attempt) -> bool:
-    return (
-        offer is not None
-        and offer.slots[attempt.priority_class] > 0
-        and (not offer.bounded or attempt.work_ms <= offer.room_ms)
-        and (offer.memory_mb is None or (attempt.program.memory_mb or 0) <= offer.memory_mb)
+    def _ranked(self, task: Task) -> Iterator[Heater]:
+        ranked = self._high if task.attempt.priority_class >= HIGH else self._low
+        return (self._heaters[id] for _, id in ranked)
+
+    def _replace(self, heater: Heater, new: Offer | None) -> None:
+        old, heater.offer, self.changed = heater.offer, new, True
+        a, b, c, d = self.slots
+        if old:
+            low, high = self._entries.pop(heater.id)
+            if low:
+                self._low.remove(low)
+            self._high.remove(high)
+            e, f, g, h = old.slots
+            a, b, c, d = a - e, b - f, c - g, d - h
+        if new:
+            low = (self._policy.rank(new, False), heater.id) if new.slots[LOW] else None
+            high = (self._policy.rank(new, True), heater.id)
+            self._entries[heater.id] = low, high
+            if low:
+                self._low.add(low)
+            self._high.add(high)
+            e, f, g, h = new.slots
+            a, b, c, d = a + e, b + f, c + g, d + h
+            rival = self._roomiest.offer if self._roomiest else None
+            if new.free and not (rival and rival.free and _room(rival) >= _room(new)):
+                self._roomiest = heater
+        self.slots = a, b, c, d
+
+
+def takes(offer: Offer | None, task: Task) -> bool:
+    attempt = task.attempt
+    return offer is not None and offer.takes(task.needs, attempt.priority_class, attempt.work_ms)
+
+
+def make_offer(heater: Heater, backlog: int) -> Offer | None:
+    """A heater's pull, less what is bound to it. `backlog` tasks may wait for each core."""
+    pull, queued_ms, held = heater.pull, heater.queued_ms, heater.reservation
+    if not heater.open or pull.accepts == NO_CLASS or pull.temp_mc is None:
+        return None
+    capacity = heater.capacity
+    free = capacity * (1 + backlog) - heater.running_cores - heater.waiting_cores
+    free_w = heater.work_w - (heater.running_cores + heater.waiting_cores) * heater.core_w
+    allocators, gap_ms, reserved = heater.allocators, None, None
+    slots = [free] * NO_CLASS
+    if backlog:
+        allocators, free_w = [Allocator(each.has) for each in allocators], math.inf
+    elif heater.picky:
+        now = heater.headroom()
+        for task in heater.waiting:
+            if heater.order and not (held and held.task is task):
+                board = now.board_for(task.needs)
+                now.take(task.needs, heater.order[0] if board is None else board)
+        slots = [free := now.free_cores] * NO_CLASS
+        if held:
+            reserved, spare = held.task.attempt.priority_class, now.within(held.then)
+            if spare.free_cores > 0 or not held.wait_ms:
+                now = spare
+            else:
+                gap_ms = _counter(held.wait_ms)
+            slots[: reserved + 1] = [now.free_cores] * (reserved + 1)
+        allocators, free_w = now.boards, now.watts
+    if capacity and not pull.bounded:  # a heater that counts its joules pre-empts nothing
+        lowest = 0 if reserved is None else reserved + 1
+        for task in heater.running.values():
+            for klass in range(max(lowest, task.attempt.priority_class + 1), NO_CLASS):
+                slots[klass] += task.needs.cores
+    if slots[-1] <= 0:
+        return None
+    a, b, c, d = (n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(slots))
+    heat, limited = heater.heat_j_per_s, heater.work_w < math.inf
+    return Offer(
+        heater.id,
+        pull.accepts,
+        (a, b, c, d),
+        free if free > 0 else 0,
+        _counter(pull.energy_j * 1000 // heat - queued_ms),
+        pull.bounded,
+        pull.temp_mc + queued_ms * heat // pull.capacity_j_per_k,
+        pull.target_mc,
+        heat * 3_600_000 // pull.capacity_j_per_k,
+        heat * pull.core_pm // 1000,
+        heater.asked_ms,
+        tuple([allocators[board] for board in heater.order]),
+        _counter(pull.backup_j * 1000 // heat - queued_ms),
+        _counter(sum(pull.forecast_j) * 1000 // heat - queued_ms),
+        _counter(queued_ms),
+        capacity,
+        _counter(round(heater.work_w)) if limited else None,
+        _counter(round(free_w)) if free_w < math.inf else None,
+        reserved,
+        gap_ms,
     )
+
+
+def _counter(value: int) -> int:
+    """Within the wire's bounds, whatever one device has claimed."""
+    return 0 if value < 0 else value if value < 2**53 else 2**53
 
 
 def _room(offer: Offer) -> tuple[bool, int]:
     return not offer.bounded, offer.room_ms
+
+
+def _breadth(heater: Heater) -> tuple[int, ...]:
+    offer = heater.offer
+    if offer is None:
+        return ()
+    return offer.reserved is None, heater.most_memory_mb, offer.most_cores

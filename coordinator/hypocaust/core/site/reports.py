@@ -9,7 +9,8 @@ from hypocaust.core.site.events import Report
 from hypocaust.core.site.lifecycle import TaskTable
 from hypocaust.core.site.local import LocalJobs
 from hypocaust.core.site.offers import Offers
-from hypocaust.policies.views.heater import Heater
+from hypocaust.core.site.outlook import Outlooks
+from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.wire.site import ENDINGS_PER_REPORT, Rating, Reading, SiteReport
 from hypocaust.wire.work import AttemptStatus, Source, Totals
 
@@ -30,6 +31,7 @@ class Reports:
         self.power_w = 0
         self.draining = self.relinked = False
         self.pulled: dict[str, Heater] = {}  # since their counters were last passed on
+        self.outlook = Outlooks(heaters)
         self._config, self._boot = config, boot
         self._table, self._offers, self._cache, self._local = table, offers, cache, local
         self._heaters = heaters
@@ -43,7 +45,7 @@ class Reports:
 
     def rate(self, heater: Heater) -> None:
         if not heater.rated:
-            heater.rated = True
+            heater.rated = self.outlook.changed = True
             for unrated in self._unrated.values():
                 unrated[heater.id] = None
 
@@ -53,7 +55,10 @@ class Reports:
         pressure = self._local.pressure(now_ms)
         for own, uplink in self._table.uplinks.items():
             news = not own and (
-                self._offers.changed or self._cache.changed or pressure != self._pressure
+                self._offers.changed
+                or self._cache.changed
+                or pressure != self._pressure
+                or self.outlook.is_due(now_ms)
             )
             if not (periodic or uplink.due or news):
                 continue
@@ -90,6 +95,9 @@ class Reports:
         report.draining, report.moved_bytes = self.draining, self._cache.moved_bytes
         if periodic or self._cache.changed:
             report.datasets = self._cache.digests
+        if periodic or self.outlook.is_due(now_ms):
+            report.outlook = self.outlook.make(now_ms)
+        report.unled = self.outlook.unled_count
         self._offers.changed = self._cache.changed = False
         if periodic and now_ms >= self._meter_ms and not self._readings:
             self._meter_ms = now_ms + self._config.meter_ms
@@ -117,8 +125,15 @@ class Reports:
                 task.done_ms,
                 task.energy_j,
                 bool(task.missing),
+                paused=task.paused,
+                wait_ms=_wait_ms(task),
             )
             for id, task in self._table.tasks.items()
             if id.own == own
         ]
         return held + [AttemptStatus(id) for id in self._table.uplinks[own].owed]
+
+
+def _wait_ms(task: Task) -> int | None:
+    held = task.heater.reservation if task.heater else None
+    return min(held.wait_ms, 2**53) if held and held.task is task else None

@@ -62,7 +62,8 @@ class Uplink:
     def has_boards_ending(self, id: AttemptId) -> bool:
         return id in self.owed and self.owed[id].board is not None
 
-    def start(self, status: AttemptStatus) -> None:
+    def tell(self, status: AttemptStatus) -> None:
+        """It has started, paused or resumed, or a board is reserved for it."""
         self._started.append(status)
         self.due = True
 

@@ -6,7 +6,6 @@ from hypocaust.core.telemetry.alarms import Alarm
 from hypocaust.core.telemetry.points import Fields, line, series
 from hypocaust.core.telemetry.watch import Watched
 from hypocaust.wire.heater import Pull
-from hypocaust_firmware.wire.fields import NO_CLASS
 
 SITE_FIELDS = (
     "heaters",
@@ -59,7 +58,7 @@ def add_up(totals: Counter[str], now_ms: int, heater: Watched) -> None:
     if heater.online(now_ms) and (pull := heater.pull):
         totals["online"] += 1
         totals["cores"] += pull.boards * pull.cores
-        totals["slots"] += pull.slots if pull.accepts < NO_CLASS else 0
+        totals["slots"] += pull.open_slots
         totals["wanted_w"] += pull.wanted_w
         totals["boards_w"] += pull.boards_w
         totals["resistance_w"] += pull.resistance_w
@@ -75,7 +74,7 @@ def _readings(pull: Pull) -> dict[str, float | None]:
         "boards_w": pull.boards_w,
         "resistance_w": pull.resistance_w,
         "speed": pull.speed_pm / 1000,
-        "slots": pull.slots if pull.accepts < NO_CLASS else 0,
+        "slots": pull.open_slots,
         "usable_l": pull.usable_l,
         "hygiene_age_s": pull.hygiene_age_s,
     }

@@ -21,12 +21,12 @@ _SHORT_MS = 1_500_000
 
 class _Fleet(FleetPolicy):
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
-        if job.work_ms <= _SHORT_MS:
+        if job.work_ms * job.resources.cores <= _SHORT_MS and not job.resources.gpus:
             return super().choices(job, sites)
         return ((site, offer) for site in sites for offer in site.fitting(job))
 
     def cost(self, job: Job, site: SiteView, offer: Offer) -> Rank:
-        work_ms = job.work_ms
+        work_ms = job.work_ms * offer.width(job.resources)
         lacking_ms = work_ms - max(offer.forecast_ms, offer.room_ms, _SHORT_MS)
         return (
             not offer.free,
@@ -48,26 +48,26 @@ class _Site(SitePolicy):
         self, task: Task, heaters: Sequence[Heater], now_ms: int
     ) -> tuple[Heater, int | None]:
         work_ms = task.attempt.work_ms
-        if work_ms <= _SHORT_MS:
+        if work_ms * heaters[0].width(task) <= _SHORT_MS:
             return heaters[0], None
 
         def cost(heater: Heater) -> Rank:
             free = heater.offer is not None and heater.offer.free > 0
-            return (not free, max(0, work_ms - _unpaused_ms(heater)))
+            return (not free, max(0, work_ms - _unpaused_ms(heater, heater.width(task))))
 
         return min(heaters, key=cost), None
 
 
-def _unpaused_ms(heater: Heater) -> int:
-    """The work that one more core could do before the heater expects to want no heat."""
+def _unpaused_ms(heater: Heater, width: int) -> int:
+    """The work that a task with this many cores' heat could do before the heater wants none."""
     pull = heater.pull
     if not pull.forecast_j:
-        return heater.room_ms
-    cores = len(heater.running) + len(heater.waiting) + 1
+        return heater.room_ms // width
+    cores = heater.running_cores + heater.waiting_cores + width
     # A tank keeps its cores for those that came first. A room shares its heat among all of them.
     if pull.kind == "room":
-        cores = pull.boards * pull.cores
-    hour_j = pull.heat_j_per_s * pull.core_pm * 3600 // 1000
+        cores = max(width, sum(board.has.cores for board in heater.allocators))
+    hour_j = heater.core_w * 3600
     hours = sum(min(1, heat_j / cores / hour_j) for heat_j in takewhile(bool, pull.forecast_j))
     return round(hours * _HOUR_MS * pull.core_pm / 1000)
 

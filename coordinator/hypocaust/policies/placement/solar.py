@@ -48,7 +48,7 @@ class Solar(FleetPolicy):
     def choose(self, job: Job, sites: Sequence[SiteView], now_ms: int) -> Choice | None:
         def cost(choice: Choice) -> Rank:
             site, offer = choice
-            share = self._grid_share(site, site.power_w, offer.core_w, now_ms, job.work_ms)
+            share = self._grid_share(site, site.power_w, _watts(job, offer), now_ms, job.work_ms)
             return (not offer.free, share + self._warmth(offer))
 
         return min(self.choices(job, sites), key=cost, default=None)
@@ -67,9 +67,9 @@ class Solar(FleetPolicy):
                 others = (o for o in sites if taken[o.name] < o.slots[job.priority_class])
                 if move := self._paying_move(placed, site, list(others), loads_w, now_ms):
                     target, offer = move
-                    loads_w[site.name] -= offer.core_w
-                    loads_w[target.name] += offer.core_w
-                    taken[target.name] += 1
+                    loads_w[site.name] -= _watts(job, offer)
+                    loads_w[target.name] += _watts(job, offer)
+                    taken[target.name] += job.resources.cores
                     self._moved[job.id, instance.index] = _Move(
                         job, instance.number, instance.done_ms
                     )
@@ -98,14 +98,16 @@ class Solar(FleetPolicy):
 
         target, offer = min(
             (choice for choice in self.choices(job, others) if choice[1].free),
-            key=lambda choice: share(choice[0], choice[1].core_w) + self._warmth(choice[1]),
+            key=lambda choice: share(choice[0], _watts(job, choice[1])) + self._warmth(choice[1]),
             default=(site, None),
         )
         if offer is None or target is site:
             return None
-        gain = share(site, offer.core_w) - share(target, offer.core_w)
-        gain_j = gain * offer.core_w * min(left_ms, _HORIZON_MS) / 1000
-        return (target, offer) if gain_j > self._moving_j(job, target, offer.core_w) else None
+        watts = _watts(job, offer)
+        gain_j = (
+            (share(site, watts) - share(target, watts)) * watts * min(left_ms, _HORIZON_MS) / 1000
+        )
+        return (target, offer) if gain_j > self._moving_j(job, target, watts) else None
 
     def _moving_j(self, job: Job, target: SiteView, core_w: int) -> float:
         """A checkpoint, taken to be as large as the job's memory, goes up and comes down again."""
@@ -128,6 +130,10 @@ class Solar(FleetPolicy):
 
     def _warmth(self, offer: Offer) -> float:
         return self._options.cold_per_k * (offer.temp_mc - offer.target_mc) / 1000
+
+
+def _watts(job: Job, offer: Offer) -> int:
+    return offer.core_w * offer.width(job.resources)
 
 
 def _left_ms(placed: Placed) -> int:

@@ -1,19 +1,25 @@
 """A heater as its site sees it: the last pull, less the work that is bound to it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
+from hypocaust.policies.views.headroom import Headroom
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.reasons import Reason
+from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, Kind, Lack, Resources
 from hypocaust.wire.site import Offer, Rating
 from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import Attempt, AttemptId, Files
-from hypocaust_firmware.wire.fields import NO_CLASS
+from hypocaust_firmware.wire.fields import CORES_MAX, NO_CLASS
 
 State = Literal["new", "unbound", "waiting", "starting", "running", "ended"]
 
 _REFUSAL_MS = 120_000
+_ASSUMED_CORE_W = 10  # until a board says, where its controller does not
 
 
 @dataclass(slots=True, eq=False)
@@ -23,7 +29,7 @@ class Task:
     attempt: Attempt
     arrived_ms: int
     heater: "Heater | None" = None
-    core: int | None = None  # counted across the heater's boards
+    core: int | None = None  # counted across the heater's boards; one, however many it takes
     state: State = "new"  # core/site/lifecycle.py tells them apart
     turn: tuple[float, ...] = ()  # its place among the heater's waiting tasks
     started_ms: int = 0  # when the start was first sent
@@ -35,6 +41,15 @@ class Task:
     done_at_ms: int = 0
     energy_j: int = 0
     delayed_ms: int = 0
+    needs: Resources = ONE_CORE
+    width: int = 1  # the busy cores that would give as much heat, in its heater
+    paused: bool = False
+    moves: int = 0  # of its reservation
+
+    @property
+    def heat_ms(self) -> int:
+        """Its estimate, as work for one core."""
+        return self.attempt.work_ms * self.width
 
     @property
     def files(self) -> Files:
@@ -46,7 +61,7 @@ class Task:
         """The board that has been told to run it, if one has."""
         if self.heater is None or self.core is None or self.state == "waiting":
             return None
-        return self.core // self.heater.pull.cores
+        return self.core // self.heater.stride
 
     def left_ms(self, now_ms: int) -> int:
         """The work thought to be left. One that has outrun its estimate is given a quarter more."""
@@ -59,13 +74,24 @@ class Task:
 
 
 @dataclass(slots=True, eq=False)
+class Reservation:
+    """A board that is kept for a waiting task: see core/site/reservations.py."""
+
+    task: Task
+    board: int
+    since_ms: int
+    wait_ms: int  # the work that should be left of those in its way
+    then: Headroom  # what will be left beside it
+
+
+@dataclass(slots=True, eq=False)
 class BoardView:
     """What has been heard from one agent since this site started."""
 
     reported: Stamp | None = None
     expires_ms: int = 0
-    memory_mb: int = 0
-    network: bool = True
+    said: object = None  # of what it has and draws
+    core_w: int = 0
     full: bool = False
     polled_ms: int = 0
     woken_ms: int = 0  # 0 unless it has been asked to wake
@@ -85,29 +111,60 @@ class Heater:
     asked_ms: int
     running: dict[int, Task] = field(default_factory=dict)  # by core; "starting" ones too
     waiting: list[Task] = field(default_factory=list)  # in turn
-    waiting_ms: int = 0
+    waiting_ms: int = 0  # this and queued_ms are work for one core
+    running_cores: int = 0
+    waiting_cores: int = 0
+    picky: int = 0  # tasks that need more than any one core
+    reservation: Reservation | None = None
     offer: Offer | None = None
     boards: dict[int, BoardView] = field(default_factory=dict)
     queued_ms: int = 0  # the work left of its tasks at the last pull, and all bound since
     usable: int = 0  # bit n: board n is up or can be woken, and the site knows what it runs
     open: bool = True  # its pull is fresh, and it is not being drained
     rated: bool = False  # its rating has been passed on since it last changed
-    counts_memory: bool = False  # one of its boards has said how much it has
     refusals: dict[tuple[int, bool], tuple[int, Reason]] | None = None  # by job, until when
     power_w: int = 0  # its part of the site's draw; nothing once it has fallen silent
     wake: int = 0
     advised_ms: int = 0
+    allocators: list[Allocator] = field(init=False)  # by board
+    stride: int = field(init=False)  # board n's cores are numbered from n times this
+    kinds: frozenset[Kind] = field(init=False)
+    most_memory_mb: int = field(init=False)
+    # `survey` works these out.
+    order: tuple[int, ...] = ()  # the usable boards, those that are up first
+    capacity: int = 0  # how many cores may be busy at once
+    work_w: float = 0  # how much its work may draw
+    core_w: float = 1
+    heat_j_per_s: int = 1  # from a second of reference work
+
+    def __post_init__(self) -> None:
+        self.stride = self.pull.cores or CORES_MAX
+        self.allocators = [_unheard(self.stride)] * self.pull.boards
+        self.kinds, self.most_memory_mb = frozenset([self.allocators[0].has.kind]), 0
+
+    def equip(self, number: int, has: Capacity) -> None:
+        """Take note of what a board has."""
+        old = self.allocators[number]
+        self.allocators[number] = Allocator(has, old.cores, old.memory_mb, old.gpus)
+        self.kinds = frozenset(each.has.kind for each in self.allocators)
+        self.most_memory_mb = max(each.has.memory_mb for each in self.allocators)
 
     def board(self, number: int) -> BoardView:
         return self.boards.get(number) or self.boards.setdefault(number, BoardView())
 
     def usable_boards(self) -> list[int]:
-        return [number for number in range(self.pull.boards) if self.usable >> number & 1]
+        return sorted(self.order)
 
     def cores(self) -> list[int]:
         """The cores that can be given work."""
-        each = self.pull.cores
-        return [board * each + core for board in self.usable_boards() for core in range(each)]
+        return [core for board in self.usable_boards() for core in self._cores_of(board)]
+
+    def free_cores(self, board: int) -> Iterator[int]:
+        return (core for core in self._cores_of(board) if core not in self.running)
+
+    def _cores_of(self, board: int) -> range:
+        first = board * self.stride
+        return range(first, first + self.allocators[board].has.cores)
 
     def refuse(self, id: AttemptId, reason: Reason, now_ms: int) -> None:
         """One of its boards could not run this job, so the job should try others for a while."""
@@ -133,30 +190,24 @@ class Heater:
         return self.pull.accepts if self.open else NO_CLASS
 
     @property
-    def capacity(self) -> int:
-        """How many tasks may run at once."""
-        return min(self.pull.slots, self.usable.bit_count() * self.pull.cores)
-
-    @property
     def room_ms(self) -> int:
         """Work that it still needs to reach its target. Negative if it has too much."""
-        return self.pull.energy_j * 1000 // self.pull.heat_j_per_s - self.queued_ms
+        return self.pull.energy_j * 1000 // self.heat_j_per_s - self.queued_ms
 
     def rating(self) -> Rating:
-        pull = self.pull
-        board_w = -(-pull.cores * (pull.heat_j_per_s + 1) * pull.core_pm // 1000)
-        boards = [board for board in self.boards.values() if board.memory_mb]
-        memory_mb = network_mb = None
-        if len(boards) >= pull.boards:
-            memory_mb = max(board.memory_mb for board in boards)
-            network_mb = max(board.memory_mb * board.network for board in boards)
-        built = pull.boards, pull.cores, board_w, pull.core_pm
-        return Rating(self.id, *built, memory_mb, network_mb)
+        pull, each = self.pull, tuple(allocator.has for allocator in self.allocators)
+        said = [has for has in each if has.gpus is not None]
+        cores = pull.cores or (max(has.cores for has in each))
+        busy = pull.cores or max((has.cores for has in said), default=1)
+        board_w = -(-busy * (self._heat_j_per_s() + 1) * pull.core_pm // 1000)
+        board_w += max(((has.gpus or 0) * has.gpu_w for has in said), default=0)
+        known = each if len(said) == len(each) else ()
+        return Rating(self.id, pull.boards, cores, board_w, pull.core_pm, known)
 
     def survey(self, now_ms: int) -> None:
-        """Work out which boards are usable."""
+        """Work out which boards are usable, and how much of them the controller asks for."""
         pull = self.pull
-        usable, unknown = pull.up | pull.asleep, pull.holding
+        usable, unknown = pull.up | pull.asleep, self.to_ask
         for number, board in self.boards.items():
             bit = 1 << number
             if board.reported:
@@ -166,65 +217,60 @@ class Heater:
             if now_ms < board.shunned_until_ms or (board.full and now_ms < board.expires_ms):
                 usable &= ~bit
         self.usable = usable & ~unknown & ((1 << pull.boards) - 1)
+        self.order = _in_order(self.usable, pull.up)
+        self.heat_j_per_s = self._heat_j_per_s()
+        self.core_w = core_w = self.heat_j_per_s * pull.core_pm / 1000
+        cores = 0
+        for number in self.order:
+            cores += self.allocators[number].has.cores
+        if pull.work_w is not None:
+            self.work_w, cores = pull.work_w, min(cores, int(pull.work_w / core_w + 1e-6))
+        else:  # a controller that asks for every core asks for all the heat there is
+            flat_out = pull.slots >= pull.boards * pull.cores
+            self.work_w = math.inf if flat_out else pull.slots * core_w
+        self.capacity = min(pull.slots, cores)
 
-    def free_memory_mb(self, number: int) -> int | None:
-        board = self.boards.get(number)
-        if board is None or not board.memory_mb:
-            return None
-        used_mb = sum(
-            task.attempt.program.memory_mb or 0
-            for core, task in self.running.items()
-            if core // self.pull.cores == number
-        )
-        return max(0, board.memory_mb - used_mb)
+    @property
+    def to_ask(self) -> int:
+        """The boards that must have reported before they are given work."""
+        return self.pull.holding if self.pull.cores else self.pull.holding | self.pull.up
 
-    def could_hold(self, task: Task) -> bool:
-        """Whether a board that the task may use would have the memory for it, if it were idle."""
-        memory_mb = task.attempt.program.memory_mb
-        if not memory_mb:
-            return True
-        numbers = self.usable_boards() if task.core is None else [task.core // self.pull.cores]
-        boards = (self.boards.get(number) for number in numbers)
-        return any(not (board and 0 < board.memory_mb < memory_mb) for board in boards)
+    def headroom(self) -> Headroom:
+        """What is left beside the tasks that run."""
+        watts = self.work_w - self.running_cores * self.core_w
+        if self.picky:
+            watts -= sum(each.gpus * each.has.gpu_w for each in self.allocators)
+        cores = self.capacity - self.running_cores
+        return Headroom(self.allocators.copy(), self.order, cores, watts, self.core_w)
 
-    def make_offer(self, backlog: int) -> Offer | None:
-        pull, queued_ms = self.pull, self.queued_ms
-        if not self.open or pull.accepts == NO_CLASS or pull.temp_mc is None:
-            return None
-        capacity = self.capacity
-        free = capacity * (1 + backlog) - len(self.running) - len(self.waiting)
-        takes = [free] * NO_CLASS
-        if capacity and not pull.bounded:  # a heater that counts its joules pre-empts nothing
-            for task in self.running.values():
-                for klass in range(task.attempt.priority_class + 1, NO_CLASS):
-                    takes[klass] += 1
-        if takes[-1] <= 0:
-            return None
-        a, b, c, d = (n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(takes))
-        heat = pull.heat_j_per_s
-        return Offer(
-            self.id,
-            pull.accepts,
-            (a, b, c, d),
-            free if free > 0 else 0,
-            _counter(pull.energy_j * 1000 // heat - queued_ms),
-            pull.bounded,
-            pull.temp_mc + queued_ms * heat // pull.capacity_j_per_k,
-            pull.target_mc,
-            heat * 3_600_000 // pull.capacity_j_per_k,
-            heat * pull.core_pm // 1000,
-            self.asked_ms,
-            self._most_memory_mb() if self.counts_memory else None,
-            _counter(pull.backup_j * 1000 // heat - queued_ms),
-            _counter(sum(pull.forecast_j) * 1000 // heat - queued_ms),
-            _counter(queued_ms),
-        )
+    def headroom_for(self, task: Task) -> int | None:
+        """The board on which the task could start now."""
+        return self.headroom().board_for(task.needs)
 
-    def _most_memory_mb(self) -> int | None:
-        each = [self.free_memory_mb(number) for number in self.usable_boards()]
-        return None if None in each else max((mb or 0 for mb in each), default=0)
+    def lack(self, task: Task) -> Lack | None:
+        """Why no board that the task may use could run it, even if it were idle."""
+        numbers = self.order if task.core is None else [task.core // self.stride]
+        lacks = [self.allocators[number].has.lack(task.needs) for number in numbers]
+        return lacks[0] if lacks and all(lacks) else None
+
+    def width(self, task: Task) -> int:
+        if not task.needs.gpus:
+            return task.needs.cores
+        return max(each.has.width(task.needs, self.core_w) for each in self.allocators)
+
+    def _heat_j_per_s(self) -> int:
+        if self.pull.heat_j_per_s:
+            return self.pull.heat_j_per_s
+        core_w = max((board.core_w for board in self.boards.values()), default=0)
+        return max(1, (core_w or _ASSUMED_CORE_W) * 1000 // self.pull.core_pm)
 
 
-def _counter(value: int) -> int:
-    """Within the wire's bounds, whatever one device has claimed."""
-    return 0 if value < 0 else value if value < 2**53 else 2**53
+@lru_cache(maxsize=CORES_MAX)
+def _unheard(cores: int) -> Allocator:
+    return Allocator(Capacity(cores))
+
+
+@lru_cache(maxsize=4096)
+def _in_order(usable: int, up: int) -> tuple[int, ...]:
+    numbers = (number for number in range(usable.bit_length()) if usable >> number & 1)
+    return tuple(sorted(numbers, key=lambda number: not up >> number & 1))

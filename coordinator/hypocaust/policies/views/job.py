@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hypocaust.wire.indices import Indices
 from hypocaust.wire.records import Instance, JobAdded, Progress, State
+from hypocaust.wire.resources import Resources
 from hypocaust.wire.work import DEFAULT_WORK_MS, FILE_CHARACTERS, AttemptId
 from hypocaust_firmware.wire.fields import class_of
 
@@ -34,13 +35,15 @@ class Job:
     indices: range | Indices = field(init=False)
     size: int = field(init=False)  # instances
     lacks_inputs: bool = field(init=False)  # other jobs' results have yet to be gathered for it
-    memory_mb: int = field(init=False)
+    memory_mb: int = field(init=False)  # as stated; 0 if it is not
+    resources: Resources = field(init=False)  # of one instance
     datasets: frozenset[str] = field(init=False)
     dataset_bytes: int = field(init=False)
     work_ms: int = field(init=False)  # the current estimate for one instance
     fit_ms: int = field(init=False)  # that, rounded up by at most 1/16 so that like jobs group
     bulk_kb: int = field(init=False)  # of one attempt's message, roughly
     out: int = 0  # instances at sites
+    paused: int = 0  # of those
     open: dict[int, Instance] = field(default_factory=dict)
     requeued: deque[Instance] | None = None
     needs: set[int] | None = None  # jobs that must complete first
@@ -61,6 +64,7 @@ class Job:
         self.size = len(self.indices)
         self.lacks_inputs = bool(spec.input_from) and spec.gathered is None
         self.memory_mb = spec.program.memory_mb or 0
+        self.resources = spec.program.needs()
         sizes = {file.digest: file.size_bytes for file in spec.program.inputs}
         self.datasets = frozenset(sizes) if sizes else _NO_DATASETS
         self.dataset_bytes = sum(sizes.values())

@@ -1,12 +1,11 @@
 """What the fleet knows of a site: its last report, less what has been granted since."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import Instance
-from hypocaust.wire.site import Offer, SiteReport
+from hypocaust.wire.site import Offer, Outlook, SiteReport
 from hypocaust.wire.stamps import Stamp
 from hypocaust_firmware.wire.fields import NO_CLASS
 
@@ -23,6 +22,8 @@ class Placed:
     energy_j: int = 0
     fetching: bool = False
     saved_ms: int = 0  # this attempt's work that the instance's checkpoint holds
+    paused: bool = False
+    wait_ms: int | None = None  # a board is reserved for it, and should be clear in this long
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +41,8 @@ class SiteView:
     moved_bytes: int = 0  # fetched since the site started
     power_w: int = 0  # the boards' and resistances' draw, with what has just been granted
     draining: bool = False
+    outlook: list[Outlook] = field(default_factory=list)
+    unled: int = 0  # heaters whose boards are heard, and whose controller is not
     reported: Stamp = (0, 0, 0)
     seq: int = 0  # of the last grant that carried attempts
     granted_ms: int = 0
@@ -53,29 +56,36 @@ class SiteView:
 
     def close(self) -> None:
         self.offers, self.slots, self._largest_ms = {}, [0] * NO_CLASS, _NOTHING
+        self.outlook = []
 
     def holds(self, job: Job) -> bool:
         return job.datasets <= self.datasets
 
     def fitting(self, job: Job) -> Iterator[Offer]:
         """The offers that could take one instance of the job, the site's favourite first."""
+        klass, needs, fit_ms = job.priority_class, job.resources, job.fit_ms
+        if self.slots[klass] >= needs.cores and job.dataset_bytes <= self.disk_bytes:
+            for offer in self.offers.values():
+                if offer.takes(needs, klass, fit_ms):
+                    yield offer
+
+    def holding(self, job: Job) -> Iterator[Offer]:
+        """The offers that could take one once they had made room for it."""
         klass = job.priority_class
         if self.slots[klass] and job.dataset_bytes <= self.disk_bytes:
             for offer in self.offers.values():
-                if (
-                    offer.slots[klass]
-                    and (not offer.bounded or job.fit_ms <= offer.room_ms)
-                    and (offer.memory_mb is None or job.memory_mb <= offer.memory_mb)
-                ):
+                if offer.could_hold(job.resources, klass, job.fit_ms):
                     yield offer
 
     def best(self, job: Job) -> Offer | None:
         return next(self.fitting(job), None)
 
     def take(self, offer: Offer, job: Job) -> None:
-        self.slots = [max(0, slots - 1) for slots in self.slots]
-        self.power_w += offer.core_w
-        left = offer.after(job.work_ms)
+        needs, klass = job.resources, job.priority_class
+        cores = min(needs.cores, offer.slots[klass])
+        self.slots = [slots - cores if slots > cores else 0 for slots in self.slots]
+        self.power_w += offer.core_w * offer.width(needs)
+        left = offer.after(needs, klass, job.work_ms)
         if any(left.slots):
             self.offers[offer.heater] = left
         else:
@@ -88,10 +98,9 @@ class SiteView:
         if self._largest_ms is None:
             largest = list(_NOTHING)
             for offer in self.offers.values():
-                room_ms = offer.room_ms if offer.bounded else math.inf
-                if room_ms > largest[offer.accepts]:
+                if offer.longest_ms(NO_CLASS) > largest[offer.accepts]:
                     for klass in range(offer.accepts, NO_CLASS):
-                        if offer.slots[klass] and self.slots[klass] and room_ms > largest[klass]:
-                            largest[klass] = room_ms
+                        if offer.slots[klass] and self.slots[klass]:
+                            largest[klass] = max(largest[klass], offer.longest_ms(klass))
             self._largest_ms = tuple(largest)
         return self._largest_ms

@@ -229,7 +229,7 @@ def test_memory_is_counted_on_each_board():
     site.obedient = False
     site.handle(site.board_report("h", memory_mb=1000))
     assert starts(site.grant(attempt(1, memory_mb=600))) == [("h", 1)]
-    assert endings(site.grant(attempt(2, memory_mb=600))) == [(2, "returned")]
+    assert starts(site.grant(attempt(2, memory_mb=600))) == []
 
 
 def test_a_drained_heater_takes_nothing_and_stops_its_work_at_the_deadline():

@@ -1,0 +1,89 @@
+"""Sums up what a site's heaters expect to want, so that a job can be told when it may start.
+
+Only sums by kind of board leave the site, and a customer is told only a rounded time.
+"""
+
+from collections.abc import Mapping
+
+from hypocaust.policies.views.heater import Heater
+from hypocaust.wire.heater import Pull
+from hypocaust.wire.resources import Kind
+from hypocaust.wire.site import KINDS_MAX, Outlook
+from hypocaust_firmware.wire.fields import FORECAST_HOURS, NO_CLASS
+
+_UNLED_MAX = 1000
+_HOUR_MS = 3_600_000
+_QUIET_MS_PER_HEATER = 2  # between two sums, so that a large site spends little time on them
+
+
+class Outlooks:
+    def __init__(self, heaters: Mapping[str, Heater]) -> None:
+        self.changed = False
+        self._heaters = heaters
+        self._unled: dict[str, int] = {}  # until when
+        self._made_ms = 0
+
+    @property
+    def unled_count(self) -> int:
+        return len(self._unled)
+
+    def unled(self, heater: str, until_ms: int) -> None:
+        """One of its boards has spoken, and its controller has not."""
+        if len(self._unled) < _UNLED_MAX or heater in self._unled:
+            self.changed |= heater not in self._unled
+            self._unled[heater] = until_ms
+
+    def hear(self, heater: Heater, pull: Pull) -> None:
+        """Call before the pull replaces the last. Only a new first hour of demand is news."""
+        if heater.id in self._unled:
+            del self._unled[heater.id]
+            self.changed = True
+        self.changed = self.changed or _first_hour(pull) != _first_hour(heater.pull)
+
+    def is_due(self, now_ms: int) -> bool:
+        rested = now_ms - self._made_ms >= _QUIET_MS_PER_HEATER * (len(self._heaters) - 100)
+        return self.changed and rested
+
+    def make(self, now_ms: int) -> list[Outlook]:
+        self.changed, self._made_ms = False, now_ms
+        self._unled = {
+            name: until_ms for name, until_ms in self._unled.items() if until_ms > now_ms
+        }
+        sums: dict[Kind, Outlook] = {}
+        for heater in self._heaters.values():
+            if not heater.open or heater.pull.temp_mc is None:
+                continue
+            hours, boards = _work_ms(heater), heater.allocators
+            for kind in heater.kinds:
+                alike = [board.has for board in boards if board.has.kind == kind]
+                total = sums.get(kind) or sums.setdefault(
+                    kind, Outlook(alike[0], [0] * FORECAST_HOURS)
+                )
+                for has in alike:
+                    if has.memory_mb > total.board.memory_mb:
+                        total.board = has
+                for hour, work_ms in enumerate(hours):
+                    total.work_ms[hour] += work_ms * len(alike) // len(boards)
+        return list(sums.values())[:KINDS_MAX]
+
+
+def _first_hour(pull: Pull) -> int:
+    if pull.accepts < NO_CLASS and pull.slots:
+        return -1
+    for hour, heat_j in enumerate(pull.forecast_j):
+        if heat_j:
+            return hour
+    return FORECAST_HOURS
+
+
+def _work_ms(heater: Heater) -> list[int]:
+    """For each hour, on one core. One that asks now, and gives no forecast, is taken to go on."""
+    pull = heater.pull
+    hour_ms = _HOUR_MS * pull.core_pm // 1000
+    now_ms = heater.capacity * hour_ms if pull.accepts < NO_CLASS else 0
+    if not pull.forecast_j:
+        return [now_ms] * FORECAST_HOURS
+    most_ms = hour_ms * sum(board.has.cores for board in heater.allocators)
+    hours = [min(most_ms, heat_j * 1000 // heater.heat_j_per_s) for heat_j in pull.forecast_j]
+    hours[0] = max(hours[0], now_ms and min(now_ms, max(hour_ms, heater.room_ms)))
+    return hours
