@@ -13,9 +13,9 @@ def test_jobs_run_while_the_database_is_dead_and_are_counted_once_it_is_back(tmp
         rows = influx.query(f'SELECT sum("{field}") FROM "site"')
         return rows and rows[0]["sum"]
 
-    def notices():
+    def problem():
         headers = {"Authorization": f"Bearer {Home.find().access().token}"}
-        return http.get(f"{serve.url}/status/data", headers=headers).json()["notices"]
+        return http.get(f"{serve.url}/status/health", headers=headers).json()["influx"]
 
     assert hypocaust("enrol", "boxed", "--kind", "room").returncode == 0
     assert hypocaust("enrol", "t1", "--kind", "tank").returncode == 0
@@ -30,7 +30,7 @@ def test_jobs_run_while_the_database_is_dead_and_are_counted_once_it_is_back(tmp
         influx.kill()
         client = serve.client()
         client.wait(client.submit(["true"], array="1-5").id, timeout_s=120)
-        assert "no answer" in until(notices, "the status page to say so")[0]
+        assert until(lambda: "no answer" in (problem() or ""), "the page to say so")
         influx.start()
         until(lambda: total("completed") == 5, "the buffered points", 120)
 

@@ -98,9 +98,14 @@ def held_while_draining(connection: Connection) -> Counter[tuple[str, str | None
 
 
 def results_after(
-    connection: Connection, job: int, seq: int, index: int | None, limit: int
+    connection: Connection,
+    job: int,
+    seq: int,
+    index: int | None,
+    limit: int,
+    only: str | None = None,
 ) -> tuple[list[StoredResult], bool]:
-    """A page of results in the order they came, and whether there are more."""
+    """A page of results in the order they came, and whether there are more. `only` is a state."""
     standing = and_(
         *(attempts.c[name] == results.c[name] for name in ("job", "instance", "number"))
     )
@@ -113,6 +118,8 @@ def results_after(
     )
     if index is not None:
         query = query.where(results.c.instance == index)
+    if only is not None:
+        query = query.where(results.c.state == only)
     texts = (attempts.c.stdout, attempts.c.stderr, attempts.c.files)
     out, err, files = (func.coalesce(func.length(column), 0) for column in texts)
     size = out + err + files

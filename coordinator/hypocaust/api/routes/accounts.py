@@ -1,13 +1,14 @@
 """Accounts and their tokens. Only an operator changes them."""
 
 import asyncio
-from dataclasses import replace
+import difflib
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path, Query
+from fastapi import APIRouter, HTTPException, Path, Query, Request
 
 from hypocaust.api.access import Caller, Observer, Operator, Services
-from hypocaust.api.backend import Backend
+from hypocaust.api.backend import Backend, CoordinatorParts
 from hypocaust.client import models
 from hypocaust.client.requests import Body, PageSize
 from hypocaust.store.accounts import (
@@ -24,6 +25,8 @@ from hypocaust.store.database import Unavailable
 from hypocaust.wire.work import DEFAULT_PRIORITY, Duration, Label
 
 router = APIRouter(tags=["accounts"])
+
+_GUESSES_MAX = 10
 
 Named = Annotated[AccountName, Path()]
 
@@ -48,6 +51,12 @@ class NewAccount(Grants):
 
 class NewToken(Body):
     label: Label = ""
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownHeater:
+    id: str
+    similar: str | None  # a heater that may have been meant
 
 
 @router.get("/me")
@@ -103,6 +112,23 @@ async def get_usage(backend: Services, caller: Caller, name: Named) -> models.Us
     energy = core.quotas.spent_j(name), account.budget_j
     storage = stored_bytes, backend.storage.limit_bytes(account, stored_bytes)
     return models.Usage(name, *energy, *storage, core.quotas.held(name))
+
+
+@router.get("/accounts/{name}/unknown-heaters")
+async def list_unknown_heaters(
+    backend: Services, _: Observer, name: Named, request: Request
+) -> models.Page[UnknownHeater]:
+    """Those of a household's heaters that are not enrolled and have not been heard from."""
+    parts: CoordinatorParts | None = request.app.state.coordinator
+    known = {*backend.heaters, *(parts.monitor.watch.heaters if parts else ())}
+    unknown = [heater for heater in _find(backend, name).heaters if heater not in known]
+
+    def guess(place: int, heater: str) -> UnknownHeater:
+        close = difflib.get_close_matches(heater, known, 1) if place < _GUESSES_MAX else []
+        return UnknownHeater(heater, next(iter(close), None))
+
+    found = await asyncio.to_thread(lambda: [guess(*each) for each in enumerate(unknown)])
+    return models.Page(found, None)
 
 
 @router.get("/accounts/{name}/tokens")

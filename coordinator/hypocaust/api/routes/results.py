@@ -30,6 +30,7 @@ async def list_results(
     caller: Person,
     id: JobId,
     index: Annotated[int | None, Query(ge=0, le=_INDEX_MAX)] = None,
+    state: models.Ended | None = None,
     live: bool = False,
     cursor: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0",
     limit: PageSize = 100,
@@ -44,7 +45,7 @@ async def list_results(
     def read(connection: Connection) -> tuple[list[StoredResult], bool, bool]:
         job = permitted(caller, id, queries.job(connection, id), data=True)
         _check_index(job, index)
-        found, more = queries.results_after(connection, id, seq, index, limit)
+        found, more = queries.results_after(connection, id, seq, index, limit, state)
         return found, more, job.progress.ended_ms is not None
 
     async def look() -> models.Results:

@@ -1,172 +1,118 @@
-"""The status page. Its files hold no data and are open; what it shows needs a token."""
+"""What the pages show beyond /v1. These routes are internal, and keep to the same rights."""
 
 import asyncio
-import heapq
-from dataclasses import dataclass
-from importlib.resources import files
-from itertools import islice
+from collections import Counter
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Depends, Query
 
-from hypocaust.api.access import Coordinator, Services, role
+from hypocaust.api.access import Coordinator, Observer, OwnHealth, Services
+from hypocaust.api.heater_views import HeaterViews
+from hypocaust.api.routes.heaters import Id, Viewer, no_heater
+from hypocaust.api.routes.pages import private
 from hypocaust.base import clock
 from hypocaust.core.fleet.core import Fleet
-from hypocaust.core.telemetry.alarms import Alarm
-from hypocaust.core.telemetry.watch import Watched
-from hypocaust.policies.views.job import Job
-from hypocaust.services.histories import Histories
-from hypocaust.store.accounts import Account
-from hypocaust.wire.codec import encode
+from hypocaust.core.telemetry.history import SPANS_MAX
+from hypocaust.core.telemetry.verdicts import SHOWER_L
+from hypocaust.wire.heater import Name
+from hypocaust_firmware.wire.settings import SCHEDULE_MAX, TARGET_RANGE_MC
 
-PAGE_HEATERS = 24
-JOBS_SHOWN = 20
-_SLICE = 2000  # heaters between two turns of the event loop
-_GRAVITY = {alarm: rank for rank, alarm in enumerate(Alarm)}
-_SHOWN = ("kind", "mode", "temp_mc", "target_mc", "boards_w", "resistance_w", "usable_l")
-_FILES = {"status.css": "text/css", "status.js": "text/javascript", "icon.svg": "image/svg+xml"}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-}
+_PAGE_SITES = 6
+_PAGE_HEATERS = 24  # of a site that is shown alone
+_WORST_HEATERS = 4  # of a site among others
+_CARD_SPANS = 48
 
-open_router = APIRouter(include_in_schema=False)
+open_router = APIRouter(include_in_schema=False, dependencies=[Depends(private)])
 
 
-@dataclass(slots=True)
-class Totals:
-    heaters: int = 0
-    online: int = 0
-    alarmed: int = 0
-    boards_w: int = 0
-    resistance_w: int = 0
+async def _views(backend: Services, parts: Coordinator, health: OwnHealth) -> HeaterViews:
+    drains = backend.fleet.core.drains if backend.fleet.core else {}
+    return HeaterViews(parts.monitor, drains, health.linked(), clock.now_ms())
 
 
-@open_router.get("/")
-async def front_door() -> Response:
-    return RedirectResponse("status")
+Views = Annotated[HeaterViews, Depends(_views)]
 
 
-@open_router.get("/status")
-def status_page() -> Response:
-    return _file("status.html", "text/html")
+@open_router.get("/status/health")
+async def get_health(_: Observer, parts: Coordinator, health: OwnHealth) -> dict[str, str | None]:
+    """Each part's problem, or null. InfluxDB is left out if it is not used."""
+    problems = await health.parts()
+    if writer := parts.monitor.writer:
+        untried = None if writer.counts().written else "it has not taken a point yet"
+        problems["influx"] = writer.problem or untried
+    return problems
 
 
 @open_router.get("/status/data")
-async def status_data(
+async def get_fleet(
+    _: Observer,
     backend: Services,
-    caller: Annotated[Account, role("operator", "read-only", "household")],
-    parts: Coordinator,
+    views: Views,
     find: Annotated[str, Query(max_length=64)] = "",
+    site: Annotated[Name | None, Query()] = None,
     offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
-) -> Response:
-    """One page of the caller's heaters, the gravest alarms first, and the head of the queue."""
-    monitor, now_ms = parts.monitor, clock.now_ms()
-    known = monitor.watch.heaters
-    mine = list(known) if caller.sees_everything else list(caller.heaters)
-    totals, matches = await _survey(known, mine, find.casefold(), now_ms)
-    offset = min(offset, max(0, len(matches) - 1) // PAGE_HEATERS * PAGE_HEATERS)
-    page = heapq.nsmallest(offset + PAGE_HEATERS, matches)[offset:]
-    cards = [
-        _card(name, known[name], monitor.histories, now_ms) for _, name in page if name in known
-    ]
-    fleet = backend.fleet.core if caller.sees_everything else None
-    notices = []
-    if caller.sees_everything and backend.fleet.problem:
-        notices.append(f"The queue is stopped: {backend.fleet.problem}.")
-    if caller.sees_everything and monitor.writer and monitor.writer.problem:
-        notices.append(f"InfluxDB: {monitor.writer.problem}.")
-    status = {
-        "now_ms": now_ms,
-        "notices": notices,
-        "totals": totals,
-        "matches": len(matches),
-        "offset": offset,
-        "page_size": PAGE_HEATERS,
-        "heaters": cards,
-        "queue": await _queue(fleet, now_ms) if fleet else None,
-    }
-    return Response(encode(status), headers=_HEADERS, media_type="application/json")
+) -> dict[str, Any]:
+    """A page of sites, each with its worst heaters. If one site is left, a page of its heaters."""
+    sites, watched = await views.survey(find.casefold()), views.monitor.watch.heaters
+    names = [name for name, each in sites.items() if each.matches and site in (None, name)]
+    alone = len(names) == 1
+    count = len(sites[names[0]].matches) if alone else len(names)
+    size = _PAGE_HEATERS if alone else _PAGE_SITES
+    offset = min(offset, max(0, count - 1) // size * size)
+    totals: Counter[str] = Counter()
+    for each in sites.values():
+        totals.update(each.totals)
 
+    def show(name: str) -> dict[str, Any]:
+        worst = sites[name].worst(*((offset, size) if alone else (0, _WORST_HEATERS)))
+        drain = views.drains.get((name, None))
+        return {
+            "name": name,
+            "totals": sites[name].totals,
+            "matches": len(sites[name].matches),
+            "drain_ms": drain and drain.deadline_ms,
+            "heaters": [views.card(h, watched[h], _CARD_SPANS) for h in worst if h in watched],
+        }
 
-@open_router.get("/status/{name}")
-def status_file(name: str) -> Response:
-    if name not in _FILES:
-        raise HTTPException(404, "the status page has no such file")
-    return _file(name, _FILES[name])
-
-
-def _file(name: str, media_type: str) -> Response:
-    content = (files("hypocaust.api") / "static" / name).read_bytes()
-    return Response(content, headers=_HEADERS, media_type=media_type)
-
-
-async def _survey(
-    known: dict[str, Watched], names: list[str], wanted: str, now_ms: int
-) -> tuple[Totals, list[tuple[int, str]]]:
-    totals, matches = Totals(), []
-    for position, name in enumerate(names, 1):
-        if position % _SLICE == 0:
-            await asyncio.sleep(0)
-        if (heater := known.get(name)) is None:
-            continue
-        alarms, online = heater.alarms(now_ms), heater.online(now_ms)
-        totals.heaters += 1
-        totals.alarmed += bool(alarms)
-        if online and heater.pull:
-            totals.online += 1
-            totals.boards_w += heater.pull.boards_w
-            totals.resistance_w += heater.pull.resistance_w
-        if (
-            not wanted
-            or wanted in " ".join((name, heater.site, *alarms, *heater.faults)).casefold()
-        ):
-            matches.append((_GRAVITY[alarms[0]] if alarms else len(Alarm) + online, name))
-    return totals, matches
-
-
-def _card(name: str, heater: Watched, directory: Histories, now_ms: int) -> dict[str, Any]:
-    pull, kept = heater.pull, directory.get(name)
-    history = kept.spans(now_ms) if kept else []
     return {
-        "name": name,
-        "site": heater.site,
-        "online": heater.online(now_ms),
-        "seen_ms": heater.seen_ms,
-        "alarms": heater.alarms(now_ms),
-        "faults": heater.faults,
-        "latest": pull and {field: getattr(pull, field) for field in _SHOWN},
-        "silence_ms": 1_200_000 + (pull.ttl_ms if pull else 0),
-        "history": [sample._asdict() | {"at_ms": sample.until_ms} for sample in history],
+        "now_ms": views.now_ms,
+        "linked": views.linked,
+        "totals": totals,
+        "page": {"of": "heaters" if alone else "sites", "at": offset, "size": size, "count": count},
+        "sites": [show(name) for name in (names if alone else names[offset : offset + size])],
+        "queue": await _queue(backend.fleet.core) if backend.fleet.core else None,
     }
 
 
-async def _queue(fleet: Fleet, now_ms: int) -> dict[str, Any]:
+@open_router.get("/status/heaters/{id}")
+async def get_heater_page(
+    caller: Viewer, backend: Services, views: Views, id: Id
+) -> dict[str, Any]:
+    heater = views.monitor.watch.heaters.get(id)
+    if heater is None or not caller.sees_heater(id):
+        raise no_heater(id)
+    settings = heater.known.settings if heater.known else None
+    page = views.card(id, heater, SPANS_MAX) | {
+        "now_ms": views.now_ms,
+        "linked": views.linked,
+        "settings": settings and settings.settings,
+        "revision": settings and settings.revision,
+        "limits": {"target_mc": TARGET_RANGE_MC, "schedule": SCHEDULE_MAX, "shower_l": SHOWER_L},
+    }
+    if caller.sees_everything:
+        site = backend.fleet.core.sites.get(heater.site) if backend.fleet.core else None
+        placed = site.placed.values() if site else ()
+        here = (each for each in placed if each.instance.heater == id)
+        page["jobs"] = Counter(e.job.id for e in here if e.instance.started_ms is not None)
+        page["households"] = [
+            each.name for each in backend.accounts.all() if id in each.heaters and not each.closed
+        ]
+    return page
+
+
+async def _queue(fleet: Fleet) -> dict[str, int]:
     running = 0
     for site in list(fleet.sites.values()):
         running += sum(each.instance.started_ms is not None for each in site.placed.values())
         await asyncio.sleep(0)
-    jobs = []
-    for job in list(islice(fleet.jobs.values(), JOBS_SHOWN)):
-        jobs.append(_row(job, fleet.why_waiting(job.id, now_ms)))
-        await asyncio.sleep(0)  # finding a reason may take a look at every heater
-    waiting = max(0, fleet.pending - running)
-    return {"open_jobs": len(fleet.jobs), "running": running, "waiting": waiting, "jobs": jobs}
-
-
-def _row(job: Job, reason: str) -> dict[str, Any]:
-    return {
-        "id": job.id,
-        "name": job.added.spec.name or " ".join(job.added.spec.program.command)[:200],
-        "account": job.account,
-        "submitted_ms": job.submitted_ms,
-        "instances": job.size,
-        "ended": job.progress.completed + job.progress.failed + job.progress.cancelled,
-        "running": sum(each.started_ms is not None for each in job.open.values()),
-        "reason": reason,
-    }
+    return {"running": running, "waiting": max(0, fleet.pending - running)}

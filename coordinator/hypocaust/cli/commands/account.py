@@ -8,7 +8,9 @@ import typer
 from typer import Argument, Option
 
 from hypocaust.base.errors import BadInput
+from hypocaust.base.urls import split_url
 from hypocaust.cli import units
+from hypocaust.cli.links import print_link, signed_in_link
 from hypocaust.cli.output import Json, Local, counted, note, print_json, print_table, when
 from hypocaust.client.remote import connect
 from hypocaust.client.transport import segment
@@ -53,6 +55,7 @@ def create(
     body = {"name": name} | _grants(role, parent, shares, max_priority, network, heaters)
     body |= _limits(budget_kwh, max_cores, max_time, storage)
     account = _call(local, "POST", body=body)
+    _doubt_heaters(local, name, heaters)
     _issue(local, name, "", json, account)
 
 
@@ -80,6 +83,7 @@ def change(
     body |= _limits(budget_kwh, max_cores, max_time, storage)
     body |= {} if closed is None else {"closed": closed}
     account = _call(local, "PATCH", name, body=body)
+    _doubt_heaters(local, name, heaters)
     print_json(account) if json else _print_accounts([account])
 
 
@@ -124,6 +128,31 @@ def token(
 
 
 @command.command()
+def link(
+    name: Name,
+    url: Annotated[
+        str | None, Option(help="The coordinator's address, as the browser will reach it.")
+    ] = None,
+    local: Local = False,
+    json: Json = False,
+) -> None:
+    """Print a link that signs a browser in to the account's page, with a QR code for a phone."""
+    with connect(local) as api:
+        url = (url or api.url).strip()
+    host = split_url(url, "--url", ("http", "https"), "https://HOST:PORT").hostname
+    secret = _call(local, "POST", name, "tokens", body={"label": "link"})
+    if json:
+        print_json(secret | {"link": signed_in_link(url, secret["token"])})
+        return
+    note(
+        f"Whoever has this link is {name}, until `hypocaust account revoke {name} {secret['id']}`."
+    )
+    if host in ("127.0.0.1", "::1", "localhost"):
+        note("It works only on this machine. For a phone, give --url.")
+    print_link(url, secret["token"])
+
+
+@command.command()
 def tokens(name: Name, local: Local = False, json: Json = False) -> None:
     """List an account's tokens, without their secrets."""
     found = _call(local, "GET", name, "tokens")["items"]
@@ -152,6 +181,16 @@ def _call(local: bool, method: str, *path: str, body: object = None) -> Any:
 
     with connect(local) as api:
         return api.call(method, "/".join(["/v1/accounts", *map(segment, path)]), body=body)
+
+
+def _doubt_heaters(local: bool, name: str, given: list[str] | None) -> None:
+    """A warning, not a refusal: an account may be made before its heater is installed."""
+    for each in _call(local, "GET", name, "unknown-heaters")["items"] if given else ():
+        guess = f" Did you mean {each['similar']}?" if each["similar"] else ""
+        note(
+            f"Warning: no heater called {each['id']} is enrolled or has been heard from.{guess} "
+            f"To mend it: hypocaust account set {name} --heater NAME"
+        )
 
 
 def _issue(local: bool, name: str, label: str, json: bool, account: dict[str, Any]) -> None:

@@ -1,0 +1,44 @@
+// Whether the broker, the database and InfluxDB are well. It is asked apart from the screen's own
+// data, since a database that hangs takes seconds to say so.
+
+import { get, session } from "./api.js";
+import { h } from "./dom.js";
+import { badge, notice } from "./parts.js";
+import { current } from "./screen.js";
+import { sentence } from "./words.js";
+
+const EVERY_MS = 3000;
+const PARTS = {
+  broker: ["Broker", "No heater can be heard or changed, and no job can start. Heaters go on heating by themselves."],
+  database: ["Database", "No job or result can be stored."],
+  disk: ["Disk", ""],
+  queue: ["Queue", "No job can start."],
+  influx: ["InfluxDB", "Grafana's charts and alerts fall behind."],
+};
+
+let problems = null, timer = 0;
+
+const watching = () => session.me?.service === "coordinator" && ["operator", "read-only"].includes(session.me.role);
+
+export async function watchHealth() {
+  clearTimeout(timer);
+  if (!watching()) return;
+  if (!document.hidden) problems = await get("status/health").catch(() => null);
+  clearTimeout(timer);
+  timer = setTimeout(watchHealth, EVERY_MS);
+  current.draw();
+}
+
+export function healthNotices() {
+  return watching() && Object.entries(PARTS).map(([part, [name, effect]]) =>
+    problems?.[part] && notice("bad", h("b", `${name}: `), sentence(problems[part]), " ", effect));
+}
+
+export function healthBadges() {
+  return h("ul.badges", { "aria-label": "Services" }, Object.entries(PARTS).map(([part, [name]]) => {
+    const [tone, word] = !problems || current.problem ? ["unknown", "not known"]
+      : !(part in problems) ? ["plain", "not used"]
+      : problems[part] ? ["bad", "failing"] : ["good", "well"];
+    return h("li", badge(tone, `${name} ${word}`));
+  }));
+}
