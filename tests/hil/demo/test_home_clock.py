@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from hypocaust.board.hosted import controller
 from hypocaust.transport.mqtt import Broker
 from hypocaust_hil.demo import homes
 from hypocaust_hil.demo.street import CLOCK_RATE, street
@@ -15,7 +16,7 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
     class Link:
         up = True
 
-        def __init__(self, name, address, hear):
+        def __init__(self, name, login, hear, dial):
             self.hear, self.sent = hear, {}
 
         def send(self, leaf, message):
@@ -27,7 +28,7 @@ async def test_a_boost_lasts_its_length_on_the_homes_clock_and_ends_on_the_walls
         return heater.controller.view
 
     clock, wall_s = [0], 1_800_000_000
-    monkeypatch.setattr(homes, "Link", Link)
+    monkeypatch.setattr(controller, "Link", Link)
     monkeypatch.setattr(time, "time", lambda: wall_s)
     heater = homes.DemoHeater(
         street("adaptive", False)[0], Broker("", 0, "", ""), lambda: clock[0], CLOCK_RATE
