@@ -23,6 +23,7 @@ class Agent:
         config = stage.folder / f"{heater}.toml"
         base = {"heater": heater, "broker": stage.broker.url, "site": stage.serve.url}
         base |= {"folder": str(self.folder), "cores": CORES, "core_w": CORE_W, "hardware": False}
+        base["site"] = options.pop("site", base["site"])
         config.write_text(tomli_w.dumps({"agent": base}))
         self._options = {f"HYPOCAUST_{key.upper()}": str(value) for key, value in options.items()}
         self._command = [*COMMAND, "agent", "--config", config]

@@ -13,6 +13,7 @@ from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
 from hypocaust.board.filler import Filler
 from hypocaust.board.gauge import Counted, Gauge, User
+from hypocaust.board.images import Images
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.instruments import line_is_high
 from hypocaust.board.lasting import Guest, sandboxed_filler
@@ -49,16 +50,19 @@ class Board:
     ) -> None:
         self._options, self._cache, self._guest = options, cache, guest
         self.outbox = Outbox(options.state / "outbox", cache)
+        sandbox, sizes = Sandbox.of(options), (options.cache_mb << 20, options.scratch_mb << 20)
+        self._images = Images(options.state / "images", *sizes, sandbox, cache)
         self._terms = Terms(
-            Sandbox.of(options),
+            sandbox,
             options.network,
             options.scratch_mb << 20,
             options.results_mb << 20,
             options.output_mb << 20,
             options.checkpoint_s,
             cache,
-            Disk(options.state, cache.trim),
+            Disk(options.state, self._trim),
             self.outbox,
+            self._images,
         )
         cpus = usable_cpus() if options.hardware else []
         self._pinning = Pinning(options.sysfs, cpus, options.cores)
@@ -79,7 +83,7 @@ class Board:
         self._line = False
         remove(self._work)
         remove(self._terms.sandbox.folder)
-        cache.trim()
+        self._trim(0)
 
     def __str__(self) -> str:
         source = self._gauge.source if self._gauge else "model"
@@ -243,6 +247,10 @@ class Board:
         if self._gauge:
             self._sample()
             self._listener.handle(self._gauge.used())
+
+    def _trim(self, room_bytes: int) -> None:
+        self._cache.trim(room_bytes)
+        self._images.trim(room_bytes)
 
     def _workspace(self) -> Workspace:
         return Workspace(self._work / str(next(self._numbers)))

@@ -66,6 +66,12 @@ class Disk:
         if size_bytes > self.look():
             raise DiskFull("the disk is full")
 
+    def clear_for(self, size_bytes: int) -> None:
+        """Require so much, after giving up what is cached if need be."""
+        if size_bytes > self.look():
+            self._trim(size_bytes + 2 * self._low_bytes)
+        self.require(size_bytes)
+
     async def admit(self) -> None:
         """Wait a little for room, which the last job may still be giving back."""
         give_up_s = time.monotonic() + _TIDYING_S

@@ -5,7 +5,7 @@ import errno
 import logging
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,20 @@ from typing import Any
 from hypocaust.board import harvest
 from hypocaust.board.checkpoints import Checkpoints
 from hypocaust.board.disk import Disk
+from hypocaust.board.images import Images
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.output import Capture
 from hypocaust.board.pinning import Allocation
 from hypocaust.board.process import Exit, ProcessTree
-from hypocaust.board.sandbox import Sandbox
+from hypocaust.board.sandbox import Root, Sandbox
 from hypocaust.board.saver import Saver
 from hypocaust.board.workspace import Unfit, Workspace
 from hypocaust.core.agent.events import Checkpointed, Exited, Halt, Moving
 from hypocaust.store.blobs.errors import BlobError
 from hypocaust.wire import reasons
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.work import Attempt, File
+from hypocaust.wire.work import Attempt, File, Image
 
 _KILLED = 137
 _BOARD_FAULT_WAIT_S = 2  # the site may send the same work straight back
@@ -52,6 +53,7 @@ class Terms:
     cache: InputCache
     disk: Disk
     outbox: Outbox
+    images: Images
 
 
 class Execution:
@@ -79,6 +81,8 @@ class Execution:
         self._times_full = self._used_bytes = 0
         self._interruptible: list[asyncio.Task[None]] = []
         self._deadline: asyncio.TimerHandle | None = None
+        self._root: Root | None = None
+        self._holds = ExitStack()
         self._files: dict[File, Path] = {}
         self._checkpoint: dict[File, Path] = {}
 
@@ -108,7 +112,8 @@ class Execution:
 
     async def run(self) -> Exited:
         try:
-            end = await self._stages()
+            with self._holds:
+                end = await self._stages()
         except Unfit as error:
             end = Exit(1, reasons.JOB_FAULT.saying(str(error)))
         except Exception as error:
@@ -153,6 +158,8 @@ class Execution:
     async def _stages(self) -> Exit:
         if self.attempt.program.network and not self._terms.network:
             return Exit(None, _NO_NETWORK)
+        if self.attempt.program.image and (problem := self._terms.images.problem()):
+            return Exit(None, reasons.UNSUITABLE.saying(problem))
         if not await self._prepare():
             return _STOPPED
         disk, room_bytes = self._terms.disk, self._terms.disk.look()
@@ -185,11 +192,17 @@ class Execution:
         return not bringing.cancelled()
 
     async def _bring(self) -> None:
-        await self._terms.disk.admit()
+        terms, program = self._terms, self.attempt.program
+        await terms.disk.admit()
         self.space.create()
-        if self.attempt.program.inputs or self.attempt.checkpoint:
+        if program.inputs or self.attempt.checkpoint:
             with self._moving():
-                await self._terms.cache.place(self.attempt.program.inputs, self.space.inputs)
+                layers = set(map(Image.name_of, program.image.layers if program.image else ()))
+                if program.image:
+                    self._holds.callback(terms.images.release, program.image)
+                    self._root = await terms.images.take(program.image, program.inputs, terms.disk)
+                inputs = [file for file in program.inputs if file.name not in layers]
+                await terms.cache.place(inputs, self.space.inputs)
                 await self._checkpoints.restore(self.attempt.checkpoint, self._terms.cache)
                 await asyncio.to_thread(self.space.furnish)
 
@@ -207,7 +220,7 @@ class Execution:
             variables["PYTHONUNBUFFERED"] = "1"  # what waits in a buffer cannot be saved
             self._spawn(self._saver().run(terms.checkpoint_s))
         invocation = terms.sandbox.invocation(
-            program.command, self.space, variables, program.network
+            program.command, self.space, variables, program.network, self._root
         )
         self._running, self._times_full = True, terms.disk.times_full
         terms.disk.writers.add(self)

@@ -237,4 +237,6 @@ def _never_started(program: str, complaint: str) -> Exit:
         numbers = {os.strerror(number): number for number in errno.errorcode}
         why = complaint.strip().rpartition(": ")[2]
         return _cannot_run(program, numbers.get(why, errno.ENOEXEC))
+    if complaint.startswith("bwrap: Can't chdir"):  # only an image names another folder
+        return Exit(126, reasons.JOB_FAULT.saying("its image's working folder cannot be entered"))
     return Exit(None, reasons.BOARD_FAULT.saying(f"the sandbox failed: {complaint.strip()}"))

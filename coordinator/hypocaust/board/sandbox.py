@@ -14,7 +14,10 @@ from hypocaust.board.fittings import HOST, USER, USER_ID
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.workspace import Workspace
 
+MOUNT_POINTS = ("job", "proc", "dev", "sys", "tmp")  # in an image, whose own are dropped
+
 _INSIDE = Path("/job")
+_LINKS_MAX = 1000
 _PATH = "/usr/local/bin:/usr/bin:/bin"
 _RUNTIME = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 _FOR_NETWORK = ("/etc/resolv.conf",)
@@ -39,6 +42,36 @@ class Invocation:
 
 
 @dataclass(slots=True, frozen=True)
+class Root:
+    """An unpacked image. If it is `writable`, each attempt's changes go to its own workspace."""
+
+    folder: Path
+    workdir: str
+    writable: bool
+
+    def walls(self, space: Workspace) -> list[str]:
+        shared = ["--ro-bind", str(self.folder), "/"]
+        root = _overlay(self.folder, space.changes) if self.writable else shared
+        return [*bubblewrap(), *root, *_KERNEL, "--tmpfs", str(_INSIDE)]
+
+    def start(self, space: Workspace) -> list[str]:
+        """Options that start the job in the image's working folder; none if it has none."""
+        workdir = os.path.normpath(f"/{self.workdir.strip('/')}")
+        if not self.workdir or workdir.split("/")[1] in MOUNT_POINTS:
+            return []
+        here, line = os.path.normpath(f"{self.folder.resolve()}{workdir}"), ["--chdir", workdir]
+        if os.path.realpath(here) != here:  # bubblewrap must make nothing beyond an image's link
+            return line
+        if not os.path.isdir(here):
+            return []
+        if self.writable and os.access(here, os.R_OK | os.W_OK | os.X_OK):
+            names = sorted(set(os.listdir(space.scratch)).difference(os.listdir(here)))
+            for name in sorted(names, key=space.results.name.__ne__)[:_LINKS_MAX]:
+                line += ["--symlink", f"{_INSIDE}/scratch/{name}", f"{workdir}/{name}"]
+        return line
+
+
+@dataclass(slots=True, frozen=True)
 class Sandbox:
     """`runtime` is the root of a Linux system, of which jobs get the programs and libraries."""
 
@@ -52,7 +85,12 @@ class Sandbox:
         return cls(options.runtime, options.expose, options.sandbox, options.state / "fittings")
 
     def invocation(
-        self, command: Sequence[str], space: Workspace, variables: Mapping[str, str], network: bool
+        self,
+        command: Sequence[str],
+        space: Workspace,
+        variables: Mapping[str, str],
+        network: bool,
+        image: Root | None = None,
     ) -> Invocation:
         root = _INSIDE if self.enabled else space.root
         environment = {
@@ -69,19 +107,38 @@ class Sandbox:
         if not self.enabled:
             return Invocation(command[0], command, environment, space.scratch)
         fitted = fittings.fit(self.folder, self.runtime)
-        line = [*self._walls(fitted), "--ro-bind", str(space.inputs), str(_INSIDE / "inputs")]
+        line = image.walls(space) if image else self._walls(fitted)
+        line += ["--ro-bind", str(space.inputs), str(_INSIDE / "inputs")]
         for folder in (space.scratch, space.checkpoint):
             line += ["--bind", str(folder), str(_INSIDE / folder.name)]
         line += ["--symlink", "scratch/results", str(_INSIDE / "results")]
         # Nothing writable is in memory, where it would escape the memory limit.
         line += ["--bind", str(space.shm), "/dev/shm", "--bind", str(space.tmp), "/tmp"]
-        line += ["--symlink", "../tmp", "/var/tmp", *self._exposed()]
+        if not image:
+            line += ["--symlink", "../tmp", "/var/tmp", *self._exposed()]
         if network:
             line.append("--share-net")
             for name in _FOR_NETWORK:
                 line += ["--ro-bind-try", name, name]
-        line += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(_INSIDE / "scratch")]
+        line += ["--remount-ro", "/dev", "--remount-ro", str(_INSIDE) if image else "/"]
+        line += (image and image.start(space)) or ["--chdir", str(_INSIDE / "scratch")]
         return Invocation(command[0], command, environment, space.scratch, line, fitted / "filter")
+
+    def for_tool(self, program: str, arguments: Sequence[str], folder: Path) -> Invocation:
+        """One of the board's own programs, which can write only in this folder."""
+        fitted, inside = fittings.fit(self.folder, self.runtime), str(_INSIDE / "tool")
+        line = [*bubblewrap(), *_programs(Path("/")), *_KERNEL, "--ro-bind", program, inside]
+        line += ["--bind", str(folder), "/tmp", "--chdir", "/tmp"]
+        line += ["--remount-ro", "/dev", "--remount-ro", "/"]
+        return Invocation(program, [inside, *arguments], {}, folder, line, fitted / "filter")
+
+    def can_overlay(self, disk: Path) -> bool:
+        """Whether jobs can be let write over an image: it takes bubblewrap 0.11 and Linux 5.11."""
+        with tempfile.TemporaryDirectory(dir=disk) as folder:
+            os.mkdir(lower := f"{folder}/lower")
+            line = [*bubblewrap(), *_overlay(Path(lower), Path(folder, "changes"))]
+            line += [*_programs(Path("/")), "--", "true"]
+            return not subprocess.run(line, env={"PATH": _PATH}, capture_output=True).returncode
 
     def reveals(self, path: Path) -> bool:
         shown = [*self.expose, *(self.runtime / name for name in _RUNTIME)]
@@ -117,6 +174,12 @@ class Sandbox:
 
     def _exposed(self) -> list[str]:
         return [word for path in self.expose for word in ("--ro-bind", str(path), str(path))]
+
+
+def _overlay(lower: Path, changes: Path) -> list[str]:
+    for name in ("upper", "work"):
+        (changes / name).mkdir(parents=True, exist_ok=True)
+    return ["--overlay-src", str(lower), "--overlay", f"{changes}/upper", f"{changes}/work", "/"]
 
 
 @cache

@@ -37,6 +37,7 @@ class Workspace:
         self.inputs, self.scratch = root / "inputs", root / "scratch"
         self.results, self.checkpoint = self.scratch / "results", root / "checkpoint"
         self.tmp, self.shm = root / "tmp", root / "shm"
+        self.changes = root / "changes"  # to its image
         self._copied: dict[str, int] = {}  # inputs in `results`, and the times they were given
 
     def create(self) -> None:
@@ -84,7 +85,7 @@ class Workspace:
 
     def used_bytes(self) -> int:
         """The disk that the job's named files take. Safe while it runs: none is opened."""
-        folders = (self.scratch, self.checkpoint, self.tmp, self.shm)
+        folders = (self.scratch, self.checkpoint, self.tmp, self.shm, self.changes)
         return sum(max(_ENTRY_BYTES, each.disk_bytes) for top in folders for each in walk(top))
 
 

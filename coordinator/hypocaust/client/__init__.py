@@ -12,6 +12,8 @@ will not help, and Unavailable when it may.
 """
 
 from hypocaust.client.connection import Client
+from hypocaust.client.executor import Executor
+from hypocaust.client.functions.answers import RemoteError
 from hypocaust.client.models import Attempt, Change, Heater, Job, Output, Result
 from hypocaust.client.transport import Refused, Unavailable
 from hypocaust.wire.work import File
@@ -20,11 +22,13 @@ __all__ = [
     "Attempt",
     "Change",
     "Client",
+    "Executor",
     "File",
     "Heater",
     "Job",
     "Output",
     "Refused",
+    "RemoteError",
     "Result",
     "Unavailable",
 ]

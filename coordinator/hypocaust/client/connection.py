@@ -26,7 +26,7 @@ from hypocaust.client.sbatch import Script, is_script, read_script
 from hypocaust.client.stitching import Stitcher
 from hypocaust.client.transport import Refused, Transport, find, segment
 from hypocaust.transport.blobs.client import BlobClient
-from hypocaust.wire.work import DEFAULT_PRIORITY, FILES_MAX
+from hypocaust.wire.work import DEFAULT_PRIORITY, FILES_MAX, File
 
 
 class Client:
@@ -204,6 +204,11 @@ class Client:
                 yield from self._blobs.read(file.digest, file.size_bytes)
         elif text := getattr(printer, stream):
             yield text.encode()
+
+    def read_file(self, file: File) -> bytes:
+        """One of a result's files, whole."""
+        with transfer_errors():
+            return b"".join(self._blobs.read(file.digest, file.size_bytes))
 
     def attempts(self, id: int, index: int) -> Iterator[Attempt]:
         """Those of an instance that have ended, oldest first."""

@@ -13,8 +13,8 @@ def runs_of(ascending: Iterable[int]) -> list[Run]:
         first, last, step = runs[-1] if runs else (0, -1, 0)
         if first == last or (runs and index - last == step):
             runs[-1] = first, index, index - last
-        elif runs and step > 1 and last - first == step and index - last == 1:
-            runs[-1:] = (first, first, 1), (last, index, 1)  # 5,9-11 and not 5-9:4,10-11
+        elif runs and index - last == 1:  # 1,5,9-11 and not 1-9:4,10-11
+            runs[-1:] = (first, last - step, step if last - step > first else 1), (last, index, 1)
         else:
             runs.append((index, index, 1))
     return runs

@@ -1,0 +1,83 @@
+"""What is sent for a call: the runner, and the function and its arguments, pickled."""
+
+import io
+import site
+import sys
+import sysconfig
+import threading
+import zipfile
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+_by_value = threading.Lock()  # cloudpickle keeps one list for the whole process
+
+
+class Packer:
+    """Pickles objects, and notes the classes among them."""
+
+    def __init__(self) -> None:
+        self.classes: dict[tuple[str, str], type] = {}
+
+    def dumps(self, values: Iterable[object]) -> list[bytes]:
+        """The customer's own modules go along, since no board has them. Installed ones do not."""
+        classes, pickles = self.classes, []
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def reducer_override(self, value: object) -> Any:
+                if isinstance(value, type):
+                    classes[value.__module__, value.__name__] = value
+                return super().reducer_override(value)
+
+        with _by_value:
+            listed = cloudpickle.list_registry_pickle_by_value()
+            own = [each for each in _own_modules() if each.__name__ not in listed]
+            for module in own:
+                cloudpickle.register_pickle_by_value(module)
+            try:
+                for value in values:
+                    Pickler(file := io.BytesIO()).dump(value)
+                    pickles.append(file.getvalue())
+            finally:
+                for module in own:
+                    cloudpickle.unregister_pickle_by_value(module)
+        return pickles
+
+
+def zipped(members: Iterable[tuple[str, bytes]]) -> bytes:
+    """It holds no times, so the same content is sent only once."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in members:
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return file.getvalue()
+
+
+@cache
+def runner() -> bytes:
+    """A program for `python`, with the very cloudpickle that is used here."""
+    here, library = Path(__file__).parent, Path(cloudpickle.__file__).parent
+    sources = {"__main__.py": here / "runner.py", "calling.py": here / "calling.py"}
+    sources |= {f"cloudpickle/{path.name}": path for path in sorted(library.glob("*.py"))}
+    return zipped((name, path.read_bytes()) for name, path in sources.items())
+
+
+def _own_modules() -> list[ModuleType]:
+    return [
+        module
+        for name, module in sys.modules.copy().items()
+        if type(module) is ModuleType
+        and vars(module).get("__name__") == name
+        and _is_own(vars(module).get("__file__"))
+    ]
+
+
+@cache
+def _is_own(file: str | None) -> bool:
+    installed = (*site.getsitepackages(), sysconfig.get_path("stdlib"), site.getusersitepackages())
+    if not file or not file.endswith(".py") or file.startswith(installed):
+        return False
+    return {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
