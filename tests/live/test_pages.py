@@ -165,7 +165,7 @@ def test_a_customer_follows_a_job_to_its_end_and_its_bill(fleet, visit, device):
     rows = page.locator(".job")
     expect(rows.locator("bdi")).to_have_text(["long", MARKUP])
     expect(rows.last.locator(".legend li")).to_have_text(["1 completed", "3 failed"])
-    expect(rows.first).to_contain_text("Waiting: ")
+    expect(rows.first).to_contain_text("Why it waits: ")
     check_usable(page)
     press(link(page, "long"))
     expect(page.locator(".terminal").first).to_have_text("step one")
@@ -183,6 +183,10 @@ def test_a_customer_follows_a_job_to_its_end_and_its_bill(fleet, visit, device):
     assert saved.value.path().read_text() == "made\n"
     check_usable(page)
     assert "worker" not in page.inner_text("body") and page.evaluate("window.hacked") is None
+    press(button(page, "Retry the failed instances"))
+    expect(page.locator(".legend li")).to_have_text(["3 failed"])
+    press(link(page, f"job {mixed.id}"))
+    expect(page.locator(".result")).to_have_count(4)
     press(button(page, "Delete output and files"))
     expect(page.locator("main")).to_contain_text("output and files have been deleted")
 

@@ -1,13 +1,13 @@
 """One run's report: the observers that feed it, and the choice of what its page shows."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hypocaust_hil.report import jobs, series, spreads, timelines
-from hypocaust_hil.report.drawing import SERIES, svg
+from hypocaust_hil.report import close_ups, jobs, series, spreads, timelines
+from hypocaust_hil.report.drawing import SERIES, wide_and_narrow
 from hypocaust_hil.report.heaters import HeaterTotals, heater_totals
 from hypocaust_hil.report.pages import write_page
 from hypocaust_hil.report.sheets import sheet
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FILES = ("report.html", "series.csv", "heater_series.csv", "heaters.csv", "jobs.csv")
 _CLOSE_UPS_MAX = 6
 _TABLE_ROWS_MAX = 100
+_HEATER_ROWS_MAX = 10_000
 
 
 class RunReport:
@@ -49,15 +50,17 @@ class RunReport:
         uneasy = [kind for kind in kinds if any(map(spreads.discomfort, kind))]
         drawn_l = float(sim.world.tanks.drawn_l.sum())
         plots = {
-            "fleet": svg(timelines.fleet, timeline),
-            "usage": svg(spreads.usage, heaters),
-            "heaters": svg(timelines.heaters, timeline, _close_ups(heaters, summary)),
-            "queue": summary["jobs"]["submitted"] and svg(timelines.queue, timeline),
-            "waiting": waits and svg(spreads.waiting, waits),
-            "water": drawn_l and svg(timelines.water, timeline),
-            "comfort": uneasy and svg(spreads.comfort, uneasy),
-            "faults": struck and svg(timelines.faults, timeline),
+            "fleet": wide_and_narrow(timelines.fleet, timeline),
+            "usage": wide_and_narrow(spreads.usage, heaters),
+            "queue": summary["jobs"]["submitted"] and wide_and_narrow(timelines.queue, timeline),
+            "waiting": waits and wide_and_narrow(spreads.waiting, waits),
+            "water": drawn_l and wide_and_narrow(timelines.water, timeline),
+            "comfort": uneasy and wide_and_narrow(spreads.comfort, uneasy),
+            "faults": struck and wide_and_narrow(timelines.faults, timeline),
         }
+        picked = _picked(heaters, summary)
+        others = _least_comfortable_first(heaters, picked)[:_HEATER_ROWS_MAX]
+        fine, coarse = (close_ups.CloseUps(timeline, len(some) or 1) for some in (picked, others))
         write_page(
             self._folder / "report.html",
             "run.html",
@@ -72,14 +75,25 @@ class RunReport:
             faults=struck,
             span_s=trace.spans[0].until_s,
             rows_max=_TABLE_ROWS_MAX,
-            close_ups_max=_CLOSE_UPS_MAX,
+            picked=[(heaters[k], fine.draw(k, heaters[k].heater), picked[k]) for k in picked],
+            others=[(heaters[k], coarse.draw(k, heaters[k].heater)) for k in others],
+            others_span_s=coarse.span_s,
+            plot_size=(close_ups.WIDTH, close_ups.HEIGHT),
         )
 
 
-def _close_ups(heaters: Sequence[HeaterTotals], summary: Summary) -> list[tuple[int, str, str]]:
-    """All of a small fleet; of a large one, those that an engineer would ask to see."""
+def _least_comfortable_first(heaters: Sequence[HeaterTotals], but: Container[int]) -> list[int]:
+    """Tanks, then rooms, since their figures do not compare."""
+    others = (k for k in range(len(heaters)) if k not in but)
+    return sorted(
+        others, key=lambda k: (heaters[k].kind == "room", -spreads.discomfort(heaters[k]))
+    )
+
+
+def _picked(heaters: Sequence[HeaterTotals], summary: Summary) -> dict[int, str]:
+    """All of a small fleet; of a large one, those that an engineer would ask to see, and why."""
     if len(heaters) <= _CLOSE_UPS_MAX:
-        return [(k, heater.heater, heater.heater) for k, heater in enumerate(heaters)]
+        return dict.fromkeys(range(len(heaters)), "")
     named = {word for each in summary["violations"] for word in each["detail"].split()}
     picks = [(heater, "in a violation") for heater in heaters if heater.heater in named][:2]
     kinds = [[heater for heater in heaters if heater.kind == kind] for kind in ("tank", "room")]
@@ -92,7 +106,4 @@ def _close_ups(heaters: Sequence[HeaterTotals], summary: Summary) -> list[tuple[
     reasons: dict[HeaterTotals, str] = {}
     for heater, reason in picks:
         reasons.setdefault(heater, reason)
-    return [
-        (heaters.index(heater), heater.heater, f"{heater.heater}: {reason}")
-        for heater, reason in list(reasons.items())[:_CLOSE_UPS_MAX]
-    ]
+    return {heaters.index(each): reasons[each] for each in list(reasons)[:_CLOSE_UPS_MAX]}

@@ -14,6 +14,7 @@ from hypocaust_hil.report.jobs import EDGES_S, Waits
 
 _NAMED_MAX = 40  # more heaters than this are ranked instead
 _RANKS_MAX = 700
+_DASHES = ("-", "--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 _WAIT_TICKS_S = (0.01, 0.1, 1, 10, 60, 600, 3600, 6 * 3600, 86_400, 7 * 86_400, 60 * 86_400)
 
 
@@ -26,7 +27,7 @@ def usage(figure: Figure, heaters: Sequence[HeaterTotals]) -> None:
         idle = [heater.cpu_idle for heater in heaters]
         axes.bar(at - 0.13, idle, 0.5, busy, color=d.IDLE, label="cores without a job")
         on = [heater.resistance_time for heater in heaters]
-        axes.bar(at + 0.26, on, 0.24, color=d.RESISTANCE, label="resistance on")
+        axes.bar(at + 0.26, on, 0.24, label="resistance on", **d.fill(d.RESISTANCE))
     else:
         ranked, edges = _rank(
             axes, sorted(heaters, key=lambda heater: -heater.cpu_usage), "busiest"
@@ -68,11 +69,14 @@ def waiting(figure: Figure, groups: Mapping[str, Waits]) -> None:
     axes = figure.subplots()
     longest_s = max(waits.longest_s for waits in groups.values())
     from_s, until_s = 1 if longest_s > 60 else 0.01, max(longest_s * 1.5, 60)
-    for (label, waits), colour in zip(groups.items(), d.SERIES, strict=False):
+    for (label, waits), colour, dashes in zip(groups.items(), d.SERIES, _DASHES, strict=False):
         share, name = waits.counts.cumsum() / waits.count, label if len(groups) > 1 else ""
-        axes.plot(EDGES_S, share, drawstyle="steps-post", color=colour, label=name, lw=1.6)
+        axes.plot(
+            EDGES_S, share, drawstyle="steps-post", color=colour, ls=dashes, label=name, lw=1.6
+        )
     axes.set(xscale="log", xlim=(from_s, until_s), ylim=(0, 1.03), xlabel="Wait")
     ticks_s = [tick_s for tick_s in _WAIT_TICKS_S if from_s <= tick_s <= until_s]
+    ticks_s = ticks_s[:: 2 if d.is_narrow(axes) and len(ticks_s) > 5 else 1]
     axes.set_xticks(ticks_s, list(map(d.duration, ticks_s)))
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -81,7 +85,9 @@ def waiting(figure: Figure, groups: Mapping[str, Waits]) -> None:
 
 def _name(axes: Axes, heaters: Sequence[HeaterTotals]) -> Array:
     at, margin = np.arange(len(heaters), dtype=float), 0.6 + max(0, 6 - len(heaters)) / 2
-    axes.set_xticks(at, [heater.heater for heater in heaters], rotation=90 * (len(heaters) > 14))
+    level, every = (4, 1 + len(heaters) // 21) if d.is_narrow(axes) else (14, 1)
+    names = [heater.heater for heater in heaters]
+    axes.set_xticks(at[::every], names[::every], rotation=90 * (len(heaters) > level))
     axes.set_xlim(-margin, len(heaters) - 1 + margin)
     axes.grid(False, axis="x")
     return at

@@ -1,4 +1,4 @@
-"""Plots against time: the fleet, single heaters, and the faults that struck them."""
+"""Plots against time: the fleet, its work, and the faults that struck it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ from hypocaust_hil.report import drawing as d
 from hypocaust_hil.report.trace import Trace
 from hypocaust_hil.scenario.model import Fault
 
-_SHADED_MAX = 100
 _FAULT_PIXELS = 1000
 
 
@@ -42,7 +41,9 @@ class Timeline:
         name, unit_s = self.unit
         panels[-1].set(xlabel=f"{name} since the start", xlim=(0, self.edges[-1]))
         steps = [1, 2, 3, 6, 10] if name == "Hours" else [1, 2, 5, 10]
-        panels[-1].xaxis.set_major_locator(MaxNLocator(12, steps=steps))
+        panels[-1].xaxis.set_major_locator(
+            MaxNLocator(6 if d.is_narrow(panels[-1]) else 12, steps=steps)
+        )
         for axes in panels:
             for at_s in set(self.violations_s):
                 axes.axvline(at_s / unit_s, color=d.ALARM, linewidth=1, zorder=5)
@@ -58,17 +59,15 @@ class Timeline:
         middles = (self.edges[1:] + self.edges[:-1]) / 2
         axes.fill_between(middles, low, high, color=d.INK, alpha=0.12, label=label)
 
-    def stack(self, axes: Axes, *layers: tuple[Array, str, str], alpha: float = 1) -> None:
+    def stack(self, axes: Axes, *layers: tuple[Array, str, str]) -> None:
         tops = np.cumsum([values for values, _, _ in layers], axis=0)
         for (values, label, colour), top in zip(layers, tops, strict=True):
             if values.max() > 1e-6:
                 low, high = np.append(top - values, 0), np.append(top, 0)
-                axes.fill_between(
-                    self.edges, low, high, step="post", color=colour, label=label, alpha=alpha
-                )
+                axes.fill_between(self.edges, low, high, step="post", label=label, **d.fill(colour))
         axes.set_ylim(0, tops.max() * 1.1 if tops.max() > 1e-6 else 1)
 
-    def power(self, axes: Axes, heaters: slice, per_w: float, alpha: float = 1) -> None:
+    def power(self, axes: Axes, heaters: slice, per_w: float) -> None:
         self.stack(
             axes,
             (self.trace["boards_w"][:, heaters].sum(axis=1) / per_w, "boards", d.BOARDS),
@@ -77,7 +76,6 @@ class Timeline:
                 "resistance",
                 d.RESISTANCE,
             ),
-            alpha=alpha,
         )
 
     def temperature(self, axes: Axes, heaters: slice, label: str, spread: str) -> None:
@@ -89,7 +87,7 @@ class Timeline:
             self.line(axes, trace["target_c"][:, heaters].mean(axis=1), "target", d.GREEN, "--")
         else:
             whole_c = trace["whole_tank_c"][:, heaters].mean(axis=1)
-            self.line(axes, whole_c, "whole tank", d.PURPLE)
+            self.line(axes, whole_c, "whole tank", d.PURPLE, ":")
             axes.axhline(USEFUL_C, color=d.GREEN, linestyle="--", label=f"{USEFUL_C:g} °C")
 
 
@@ -126,26 +124,6 @@ def water(figure: Figure, timeline: Timeline) -> None:
     d.heading(axes, "Water drawn from the tanks", "litres a minute")
 
 
-def heaters(figure: Figure, timeline: Timeline, chosen: Sequence[tuple[int, str, str]]) -> None:
-    """Temperature over power, for each (position, id, title)."""
-    hour = 3600 / timeline.unit[1]
-    panels = timeline.panels(figure, len(chosen), 2.1)
-    for axes, (k, id, title) in zip(panels, chosen, strict=True):
-        behind = axes.twinx()
-        axes.set_zorder(behind.get_zorder() + 1)
-        axes.patch.set_visible(False)
-        axes.grid(False)
-        behind.set_ylabel("W")
-        timeline.power(behind, slice(k, k + 1), 1, alpha=0.45)
-        timeline.temperature(axes, slice(k, k + 1), "top" if k < timeline.tanks else "air", "")
-        own = [fault for fault in timeline.faults if fault.target == id][:_SHADED_MAX]
-        for number, fault in enumerate(own):
-            span = fault.at_h * hour, (fault.at_h + fault.for_h) * hour
-            axes.axvspan(*span, 0.96, 1, color=d.QUIET, lw=1, label="" if number else "fault")
-        axes.margins(y=0.12)
-        d.heading(axes, title, "°C", behind)
-
-
 def faults(figure: Figure, timeline: Timeline) -> None:
     """Drawn by the pixel, so that a blink shows and ten thousand faults cost no more than ten."""
     kinds = sorted({fault.kind for fault in timeline.faults})
@@ -160,4 +138,4 @@ def faults(figure: Figure, timeline: Timeline) -> None:
         axes.broken_barh([(a, b - a) for a, b in runs], (row - 0.35, 0.7), color=d.QUIET)
     axes.set_yticks(range(len(kinds)), kinds)
     axes.set_ylim(len(kinds) - 0.4, -0.6)
-    d.heading(axes, "When each kind of fault was under way")
+    d.heading(axes, "Faults under way")

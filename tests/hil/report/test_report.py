@@ -9,7 +9,6 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from hypocaust.base.errors import BadInput
 from hypocaust_hil.report.folder import staged
@@ -19,7 +18,8 @@ from hypocaust_hil.report.trace import Span, Trace
 from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.studies.run import run_scenario
-from tests.support import program
+from tests.support import browser as browsers
+from tests.support.browser import LAPTOP, check_usable
 from tests.support.experiments import rows, street
 
 BATSIM = (
@@ -28,6 +28,8 @@ BATSIM = (
     "stretch,allocated_resources,consumed_energy,metadata"
 )
 MARKUP = '<script>alert("x")</script> $\\frac{$ {{ 7*7 }}'
+
+browser, visit = browsers.browser, browsers.visit
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +91,7 @@ class Alarm(Observer):
         sim.stage.checks.fail("temperature", f"room-45 is {MARKUP}")
 
 
-def test_a_large_fleets_page_is_small_loads_nothing_and_shows_names_as_text(tmp_path):
+def test_a_large_fleets_page_is_small_loads_nothing_and_shows_names_as_text(tmp_path, visit):
     log = {
         "jobs": [{"id": "=cmd()", "subtime": 0, "res": 1, "profile": "p"}],
         "profiles": {"p": {"type": "delay", "delay": 5}},
@@ -103,20 +105,40 @@ def test_a_large_fleets_page_is_small_loads_nothing_and_shows_names_as_text(tmp_
     assert rows(tmp_path / "jobs.csv")[0]["profile"] == "'=cmd()"
     assert (tmp_path / "report.html").stat().st_size < 500_000
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page, fetched = browser.new_page(viewport={"width": 400, "height": 800}), []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.goto(address := (tmp_path / "report.html").as_uri())
-        assert page.inner_text("h1") == page.inner_text(".about") == MARKUP
-        assert MARKUP in page.inner_text("#violations")
-        assert "<i>jobs.json" in page.inner_text("#repeat")
-        assert page.locator("script").count() == 0
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) >= 5 and all(widths)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        assert [url for url in fetched if not url.startswith("data:")] == [address]
-        browser.close()
+    page = visit((tmp_path / "report.html").as_uri())
+    assert page.inner_text("h1") == page.inner_text(".about") == MARKUP
+    assert MARKUP in page.inner_text("#violations")
+    assert "<i>jobs.json" in page.inner_text("#repeat")
+    assert page.locator("script").count() == 0
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) >= 4 and all(0 < width < 400 for width in widths)  # the phone's own plots
+    page.get_by_text("The other").click()
+    assert page.locator(".heater").count() == 150
+    (last := page.locator(".heater").last).click()
+    assert last.get_by_role("img", name="Temperature and power").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_the_page_gives_the_runs_own_length_and_each_heaters_comfort_and_heat(written, visit):
+    _, out, _ = written
+    page = visit((out / "report.html").as_uri(), LAPTOP)
+    assert page.inner_text(".subtitle") == "2 tanks and 1 room at 1 site, for 2 h."
+    for heater in rows(out / "heaters.csv"):
+        row = page.locator(".heater", has_text=heater["heater"])
+        if heater["kind"] == "room":
+            comfort = f"{float(heater['room_error_k']):.2f} K from target"
+        else:
+            comfort = f"{100 * float(heater['cold_l']) / float(heater['drawn_l']):.1f} % cold"
+        assert comfort in row.locator("summary").inner_text()
+        filled = row.locator("path.resistance").evaluate(
+            """path => [...Array(144 * 50).keys()].filter(n =>
+                path.isPointInFill({x: 10 * (n % 144) + 5, y: 2 * Math.floor(n / 144) + 1})
+            ).length / (144 * 50)"""
+        )
+        most_w = float(row.locator(".plot i").nth(2).inner_text()[:-2].replace(",", ""))
+        used_kwh = float(heater["boards_kwh"]) + float(heater["resistance_kwh"])
+        assert filled * most_w * 2 / 1000 == pytest.approx(used_kwh, rel=0.06)
+    check_usable(page)
 
 
 def test_a_year_is_plotted_from_few_spans_that_keep_its_totals_and_extremes():

@@ -2,7 +2,7 @@
 
 import { call, get, session } from "./api.js";
 import { h } from "./dom.js";
-import { nameOf, progress, stateBadge, why } from "./jobs.js";
+import { jobBadge, nameOf, progress, why } from "./jobs.js";
 import { LiveOutput } from "./live.js";
 import { Action, button, card, facts, notice } from "./parts.js";
 import { Results } from "./results.js";
@@ -18,7 +18,7 @@ export function jobScreen(id) {
   }
   const view = ({ job, page }) => [
     h("p", h("a", { href: "#/jobs" }, "← All jobs")),
-    h("div.heading", h("h1", h("bdi", nameOf(job))), stateBadge(job.state)),
+    h("div.heading", h("h1", h("bdi", nameOf(job))), jobBadge(job)),
     h("section.card", { "aria-label": "Progress" },
       progress(job), why(job), details(job), owner && [h("div.buttons", buttons(job, action)), action.view()]),
     (job.logs_expired || job.files_expired) && notice("plain",
@@ -30,14 +30,19 @@ export function jobScreen(id) {
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+// A forecast is by the hour, so its first hour has no time of day.
+const startsAt = (ms) => (ms < Date.now() + 60_000 ? "expected within the hour" : `expected at about ${when(ms)}`);
+
 function details(job) {
   const needs = [counted(job.cores, "core"), job.gpus > 0 && counted(job.gpus, "GPU"), job.memory_mb && `${job.memory_mb}\u00a0MB`, job.architecture];
   return facts([
     ["Job", `${job.id}, of ${job.account}, at priority ${job.priority}`],
     job.command.length > 0 && ["Command", h("code", job.command.map(quoted).join(" "))],
     job.instances > 1 && ["Array", job.array],
-    ["Each instance has", needs.filter(Boolean).join(" · ")],
+    ["Each instance", needs.filter(Boolean).join(" · ")],
+    job.retry_of != null && ["Retry of", h("a", { href: `#/jobs/${job.retry_of}` }, `job ${job.retry_of}`)],
     ["Submitted", when(job.submitted_ms)],
+    job.expected_start_ms != null && ["Next start", startsAt(job.expected_start_ms)],
     job.ended_ms && ["Ended", `${when(job.ended_ms)}, after ${duration(job.ended_ms - job.submitted_ms)}`],
   ]);
 }
@@ -57,7 +62,7 @@ function buttons(job, action) {
     ];
   }
   return [
-    job.state !== "completed" && ask("Retry what did not complete", null, async () => {
+    job.failed > 0 && ask(job.instances > 1 ? "Retry the failed instances" : "Retry", null, async () => {
       location.hash = `#/jobs/${(await call("POST", `v1/jobs/${job.id}/retry`, { body: {} })).id}`;
     }),
     !(job.logs_expired && job.files_expired)

@@ -8,18 +8,21 @@ import { count, sentence, when } from "./words.js";
 
 const PAGE_JOBS = 20;
 const FILTERS = [["", "All jobs"], ["unfinished", "Waiting or running"], ["completed", "Completed"], ["failed", "Failed"], ["cancelled", "Cancelled"]];
-const TONES = { waiting: "plain", running: "busy", completed: "good", failed: "bad", cancelled: "plain" };
+const TONES = { waiting: "plain", running: "busy", paused: "warn", completed: "good", failed: "bad", cancelled: "plain" };
 
 export const stateBadge = (state) => badge(TONES[state] ?? "plain", state);
 export const nameOf = (job) => job.name || job.command.join(" ").slice(0, 200) || `Job ${job.id}`;
 
+export const jobBadge = (job) => stateBadge(job.running && job.paused === job.running ? "paused" : job.state);
+
 export function progress(job) {
-  const kinds = ["completed", "failed", "cancelled", "running", "waiting"];
-  return shares(kinds.map((kind) => [kind, job[kind], `${count(job[kind])} ${kind}`]));
+  const counts = { ...job, running: job.running - job.paused };
+  const kinds = ["completed", "failed", "cancelled", "running", "paused", "waiting"];
+  return shares(kinds.map((kind) => [kind, counts[kind], `${count(counts[kind])} ${kind}`]));
 }
 
 export function why(job) {
-  return job.reason && h("p.why", job.ended_ms ? sentence(job.reason) : `Waiting: ${job.reason}.`);
+  return job.reason && h("p.why", job.ended_ms || job.paused ? sentence(job.reason) : [h("b", "Why it waits: "), `${job.reason}.`]);
 }
 
 export function jobsScreen() {
@@ -44,9 +47,9 @@ export function jobsScreen() {
 }
 
 function row(job) {
-  const about = [`job ${job.id}`, job.account !== session.me.account && job.account, when(job.submitted_ms)];
+  const about = [`job ${job.id}`, job.account !== session.me.account && job.account, job.retry_of != null && `retry of ${job.retry_of}`, when(job.submitted_ms)];
   return h("li.job", { key: job.id },
     h("div", h("a", { href: `#/jobs/${job.id}` }, h("bdi", nameOf(job))), h("p.quiet", about.filter(Boolean).join(" · "))),
-    h("div", stateBadge(job.state)),
+    h("div", jobBadge(job)),
     h("div", progress(job), why(job)));
 }
