@@ -50,7 +50,7 @@ class Config:
 
         self.all_boards = (1 << self.boards) - 1
         self.all_cores = self.boards * self.cores
-        self.board_w = self.idle_w + self.cores * self.core_w
+        self.board_w = self.idle_w + self.cores * self.core_w + number["gpu_w"]
         # Whether to miss a tank's upper probe, or a room's heat-sink probe, that was never seen.
         probes = values.get("probes")
         self.second_probe = ("upper" if self.tank else "sink") in probes if probes else self.tank

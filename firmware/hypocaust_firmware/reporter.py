@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 
 _LEASE_RENEWALS = 3
+_ALL_W = 100_000  # flat out, it takes whatever its boards can draw
 
 
 class Reporter:
@@ -121,6 +122,7 @@ class Reporter:
         busy_w = config.core_w + config.idle_w // config.cores
         heat_j_per_s = max(1, busy_w * 1000 // config.core_pm)
         work_ms = demand.energy_j * 1000 // heat_j_per_s
+        work_w = demand.slots * config.board_w // config.cores
         self._pull_due_ms = now_ms + config.report_ms
         self._seq += 1
         pull: Message = {
@@ -133,6 +135,7 @@ class Reporter:
             "core_pm": config.core_pm,
             "accepts": accepts,
             "slots": demand.slots,
+            "work_w": min(work_w, _ALL_W) if demand.slots < config.all_cores else _ALL_W,
             "bounded": demand.bounded,
             "energy_j": demand.energy_j,
             "mflop_per_core": work_ms * MFLOP_PER_WORK_MS // config.all_cores,

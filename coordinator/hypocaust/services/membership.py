@@ -78,5 +78,5 @@ def _rating(name: str, heater: registries.EnrolledHeater) -> Rating | None:
     if heater.controller.password is None:
         return None
     sizes = installation.numbers(heater.config)
-    board_w = sizes["cores"] * sizes["core_w"] + sizes["idle_w"]
+    board_w = sizes["cores"] * sizes["core_w"] + sizes["gpu_w"] + sizes["idle_w"]
     return Rating(name, sizes["boards"], sizes["cores"], board_w, sizes["core_pm"])

@@ -52,6 +52,7 @@ class Offer:
     free_w: Counter | None = None  # of those, what is left
     reserved: PriorityClass | None = None  # the class of an instance that a board is kept for
     gap_ms: Counter | None = None  # up to that class, it takes only instances this short
+    stores: bool = False  # a tank: once it is full, work may be paused for hours
 
     @property
     def memory_mb(self) -> int | None:
@@ -132,6 +133,7 @@ class Offer:
             free_w and max(0, free_w - width * self.core_w),
             reserved,
             gap_ms,
+            self.stores,
         )
 
     def _board(self, needs: Resources, work_ms: int) -> int | None:

@@ -25,6 +25,7 @@ _HYSTERESIS = 0.025  # of the tank's volume
 _UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
 _INSTANCE_S = 1500  # a core is offered for each instance of this length that there is room for
 _SLOW_MK = 100
+_LARGE_MK = 1000
 _FLICKER_MK = 70  # a probe's last digit
 _OVER_MK = 700  # the upper probe stands in for a lower one that is stuck
 _HANDOVER_MS = 5000  # after a boot, work and the site's cap are given this long to show
@@ -88,10 +89,16 @@ class Tank(Control):
         self._steady_mc = max(view.temp_mc, min(self._steady_mc, view.temp_mc + _FLICKER_MK))
         room_mk = 0 if view.upper_for_boards_mc > hottest_mc else top_mc - self._steady_mc
         demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
+        # One load may be so large that even its lowest speed would soon fill the tank, and it would
+        # then be paused until it was killed. It is slowed sooner and further, and waits for room.
+        load_j = (config.board_w - config.idle_w) // config.cores * _INSTANCE_S
+        large_mk = min(_LARGE_MK, load_j * 1000 // config.capacity_j_per_k - 2 * _SLOW_MK)
         speed_pm = FULL_SPEED_PM if room_mk > _SLOW_MK else config.speed_min_pm
+        if 0 < room_mk < large_mk:
+            speed_pm = min(speed_pm, FULL_SPEED_PM * room_mk // large_mk)
         demand.speed_pm = [speed_pm if room_mk > 0 else 0] * config.boards
-        spare_j = (room_mk - _SLOW_MK) * config.capacity_j_per_k // 1000
-        demand.slots = max(0, min(config.all_cores, -(-spare_j // (config.core_w * _INSTANCE_S))))
+        spare_j = (room_mk - _SLOW_MK - max(0, large_mk)) * config.capacity_j_per_k // 1000
+        demand.slots = max(0, min(config.all_cores, -(-spare_j // load_j)))
         demand.accepts = BACKGROUND if demand.slots else NO_CLASS
         demand.keeps = BACKGROUND
 

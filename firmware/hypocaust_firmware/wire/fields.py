@@ -78,6 +78,7 @@ BOUNDS = {
     "usable_l": (0, 100_000),
     "wake": _MASK,
     "wanted_w": _POWER,
+    "work_w": _POWER,
 }
 
 # The integer fields of what a controller hears, by leaf: (required, optional).

@@ -24,6 +24,11 @@ _ALL_OFF = Outputs()
 _REAL_TICK_MS = 1000
 
 
+def _power(config: Config, exponent: int, gpus: int) -> PowerModel:
+    gpus_w = config.board_w - config.idle_w - config.cores * config.core_w
+    return PowerModel(config.idle_w, config.core_w, exponent, gpus_w / max(1, gpus))
+
+
 class HeaterSite(Protocol):
     """The site that a heater speaks to."""
 
@@ -65,9 +70,9 @@ class SimHeater:
         group = plan.group
         self.boot_ms = round(1000 * (stage.boot_s if group.boot_s is None else group.boot_s))
         self.shutdown_ms = round(1000 * group.shutdown_s)
-        self.power = PowerModel(hardware.idle_w, hardware.core_w, hardware.power_exponent)
+        self.power = _power(hardware, hardware.power_exponent, group.gpus)
         told = hardware if group.boards_measure else Config(plan.config)
-        model = PowerModel(told.idle_w, told.core_w, hardware.power_exponent)
+        model = _power(told, hardware.power_exponent, group.gpus)
         self.boards = [
             SimBoard(
                 self,
@@ -79,6 +84,7 @@ class SimHeater:
                     model,
                     report_ms=hardware.report_ms,
                     sleep_ms=hardware.board_sleep_ms,
+                    gpus=group.gpus,
                 ),
                 hardware.off_w,
             )

@@ -34,7 +34,7 @@ from hypocaust.wire.work import (
     Saved,
     Totals,
 )
-from hypocaust_firmware.wire.fields import FULL_SPEED_PM
+from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
 
 KEPT_MAX = 1000
 _REMEMBERED_PER_CORE = 16
@@ -109,7 +109,8 @@ class Agent:
         self._load: tuple[int, ...] | None = None
         self._now_ms: int | None = None
         self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
-        self._busy = self._moving = 0  # cores that make heat; attempts whose files are in transit
+        self._busy = 0  # cores that make heat; a GPU counts as so many as would give its heat
+        self._moving = 0  # attempts whose files are in transit
         self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._report_now = self._load_now = True
@@ -344,7 +345,7 @@ class Agent:
     def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
         self._repace = False
         config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
-        watts, self._busy, self._moving = {}, 0, 0
+        watts, cores, self._busy, self._moving = {}, 0, 0, 0
         for id, run in self._runs.items():
             speed_pm = min(allowed_pm, run.limit_pm)
             if run.graceful and self._leased:
@@ -356,7 +357,8 @@ class Agent:
             if run.moving:
                 self._moving += 1
             else:
-                self._busy += run.needs.cores
+                cores += run.needs.cores
+                self._busy += self._allocator.has.width(run.needs, config.power.core_w)
                 if speed_pm:
                     watts[id] = config.power.attempt_w(run.needs, speed_pm)
         fill = _NO_FILL
@@ -365,8 +367,8 @@ class Agent:
             pass
         elif not self._leased:
             fill = e.Fill(config.cores, FULL_SPEED_PM, False) if self._line else _NO_FILL
-        elif throttle.fill >> config.board & 1 and fill_pm and self._busy < config.cores:
-            fill = e.Fill(config.cores - self._busy, fill_pm, config.filler and throttle.filler)
+        elif throttle.fill >> config.board & 1 and fill_pm and cores < config.cores:
+            fill = e.Fill(config.cores - cores, fill_pm, config.filler and throttle.filler)
         if fill != self._fill:
             self._fill = fill
             out.append(fill)
@@ -404,7 +406,12 @@ class Agent:
         if going:
             shutdown.done = self._load_now = self._report_now = True
         held = len(self._kept) + self._moving
-        load = (self._busy, round(self._meter.power_w), self._fill.cores, min(1, held))
+        load = (
+            min(self._busy, CORES_MAX),
+            round(self._meter.power_w),
+            self._fill.cores,
+            min(1, held),
+        )
         if self._load_now or load != self._load:
             self._load, self._load_now = load, False
             queued_ms = sum(

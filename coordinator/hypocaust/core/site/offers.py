@@ -173,6 +173,7 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
         _counter(round(free_w)) if free_w < math.inf else None,
         reserved,
         gap_ms,
+        pull.kind == "tank",
     )
 
 

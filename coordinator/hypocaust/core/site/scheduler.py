@@ -96,7 +96,7 @@ class Scheduler:
             held = heater.reservation
             if held is None or held.task.core is not None:
                 continue
-            task, wait_ms = held.task, max(held.wait_ms, now_ms - held.since_ms)
+            task, wait_ms = held.task, held.wait_ms
             near = chain(self._holding(task, now_ms), self._in_turn(others))
             open_ = (each for each in near if reservations.is_open_to(task, each, now_ms))
             found = reservations.soonest(task, chain(open_, [heater]), now_ms)

@@ -36,6 +36,7 @@ QUANTITIES = {
     "volume_l": Quantity("volume_l", _LITRES, ("volume", "tank volume")),
     "resistance_w": Quantity("resistance_w", _WATTS, ("resistance", "element")),
     "core_w": Quantity("core_w", _WATTS, ("core power",)),
+    "gpu_w": Quantity("gpu_w", _WATTS, ("gpu power",)),
     "idle_w": Quantity("idle_w", _WATTS, ("idle power",)),
     "off_w": Quantity("off_w", _WATTS, ("off power",)),
     "ceiling_c": Quantity("ceiling_mc", _DEGREES, ("ceiling",)),

@@ -2,6 +2,7 @@
 
 In this order, an instance prefers a heater where it pre-empts nothing, where it will not be paused,
 where it displaces backup heat, whose site holds its data, and that would use the most backup heat.
+One that is both long and large passes over a tank that it would fill, and then be paused in.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,18 +13,22 @@ from hypocaust.policies.policy import Choice, FleetPolicy, Policy, SitePolicy
 from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
+from hypocaust.wire.resources import Resources
 from hypocaust.wire.site import Offer
 
 _HOUR_MS = 3_600_000
 # A heater offers a core only if it has room for an instance of about this length.
 _SHORT_MS = 1_500_000
+_LARGE_W = 200  # well over what a tank loses
+_ROOM_ENOUGH_MK = 3000  # for an instance of any length, since water is drawn while it runs
 
 
 class _Fleet(FleetPolicy):
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
         if job.work_ms * job.resources.cores <= _SHORT_MS and not job.resources.gpus:
             return super().choices(job, sites)
-        return ((site, offer) for site in sites for offer in site.fitting(job))
+        fitting = ((site, offer) for site in sites for offer in site.fitting(job))
+        return (each for each in fitting if not _stalls(job.work_ms, job.resources, each[1]))
 
     def cost(self, job: Job, site: SiteView, offer: Offer) -> Rank:
         work_ms = job.work_ms * offer.width(job.resources)
@@ -52,10 +57,27 @@ class _Site(SitePolicy):
             return heaters[0], None
 
         def cost(heater: Heater) -> Rank:
-            free = heater.offer is not None and heater.offer.free > 0
-            return (not free, max(0, work_ms - _unpaused_ms(heater, heater.width(task))))
+            offer = heater.offer
+            assert offer is not None
+            stalls = _stalls(work_ms, task.needs, offer)
+            return (
+                stalls,
+                not offer.free,
+                max(0, work_ms - _unpaused_ms(heater, heater.width(task))),
+            )
 
         return min(heaters, key=cost), None
+
+
+def _stalls(work_ms: int, needs: Resources, offer: Offer) -> bool:
+    width = offer.width(needs)
+    return (
+        offer.stores
+        and work_ms > _SHORT_MS
+        and width * offer.core_w >= _LARGE_W
+        and offer.room_ms < work_ms * width
+        and offer.room_ms * offer.mk_per_work_h < _ROOM_ENOUGH_MK * _HOUR_MS
+    )
 
 
 def _unpaused_ms(heater: Heater, width: int) -> int:

@@ -168,3 +168,46 @@ def test_energy_is_shared_by_the_model_or_by_measured_weights():
     rig.wait(10_000)
     totals = of(Totals, rig.handle(Assignment()))[0]
     assert (totals.work_j, totals.idle_j) == (4300, 100)
+
+
+def test_a_board_refuses_what_would_put_it_over_its_resources():
+    rig = Rig(memory_mb=1000)
+    rig.start(attempt(1, memory_mb=600))
+    for job, needs, code in (
+        (2, {"memory_mb": 600}, reasons.CORE_BUSY.code),
+        (3, {"cores": 2}, reasons.CORE_BUSY.code),
+        (4, {"gpus": 1}, reasons.UNSUITABLE.code),
+        (5, {"architecture": "arm64"}, reasons.UNSUITABLE.code),
+    ):
+        [kept] = of(e.Keep, rig.start(attempt(job, **needs), core=1))
+        assert kept.ending.code == code
+
+
+def test_a_wide_attempt_counts_all_its_cores_in_the_load_and_the_bill():
+    rig = Rig()
+    rig.throttle(fill=1)
+    [load] = of(Load, rig.start(attempt(1, cores=2)))
+    assert (load.busy, load.filling, load.power_w, load.queued_ms) == (2, 0, 190, 120_000)
+    rig.wait(10_000)
+    assert rig.exit(ONE, 0).energy_j == 1900
+
+
+def test_the_site_hears_at_once_of_a_pause_and_of_its_end():
+    rig = Rig()
+    rig.throttle()
+    rig.start(attempt(1))
+    for speed_pm in (0, 350):
+        [report] = of(BoardReport, rig.throttle(speed_pm))
+        assert report.running[0].paused == (not speed_pm)
+
+
+def test_when_memory_runs_out_the_attempt_that_stated_none_goes_back():
+    rig = Rig(memory_mb=1000)
+    rig.throttle()
+    rig.start(attempt(1, memory_mb=700))
+    rig.start(attempt(2), core=1)
+    assert of(e.Halt, rig.handle(e.Crowded({ONE: 900, TWO: 300}))) == []  # the first is at fault
+    assert of(e.Halt, rig.handle(e.Crowded({ONE: 650, TWO: 400}))) == [e.Halt(TWO, 0)]
+    assert of(e.Halt, rig.handle(e.Crowded({ONE: 650, TWO: 450}))) == []
+    ending = rig.exit(TWO, None)
+    assert (ending.outcome, ending.expected_mb) == ("killed", 600) and "400 MB" in ending.reason

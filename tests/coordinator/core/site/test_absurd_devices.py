@@ -40,6 +40,8 @@ def absurd_pull(dice, seq):
 
 
 def absurd_report(dice, seq, known):
+    sizes = random.Random(seq)
+
     def count():
         return dice.choice((0, 1, MOST))
 
@@ -55,6 +57,9 @@ def absurd_report(dice, seq, known):
             work_ms=count(),
             done_ms=count(),
             energy_j=count(),
+            cores=sizes.choice((1, 256)),
+            memory_mb=sizes.choice((0, 1, MOST)),
+            gpus=sizes.choice((0, 16)),
         )
         for _ in range(dice.randrange(4))
     ]
@@ -72,13 +77,16 @@ def absurd_report(dice, seq, known):
     ]
     kept = [id() for _ in range(dice.randrange(3))]
     ttl_ms = dice.choice(BOUNDS["ttl_ms"])
-    return BoardReport(1, seq, ttl_ms, running, ended, kept, Totals(count()), count())
+    report = BoardReport(1, seq, ttl_ms, running, ended, kept, Totals(count()), count())
+    has = {"cores": 256, "gpus": 16, "core_w": 2000, "gpu_w": 2000}
+    return replace(report, **{name: sizes.choice((0, most)) for name, most in has.items()})
 
 
 @pytest.mark.parametrize("policy", ["heat-aware", "standard", "rla", "reject-flow"])
 def test_absurd_messages_break_no_core_and_no_message_and_the_neighbour_works_on(policy):
     dice, fleet, site = random.Random(1), FleetRig(policy), SiteRig(policy)
     site.pull("good")
+    fleet.submit(spec(20, cores=2, gpus=1))
     fleet.submit(spec(100_000))
     completed = 0
 

@@ -28,7 +28,7 @@ from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS, VERY_HIGH
 from tests.support.cores import START_MS, attempt, broken, file
 from tests.support.pulls import pull
 
-HEATERS = {"room": (2, 1), "tank": (1, 2)}  # boards, and the cores of each
+HEATERS = {"room": (2, 1), "tank": (1, 3)}  # boards, and the cores of each
 PICK = st.integers(0, 7)
 HOPS = st.sampled_from([4, 2, 1, 0])  # rounds of messages that arrive before anything else happens
 
@@ -38,11 +38,11 @@ class Board:
 
     def __init__(self, world, heater, number):
         self.world, self.heater, self.number = world, heater, number
-        self.kept, self.boots = {}, count(1)
+        self.kept, self.needs, self.boots = {}, {}, count(1)
         self.restart()
 
     def restart(self):
-        config = BoardConfig(self.number, HEATERS[self.heater][1])
+        config = BoardConfig(self.number, HEATERS[self.heater][1], memory_mb=1000, gpus=1)
         self.core = Agent(config, next(self.boots), Totals(1), list(self.kept.values()))
         self.processes, self.launched, self.halted = {}, set(), set()
         self.wake_ms, self.holding = self.world.now_ms, False
@@ -57,6 +57,11 @@ class Board:
                     assert launched.id not in self.launched, "a repeated start ran again"
                     self.launched.add(launched.id)
                     self.processes[launched.id] = core
+                    self.needs[launched.id] = launched.needs
+                    held = [self.needs[id] for id in self.processes]
+                    assert sum(each.cores for each in held) <= self.core.config.cores
+                    assert sum(each.memory_mb for each in held) <= 1000
+                    assert sum(each.gpus for each in held) <= 1
                 case a.Halt():
                     self.halted.add(order.id)
                 case a.Keep(ending):
@@ -91,7 +96,7 @@ class SiteWithAgents(RuleBasedStateMachine):
         self.restart_the_site()
         self.wait(0)
         self.deliver_all()
-        self.submit([LOW] * 3, own=False, inputs=(), hops=2)
+        self.submit([LOW] * 3, own=False, inputs=(), needs={}, hops=2)
 
     def send(self, to, message):
         self.flying.append(lambda: to(deepcopy(message)))
@@ -135,10 +140,14 @@ class SiteWithAgents(RuleBasedStateMachine):
         classes=st.lists(st.sampled_from([LOW, HIGH, VERY_HIGH]), min_size=1, max_size=4),
         own=st.booleans(),
         inputs=st.sampled_from([(), (), (file("a"),), (file("a"), file("b"))]),
+        needs=st.sampled_from(
+            [{}, {}, {"cores": 2}, {"cores": 3}, {"memory_mb": 600}, {"gpus": 1}]
+        ),
         hops=HOPS,
     )
-    def submit(self, classes, own, inputs, hops):
-        attempts = [attempt(next(self.numbers), each, own=own, inputs=inputs) for each in classes]
+    def submit(self, classes, own, inputs, needs, hops):
+        program = {"own": own, "inputs": inputs, **needs}
+        attempts = [attempt(next(self.numbers), each, **program) for each in classes]
         self.granted += [each.id for each in attempts]
         self.grant(own, attempts=attempts)
         self.deliver_all(hops)
