@@ -10,7 +10,7 @@ const plot = (kind, ...paths) =>
 export function chart(heater, nowMs, names) {
   const spans = heater.history.map(([until, length, temp, upper, target, boards, resistance]) =>
     ({ from: until - length, until, length, temp, upper, target, boards, resistance }));
-  if (spans.length < 2) return names && h("p.quiet", "There is nothing to draw yet.");
+  if (!spans.length) return names && h("p.quiet", "There is nothing to draw yet.");
   const twoProbes = spans.some((span) => span.upper != null);
   const main = twoProbes ? "upper" : "temp";
   const lines = { target: "target", ...(twoProbes && names?.bottom && { bottom: "temp" }), main };
@@ -26,7 +26,8 @@ export function chart(heater, nowMs, names) {
     if (span[field] == null) return "";
     const y = (100 - (100 * (span[field] - low)) / (high - low)).toFixed(2);
     const joined = spans[i - 1]?.until === span.from && spans[i - 1][field] != null;
-    return joined ? `L${x(span.until)} ${y}` : `M${x(span.until)} ${y}h0`;
+    if (!joined) return `M${x(span.from)} ${y}H${x(span.until)}`;
+    return field === "target" ? `H${x(span.until)}V${y}` : `L${x(span.until)} ${y}`;
   }).join("");
   const area = (floor, field) => h("path", {
     d: spans.filter((span) => span[field] > 0).map((span) => {
@@ -51,5 +52,5 @@ export function chart(heater, nowMs, names) {
       names && h("div.times", h("span", when(first)), h("span", "now"))),
     names && h("figcaption", h("ul.legend",
       key("line main", names.main), lines.bottom && key("line bottom", names.bottom), key("line target", "Target"),
-      key("boards", `${names.boards} ${total("boards")}`), key("resistance", `${names.resistance} ${total("resistance")}`))));
+      key("boards", `${names.boards} ${total("boards")}`), names.resistance && key("resistance", `${names.resistance} ${total("resistance")}`))));
 }

@@ -45,11 +45,11 @@ export function householdScreen(chosen) {
     heaters.length > 1 && h("nav.tabs.heaters", { "aria-label": "Your heaters" }, heaters.map((each) =>
       h("a", { href: `#/home/${each}`, "aria-current": each === name ? "page" : null }, each))),
     h("div.columns",
-      h("div", heater ? present(heater) : absent(name), heater && controls.everyday(heater), monthCard(month, refund, heaters.length)),
+      h("div", heater ? present(heater) : absent(name), heater && controls.everyday(heater), monthCard(month, refund, heaters.length, heater?.latest?.pc)),
       h("div",
         heater?.latest && card("The last day", chart(heater, heater.now_ms, {
           main: heater.latest.kind === "room" ? "Room" : heater.latest.upper_mc == null ? "Bottom of the tank" : "Top of the tank",
-          boards: "Computers", resistance: "Electric element",
+          ...(heater.latest.pc ? { boards: "Computer" } : { boards: "Computers", resistance: "Electric element" }),
         })),
         heater && controls.lasting(heater))),
   ];
@@ -67,7 +67,7 @@ function present(heater) {
   const live = heater.online && !current.problem;
   const todo = advice(heater);
   const [tone, headline] = !live ? ["unknown", heater.linked && !current.problem ? "Your heater is not in touch" : "Your heater cannot be reached"]
-    : todo[0]?.tone === "bad" ? ["bad", "Your heater needs attention"]
+    : todo.some(({ tone }) => tone === "bad") ? ["bad", "Your heater needs attention"]
     : VERDICTS[heater.comfort] ?? ["unknown", latest.kind === "tank" ? "The hot water cannot be measured" : "The temperature is not known"];
   return [
     h("section.card.verdict", { class: tone },
@@ -75,7 +75,7 @@ function present(heater) {
       h("h1", sign(tone), headline),
       live ? [latest.kind === "tank" ? water(heater) : air(latest), doing(heater)] : silence(heater)),
     todo.map(({ name, tone, what, todo }) => notice(tone, h("b", `${what}. `), todo, " ", h("small", `(${name})`))),
-    heater.drain && notice("plain", "This heater has been taken off computing for now. It uses its back-up heat."),
+    heater.drain && notice("plain", "This heater takes no customers' jobs for now, and uses its back-up heat instead."),
   ];
 }
 
@@ -109,30 +109,32 @@ function doing({ latest, activity, revision }) {
 function silence({ latest, seen_ms, linked }) {
   const reading = latest && (latest.upper_mc ?? latest.temp_mc);
   return [
-    h("p", linked && !current.problem
-      ? "Check that it has power and that your Wi-Fi works. If it has power, it goes on heating by itself."
-      : "The trouble is with the connection, not with the heater, which goes on heating by itself."),
+    h("p", latest?.pc ? "Check that the computer is awake and online, and that “hypocaust heat” is running on it."
+      : linked && !current.problem
+        ? "If this lasts more than a few minutes, check that it has power and that your Wi-Fi works. With power, it goes on heating by itself."
+        : "A connection is down, so this page cannot tell how it is. A heater goes on heating without one."),
     latest && h("p.quiet", `Last heard: ${when(seen_ms)}`, reading != null && `, at ${degrees(reading)}`, "."),
   ];
 }
 
-function monthCard(month, refund, heaters) {
+function monthCard(month, refund, heaters, pc) {
   if (!refund) return card("Heat and refund", month.view(), notice("warn", "The figures cannot be read just now."));
   const { jobs_j, wasted_j, filler_j, idle_j, resistance_j, payable_j, amount } = refund.total;
   const computing = jobs_j + wasted_j + filler_j, heat = computing + idle_j + resistance_j;
-  return card("Heat and refund",
+  return card(amount == null ? "Heat" : "Heat and refund",
     month.view(),
     tiles([
       ["Heat", energy(heat), heaters > 1 && `from ${heaters} heaters`],
       ["Computing", heat ? `${Math.round((100 * computing) / heat)}\u00a0%` : "–", "of the heat"],
-      amount == null ? ["Computers", energy(payable_j), "used in all"] : ["Refund", money(amount), `for ${energy(payable_j)}`],
+      amount != null && ["Refund", money(amount), `for ${energy(payable_j)}`],
     ]),
     heat > 0 && shares([
       ["boards", computing, `Computing ${energy(computing)}`],
-      ["idle", idle_j, `Computers on standby ${energy(idle_j)}`],
+      ["idle", idle_j, `On standby ${energy(idle_j)}`],
       ["resistance", resistance_j, `Electric element ${energy(resistance_j)}`],
     ]),
-    amount == null && h("p.quiet", "No refund rate is set."),
+    amount == null && !pc && h("p.quiet", "No refund rate is set."),
     amount != null && h("p.quiet", "The refund covers all that the computers use",
-      refund.rate != null && `, at ${refund.rate} for each kWh`, ", but not the element. A job counts once it has ended."));
+      refund.rate != null && `, at ${refund.rate} for each kWh`, ", but not the element."),
+    h("p.quiet", "These figures are some minutes behind, and a job counts once it has ended."));
 }

@@ -96,9 +96,9 @@ export class Controls {
         "How much hot water the element keeps ready. Less leaves more room for heat from computing.",
         h("select", { "aria-label": "Comfort", value: settings.comfort, onchange: ({ target }) => this.#send("comfort", { comfort: +target.value }) },
           COMFORT.map(([value, label]) => h("option", { value }, label)))),
-      this.#group("filler", "Spare work (filler)",
-        heater.latest.pc ? "When the room wants heat and no job is waiting, the computer may run your own program, or filler."
-          : "When you want heat and no customer has a job, the computers may run work that your operator has chosen. It may use your internet connection.",
+      // A PC's filler is its owner's own program, which needs no consent.
+      !heater.latest.pc && this.#group("filler", "Spare work (filler)",
+        "When you want heat and no customer has a job, the computers may run work that your operator has chosen. It may use your internet connection.",
         h("label.check", h("input", { type: "checkbox", checked: settings.filler, onchange: ({ target }) => this.#send("filler", { filler: target.checked }) }),
           "Allow spare work")));
   }

@@ -42,4 +42,4 @@ def test_power_without_a_job_is_never_called_computing():
 def test_every_fault_has_advice_for_a_household():
     script = (ROOT / "coordinator/hypocaust/api/static/faults.js").read_text()
     named = {getattr(faults, name) for name in dir(faults) if name.isupper()}
-    assert named <= set(re.findall(r'(?m)^  "([a-z-]+)":', script))
+    assert named <= set(re.findall(r'(?m)^ +"([a-z-]+)":', script))
