@@ -32,7 +32,8 @@ def findings(plan: HeatPlan) -> Iterator[tuple[str, str]]:
     full_w = min(terms.idle_w + terms.cores * terms.core_w, terms.most_w or sys.maxsize)
     basis = "by the processor's power limit" if rating.stated else "a guess from their number"
     basis = "as you gave it" if options.full_w else f"{basis}; --full-w takes a meter's figure"
-    yield "Heat", f"up to {full_w} W with {terms.cores} CPUs, {terms.idle_w} W at rest ({basis})"
+    cpus = f"{terms.cores} CPU{'s' * (terms.cores > 1)}"
+    yield "Heat", f"up to {full_w} W with {cpus}, {terms.idle_w} W at rest ({basis})"
     if rating.gpus_w:
         yield "", f"and up to {rating.gpus_w} W more from the GPU, if the program uses it"
     if names := machine.sensor_names:
@@ -132,6 +133,8 @@ class Commentary:
             return "(waiting for the thermometer)" if waiting else f"({', '.join(core.faults)})"
         mode = "boost" if view.boost else view.settings["mode"]
         notes = [mode] * (mode != "heat") + list(core.faults)
+        if self._plan.guest.program and not view.settings["filler"]:
+            notes.append("filler is set off")
         if restraint:
             notes.append(f"held back by {restraint}")
         elif core.flat_out:

@@ -94,6 +94,11 @@ class EnrolledHeater(_Record):
         return True
 
     @property
+    def is_pc(self) -> bool:
+        """It runs `hypocaust heat`, and has no microcontroller."""
+        return bool(self.config.get("pc"))
+
+    @property
     def logins(self) -> list[Login]:
         return [self.controller, *self.boards, self.household]
 
@@ -110,13 +115,15 @@ class Registry(_Record):
         return self.server if site == MAIN_SITE else self.sites[site].server
 
     def heater(self, name: str) -> EnrolledHeater:
-        """An enrolled heater whose controller may log in."""
+        """An enrolled heater whose microcontroller may log in."""
         if name not in self.heaters:
             raise BadInput(
                 f"no heater {name!r} is enrolled; `hypocaust enrol` lists those that are"
             )
         if self.heaters[name].controller.password is None:
             raise BadInput(f"{name} is revoked; `hypocaust enrol {name} --renew` lets it back in")
+        if self.heaters[name].is_pc:
+            raise BadInput(f"{name} is a PC, with no firmware; give its kit to `hypocaust heat`")
         return self.heaters[name]
 
     def active_heaters(self) -> dict[str, EnrolledHeater]:

@@ -44,7 +44,8 @@ PC_INSTALLATION = {
     "trip_mc": LIMITS["trip_mc"][1],
     "sink_trip_mc": LIMITS["sink_trip_mc"][1],
 }
-PC_SETTINGS = {"window_detection": False}  # on coarse readings, a door looks like a window
+# Its filler is its owner's own program. On coarse readings, a door looks like an open window.
+PC_SETTINGS = {"filler": True, "window_detection": False}
 
 _SHORT_MK = 300
 _FLAT_OUT_MS = 2 * 3_600_000
@@ -85,7 +86,7 @@ class PcController(Controller):
 
     def send(self, leaf: str, message: Message) -> None:
         if leaf == topics.THROTTLE:
-            message |= {"filler": True, "fill_pm": self.guest.fill_pm}
+            message |= {"fill_pm": self.guest.fill_pm}
         elif leaf == topics.PULL:
             message |= {"pc": True, "flat_out": self.flat_out}
         self._ports.send(leaf, message)
@@ -109,7 +110,8 @@ class _GuestRegulator(Regulator):
         jobs_pm = min(FULL_SPEED_PM, speed_pm * cores // busy) if busy else speed_pm
         self.fill_pm = (speed_pm * cores - jobs_pm * busy) // max(1, cores - busy)
         demand.speed_pm = [jobs_pm]
-        demand.fill *= self.fills and 2 * self.fill_pm >= self.config.speed_min_pm
+        fills = self.fills and view.settings["filler"]
+        demand.fill *= fills and 2 * self.fill_pm >= self.config.speed_min_pm
         demand.pause_ms = self.pause_ms or demand.pause_ms
         if not speed_pm:
             demand.pause()

@@ -104,13 +104,17 @@ class CommandThermometer(Polled):
             start_new_session=True,
         )
         assert process.stdout and process.stderr
+        readers = [asyncio.create_task(_text_of(each)) for each in (process.stdout, process.stderr)]
         try:
-            out, err = await asyncio.gather(_text_of(process.stdout), _text_of(process.stderr))
+            out, err = await asyncio.gather(*readers)
             status = await process.wait()
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            await process.communicate()
+            with suppress(TimeoutError):  # something that has left its group may hold the pipes
+                async with asyncio.timeout(1):
+                    await asyncio.gather(*readers, return_exceptions=True)
+                    await process.communicate()
         if status:
             kind = Misconfigured if status in _NOT_RUNNABLE else Unusable
             raise kind(f"it ended with status {status}: {shown(err or out)}; try it in a shell")

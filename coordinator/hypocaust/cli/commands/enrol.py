@@ -24,7 +24,7 @@ def command(
         str | None,
         Argument(help="A heater's or a site's name, or an inventory's file. None: list all."),
     ] = None,
-    kind: Annotated[str | None, Option(help="tank, room or site.")] = None,
+    kind: Annotated[str | None, Option(help="tank, room, pc or site.")] = None,
     site: Annotated[str | None, Option(help="By default, the coordinator's own.")] = None,
     chip: Annotated[str | None, Option(help="esp32 (the default) or pico_w.")] = None,
     control: Annotated[str | None, Option(help="A control's name, or its .py file.")] = None,
@@ -82,7 +82,8 @@ def command(
         print_json({"enrolled": rows, "kits": str(kits.kits)})
         return None
     for each, change in changes.items():
-        again = "copy its kit" if each in fleet.sites else "flash it and copy its kits"
+        unflashed = each in fleet.sites or fleet.heaters[each].is_pc
+        again = "copy its kit" if unflashed else "flash it and copy its kits"
         advice = {"added": "", "revoked": "; --renew lets it back in"}
         if change != "unchanged":
             print(f"{each}: {change}{advice.get(change, f'; {again} again')}")

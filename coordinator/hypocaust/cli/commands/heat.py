@@ -13,6 +13,7 @@ from typer import Argument, Option
 from hypocaust.app.heat_options import HeatOptions
 from hypocaust.base.home import Home
 from hypocaust.cli import units
+from hypocaust.cli.links import signed_in_link
 from hypocaust.cli.output import print_table
 from hypocaust.cli.service_command import flag_parameters, takes
 from hypocaust_firmware.wire.settings import TARGET_RANGE_MC
@@ -65,9 +66,10 @@ async def _heat(plan: "HeatPlan", home: Home, target_mc: int | None, insist: boo
         rows = [("Heater", name), *findings(plan)]
         if heating.url:
             rows.append(("Settings", f"`hypocaust set {name} --help`, or its page"))
-            private = sys.stdout.isatty()  # a journal is no place for a token
-            link = f"#token={heating.token}" if private else f" (`hypocaust account link {OWNER}`)"
-            rows.append(("Page", f"{heating.url}/status{link}"))
+            link = f"{heating.url}/status (`hypocaust account link {OWNER}` signs you in)"
+            if heating.token and sys.stdout.isatty():  # a journal is no place for a token
+                link = signed_in_link(heating.url, heating.token)
+            rows.append(("Page", link))
         print_table([], rows)
         print(flush=True)
         commentary = Commentary(heating.heater, plan)

@@ -27,6 +27,7 @@ from hypocaust_firmware.wire import installation
 LAYOUT = Layout(headings(), required=("id", "kind"))
 _PROBLEMS_SHOWN = 20
 _ELEMENT_MIN_W = 20
+_PC_RATING = {"core_w": 15, "idle_w": 30}  # only a bound on what it is believed to draw
 _DEFAULT = object()
 _UNIT = re.compile(r"(.*\d)\s*[°º]?\s*([a-df-z][a-z]*3?)\.?")
 _FOREIGN_UNITS = {"gal", "gallon", "gallons", "btu", "hp", "ohm", "ohms", "kwh", "kelvin"}
@@ -222,6 +223,10 @@ class _Reading:
                 holder.pop(key, None)
             else:
                 holder[key] = value
+        if row["kind"] and config.get("kind") != "pc":
+            config.pop("pc", None)
+        elif config.get("kind") == "pc" or config.get("pc"):
+            config = _as_pc(config)
         config = {key: value for key, value in sorted(config.items()) if value != {}}
         site = config.pop("site", MAIN_SITE)
         control_file = before.control_file if before else None
@@ -258,6 +263,15 @@ class _Reading:
             )
         config["control"] = file.stem
         return file
+
+
+def _as_pc(config: dict[str, Any]) -> dict[str, Any]:
+    """A room heater of one board, whose controller is `hypocaust heat`."""
+    if "cores" not in config:
+        raise ValueError("a PC needs its number of CPUs, which `nproc` prints there; set cores")
+    if config.get("boards", 1) != 1 or config.get("resistance_w"):
+        raise ValueError("a PC is one board with no resistance; leave those empty")
+    return _PC_RATING | config | {"kind": "room", "pc": True, "boards": 1}
 
 
 def _convert(quantity: Quantity, number: float, unit: str) -> int:

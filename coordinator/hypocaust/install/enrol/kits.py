@@ -117,6 +117,9 @@ class Kits:
         server, ca = self._registry.server_of(heater.site), pem_of(self.ca_of(heater.site))
         figures = numbers(heater.config)
         wanted = {f"board-{n}": n for n, login in enumerate(heater.boards) if login.password}
+        self._pc_kit(name, heater)
+        if heater.is_pc:
+            wanted = {}
         for folder in (self.kits / name).glob("board-*"):
             if folder.name not in wanted:
                 _discard(folder)
@@ -145,6 +148,23 @@ class Kits:
         keep(folder / "login.toml", tomli_w.dumps(table))
         bridge = bridge_config(name, server.host, server.port, login.name, login.password, _HOME_CA)
         keep(folder / "home-assistant-bridge.conf", bridge)
+
+    def _pc_kit(self, name: str, heater: EnrolledHeater) -> None:
+        """A PC is its own controller and its own board, so its kit holds both logins."""
+        folder, server = self.kits / name / "pc", self._registry.server_of(heater.site)
+        if not (heater.is_pc and heater.controller.password and heater.boards[0].password):
+            _discard(folder)
+            return
+        keep(folder / "ca.pem", pem_of(self.ca_of(heater.site)))
+        table = {
+            "name": name,
+            "cores": heater.config["cores"],
+            "fleet_broker": _broker_url(server, heater.controller),
+            "fleet_board_broker": _broker_url(server, heater.boards[0]),
+            "fleet_url": _api_url(server),
+            "fleet_ca": "ca.pem",
+        }
+        _keep_table(folder / "heat.toml", "heat", table)
 
 
 def refresh(home: Path) -> Written:

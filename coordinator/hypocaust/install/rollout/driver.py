@@ -58,6 +58,7 @@ def _choose(registry: Registry, names: list[str], site: str | None) -> dict[str,
         raise BadInput(f"--site {quoted(str(site))} is not enrolled")
     chosen = {name: registry.heater(name) for name in names} or registry.active_heaters()
     chosen = {name: heater for name, heater in chosen.items() if site in (None, heater.site)}
+    chosen = {name: heater for name, heater in chosen.items() if not heater.is_pc}
     if not chosen:
         raise BadInput("no enrolled heater matches; run this where `hypocaust enrol` was run")
     return chosen
