@@ -1,6 +1,7 @@
 """Puts an agent together from its options, and refuses a board that is not safe to run jobs on."""
 
 import logging
+import platform
 import ssl
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from contextlib import ExitStack, closing
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.board.board import Board
+from hypocaust.board.gpus import Gpus
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.lasting import Guest
 from hypocaust.board.options import AgentOptions
@@ -20,6 +22,7 @@ from hypocaust.core.agent.meter import PowerModel
 from hypocaust.transport.blobs.keys import BoardKey
 from hypocaust.transport.local_broker import local_broker
 from hypocaust.transport.mqtt import Broker, Link
+from hypocaust.wire.resources import architecture_of
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +40,6 @@ async def run_agent(
     """
     broker, site = _addresses(options)
     link = linking(broker, f"{options.heater}.{options.board}")
-    config = BoardConfig(
-        options.board,
-        options.cores,
-        options.core_pm,
-        options.memory_mb,
-        PowerModel(options.idle_w, options.core_w, options.power_exponent),
-        network=options.network,
-        filler=bool(options.filler or guest),
-        sleep_ms=round(1000 * options.sleep_s),
-    )
     if runner is None:
         _check_board(options, needs_sandbox=guest is None)
     with ExitStack() as stack:
@@ -60,9 +53,26 @@ async def run_agent(
                 f"cannot keep state in {options.state}: {error.strerror}; choose another --folder"
             ) from None
         outbox = runner.outbox if isinstance(runner, Board) else None
+        config = _config(options, runner.gpus if isinstance(runner, Board) else None, guest)
         await AgentShell(options.heater, config, link, runner, spool, outbox).run(
             options.shutdown_s, options.power_off
         )
+
+
+def _config(options: AgentOptions, gpus: Gpus | None, guest: Guest | None) -> BoardConfig:
+    gpu_w = gpus.gpu_w if gpus else 0
+    return BoardConfig(
+        options.board,
+        options.cores,
+        options.core_pm,
+        options.memory_mb,
+        PowerModel(options.idle_w, options.core_w, options.power_exponent, gpu_w),
+        network=options.network,
+        filler=bool(options.filler or guest),
+        sleep_ms=round(1000 * options.sleep_s),
+        gpus=len(gpus.all) if gpus else 0,
+        architecture=architecture_of(platform.machine()),
+    )
 
 
 def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:

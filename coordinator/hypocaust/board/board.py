@@ -3,8 +3,9 @@
 import asyncio
 import itertools
 import logging
+import time
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hypocaust.board import cgroups
@@ -13,6 +14,8 @@ from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
 from hypocaust.board.filler import Filler
 from hypocaust.board.gauge import Counted, Gauge, User
+from hypocaust.board.gpu_meter import GpuMeter, Holder
+from hypocaust.board.gpus import Gpus
 from hypocaust.board.images import Images
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.instruments import line_is_high
@@ -65,7 +68,9 @@ class Board:
             self._images,
         )
         cpus = usable_cpus() if options.hardware else []
-        self._pinning = Pinning(options.sysfs, cpus, options.cores)
+        self.gpus = Gpus(options)
+        self._gpu_meter = GpuMeter(self.gpus) if self.gpus.all else None
+        self._pinning = Pinning(options.sysfs, cpus, options.cores, len(self.gpus.all))
         self._cpufreq = Cpufreq(options.sysfs, self._pinning.cpus)
         self._gauge = Gauge(options) if options.hardware else None
         self._work = options.state / "running-attempts"  # emptied at every start
@@ -89,6 +94,7 @@ class Board:
         source = self._gauge.source if self._gauge else "model"
         return (
             f"{self._options.cores} cores, "
+            f"{f'{len(self.gpus.all)} x {self.gpus.gpu_w} W of GPU, ' if self.gpus.all else ''}"
             f"{'sandboxed' if self._terms.sandbox.enabled else 'NOT SANDBOXED'}, "
             f"{'a cgroup for each job, ' if self._wardens.delegated else ''}"
             f"slowed by {'cpufreq' if self._cpufreq.available else 'duty cycling'}, "
@@ -113,6 +119,7 @@ class Board:
                     await asyncio.sleep(_BEAT_S / samples)
                     self._sample()
                 self._apply_speeds()  # also tells each warden that we are alive
+                self._watch()
                 self._stream()
                 self._book()
                 if self._gauge and beat % _BEATS_PER_MEASUREMENT == 0:
@@ -135,6 +142,8 @@ class Board:
         memory_mb = attempt.program.memory_mb or self._options.memory_mb
         others = (slot.allocation for slot in self._slots.values())
         allocation = self._pinning.allocate(attempt.program.needs(), others)
+        if self.gpus.all:
+            allocation = replace(allocation, access=self.gpus.access(allocation.gpus))
         execution = Execution(
             attempt,
             ProcessTree(allocation.cpus, memory_mb, self._wardens),
@@ -204,8 +213,19 @@ class Board:
         if fastest_pm:
             self._clock_pm = self._cpufreq.limit(fastest_pm)
         self._sample()
+        # The CPU's clock does not slow a GPU, so its attempt is stopped for as long as it takes.
+        on_gpus = {slot.execution.tree for slot in self._slots.values() if slot.allocation.gpus}
         for tree, speed_pm in paced:
-            tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // self._clock_pm))
+            clock_pm = FULL_SPEED_PM if tree in on_gpus else self._clock_pm
+            tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // clock_pm))
+
+    def _watch(self) -> None:
+        """For what no one warden can see: all attempts' memory, and a GPU that will not pause."""
+        used_mb = {id: slot.execution.tree.memory_mb for id, slot in self._slots.items()}
+        if sum(used_mb.values()) > self._options.memory_mb:
+            self._listener.handle(e.Crowded(used_mb))
+        for id in set(self._gpu_meter.unruly()) if self._gpu_meter else ():
+            self._listener.handle(e.Unruly(id))
 
     def _lasting_pm(self) -> int:
         """It is slowed as a whole, to the share of the cores that attempts leave."""
@@ -240,7 +260,16 @@ class Board:
                 trees[id] = slot.execution.tree
                 if slot.speed_pm and not slot.moving:
                     on_cores.add(id)
+            if self._gpu_meter:
+                self._gauge.add_gpus(self._gpu_meter.sample(time.monotonic(), self._holders()))
             self._gauge.sample(trees, on_cores, self._clock_pm)
+
+    def _holders(self) -> dict[int, Holder]:
+        return {
+            gpu: Holder(id, 0 if slot.moving else slot.speed_pm)
+            for id, slot in self._slots.items()
+            for gpu in slot.allocation.gpus
+        }
 
     def _book(self) -> None:
         """Tell the core whose joules were whose. An attempt that has gone has had all of its."""

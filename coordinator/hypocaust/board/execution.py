@@ -220,7 +220,12 @@ class Execution:
             variables["PYTHONUNBUFFERED"] = "1"  # what waits in a buffer cannot be saved
             self._spawn(self._saver().run(terms.checkpoint_s))
         invocation = terms.sandbox.invocation(
-            program.command, self.space, variables, program.network, self._root
+            program.command,
+            self.space,
+            variables,
+            program.network,
+            self._root,
+            self._allocation.access,
         )
         self._running, self._times_full = True, terms.disk.times_full
         terms.disk.writers.add(self)

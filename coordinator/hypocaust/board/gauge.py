@@ -16,6 +16,8 @@ from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 User = AttemptId | Filler | LastingFiller
 Counted = ProcessTree | Filler | LastingFiller
 
+_LAG_J = 1000  # more is not the two instruments being out of step, and is not carried over
+
 
 class Gauge:
     """Without a wattmeter, the model is fed CPU time: a job that sleeps heats nothing."""
@@ -30,6 +32,7 @@ class Gauge:
         self._on_cores: set[User] = set()
         self._clock_pm = FULL_SPEED_PM
         self._drawn_j = 0.0
+        self._twice_j = 0.0  # of the GPUs', that a sensor on the supply has counted or soon will
         if self._wattmeter:
             self._wattmeter.read_j(self._sampled_s)
 
@@ -42,6 +45,9 @@ class Gauge:
         options, shares, now_s = self._options, self._shares, time.monotonic()
         joules = self._wattmeter.read_j(now_s) if self._wattmeter else None
         self.source = self._wattmeter.source if self._wattmeter and joules is not None else "model"
+        if joules is not None and self.source == "hwmon":
+            twice_j = min(joules, self._twice_j)
+            joules, self._twice_j = joules - twice_j, self._twice_j - twice_j
         core_w = options.core_w * (self._clock_pm / FULL_SPEED_PM) ** options.power_exponent
         for user, tree in self._trees.items():
             cpu_s = shares.count(user, tree.counted_s or now_s, tree.cpu_ms / 1000)
@@ -56,6 +62,15 @@ class Gauge:
         self._drawn_j += joules
         self._trees, self._on_cores = dict(trees), on_cores
         self._clock_pm, self._sampled_s = clock_pm, now_s
+
+    def add_gpus(self, joules: Mapping[AttemptId | None, float]) -> None:
+        """RAPL and the model leave GPUs out. A sensor on the board's supply does not."""
+        for user, user_j in joules.items():
+            self._shares.give(user, user_j)
+        drawn_j = sum(joules.values())
+        self._drawn_j += drawn_j
+        if joules and self.source == "hwmon":
+            self._twice_j = min(self._twice_j, _LAG_J) + drawn_j
 
     def used(self) -> e.Used:
         """What has been shared out since the last call."""

@@ -12,6 +12,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
 from hypocaust.base.options import Name, Options
+from hypocaust.wire.resources import GPUS_MAX
 from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX
 
 Megabytes = Annotated[int, Field(ge=1, le=2**24)]
@@ -48,7 +49,10 @@ class AgentOptions(Options):
         default_factory=lambda: len(usable_cpus()),
         ge=1,
         le=CORES_MAX,
-        description="How many attempts run at once. Default: one for each core.",
+        description="How many CPUs jobs may use. Default: all there are.",
+    )
+    gpus: int | None = Field(
+        None, ge=0, le=GPUS_MAX, description="How many GPUs jobs may use. Default: all there are."
     )
     core_pm: int = Field(
         1000, ge=1, le=100_000, description="A core's speed; 1000 is the reference."
@@ -74,7 +78,7 @@ class AgentOptions(Options):
     network: bool = Field(False, description="Take jobs that were granted the network.")
     memory_mb: Megabytes = Field(
         default_factory=_memory_for_jobs_mb,
-        description="For all jobs, and the limit of one that states none. Default: 90 % of RAM.",
+        description="For all jobs together. Default: 90 % of RAM.",
     )
     scratch_mb: Megabytes = Field(10_240, description="What one attempt may write.")
     results_mb: Megabytes = Field(2048, description="One attempt's results, or its checkpoint.")
@@ -93,12 +97,16 @@ class AgentOptions(Options):
 
     hardware: bool = Field(True, description="Pin jobs to CPUs, set the clock and measure power.")
     sysfs: Path = Field(Path("/sys"), description="Where to look for cpufreq, RAPL and hwmon.")
+    dev: Path = Field(Path("/dev"), description="Where to look for the GPUs' devices.")
     hwmon: str | None = Field(
         None, description="The sensor of the board's power, such as `ina226`."
     )
     rapl_rest_w: Watts = Field(0, description="What the board draws beyond RAPL's count.")
     idle_w: Watts = Field(5, description="The power model: watts at rest.")
     core_w: Watts = Field(15, description="The power model: watts that a busy core adds.")
+    gpu_w: int | None = Field(
+        None, ge=1, le=2000, description="Watts that a busy GPU adds. Default: its power limit."
+    )
     power_exponent: float = Field(
         1, ge=0.5, le=4, description="The power model: the clock's exponent."
     )

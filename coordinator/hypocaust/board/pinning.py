@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hypocaust.board.gpus import Access
 from hypocaust.wire.resources import THREAD_COUNTS, Resources
 
 
@@ -17,6 +18,7 @@ class Allocation:
     cores: tuple[int, ...]  # places in `Pinning.cpus`
     cpus: tuple[int, ...]  # the kernel's numbers; empty if the agent does not pin
     gpus: tuple[int, ...]  # places among the board's GPUs
+    access: Access | None = None  # to those; None on a board that has none
 
     @property
     def variables(self) -> dict[str, str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hypocaust.board import fittings
 from hypocaust.board.fittings import HOST, USER, USER_ID
+from hypocaust.board.gpus import Access
 from hypocaust.board.options import AgentOptions
 from hypocaust.board.workspace import Workspace
 
@@ -91,6 +92,7 @@ class Sandbox:
         variables: Mapping[str, str],
         network: bool,
         image: Root | None = None,
+        gpus: Access | None = None,
     ) -> Invocation:
         root = _INSIDE if self.enabled else space.root
         environment = {
@@ -105,6 +107,8 @@ class Sandbox:
             **variables,
         }
         if not self.enabled:
+            if gpus:  # nothing holds a job to this
+                environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpus.uuids)
             return Invocation(command[0], command, environment, space.scratch)
         fitted = fittings.fit(self.folder, self.runtime)
         line = image.walls(space) if image else self._walls(fitted)
@@ -116,6 +120,8 @@ class Sandbox:
         line += ["--bind", str(space.shm), "/dev/shm", "--bind", str(space.tmp), "/tmp"]
         if not image:
             line += ["--symlink", "../tmp", "/var/tmp", *self._exposed()]
+        if gpus and gpus.uuids:
+            line += _with_gpus(gpus, environment)
         if network:
             line.append("--share-net")
             for name in _FOR_NETWORK:
@@ -180,6 +186,19 @@ def _overlay(lower: Path, changes: Path) -> list[str]:
     for name in ("upper", "work"):
         (changes / name).mkdir(parents=True, exist_ok=True)
     return ["--overlay-src", str(lower), "--overlay", f"{changes}/upper", f"{changes}/work", "/"]
+
+
+def _with_gpus(gpus: Access, environment: dict[str, str]) -> list[str]:
+    """Returns the mounts, and tells the job of them. CUDA numbers the devices that it can open."""
+    line, inside = [], _INSIDE / "gpu"
+    for device in gpus.devices:
+        line += ["--dev-bind", str(device), f"/dev/{device.name}"]
+    for place, file in gpus.driver.items():
+        line += ["--ro-bind-try", str(file), str(inside / place)]
+    for name, folder in ("PATH", "bin"), ("LD_LIBRARY_PATH", "lib"):
+        environment[name] = ":".join(filter(None, (environment.get(name), str(inside / folder))))
+    environment["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(len(gpus.uuids))))
+    return line
 
 
 @cache

@@ -23,6 +23,7 @@ from hypocaust_firmware.wire.topics import LOAD, THROTTLE, board_topic, heater_t
 _REPORTS_WAITING_MAX = 64  # older ones are dropped; the site asks again for what it missed
 _PACKED_WITHIN_S = 600  # once killed or finished, a job only has its files to be gathered
 _STORED_WITHIN_S = 1
+_MISSED_AFTER_S = 7  # a controller speaks every five
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class AgentShell:
         spool: Spool,
         outbox: Outbox | None = None,
     ) -> None:
-        self.malformed = 0
+        self.malformed, self._heater = 0, heater
         self._link, self._runner, self._spool = link, runner, spool
         kept = spool.kept()
         self._outbox = outbox
@@ -68,7 +69,7 @@ class AgentShell:
         linked = asyncio.create_task(self._link.run())
         writing = asyncio.create_task(self._write())
         dismissed = asyncio.create_task((self._off if powers_off else asyncio.Event()).wait())
-        tasks = [running, linked, writing, dismissed]
+        tasks = [running, linked, writing, dismissed, asyncio.create_task(self._miss_controller())]
         self._timer = self._loop.call_soon(self.handle, Tick())
         try:
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -154,6 +155,23 @@ class AgentShell:
             self._timer = self._loop.call_soon(self.handle, Tick())
         else:
             self._timer = self._loop.call_at((at_ms + 1) / 1000, self.handle, Tick())
+
+    async def _miss_controller(self) -> None:
+        """Without a throttle nothing runs, and nothing else would say why."""
+        while True:
+            silent_s = 0
+            while silent_s < _MISSED_AFTER_S:
+                await asyncio.sleep(1)
+                silent_s = silent_s + 1 if self._link.connected and not self._core.leased else 0
+            log.warning(
+                "no controller of %s is heard, so this board runs no jobs. Check the heater's "
+                "name, and that its controller is on and uses this broker. A computer without one "
+                "can run `hypocaust heat`",
+                self._heater,
+            )
+            while not self._core.leased:
+                await asyncio.sleep(1)
+            log.info("the controller of %s is heard", self._heater)
 
     async def _write(self) -> None:
         """A report leaves only after everything in it is on disk."""
