@@ -46,10 +46,17 @@ def _see_through(client: Client, job: Job, json: bool) -> None:
 
 
 def _explain_a_slow_start(client: Client, job: Job) -> None:
+    """Until there is a result to print, say why nothing runs whenever that changes."""
+    said = ""
     with contextlib.suppress(Failure):
-        try:
-            client.wait(job.id, _EXPLAIN_AFTER_S)
-        except TimeoutError:
-            now = client.job(job.id)
-            if now.waiting == now.instances and now.reason:
-                note(f"hypocaust: job {job.id} is waiting: {now.reason}")
+        while job.ended_ms is None and not (job.completed or job.failed):
+            try:
+                job = client.wait(job.id, _EXPLAIN_AFTER_S)
+            except TimeoutError:
+                job = client.job(job.id)
+                stalled = job.reason and job.ended_ms is None and job.running == job.paused
+                cause = job.reason.partition(";")[0] if stalled else ""
+                if cause not in ("", said):
+                    state = ":" if job.paused else " is waiting:"
+                    note(f"hypocaust: job {job.id}{state} {job.reason}")
+                said = cause

@@ -52,11 +52,15 @@ def _name(job: Job) -> str:
     return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."
 
 
+def _state(job: Job) -> str:
+    return "paused" if 0 < job.running == job.paused else job.state
+
+
 def _print_jobs(jobs: list[Job]) -> None:
     headers = "JOB ACCOUNT STATE DONE RUNNING FAILED PRIORITY SUBMITTED NAME REASON"
     rows = (
         (
-            *(job.id, job.account, job.state, f"{job.completed}/{job.instances}", job.running),
+            *(job.id, job.account, _state(job), f"{job.completed}/{job.instances}", job.running),
             *(job.failed, job.priority, when(job.submitted_ms), _name(job), job.reason),
         )
         for job in jobs
