@@ -17,6 +17,7 @@ from hypocaust_firmware.wire import faults
 
 _ERASE = "\r\x1b[K"
 _LOG_AT_MOST_EVERY_S, _LOG_AT_LEAST_EVERY_S = 2, 900
+_FREEZING_F_AS_MC = 32_000  # from here to 40, both a hot room and a freezing one are possible
 _NEWS_MK, _NEWS_PM = 300, 150
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,8 @@ class Commentary:
         core = self._heater.controller
         self._warn("blind", self._why_stopped(), "the heating goes on")
         self._warn("small", self._too_small(), "")
+        if not self._plan.options.unit and (core.guard.temp_mc or 0) >= _FREEZING_F_AS_MC:
+            self._warn("unit", "the room reads very warm; if that is Fahrenheit, add --unit F", "")
         if not self._plan.terms.alone:
             self._warn("fleet", self._fleet_away(), "the fleet is back")
         temp_mc, view, speed_pm = core.guard.temp_mc, core.view, core.guest.fill_pm
