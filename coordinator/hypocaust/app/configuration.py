@@ -14,7 +14,7 @@ from hypocaust.base.options import PREFIX, Options, flag_of, variable_of
 from hypocaust.formats.textfile import read_toml
 
 _TABLES = ("serve", "site", "agent", "heat")
-_SECRETS = re.compile(r"(?<=://)[^\s']+|hyp_[\w-]+")
+_SECRETS = re.compile(r"(?<=://)[^\s']+|hyp_[\w-]+|(?<=['\"]secret)\W.*(?=; )")
 _ENVIRONMENT = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, enable_decoding=False)
 
 T = TypeVar("T", bound=Options)

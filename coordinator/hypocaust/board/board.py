@@ -123,7 +123,9 @@ class Board:
                 self._stream()
                 self._book()
                 if self._gauge and beat % _BEATS_PER_MEASUREMENT == 0:
-                    listener.handle(self._gauge.measured())
+                    listener.handle(measured := self._gauge.measured())
+                    if self._guest:
+                        self._guest.power_w = round(measured.power_w)
         finally:
             self.fill(e.Fill(0, 0, False))
             if self._lasting:
@@ -208,13 +210,15 @@ class Board:
         if self._lasting:
             paced.append((self._lasting, self._lasting_pm()))
         fastest_pm = max((speed_pm for _, speed_pm in paced), default=0)
-        if self._guest and (self._guest.owner_present or not fastest_pm):
+        if self._guest and (self._guest.full_clock or not fastest_pm):
             fastest_pm = FULL_SPEED_PM
         if fastest_pm:
             self._clock_pm = self._cpufreq.limit(fastest_pm)
         self._sample()
         # The CPU's clock does not slow a GPU, so its attempt is stopped for as long as it takes.
         on_gpus = {slot.execution.tree for slot in self._slots.values() if slot.allocation.gpus}
+        if self._guest:
+            self._guest.gpu_taken = bool(on_gpus)
         for tree, speed_pm in paced:
             clock_pm = FULL_SPEED_PM if tree in on_gpus else self._clock_pm
             tree.pace(min(FULL_SPEED_PM, speed_pm * FULL_SPEED_PM // clock_pm))

@@ -112,11 +112,13 @@ class _Logged(Capture):
 
 @dataclass
 class Guest:
-    """The terms on which a board is somebody's own PC."""
+    """The terms on which a board is somebody's own PC, and what it tells the controller beside it."""
 
     program: LastingFiller | None = None
     idle: bool = True  # all that it runs has the lowest priority
-    owner_present: bool = False  # so the clock is left at full speed
+    full_clock: bool = False  # the clock is not to be slowed
+    power_w: int | None = None  # as last measured. A load has the model's after each change.
+    gpu_taken: bool = False  # by an attempt
 
 
 def sandboxed_filler(

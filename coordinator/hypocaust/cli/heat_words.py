@@ -56,7 +56,7 @@ def findings(plan: HeatPlan) -> Iterator[tuple[str, str]]:
 
 def _what_root_adds(plan: HeatPlan) -> str:
     sysfs, has, adds = plan.options.sysfs, list[str](), list[str]()
-    if any(sysfs.glob("devices/system/cpu/cpu0/cpufreq/scaling_max_freq")):
+    if (sysfs / "devices/system/cpu/cpu0/cpufreq").exists() and not plan.rating.gpus_w:
         settable = Cpufreq(sysfs, usable_cpus()).available
         (has if settable else adds).append("a slower clock, for more work from the same heat")
     if counters := list(sysfs.glob("class/powercap/intel-rapl:*/energy_uj")):
@@ -139,7 +139,7 @@ class Commentary:
         if self._plan.guest.program and not view.settings["filler"]:
             notes.append("filler is set off")
         if restraint:
-            notes.append(f"held back by {restraint}")
+            notes.append(restraint)
         elif core.flat_out:
             notes.append("flat out, and too small for this room")
         return f"({', '.join(notes)})" if notes else ""

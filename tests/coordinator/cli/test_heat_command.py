@@ -27,6 +27,12 @@ def test_a_mistake_gets_its_mend_and_no_password(run, words, mend):
     assert mend in said and "hush" not in said
 
 
+def test_a_line_that_is_not_toml_is_shown_without_its_secret(run, tmp_path):
+    (config := tmp_path / "heat.toml").write_text("[heat]\nsecret = hush hush\n")
+    said = run("heat", "--config", config, status=2).err
+    assert "line 2" in said and "hush" not in said
+
+
 def test_the_unit_holds_no_secret_and_its_options_are_the_commands(run, tmp_path, monkeypatch):
     (folder := tmp_path / "50% of my $files").mkdir()
     monkeypatch.chdir(folder)

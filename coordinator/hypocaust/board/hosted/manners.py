@@ -19,10 +19,10 @@ _CHIP_RISE_PM = 25
 
 
 class Restraint(StrEnum):
-    BATTERY = "the battery"
-    CHIP = "a hot chip"
-    OWNER = "your own use"
-    CEILING = "the ceiling in watts"
+    BATTERY = "on battery"
+    CHIP = "a chip is hot"
+    OWNER = "yielding to you"
+    CEILING = "at its ceiling"
 
 
 @dataclass(slots=True)
@@ -49,7 +49,7 @@ class Manners:
             self._due_ms = now_ms + _PERIOD_MS
             self._follow_chip(over_mk)
             self._follow_power(power_w)
-        owner_pm = self.circumstances.owner_pm
+        owner_pm = round(self.circumstances.owner_pm, -2)  # so that the speed seldom changes
         limits = {
             Restraint.BATTERY: 0 if self.circumstances.on_battery else FULL_SPEED_PM,
             Restraint.CHIP: 0 if over_mk >= _CHIP_PAUSE_MK else self._chip_pm,

@@ -100,11 +100,13 @@ class _GuestRegulator(Regulator):
         self.manners = Manners(config)
         self.fills = True  # there is a program, or the built-in load was asked for
         self.pause_ms: int | None = None  # instead of the control's, where work cannot move
+        self.gpu_taken = False  # by a job, which then counts as the whole PC
         self.wanted_pm = self.fill_pm = 0
 
     def step(self, view: View, demand: Demand) -> None:
         super().step(view, demand)
-        cores, busy = self.config.cores, min(view.busy, self.config.cores)
+        cores = self.config.cores
+        busy = cores if self.gpu_taken else min(view.busy, cores)
         self.wanted_pm = demand.speed_pm[0]
         speed_pm = self.manners.allow(view.now_ms, self.wanted_pm, view.sink_mc, view.boards_w)
         jobs_pm = min(FULL_SPEED_PM, speed_pm * cores // busy) if busy else speed_pm

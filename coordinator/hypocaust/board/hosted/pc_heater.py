@@ -76,6 +76,7 @@ class PcHeater(HostedController):
         self.on_tick: list[Callable[[], None]] = []
         self.to_board: Handler = lambda message: None
         self.chip_mc: int | None = None
+        self._has_gpu = machine.rating().gpus_w > 0
         self._connections, self._answered_ms, self._reading_due_ms = 0, _uptime_ms(), 0
         self.controller = core = PcController(
             config, load_control(config.control)(config), self, _uptime_ms()
@@ -135,6 +136,7 @@ class PcHeater(HostedController):
 
     def sense(self, readings: Readings) -> None:
         readings.sink_mc, readings.linked = self.chip_mc, True  # its board is always in reach
+        readings.meter_w = self.guest.power_w
 
     def send(self, leaf: str, message: Record) -> None:
         if leaf == topics.THROTTLE:
@@ -154,7 +156,9 @@ class PcHeater(HostedController):
         circumstances = self._machine.circumstances()
         circumstances.owner_pm *= self.guest.idle
         core.guest.manners.circumstances = circumstances
-        self.guest.owner_present = self.guest.idle and self._machine.owner_present
+        # A slower clock would slow the owner too, and would not slow a program's use of a GPU.
+        present = self.guest.idle and self._machine.owner_present
+        self.guest.full_clock, core.guest.gpu_taken = present or self._has_gpu, self.guest.gpu_taken
         if self.thermometer.answering:
             self._answered_ms = now_ms
         core.reading.cut_off = now_ms - self._answered_ms >= CUT_OFF_MS

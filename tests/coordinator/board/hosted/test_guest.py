@@ -79,7 +79,10 @@ def test_jobs_get_the_heat_before_the_program():
     before_w, pc.busy = pc.power_w, 2
     pc.run(2)
     assert (pc.jobs_pm, pc.program_pm, pc.power_w) == (1000, 250, before_w)
-    pc.busy = 8
+    pc.core.guest.gpu_taken = True
+    pc.run(2)
+    assert (pc.jobs_pm, pc.program_pm) == (400, 0)
+    pc.busy, pc.core.guest.gpu_taken = 8, False
     pc.run(2)
     assert (pc.jobs_pm, pc.program_pm, pc.power_w) == (500, 0, before_w)
 
