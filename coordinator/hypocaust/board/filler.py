@@ -20,23 +20,12 @@ _BUILT_IN = Invocation("the built-in load", (sys.executable, "-I", "-S", "-c", B
 log = logging.getLogger(__name__)
 
 
-class Filler:
-    """The command is started again whenever it ends. If it fails, the built-in load stands in."""
+class TreeSeries:
+    """Process trees that follow one another, and are paced and counted as one."""
 
-    def __init__(
-        self,
-        command: Sequence[str],
-        network: bool,
-        sandbox: Sandbox,
-        space: Workspace,
-        cpu: int | None,
-    ) -> None:
-        self.command = command
-        self._network, self._sandbox, self._space = network, sandbox, space
-        self._cpus = () if cpu is None else (cpu,)
+    def __init__(self) -> None:
         self._tree = ProcessTree()
         self._duty_pm = self._earlier_ms = 0
-        self._stopped = False
 
     @property
     def cpu_ms(self) -> int:
@@ -50,6 +39,29 @@ class Filler:
         self._duty_pm = duty_pm
         self._tree.pace(duty_pm)
 
+    def _next(self, tree: ProcessTree) -> ProcessTree:
+        self._earlier_ms, self._tree = self.cpu_ms, tree
+        tree.pace(self._duty_pm)
+        return tree
+
+
+class Filler(TreeSeries):
+    """The command is started again whenever it ends. If it fails, the built-in load stands in."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        network: bool,
+        sandbox: Sandbox,
+        space: Workspace,
+        cpu: int | None,
+    ) -> None:
+        super().__init__()
+        self.command = command
+        self._network, self._sandbox, self._space = network, sandbox, space
+        self._cpus = () if cpu is None else (cpu,)
+        self._stopped = False
+
     def stop(self) -> None:
         self._stopped = True
         self._tree.kill()
@@ -60,7 +72,7 @@ class Filler:
                 continue
             if self._stopped:
                 return
-            tree, timer = self._next_tree(), None
+            tree, timer = self._next(ProcessTree(self._cpus)), None
             if self.command:
                 log.warning("the filler %s; the built-in load stands in", problem)
                 timer = asyncio.get_running_loop().call_later(STAND_IN_S, tree.kill)
@@ -79,7 +91,7 @@ class Filler:
         try:
             self._space.create()
             invocation = self._sandbox.invocation(self.command, self._space, {}, self._network)
-            end = await self._next_tree().run(invocation, Capture(), stderr)
+            end = await self._next(ProcessTree(self._cpus)).run(invocation, Capture(), stderr)
         except OSError as error:
             return f"cannot start ({error})"
         finally:
@@ -87,8 +99,3 @@ class Filler:
         if end.status != 0:
             return f"ended with status {end.status} ({end.reason.text or stderr.text()[-200:]!r})"
         return "ended at once" if time.monotonic() < started_s + _SHORTEST_RUN_S else ""
-
-    def _next_tree(self) -> ProcessTree:
-        self._earlier_ms, self._tree = self.cpu_ms, ProcessTree(self._cpus)
-        self._tree.pace(self._duty_pm)
-        return self._tree

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hypocaust.base import clock
 from hypocaust.base.backoff import Backoff
+from hypocaust.board.filler import TreeSeries
 from hypocaust.board.output import Capture
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.sandbox import Invocation, Sandbox
@@ -27,27 +28,14 @@ _LAST_WORDS = 200
 log = logging.getLogger(__name__)
 
 
-class LastingFiller:
+class LastingFiller(TreeSeries):
     """`prepare` is called before each start. The first start waits until heat is wanted."""
 
     def __init__(self, prepare: Callable[[], Invocation], log_file: Path) -> None:
+        super().__init__()
         self.log_file, self._prepare = log_file, prepare
         self.resting = False  # it has ended, and waits to be started again
-        self._tree = ProcessTree()
-        self._duty_pm = self._earlier_ms = 0
         self._stopped, self._dismissed = asyncio.Event(), False
-
-    @property
-    def cpu_ms(self) -> int:
-        return self._earlier_ms + self._tree.cpu_ms
-
-    @property
-    def counted_s(self) -> float | None:
-        return self._tree.counted_s
-
-    def pace(self, duty_pm: int) -> None:
-        self._duty_pm = duty_pm
-        self._tree.pace(duty_pm)
 
     def dismiss(self) -> None:
         """Ask it to end. It is started again when it is next given a speed."""
@@ -65,9 +53,8 @@ class LastingFiller:
         """Until stopped, and then until every process has gone. `changed` follows `resting`."""
         backoff = Backoff(*_BACKOFF_S)
         while not self._stopped.is_set():
-            self._earlier_ms, self._dismissed = self.cpu_ms, False
-            self._tree, started_s = ProcessTree(cpus, None, wardens, lasting=True), time.monotonic()
-            self._tree.pace(self._duty_pm)
+            self._dismissed, started_s = False, time.monotonic()
+            self._next(ProcessTree(cpus, None, wardens, lasting=True))
             ending = await self._run_once()
             if self._dismissed or self._stopped.is_set():
                 continue
@@ -112,7 +99,7 @@ class _Logged(Capture):
 
 @dataclass
 class Guest:
-    """The terms on which a board is somebody's own PC, and what it tells the controller beside it."""
+    """The terms on which a board is somebody's own PC, and what it tells its controller."""
 
     program: LastingFiller | None = None
     idle: bool = True  # all that it runs has the lowest priority
