@@ -94,6 +94,8 @@ class DemoHeater(HostedController):
         elif leaf == PULL:
             message = message | {name: message[name] // rate for name in _BY_THE_WALL}
             message["heat_j_per_s"] *= rate
+            if rate > 1:  # Watts so scaled would pass their bound. Its slots ask for the same.
+                del message["work_w"]
         elif leaf == THROTTLE:
             message = message | {"lease_ms": message["lease_ms"] // rate}
         super().send(leaf, message)
