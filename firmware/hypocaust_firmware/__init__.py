@@ -23,7 +23,6 @@ LINKED = {
         "safety.guard",
         "safety.physics",
         "safety.probe_watch",
-        "wire.settings",
     ),
     "control.room_rules": ("safety.room_physics",),
     "control.tank_rules": (
@@ -44,8 +43,11 @@ LINKED = {
         "wire.codec",
         "wire.strict_json",
     ),
-    "update.updater": ("update.files",),
+    "update.updater": ("heap", "update.files"),
 }
+
+# Modules that leave the heap once they have served. MicroPython would keep their short texts.
+PASSING = ("wire.fields", "wire.installation", "wire.settings")
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (

@@ -13,7 +13,6 @@ gc.threshold(2048)
 import asyncio
 import json
 import random
-import sys
 
 import machine
 
@@ -25,9 +24,11 @@ from hypocaust_firmware.drivers import calendar, panel
 from hypocaust_firmware.drivers.clock import Clock
 from hypocaust_firmware.drivers.hardware import Hardware
 from hypocaust_firmware.drivers.records import Records
+from hypocaust_firmware.heap import unload
 from hypocaust_firmware.net.uplink import Uplink
 from hypocaust_firmware.ports import Outputs, Readings
 from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.wire.topics import PULL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 _LEASE_MS = 5000
 _WATCHDOG_MS = 8000
+_DARK_MS = 20_000  # without mains, so that a halted computer takes its return for a power-on
 _CLOCK_SLACK_S = 2
 _LOADED_TICKS = 5  # by then all the code is in, and collections can be rarer
 
@@ -47,14 +49,6 @@ def _install(values: "dict[str, Any]") -> tuple[Hardware, Config]:
 
     check(values)
     return Hardware(values), Config(values)
-
-
-def _unload(package: str, name: str) -> None:
-    package = "hypocaust_firmware." + package
-    module = sys.modules.pop(package + "." + name, None)
-    if module:
-        module.__dict__.clear()  # or one stale word on the stack would keep it all
-        delattr(sys.modules[package], name)
 
 
 def shed(*parts: object) -> None:
@@ -73,17 +67,17 @@ class App:
         self.hardware, config = _install(values)
         self.config = config
         # The tables and rules that have served at boot give their heap to the control.
-        _unload("wire", "installation")
-        _unload("wire", "fields")
+        unload("wire", "installation")
+        unload("wire", "fields")
         gc.collect()
         self.clock = Clock()
         self._panel = panel.Panel(self.hardware.pins)
         self._records = Records(folder)
-        self.uplink = Uplink(values, self._hear)
+        self.uplink = Uplink(values, self._hear, folder)
         self.link = self.uplink.link
         self._tick_ms = config.tick_ms
         self._lease_ms = max(_LEASE_MS, 2 * self._tick_ms)
-        self._halted = False
+        self._powered_ms = -_DARK_MS
         self._failure: Exception | None = None
         self._ticks = self._connections = self._drained_tick = 0
         self.controller = Controller(config, load_control(config.control)(config), self, 0)
@@ -97,7 +91,8 @@ class App:
         if config.control in BUILT_IN:  # an outside one may call its own again
             shed(core.regulator.control, core.view, core.demand)
             shed(getattr(core.regulator.control, "habits", None))
-            _unload("control", "adaptive")
+            unload("control", "adaptive")
+        unload("wire", "settings")
 
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""
@@ -120,13 +115,7 @@ class App:
     def drained(self) -> bool:
         controller = self.controller
         settled = controller.draining and self._ticks >= self._drained_tick
-        return self._halted or (settled and not controller.loads.holding)
-
-    def halt(self) -> None:
-        """Outputs off until the next boot, and everything saved. The link goes on."""
-        self._halted = True
-        self.hardware.off()
-        self.controller.save(last=True)
+        return settled and not controller.loads.holding
 
     def health(self) -> tuple[bool, bool, bool]:
         """Whether there is a temperature, whether control is ticking, whether the link is up."""
@@ -143,16 +132,24 @@ class App:
 
     async def _control(self) -> None:
         watchdog = machine.WDT(timeout=max(_WATCHDOG_MS, 4 * self._tick_ms))
+        controller = self.controller
         while self._failure is None:
             now_ms = self.clock.now_ms()
-            if not self._halted:
-                if self.hardware.switches.lapsed:
-                    self.controller.outputs.resistance = False
-                    self.controller.guard.interrupted(now_ms)
-                self._follow_calendar(now_ms)
-                self.controller.tick(now_ms)
+            if self.hardware.switches.lapsed:
+                controller.outputs.resistance = False
+                controller.guard.interrupted(now_ms)
+            self._follow_calendar(now_ms)
+            controller.tick(now_ms)
+            if controller.loads.powered:
+                self._powered_ms = now_ms
+            elif controller.closing and now_ms >= self._powered_ms + _DARK_MS:
+                self.hardware.off()
+                controller.save(last=True)
+                machine.reset()
             self._ticks += 1
             watchdog.feed()
+            if self.uplink.tls:
+                self.uplink.tls.ticked = True
             if self._ticks == _LOADED_TICKS:
                 gc.threshold(gc.mem_free() // 3)
             await asyncio.sleep(self._tick_ms / 1000)
@@ -173,6 +170,7 @@ class App:
             press = self._panel.press(now_ms)
             if press == panel.SHORT:
                 controller.boost(now_ms)
+                unload("wire", "settings")
             elif press == panel.LONG:
                 controller.guard.reset()
             self._panel.show(now_ms, controller.faults, self.link.up)
@@ -180,6 +178,7 @@ class App:
 
     def _hear(self, leaf: str, message: "Message") -> None:
         self.controller.hear(self.clock.now_ms(), leaf, message)
+        unload("wire", "settings")
 
     def sense(self, readings: Readings) -> None:
         self.hardware.sense(self.controller.view.now_ms, readings)
@@ -194,7 +193,13 @@ class App:
         switches.drive(outputs)
 
     def send(self, leaf: str, message: "Message") -> None:
-        self.link.send(leaf, message)
+        if leaf == PULL:
+            gc.collect()
+            message["free_bytes"] = gc.mem_free()
+        try:
+            self.link.send(leaf, message)
+        except MemoryError:
+            pass  # it is repeated, and must not cost the heat
 
     def load(self, name: str) -> "Message | None":
         return self._records.load(name)

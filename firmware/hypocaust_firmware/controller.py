@@ -7,6 +7,7 @@ from hypocaust_firmware.board_power import BoardPower
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.control.regulator import Regulator
+from hypocaust_firmware.control.rules import CUT
 from hypocaust_firmware.flash import Flash
 from hypocaust_firmware.household import Household
 from hypocaust_firmware.loads import Loads
@@ -51,6 +52,7 @@ class Controller:
         if self.totals.boot > 1:  # a reboot loop must not wear the relay out
             self.guard.interrupted(now_ms)
         self.draining = False  # take no more work
+        self.closing = False  # a restart is coming, so the boards shut down
 
         self.reporter = Reporter(self, ports, now_ms)
         self.view.now_ms = self._cap_until_ms = now_ms
@@ -116,7 +118,7 @@ class Controller:
                 demand.pause()
 
         outputs.resistance = demand.resistance
-        over = regulator.rules.over
+        over = CUT if self.closing else regulator.rules.over
         outputs.boards = board_power.wanted(now_ms, demand.fill, over, readings.linked)
         outputs.heat_enable = demand.fill != 0 and not board_power.leaving & ~loads.down
         guard.veto(now_ms, outputs)

@@ -2,7 +2,6 @@
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.flash import Flash
-from hypocaust_firmware.wire import settings as rules
 from hypocaust_firmware.wire.faults import SETTINGS_RESET
 
 TYPE_CHECKING = False
@@ -18,10 +17,12 @@ _WRITE_BURST = 60
 
 class Household:
     def __init__(self, config: Config, flash: Flash, now_ms: int) -> None:
+        from hypocaust_firmware.wire.settings import defaults
+
         self._config, self._flash = config, flash
         stored = flash.load("settings")
         self.revision: int = stored.get("revision", 0)
-        self.settings = rules.defaults(config.kind)
+        self.settings = defaults(config.kind)
         self.alarms: tuple[str, ...] = ()
         self._applied: list[str] = list(stored.get("applied", ()))
         self._writes_paid_ms = now_ms
@@ -33,7 +34,9 @@ class Household:
                 self._restore({name: known[name]})
 
     def _patched(self, changes: "Message") -> "Message":
-        return rules.patched(self.settings, changes, self._config.kind, self._config.ceiling_mc)
+        from hypocaust_firmware.wire.settings import patched  # app.py unloads it after each use
+
+        return patched(self.settings, changes, self._config.kind, self._config.ceiling_mc)
 
     def _restore(self, changes: "Message") -> bool:
         try:

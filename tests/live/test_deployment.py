@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from hypocaust.install.enrol import kits
+from hypocaust.install.firmware.uf2 import Uf2
 from tests.support import ROOT, free_port, program, until
 from tests.support.releases import release
 from tests.support.virtual_board import VirtualBoard
@@ -52,6 +53,7 @@ class Machines(contextlib.ExitStack):
             "/etc/systemd/system": root / "units",
             "/opt/hypocaust/bin": BIN,
             "/dev/ttyUSB0": self.folder / "board-1" / "serial",
+            "--image tank-2.uf2": "--loopback --image tank-2.uf2",
             "sudo -u hypocaust ": "",
             "sudo ": "",
         }.items():
@@ -111,7 +113,8 @@ def follow_the_guide(machines, board):
             if commissioning:
                 board.rewire(TANK_1, start_c=30)
             if "--image" in line:  # it joins the site, whose broker started before it was enrolled
-                image = (machines.folder / "tank-2.img").read_bytes()
+                pages = Uf2.parse((machines.folder / "tank-2.uf2").read_bytes()).pages
+                image = b"".join(pages.values())
                 machines.enter_context(VirtualBoard(machines.folder / "board-2", TANK_2, image))
 
 

@@ -97,7 +97,7 @@ def test_flashing_is_finished_after_a_pulled_cable_and_a_spare_takes_over(
 def test_commissioning_names_a_wrong_key_an_inverted_relay_and_a_refused_login(
     run, services, tmp_path
 ):
-    run("flash", "t1", "--image", image := tmp_path / "t1.img")
+    run("flash", "t1", "--loopback", "--image", image := tmp_path / "t1.img")
     wrong = {"wifi": {"ssid": "rig", "key": "another-key"}, "pins": {"active_low": ["resistance"]}}
     plant = {"speed": 125, "start_c": 11}
     with VirtualBoard(tmp_path / "board", TANK | wrong, image.read_bytes(), **plant) as board:
@@ -123,7 +123,9 @@ def test_safe_mode_is_mended_over_the_air_and_a_latch_outlasts_a_rollback(
 ):
     run("enrol", "t1", *PROBES)
     crashing = release(tmp_path / "crashing", "6.6", {"controller.py": "1 / 0"})
-    run("flash", "t1", "--firmware", crashing, "--image", image := tmp_path / "t1.img")
+    run(
+        "flash", "t1", "--firmware", crashing, "--loopback", "--image", image := tmp_path / "t1.img"
+    )
     coordinator = serve(services, home)
     with VirtualBoard(tmp_path / "board", TANK, image.read_bytes(), start_c=20) as board:
         until(lambda: "t1 is in safe mode" in coordinator.log, "the coordinator to say so", 120)

@@ -72,6 +72,7 @@ class Pull:
     control: Word = ""
     version: Word = ""
     dropped: Counter = 0
+    free_bytes: Counter | None = None  # of a microcontroller's heap
     forecast_j: Annotated[list[Counter], Field(max_length=FORECAST_HOURS)] = field(
         default_factory=list
     )

@@ -13,7 +13,8 @@ from hypocaust_firmware.net.uplink import Uplink
 from hypocaust_firmware.ports import Outputs
 
 _LEASE_MS = 5000
-_FINAL = ("wifi-key", "certificate", "login", "not-mqtt")  # waiting longer will not mend these
+_JOINS = 3  # a weak signal can look like a wrong key once
+_FINAL = ("certificate", "login", "not-mqtt")  # waiting longer will not mend these
 
 
 class Bench:
@@ -74,10 +75,12 @@ class Bench:
 
     async def _link(self, seconds: int) -> str:
         uplink = Uplink(self._values)
+        uplink.resets = 0
         task = asyncio.create_task(uplink.run())
         for _ in range(4 * seconds):
             await asyncio.sleep(0.25)
-            if uplink.link.up or uplink.problem in _FINAL:
+            wrong_key = uplink.problem == "wifi-key" and uplink.failures >= _JOINS
+            if uplink.link.up or wrong_key or uplink.problem in _FINAL:
                 break
         problem = "" if uplink.link.up else uplink.problem or "silent"
         task.cancel()

@@ -6,6 +6,7 @@ that never reaches a verdict meets a deadline. All it asks of a firmware is `mai
 """
 
 import asyncio
+import json
 import os
 import sys
 
@@ -72,13 +73,13 @@ def _held() -> bool:
 
 
 def _begin() -> str | None:
-    from hypocaust_firmware.wire.update import trial_limit_s
+    from hypocaust_firmware.wire.update import BOOT_RECORD, trial_limit_s
 
     record = read_record()
     slot = record.begin_boot()
     if record.trial:
         after_s = 2 * trial_limit_s(record.prove_s)
-        asyncio.create_task(_end_trial(after_s, type(record)))  # noqa: RUF006
+        asyncio.create_task(_end_trial(after_s, sys.path[0], BOOT_RECORD))  # noqa: RUF006
     return slot
 
 
@@ -92,11 +93,17 @@ def enter(slot: str) -> None:
     sys.path[0] = slot
 
 
-async def _end_trial(after_s: int, read: "type[BootRecord]") -> None:
+async def _end_trial(after_s: int, rescue: str, record_path: str) -> None:
+    """It keeps none of the rescue folder's code meanwhile, so a trial has the whole heap."""
     await asyncio.sleep(after_s)
-    record = read()
-    if record.trial:
-        try:
-            record.reject("it never finished proving itself")
-        finally:
-            machine.reset()  # a boot that cannot write the record runs the proven slot
+    try:
+        with open(record_path) as file:
+            if not json.load(file)["trial"]:
+                return
+    except (OSError, KeyError, ValueError):
+        return
+    try:
+        enter(rescue)
+        read_record().reject("it never finished proving itself")
+    finally:
+        machine.reset()  # a boot that cannot write the record runs the proven slot

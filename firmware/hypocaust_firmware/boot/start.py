@@ -2,8 +2,6 @@
 
 import json
 
-import machine
-
 from hypocaust_firmware.app import App, shed
 from hypocaust_firmware.update.driver import Driver
 from hypocaust_firmware.wire.topics import UPDATE_STATUS
@@ -34,8 +32,7 @@ class _Host:
         return [name for name, well in parts if not well]
 
     def restart(self) -> None:
-        self._app.halt()
-        machine.reset()
+        self._app.controller.closing = True
 
 
 async def main() -> None:

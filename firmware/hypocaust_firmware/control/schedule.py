@@ -2,7 +2,7 @@
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import View
-from hypocaust_firmware.wire.settings import TARGET_RANGE_MC, offset_s
+from hypocaust_firmware.wire.settings import ROOM_MAX_MC, TANK_MAX_MC, UTC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,14 @@ _THURSDAY_S = 3 * 86_400  # 1970 began on one
 _ROOM_BOOST_MK = 2000
 _BOOST_MS = 3_600_000
 _DAY_MS = 86_400_000
+
+
+def _offset_s(time_zone: str, unix_s: int) -> int:
+    if time_zone == UTC:
+        return 0
+    from hypocaust_firmware.wire.time_zone import local_offset_s
+
+    return local_offset_s(time_zone, unix_s)
 
 
 class Schedule:
@@ -37,7 +45,7 @@ class Schedule:
                 self._settings, self._quarter, self._until_s = settings, 0, 0
             if unix_s // 900 != self._quarter:
                 self._quarter = unix_s // 900
-                self._offset_s = offset_s(settings["time_zone"], unix_s)
+                self._offset_s = _offset_s(settings["time_zone"], unix_s)
             view.local_s = local_s = unix_s + self._offset_s
             view.boost = view.boost or unix_s < settings["boost_until_s"]
             if settings["schedule"]:
@@ -63,7 +71,8 @@ class Schedule:
                 [asked_mc, target_mc + (0 if self._config.tank else _ROOM_BOOST_MK)]
                 + [entry[2] for entry in settings["schedule"]]
             )
-        return min(target_mc, self._config.ceiling_mc or TARGET_RANGE_MC[self._config.kind][1])
+        highest_mc = TANK_MAX_MC if self._config.tank else ROOM_MAX_MC
+        return min(target_mc, self._config.ceiling_mc or highest_mc)
 
     def boost(self, now_ms: int) -> None:
         """The button, while there is no clock: start an hour's boost, or end it."""

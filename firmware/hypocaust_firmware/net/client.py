@@ -17,13 +17,16 @@ BACK_OFF_MIN_MS = 500
 BACK_OFF_MAX_MS = 60_000
 _DIAL_S = 45
 _READ_BYTES = 256  # other tasks get a turn after each read, however fast the broker sends
-_DOWN = (OSError, EOFError, MemoryError, asyncio.TimeoutError)  # a handshake may exhaust the heap
+# A handshake may exhaust the heap, and an ESP32's drivers raise RuntimeError.
+_DOWN = (OSError, EOFError, MemoryError, RuntimeError, asyncio.TimeoutError)
 
 
 class Client:
     def __init__(self, session: Session, dial: "Dial", keepalive_s: int) -> None:
         self.problem = "connecting"  # then why the last attempt or connection ended
         self._session, self._dial, self._keepalive_s = session, dial, keepalive_s
+        # Told False once a connection has carried a byte, and True when any attempt has ended.
+        self.settle: Callable[[bool], object] = bool
         self._wake = asyncio.Event()
         self._error: Exception | None = None
         self._back_off_ms = BACK_OFF_MIN_MS
@@ -42,6 +45,8 @@ class Client:
                 self.problem = "certificate"
             except _DOWN:
                 self.problem = "unreachable"
+            finally:
+                self.settle(True)
             # Jitter keeps a building's heaters from all coming back in the same instant.
             half_ms = self._back_off_ms // 2
             self._back_off_ms = min(2 * self._back_off_ms, BACK_OFF_MAX_MS)
@@ -77,6 +82,8 @@ class Client:
             data = await reader.read(_READ_BYTES)
             if not data:
                 raise EOFError
+            if not self._session.up:
+                self.settle(False)
             self._session.receive(data)
             self._wake.set()
 

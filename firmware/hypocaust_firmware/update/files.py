@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_PIECE_BYTES = 512
+_PIECE_BYTES = 256
 _FOLDER = 0x4000
 
 

@@ -5,6 +5,7 @@ that either slot already holds is not fetched, and none gets its name before its
 """
 
 import os
+from hashlib import sha256
 
 from hypocaust_firmware.update import files
 from hypocaust_firmware.wire.update import MANIFEST, MANIFEST_HEADER, is_path
@@ -12,6 +13,11 @@ from hypocaust_firmware.wire.update import MANIFEST, MANIFEST_HEADER, is_path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+
+def _mark(path: str) -> bytes:
+    """Five bytes stand for a path. The paths themselves would take a tenth of an ESP32's heap."""
+    return bytes(sha256(path.encode()).digest()[:5])
 
 
 class Transfer:
@@ -44,28 +50,34 @@ class Transfer:
         yield True
 
     def _listed(self) -> "Iterator[tuple[str, str, int]]":
-        with open(self._spare + "/" + MANIFEST) as manifest:
-            if not manifest.readline().startswith(MANIFEST_HEADER):
-                raise ValueError("the manifest is in an unknown format")
-            while line := manifest.readline():
-                digest, size, path = line.split()
-                if not is_path(path):
-                    raise ValueError("the manifest names a file outside its slot")
-                yield path, digest, int(size)
+        """The manifest is not held open between its lines, since an open file takes a cache."""
+        at = 0
+        while True:
+            with open(self._spare + "/" + MANIFEST) as manifest:
+                if not at and not manifest.readline().startswith(MANIFEST_HEADER):
+                    raise ValueError("the manifest is in an unknown format")
+                manifest.seek(at or manifest.tell())
+                line, at = manifest.readline(), manifest.tell()
+            if not line:
+                return
+            digest, size, path = line.split()
+            if not is_path(path):
+                raise ValueError("the manifest names a file outside its slot")
+            yield path, digest, int(size)
 
     def _prune(self) -> "Iterator[bool]":
         """Remove what older bundles left, for room and so that no stale module can be imported."""
-        keep = {self._spare + "/" + MANIFEST}
+        marks = _mark(self._spare + "/" + MANIFEST)
         for path, digest, _ in self._listed():
-            keep.add(self._spare + "/" + path)
-            keep.add(self._part(digest))
+            marks += _mark(self._spare + "/" + path) + _mark(self._part(digest))
+            yield False
         for path, is_folder in files.walk(self._spare):
             if is_folder:
                 if not os.listdir(path):
                     os.rmdir(path)
-            elif path not in keep:
+            elif _mark(path) not in marks:
                 os.remove(path)
-                yield False
+            yield False
 
     def _obtain(self, path: str, digest: str, size: int) -> "Iterator[bool]":
         target, part = self._spare + "/" + path, self._part(digest)

@@ -7,6 +7,7 @@ the sender keeps no state, and a lost, repeated or late message costs only a ret
 import sys
 from binascii import a2b_base64, hexlify, unhexlify
 
+from hypocaust_firmware.heap import unload
 from hypocaust_firmware.update import files
 from hypocaust_firmware.update.record import BootRecord
 from hypocaust_firmware.wire import update as wire
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
             """Which of "sensors", "control" and "link" are unwell now."""
 
         def restart(self) -> None:
-            """Turn every output off, save what must be kept, and reset the board."""
+            """Shut the computers down, save what must be kept, and then reset the chip."""
 
 
 _STEADY_MS = 120_000
@@ -52,14 +53,20 @@ class Updater:
         self._version = _version_in(manifest)
         self._booted_ms = self._well_since_ms = self._heard_ms = now_ms
         self._ailed = "health"
+        self._restarting = False
         self._offer: Message = {}
         self._transfer: Transfer | None = None
         self._switch_by_ms: int | None = None
         if record.trial:
             # These stay off the heap until they are needed, but firmware that could not load them
             # could never be replaced, so it must crash now.
-            for name in ("update.hmac", "update.transfer", "boot.safe_mode"):
-                __import__("hypocaust_firmware." + name)
+            for package, name in (
+                ("update", "hmac"),
+                ("update", "transfer"),
+                ("boot", "safe_mode"),
+            ):
+                __import__("hypocaust_firmware." + package + "." + name)
+                unload(package, name)
 
     @property
     def busy(self) -> bool:
@@ -72,6 +79,8 @@ class Updater:
         return transfer is not None and not transfer.wanted and not transfer.complete
 
     def hear(self, now_ms: int, message: "Message") -> None:
+        if self._restarting:
+            return
         op, transfer = message.get("op"), self._transfer
         try:
             if op == wire.OFFER:
@@ -90,6 +99,8 @@ class Updater:
 
     def tick(self, now_ms: int) -> None:
         record, transfer = self._record, self._transfer
+        if self._restarting:
+            return
         try:
             if record.trial and self._slot == record.active:
                 record.reject("the flash is full or failing")
@@ -99,7 +110,7 @@ class Updater:
                 self._advance(now_ms, transfer)
             if record.boots and not record.trial and self._steady(now_ms):
                 record.steady()
-        except ValueError as error:
+        except (ValueError, MemoryError) as error:
             self._abandon(str(error))
         except OSError as error:
             self._abandon("the flash is full or failing (%s)" % error)
@@ -109,11 +120,12 @@ class Updater:
 
     def _consider(self, now_ms: int, offer: "Message") -> None:
         from hypocaust_firmware.update.hmac import hmac_sha256, same
-        from hypocaust_firmware.update.transfer import Transfer
 
         record = self._record
         mac = hexlify(hmac_sha256(self._key, wire.signed_text(self._heater, offer)))
-        if not self._key or not same(mac, str(offer.get("mac")).encode()):
+        signed = self._key and same(mac, str(offer.get("mac")).encode())
+        unload("update", "hmac")
+        if not signed:
             raise ValueError("the offer is not signed with this heater's key")
         serial = offer["serial"]
         newest = max(record.serial, self._offer.get("serial", 0))
@@ -124,10 +136,13 @@ class Updater:
         if record.trial:
             raise ValueError("another update is still proving itself")
         self._stop()
-        self._offer, self._heard_ms = offer, now_ms
+        self._offer = {"serial": serial, "drain_s": offer["drain_s"], "prove_s": offer["prove_s"]}
+        self._heard_ms = now_ms
         if offer["bundle"] == self._bundle and not self._host.safe_mode:
             record.spend(serial)
         else:
+            from hypocaust_firmware.update.transfer import Transfer
+
             if self._slot == record.spare:
                 record.confirm()  # fill the damaged slot, not the only one that can still run
             self._transfer = Transfer(record.spare, record.active, offer["bundle"], offer["size"])
@@ -145,6 +160,7 @@ class Updater:
                 self._stop()
         elif self._host.drained() or now_ms >= self._switch_by_ms:
             self._record.switch(self._offer["serial"], self._offer["prove_s"])
+            self._restarting = True
             self._host.restart()
 
     def _prove(self, now_ms: int) -> None:
@@ -156,12 +172,14 @@ class Updater:
             self.tell()
         elif now_ms - self._booted_ms >= wire.trial_limit_s(record.prove_s) * 1000:
             record.reject("unhealthy " + self._ailed)
+            self._restarting = True
             self._host.restart()
 
     def _stop(self) -> None:
         if self._switch_by_ms is not None:
             self._host.drain(False)
         self._transfer = self._switch_by_ms = None
+        unload("update", "transfer")
 
     def _abandon(self, reason: str) -> None:
         self._record = BootRecord()  # after a failed write, flash is the authority
@@ -170,6 +188,8 @@ class Updater:
             self.tell(self._offer["serial"], reason)
 
     def tell(self, refused_serial: object = 0, refusal: str = "") -> None:
+        if self._restarting:  # the record already speaks of the next boot
+            return
         record, transfer = self._record, self._transfer
         state, serial, reason = wire.RUNNING, record.serial, record.reason
         if refusal:

@@ -46,6 +46,7 @@ BOUNDS = {
     "fill": _MASK,
     "filling": (0, CORES_MAX),
     "forecast_j": _COUNTER,
+    "free_bytes": _COUNTER,
     "heat_j_per_s": (1, 10**7),
     "held": (0, 100_000),
     "holding": _MASK,

@@ -63,6 +63,7 @@ CHIPS: "dict[str, dict[str, Any]]" = {
         "tick_max_ms": 2000,  # its watchdog cannot wait more than 8.3 s
     },
 }
+CHIPS["pico2_w"] = CHIPS["pico_w"]
 LOADS = ("resistance", "contactor", "heat_enable", "boards")
 _INPUTS = ("button", "meter", "resistance_meter")
 _SINGLE = LOADS[:3] + ("one_wire", "led") + _INPUTS
@@ -134,7 +135,7 @@ def check(values: "dict[str, Any]") -> None:
     sizes = numbers(values)
     name = values.get("chip", "esp32")
     if not isinstance(name, str) or name not in CHIPS:
-        raise ValueError("chip must be esp32 or pico_w")
+        raise ValueError("chip must be esp32, pico_w or pico2_w")
     chip = CHIPS[name]
     _whole("tick_ms", sizes["tick_ms"], (10, chip["tick_max_ms"]))
     if sizes["ceiling_mc"] >= sizes["trip_mc"]:
@@ -191,6 +192,8 @@ def _check_network(values: "dict[str, Any]") -> None:
     if wifi:
         _text("wifi.ssid", wifi.get("ssid"), 1, 32)
         _text("wifi.key", wifi.get("key", ""), 0, 64)
+        if not all("A" <= c <= "Z" for c in _text("wifi.country", wifi.get("country", "XX"), 2, 2)):
+            raise ValueError("wifi.country must be two capital letters, such as GB")
     if broker:
         _text("broker.host", broker.get("host"), 1, 253)
         _whole("broker.port", broker.get("port"), (1, 65_535))

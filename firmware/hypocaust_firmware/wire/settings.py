@@ -9,12 +9,14 @@ if TYPE_CHECKING:
 
 FROST_MC = 7000
 MODES = ("heat", "away", "off")
-TARGET_RANGE_MC = {"tank": (40_000, 75_000), "room": (FROST_MC, 28_000)}
+TANK_MAX_MC = 75_000
+ROOM_MAX_MC = 28_000
+TARGET_RANGE_MC = {"tank": (40_000, TANK_MAX_MC), "room": (FROST_MC, ROOM_MAX_MC)}
 NEEDS_HYGIENE_BELOW_MC = 55_000
 SCHEDULE_MAX = 28
 CHEAP_HOURS_MAX = 4
 _MINUTES_A_DAY = 1440
-_UTC = "UTC0"
+UTC = "UTC0"
 _NO_ZONE = "time_zone must be a POSIX TZ rule, such as CET-1CEST,M3.5.0,M10.5.0/3"
 
 _RANGES = {
@@ -36,7 +38,7 @@ def defaults(kind: str) -> "dict[str, Any]":
         "away_mc": 15_000 if tank else 12_000,
         "boost_until_s": 0,
         "schedule": [],  # [days (bit 0 is Monday), minute of the day, target_mc]
-        "time_zone": _UTC,  # a POSIX TZ rule
+        "time_zone": UTC,  # a POSIX TZ rule
         "cheap_hours": [],  # [first minute, last minute + 1], local time
         "comfort": 3,
         "filler": False,
@@ -87,7 +89,8 @@ def _check(name: str, value: "Any", targets: tuple[int, int]) -> None:
     elif name == "time_zone":
         if not isinstance(value, str) or len(value) > 64:
             raise ValueError(_NO_ZONE)
-        offset_s(value, 0)
+        if value != UTC:
+            _check_zone(value)
     elif name in _SWITCHES:
         if not isinstance(value, bool):
             raise ValueError("%s must be true or false" % name)
@@ -95,14 +98,11 @@ def _check(name: str, value: "Any", targets: tuple[int, int]) -> None:
         _check_range(name, value, _RANGES[name])
 
 
-def offset_s(time_zone: str, unix_s: int) -> int:
-    """How far local time is ahead of UTC."""
-    if time_zone == _UTC:
-        return 0
+def _check_zone(time_zone: str) -> None:
     from hypocaust_firmware.wire.time_zone import local_offset_s
 
     try:
-        return local_offset_s(time_zone, unix_s)
+        local_offset_s(time_zone, 0)
     except ValueError:
         raise ValueError(_NO_ZONE) from None
 

@@ -19,7 +19,7 @@ HOLD = "hold"  # if this file exists, the next boot removes it and stops at the 
 MANIFEST = "manifest"
 MANIFEST_HEADER = "hypocaust-firmware 1 "  # then the version; further lines are "sha256 size path"
 
-CHUNK_BYTES = 1024
+CHUNK_BYTES = 256  # so that its message is no larger than a pull
 MANIFEST_MAX_BYTES = 16_384
 REASON_MAX = 120
 

@@ -81,6 +81,13 @@ DASHBOARD = dashboard(
             select({"Active": 'last("active")'}, "alarm", HEATER, '"alarm"'),
             width=8,
         ),
+        lines(
+            "Controller's free heap",
+            "The least in each interval, after a collection. Under 8 kB it may restart.",
+            "bytes",
+            _history({"Free": 'min("free_bytes")'}),
+            width=24,
+        ),
     ],
     one_heater=True,
 )

@@ -12,7 +12,7 @@ from hypocaust_firmware.wire import installation
 POWER_ON_FRAME = bytes.fromhex("50054b467fff0c101c")
 ADC_TOP = 4095
 _MJ_PER_KWH = 3_600_000_000
-_NTC_PIN = {"esp32": 34, "pico_w": 28}
+_NTC_PIN = {"esp32": 34, "pico_w": 28, "pico2_w": 28}
 
 
 @dataclass(frozen=True)

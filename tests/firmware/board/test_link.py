@@ -116,3 +116,34 @@ def test_a_stale_load_does_not_hold_the_resistance_off(heater):
     assert not tank.outputs.resistance
     tank.load = None
     tank.until(lambda: tank.outputs.resistance, 60)
+
+
+@pytest.mark.parametrize("chip", ["esp32", "pico_w"])
+def test_a_radio_that_fails_to_start_is_started_again_and_ends_nothing(heater, chip):
+    tank = heater(start_c=40, chip=chip, tick_ms=2000, power=False)
+    wifi, tank.bench.wifi = tank.bench.wifi, tank.bench.wifi | {"raises": True}
+    tank.rig.power(True)
+    tank.run(200)
+    assert tank.outputs.resistance and not tank.pull and not tank.rig.crashes
+    tank.bench.wifi = wifi
+    tank.until(lambda: tank.pull, 90)
+
+
+def test_a_pico_joins_wpa3_on_a_channel_that_only_its_country_has(heater):
+    wifi = {"ssid": "rig", "key": "rig-wifi-key", "country": "GB"}
+    tank = heater(chip="pico2_w", wifi=wifi, tick_ms=1000, power=False)
+    tank.bench.wifi = wifi | {"wpa3": True}
+    tank.rig.power(True)
+    tank.until(lambda: tank.pull, 30)
+
+
+def test_a_board_that_connecting_resets_heats_alone_and_tries_ever_later(heater):
+    tank = heater(start_c=15, power=False)
+    wifi, tank.bench.wifi = tank.bench.wifi, tank.bench.wifi | {"resets": True}
+    tank.rig.power(True)
+    heating = []
+    tank.run(3600, always=lambda: heating.append(tank.outputs.resistance) or True)
+    assert len(tank.rig.line.resets) == 3 and sum(heating) > 0.8 * len(heating)
+    tank.bench.wifi = wifi
+    tank.until(lambda: tank.pull, 3600)
+    assert not (tank.rig.target.flash / "data/dialling").exists()

@@ -5,7 +5,7 @@ from importlib import resources
 import pytest
 
 from hypocaust_firmware.wire import settings
-from hypocaust_firmware.wire.settings import offset_s
+from hypocaust_firmware.wire.time_zone import local_offset_s as offset_s
 
 NEW_YEAR_S = int(datetime(2095, 12, 25, tzinfo=UTC).timestamp())  # past every table of exceptions
 

@@ -113,6 +113,19 @@ def test_tls_accepts_only_our_authority_and_our_host(board, tmp_path):
         broker.kill()
 
 
+def test_refused_tls_connections_leak_no_socket(board, tmp_path):
+    (tmp_path / "ca.der").write_bytes(der_of(Authority(tmp_path / "ca").ca_file))
+    code = """
+from hypocaust_firmware.net import client
+client.BACK_OFF_MAX_MS = 2
+attempts, settle = [], uplink.link.client.settle
+uplink.link.client.settle = lambda ended: attempts.append(settle(ended))
+asyncio.run(until(lambda: len(attempts) > 20))
+print(len(os.listdir("/proc/self/fd")))
+"""
+    assert int(said(board(code, broker=login(free_port(), ca=f"{tmp_path}/ca.der")))) < 10
+
+
 def test_a_peer_that_stays_silent_in_the_tls_handshake_holds_up_no_other_task(board, tmp_path):
     (tmp_path / "ca.der").write_bytes(der_of(Authority(tmp_path / "ca").ca_file))
     count_turns = "turns = []\nasyncio.run(until(lambda: turns.append(1) or len(turns) > 100))\n"

@@ -59,15 +59,27 @@ def command(
     address |= {name: path and path.absolute() for name, path in supplied.items()}
 
     home = Home.find().path
+    chain_s = 0.0
     with registry.editing(home) as fleet:
         before, server = fleet.server, enrolment.moved(fleet.server, address)
         if server.cert and server.key and server.ca and (cert or server != before):
             authority.check_supplied(server.host, server.cert, server.key, server.ca)
+            chain_s = authority.chain_check_s(server.cert, server.ca)
         fleet.server = server
     written = refresh(home)
     kits = written.kits
 
     notes = []
+    if chain_s > authority.CHAIN_MAX_S:
+        notes.append(
+            f"This chain is too slow for a Pico W: checking it takes about {chain_s:.0f} s, which "
+            "interrupts its heating, and from 8 s it cannot connect. Give as --ca a root nearer to "
+            "the certificate, or leave --cert out."
+        )
+    elif chain_s > 1:
+        notes.append(
+            f"A Pico W takes about {chain_s:.0f} s to check this chain; from 5 s one is too slow."
+        )
     if enrolment.out_of_reach(server):
         notes.append(
             f"Devices cannot reach {server.listen}; add --listen 0.0.0.0 when they should."

@@ -26,7 +26,7 @@ def command(
     ] = None,
     kind: Annotated[str | None, Option(help="tank, room, pc or site.")] = None,
     site: Annotated[str | None, Option(help="By default, the coordinator's own.")] = None,
-    chip: Annotated[str | None, Option(help="esp32 (the default) or pico_w.")] = None,
+    chip: Annotated[str | None, Option(help="esp32 (the default), pico_w or pico2_w.")] = None,
     control: Annotated[str | None, Option(help="A control's name, or its .py file.")] = None,
     wifi_ssid: Annotated[str | None, Option(help="The Wi-Fi network.")] = None,
     wifi_key: Annotated[

@@ -77,6 +77,7 @@ def _readings(pull: Pull) -> dict[str, float | None]:
         "slots": pull.open_slots,
         "usable_l": pull.usable_l,
         "hygiene_age_s": pull.hygiene_age_s,
+        "free_bytes": pull.free_bytes,
     }
 
 

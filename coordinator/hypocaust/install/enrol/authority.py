@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from hypocaust.base.errors import BadInput
@@ -19,6 +19,10 @@ from hypocaust.services.registry import keep
 _YEAR = timedelta(days=365)
 _AUTHORITY_LIFE = 30 * _YEAR  # boards learn a new root only over a cable
 _SERVER_LIFE = 10 * _YEAR
+# Seconds that a Pico W takes to check one signature, by the signer's key; from its emulator.
+_CURVE_S = {256: 0.5, 384: 0.95, 521: 1.85}
+_RSA_2048_S = 0.17
+CHAIN_MAX_S = 4.5  # the controller's outputs lapse after five
 _PEM = serialization.Encoding.PEM
 
 
@@ -107,6 +111,23 @@ def check_supplied(host: str, cert: Path, key: Path, ca: Path) -> None:
                 f"boards would refuse {cert} for {host}: {error.verify_message.rstrip('.')}; "
                 f"it needs that name and any intermediates, and {ca} must begin with their root"
             ) from None
+
+
+def chain_check_s(cert: Path, ca: Path) -> float:
+    """How long checking this chain holds up a Pico W's control loop."""
+    root = read_certificate(ca)
+    signers = {each.subject: each for each in x509.load_pem_x509_certificates(cert.read_bytes())}
+    seconds, signed = 0.0, read_certificate(cert)
+    while signed is not root:
+        signed = root if signed.issuer == root.subject else signers.pop(signed.issuer, root)
+        key = signed.public_key()
+        if isinstance(key, rsa.RSAPublicKey):
+            seconds += _RSA_2048_S * (key.key_size / 2048) ** 2
+        elif isinstance(key, ec.EllipticCurvePublicKey):
+            seconds += _CURVE_S.get(key.key_size, _CURVE_S[521])
+        else:
+            raise BadInput(f"{cert}: controllers can check only RSA and ECDSA signatures")
+    return seconds
 
 
 def _name(common_name: str) -> x509.Name:

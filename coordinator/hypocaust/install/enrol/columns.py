@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hypocaust.formats.textfile import quoted
-from hypocaust_firmware.wire.installation import NTC_DEFAULTS
+from hypocaust_firmware.wire.installation import CHIPS, NTC_DEFAULTS
 
 Units = dict[str, Callable[[float], float]]  # the first is the column's own
 
@@ -62,7 +62,14 @@ def _word(cell: str) -> str:
 
 
 def _chip(cell: str) -> str:
-    return {"picow": "pico_w", "esp_32": "esp32"}.get(_word(cell), _word(cell))
+    known = {name.replace("_", ""): name for name in CHIPS}
+    return known.get(_word(cell).replace("_", ""), _word(cell))
+
+
+def _country(cell: str) -> str:
+    if not re.fullmatch("[A-Za-z]{2}", cell):
+        raise ValueError(f"{quoted(cell)} is not a country's two letters; write one such as GB")
+    return {"UK": "GB"}.get(cell.upper(), cell.upper())
 
 
 def _list(cell: str) -> list[str]:
@@ -127,6 +134,7 @@ TEXTS = {
     "control": Text(("control",)),
     "wifi_ssid": Text(("wifi", "ssid"), _visible, ("ssid", "wifi", "wifi name", "wifi network")),
     "wifi_key": Text(("wifi", "key"), _wifi_key, ("wifi password", "wifi passphrase")),
+    "wifi_country": Text(("wifi", "country"), _country, ("wifi region",)),
     "ntp": Text(("ntp",), lambda cell: "" if cell.casefold() == "none" else cell, ("time server",)),
     **{f"pin_{role}": Text(("pins", role), _pin, (f"{role} pin",)) for role in _PINS},
     "pin_boards": Text(("pins", "boards"), _pins, ("board pins", "boards pin", "board pin")),

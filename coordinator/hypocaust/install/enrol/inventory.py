@@ -20,6 +20,7 @@ from hypocaust.formats.tables.table import Row, Table
 from hypocaust.formats.textfile import quoted
 from hypocaust.install.enrol.columns import QUANTITIES, TEXTS, Quantity, headings
 from hypocaust.install.enrol.enrolment import Entry
+from hypocaust.install.enrol.thermistors import check_thermistors
 from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust.services.registry import MAIN_SITE, EnrolledHeater
 from hypocaust_firmware.wire import installation
@@ -232,10 +233,13 @@ class _Reading:
         control_file = before.control_file if before else None
         if "control" in self._table:
             control_file = self._control(config)
-        if config.get("wifi", {}).keys() == {"key"}:
+        if "key" in config.get("wifi", {}) and "ssid" not in config["wifi"]:
             raise ValueError("there is a wifi_key but no wifi_ssid; name the network")
+        if config.get("wifi", {}).keys() == {"country"}:
+            del config["wifi"]
         try:
             installation.check(config)
+            check_thermistors(config)
         except ValueError as error:
             raise ValueError(_in_columns(str(error))) from None
         for thing in (f"id {row['id'].lower()}", *_roms(config)):

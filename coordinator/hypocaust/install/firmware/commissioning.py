@@ -22,7 +22,11 @@ _PAIRS = {"tank": ("main", "upper"), "room": ("main", "sink")}  # the second is 
 
 _LINK_PROBLEMS = {
     "wifi-key": "the access point refused the Wi-Fi key; correct wifi_key, then flash again",
-    "no-access-point": "no access point has that name; check wifi_ssid, and that it offers 2.4 GHz",
+    "wifi-refused": "the access point did not let it join, and gave no reason; check the signal, "
+    "the access point's limits and filters, and last wifi_key",
+    "radio": "the radio does not start; check the 5 V supply, or change the controller",
+    "no-access-point": "no access point has that name; check wifi_ssid, wifi_country, and that it "
+    "offers 2.4 GHz",
     "wifi": "the controller could not join Wi-Fi; check wifi_ssid and the signal",
     "no-clock": "Wi-Fi works, but no time server answers, and TLS needs the date; check ntp",
     "unknown-host": "Wi-Fi works, but the broker's name does not resolve; check `broker --host`",

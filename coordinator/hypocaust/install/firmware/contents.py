@@ -1,33 +1,22 @@
 """Every file of one heater's controller, and the filesystem image that holds them."""
 
+import ipaddress
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hypocaust.base.errors import Failure
+from hypocaust.base.errors import BadInput, Failure
 from hypocaust.install.enrol.authority import der_of
 from hypocaust.install.enrol.kits import Kits
 from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.chips import CHIPS
 from hypocaust.install.firmware.extras import needed
-from hypocaust.services.registry import EnrolledHeater, Registry
+from hypocaust.services.registry import MAIN_SITE, EnrolledHeater, Registry
 from hypocaust_firmware.wire import installation, update
 
 MAIN = "main.py"
 BLOCK_BYTES = 4096
 _CA = "ca.der"
-
-
-@dataclass(frozen=True, slots=True)
-class Flash:
-    """Where MicroPython's own build for a chip keeps its filesystem."""
-
-    address: int
-    blocks: int
-    program_bytes: int
-
-
-FLASH = {"esp32": Flash(0x200000, 512, 32), "pico_w": Flash(0x1012C000, 212, 256)}
 
 
 def chip_of(heater: EnrolledHeater) -> str:
@@ -42,6 +31,23 @@ def config_of(registry: Registry, heater: EnrolledHeater) -> dict[str, Any]:
         "broker": broker | {"user": login.name, "password": login.password},
         "update_key": heater.update_key,
     }
+
+
+def check_reachable(registry: Registry, heater: EnrolledHeater) -> None:
+    """Refuses a broker's address that no controller could use, since it is stored for good."""
+    host = registry.server_of(heater.site).host
+    try:
+        address = ipaddress.ip_address(host)
+        own, version = address.is_loopback or address.is_unspecified, address.version
+    except ValueError:
+        own, version = host.lower().rstrip(".").rpartition(".")[2] == "localhost", 4
+    if own or version != 4:
+        why = "to a controller that is itself" if own else "a controller speaks only IPv4"
+        how = "broker" if heater.site == MAIN_SITE else f"enrol {heater.site} --kind site"
+        raise BadInput(
+            f"the broker's address is {host}, and {why}; give the name by which heaters reach "
+            f"it, with `hypocaust {how} --host NAME --listen 0.0.0.0`"
+        )
 
 
 def files_of(
@@ -64,7 +70,7 @@ def files_of(
 
 def image_of(files: dict[str, bytes], chip: str) -> bytes:
     """A littlefs image, in the oldest format so that any MicroPython mounts it."""
-    littlefs, flash = needed("littlefs"), FLASH[chip]
+    littlefs, flash = needed("littlefs"), CHIPS[chip]
     filesystem = littlefs.LittleFS(
         block_size=BLOCK_BYTES,
         block_count=flash.blocks,

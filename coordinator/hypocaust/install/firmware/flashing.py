@@ -11,13 +11,20 @@ from typing import Any
 
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.install.firmware.bundle import sha256
+from hypocaust.install.firmware.chips import CHIPS, Chip, too_old
 from hypocaust.install.firmware.contents import MAIN
 from hypocaust.install.firmware.microcontroller import Microcontroller
 from hypocaust_firmware.wire import update
 from hypocaust_firmware.wire.topics import is_name
 
 _DATA = "data"  # the controller's own records: settings, latches, totals and what it has learned
-_CHIPS = {"esp32": "esp32", "rp2": "pico_w", "esp8266": "esp8266", "pyboard": "stm32"}
+_DIALLING = f"{_DATA}/dialling"  # makes a boot wait before it connects
+_ABOUT = (
+    "[getattr(sys.implementation,*each) for each in (('_machine',sys.platform),('version',),"
+    "('_mpy',0))]"
+)
+# A plain Pico boots a Pico W's MicroPython, and then goes by that name.
+_RADIO_STARTS = "(lambda w:w.active(True) or w.active())(__import__('network').WLAN())"
 
 
 class Flasher:
@@ -41,15 +48,25 @@ class Flasher:
     def has_settings(self) -> bool:
         return any(path.startswith(f"{_DATA}/settings.") for path in self._held)
 
-    def check(self, name: str, chip: str, files: Mapping[str, bytes]) -> None:
-        platform, mpy = self._controller.evaluate(
-            "(sys.platform, getattr(sys.implementation,'_mpy',0))"
-        )
-        if _CHIPS.get(platform, chip) != chip:
+    @property
+    def is_virtual(self) -> bool:
+        """Whether it is MicroPython's unix port, which stands in for any chip."""
+        return self._controller.evaluate("sys.platform") in ("linux", "darwin")
+
+    def check(self, name: str, chip: Chip, files: Mapping[str, bytes]) -> None:
+        machine, version, mpy = self._controller.evaluate(_ABOUT)
+        if not (chip.is_named_in(machine) or self.is_virtual):
             raise BadInput(
-                f"{name} is enrolled with chip {chip}, but this controller is {platform}; "
-                "plug in the right one, or enrol it with the right --chip"
+                f"{name} is enrolled with the {chip.name}, but this controller is {machine!r}; "
+                f"plug in the right one, or enrol it with the right --chip ({', '.join(CHIPS)})"
             )
+        if problem := too_old(version):
+            raise BadInput(
+                f"this controller has {problem}; give --micropython {chip.download}"
+                + (", with BOOTSEL held" if chip.family else ", with --erase")
+            )
+        if chip.family and not self.is_virtual and not self._controller.evaluate(_RADIO_STARTS):
+            raise BadInput(f"this Pico has no radio that starts; {name} needs a {chip.name}")
         needed = next(data[1] for path, data in files.items() if path.endswith(".mpy"))
         if mpy & 0xFF != needed:
             raise Failure(
@@ -72,7 +89,7 @@ class Flasher:
             if path.partition("/")[0] in ours and path not in files and path not in folders
         ]
         changed = [path for path, data in files.items() if self._held.get(path) != sha256(data)]
-        self._remove([MAIN] * (MAIN in self._held) + stale)
+        self._remove([path for path in (MAIN, _DIALLING) if path in self._held] + stale)
         for folder in sorted(folders - self._held.keys()):
             self._controller.run(f"os.mkdir({folder!r})")
         body = {path: data for path, data in files.items() if path != MAIN}

@@ -1,5 +1,6 @@
-"""Puts MicroPython itself on a new controller: esptool for an ESP32, a UF2 copy for a Pico W."""
+"""Puts MicroPython itself on a new controller: esptool for an ESP32, a UF2 copy for a Pico."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,35 +9,52 @@ from pathlib import Path
 import psutil
 
 from hypocaust.base.errors import BadInput, Failure
+from hypocaust.install.firmware.chips import CHIPS, Chip, too_old
 from hypocaust.install.firmware.extras import needed
+from hypocaust.install.firmware.uf2 import Uf2
 
-_MAGIC = {"esp32": b"\xe9", "pico_w": b"UF2\n"}
-_WANTED = {"esp32": "the .bin file for ESP32_GENERIC", "pico_w": "the .uf2 file for RPI_PICO_W"}
 _ESP32_ADDRESS = "0x1000"
+_PARTITIONS_AT = 0x7000  # in an ESP32's whole image; its other chips' images have them at 0x8000
 
 
-def check_image(image: Path, chip: str) -> None:
+def read_image(image: Path, chip: Chip) -> bytes:
+    """Refuses what would not run the firmware on this chip."""
     try:
-        with open(image, "rb") as file:
-            start = file.read(4)
+        content = image.read_bytes()
     except OSError as error:
         raise BadInput(f"--micropython {image}: {error.strerror}") from None
-    if not start.startswith(_MAGIC[chip]) or image.suffix == ".app-bin":
+    flash = _flash_in(content, chip).decode("latin-1")
+    version = re.search(r"MicroPython v(\d+)\.(\d+)", flash)
+    if not (version and chip.is_named_in(flash)):
         raise BadInput(
-            f"--micropython {image} is not an image for {chip}; "
-            f"take {_WANTED[chip]} from micropython.org/download"
+            f"--micropython {image} is not a whole image for the {chip.name}; take {chip.download}"
         )
+    if problem := too_old((int(version[1]), int(version[2]))):
+        raise BadInput(f"--micropython {image} is {problem}; take {chip.download}")
+    return content
 
 
-def boot_drive(device: str | None) -> Path | None:
+def _flash_in(content: bytes, chip: Chip) -> bytes:
+    if not chip.family:
+        ours = content[:1] == b"\xe9" and content[12:14] == bytes(2)  # the header's chip id
+        return content if ours and content[_PARTITIONS_AT:][:2] == b"\xaa\x50" else b""
+    try:
+        return b"".join(page for _, page in sorted(Uf2.parse(content).pages.items()))
+    except ValueError:
+        return b""
+
+
+def boot_drive(device: str | None) -> tuple[Path, Chip] | None:
     """The drive that a Pico shows when it is new, or plugged in with BOOTSEL held."""
     folders = [device] if device else [each.mountpoint for each in psutil.disk_partitions()]
     for folder in map(Path, folders):
         try:
-            if "RPI-RP2" in (folder / "INFO_UF2.TXT").read_text(errors="replace"):
-                return folder
+            note = (folder / "INFO_UF2.TXT").read_text(errors="replace")
         except OSError:
             continue
+        for chip in CHIPS.values():
+            if chip.drive and f"Board-ID: {chip.drive}" in note:
+                return folder, chip
     return None
 
 

@@ -20,6 +20,7 @@ def seal(trees: dict[str, ast.Module], sealed: set[str]) -> None:
     attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     for name in sealed:
         _drop_constants(trees[name], texts | imported | attributes)
+        _shorten_globals(trees[name], texts | imported | attributes)
 
     owners: defaultdict[str, set[str]] = defaultdict(set)  # by member: the families that have it
     taken: defaultdict[str, set[str]] = defaultdict(set)  # by family
@@ -58,6 +59,24 @@ def _drop_constants(tree: ast.Module, wanted: set[object]) -> None:
             case ast.Assign([ast.Name(name)], ast.Constant() | ast.BinOp() | ast.UnaryOp()):
                 if name not in read and name not in wanted:
                     tree.body.remove(statement)
+
+
+def _shorten_globals(tree: ast.Module, wanted: set[object]) -> None:
+    """Functions and tables that only their own module uses."""
+    nodes = list(ast.walk(tree))
+    used = {getattr(node, field, "") for node in nodes for field in ("id", "name", "arg")}
+    free = (f"_{n}" for n in range(2 * len(used)) if f"_{n}" not in used)
+    kept = wanted | {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for statement in tree.body:
+        functions = [statement] if isinstance(statement, ast.FunctionDef) else []
+        for name in [each.name for each in functions] + [each.id for each in _assigned(statement)]:
+            if name not in kept and not name.startswith("_"):
+                short = next(free)
+                for function in functions:
+                    function.name = short
+                for node in nodes:
+                    if isinstance(node, ast.Name) and node.id == name:
+                        node.id = short
 
 
 def _assigned(statement: ast.stmt) -> list[ast.Name]:

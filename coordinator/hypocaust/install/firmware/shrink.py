@@ -7,6 +7,7 @@ and the installer's tools, except in the modules that a package lists under SEAL
 """
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from hypocaust.install.firmware.sealing import seal
 _FLAG = "TYPE_CHECKING"
 _LINKED = "LINKED"
 _SEALED = "SEALED"
+_PASSING = "PASSING"
 _REASONS = "_r0"
 _INTERNED_MAX = 10  # the compiler shares texts up to this long
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
@@ -32,6 +34,7 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
         for host, members in dict(_take(_LINKED, tree)).items()
     }
     sealed = {f"{name}.{each}" for name, tree in trees.items() for each in _take(_SEALED, tree)}
+    passing = {f"{name}.{each}" for name, tree in trees.items() for each in _take(_PASSING, tree)}
     linked = {member for members in groups.values() for member in members}
     constants = {name: _constants(tree) for name, tree in trees.items()}
     shared = _shared_private_names(list(trees.values()))
@@ -47,8 +50,11 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     _drop_idle_imports(trees)
     for host, members in groups.items():
         link(trees, host, members, sealed)
-    for tree in trees.values():
-        _Reasons().pack(tree)
+    spelt = Counter(word for tree in trees.values() for word in _words(tree))
+    for name, tree in trees.items():
+        _Reasons().pack(
+            tree, {word for word in _words(tree) if spelt[word] == 1 and name in passing}
+        )
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
 
 
@@ -254,22 +260,38 @@ def _rename_parameters(tree: ast.Module, keywords: set[str | None], sealed: bool
                         node.id = short.get(node.id, node.id)
 
 
-class _Reasons(ast.NodeTransformer):
-    """Cuts the long texts of `raise` statements from one string, which is one object, not many."""
+def _words(tree: ast.Module) -> set[str]:
+    """The names and the short texts that loading a module leaves in the heap for ever."""
+    texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    short = {text for text in texts if isinstance(text, str) and len(text) <= _INTERNED_MAX}
+    return short | {getattr(node, field) for node, field in _names(tree)}
 
-    def pack(self, tree: ast.Module) -> None:
-        self._all = ""
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Raise):
-                self.visit(node)
+
+class _Reasons(ast.NodeTransformer):
+    """Cuts the long texts of `raise` statements from one string, which is one object, not many.
+
+    So too with `lone` texts, wherever they stand, which then leave the heap with their module.
+    """
+
+    def pack(self, tree: ast.Module, lone: set[str]) -> None:
+        self._all, self._lone, self._raising = "", lone, False
+        self.visit(tree)
         if self._all:
             tree.body[:0] = ast.parse(f"{_REASONS} = {self._all!r}").body
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        self._raising = True
+        self.generic_visit(node)
+        self._raising = False
+        return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
         return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if not isinstance(node.value, str) or len(node.value) <= _INTERNED_MAX:
+        if not isinstance(node.value, str):
+            return node
+        if not (self._raising and len(node.value) > _INTERNED_MAX) and node.value not in self._lone:
             return node
         if node.value not in self._all:
             self._all += node.value

@@ -18,7 +18,7 @@ RETRY_MS = 2000
 _RETRY_SLOWLY_MS = 10_000  # while it drains or proves, a heater says by itself what changes
 AT_ONCE_MAX = 32  # transfers in flight
 _ASKED_AT_ONCE_MAX = 1024
-_REBOOT_MS = 120_000
+_REBOOT_MS = 360_000  # its computers are shut down first
 
 Outcome = Literal[
     "waiting", "current", "updated", "unreachable", "refused", "rolled-back", "lost", "not-tried"

@@ -208,28 +208,46 @@ class OneWire:
 # network: one access point, which the host can take away
 
 STA_IF = 0
-STAT_IDLE, STAT_GOT_IP, STAT_NO_AP_FOUND, STAT_WRONG_PASSWORD, STAT_HANDSHAKE_TIMEOUT = range(5)
+STAT_IDLE, STAT_GOT_IP, STAT_NO_AP_FOUND, STAT_WRONG_PASSWORD = 0, 1, 201, 202  # as an ESP32's
+STAT_HANDSHAKE_TIMEOUT = 204  # which it says first of a wrong key
+
+
+def country(code: str) -> None:
+    world.state["country"] = code
 
 
 class WLAN:
-    PM_NONE = 0
+    """The access point's table may also hold `wpa3`, `country`, and what goes wrong: `raises` for
+    a radio that does not start, `resets` for one that browns the board out, or a `status`.
+    """
+
+    PM_NONE, SEC_WPA2_WPA3 = 0, 1
 
     def __init__(self, interface: int) -> None:
         self._status = STAT_IDLE
 
+    def deinit(self) -> None:
+        self._status = STAT_IDLE
+
     def active(self, on: bool) -> None:
         self._status = STAT_IDLE
+        trouble = world.sensed("wifi") or ()
+        if on and "resets" in trouble:
+            reset("brown-out")
+        if on and "raises" in trouble:
+            raise RuntimeError("Wifi Unknown Error")
 
     def config(self, pm: int) -> None:
         """There is no radio to keep awake."""
 
-    def connect(self, ssid: str, key: str) -> None:
-        access_point = world.sensed("wifi")
-        if not access_point or access_point["ssid"] != ssid:
+    def connect(self, ssid: str, key: str, security: int = 1) -> None:
+        point, ours = world.sensed("wifi"), world.state.get("country")
+        if not point or point["ssid"] != ssid or point.get("country", ours) != ours:
             self._status = STAT_NO_AP_FOUND
+        elif point.get("key", "") != key or ("wpa3" in point and security != 1):
+            self._status = STAT_HANDSHAKE_TIMEOUT
         else:
-            right = access_point.get("key", "") == key
-            self._status = STAT_GOT_IP if right else STAT_WRONG_PASSWORD
+            self._status = point.get("status", STAT_GOT_IP)
 
     def disconnect(self) -> None:
         self._status = STAT_IDLE
@@ -237,10 +255,13 @@ class WLAN:
     def status(self) -> int:
         if self._status == STAT_GOT_IP and not world.sensed("wifi"):
             self._status = STAT_IDLE
-        return self._status
+        status = self._status
+        if status == STAT_HANDSHAKE_TIMEOUT:
+            self._status = STAT_WRONG_PASSWORD
+        return status
 
     def isconnected(self) -> bool:
-        return self.status() == STAT_GOT_IP
+        return self._status == STAT_GOT_IP and self.status() == STAT_GOT_IP
 
     def ifconfig(self) -> tuple[str, str, str, str]:
         """There is no name server, so no look-up leaves this machine."""

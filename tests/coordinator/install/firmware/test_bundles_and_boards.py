@@ -38,22 +38,6 @@ def test_code_that_micropython_cannot_compile_is_named(firmware, tmp_path):
         firmware.bundle("mine", tmp_path / "mine.py")
 
 
-def test_an_image_for_another_chip_is_refused(run, tmp_path):
-    (tmp_path / "pico.uf2").write_bytes(b"UF2\n" + bytes(508))
-    run("enrol", "t", "--kind", "tank")
-    assert "ESP32_GENERIC" in run("flash", "t", "--micropython", tmp_path / "pico.uf2", status=2)
-
-
-def test_a_picos_boot_drive_is_known_by_its_note_and_gets_the_image(run, tmp_path):
-    (tmp_path / "pico.uf2").write_bytes(image := b"UF2\n" + bytes(508))
-    assert interpreter.boot_drive(str(tmp_path)) is None
-    (tmp_path / "INFO_UF2.TXT").write_text("UF2 Bootloader v3.0\nBoard-ID: RPI-RP2\n")
-    run("enrol", "t", "--kind", "tank", "--chip", "pico_w")
-    assert "give --micropython" in run("flash", "t", "--device", tmp_path, status=2)
-    interpreter.copy_uf2(tmp_path / "pico.uf2", interpreter.boot_drive(str(tmp_path)))
-    assert (tmp_path / "micropython.uf2").read_bytes() == image
-
-
 def test_esptool_understands_our_arguments_and_gets_as_far_as_the_port(tmp_path):
     (tmp_path / "esp32.bin").write_bytes(b"\xe9" + bytes(99))
     arguments = interpreter.esptool_arguments(tmp_path / "esp32.bin", str(tmp_path / "unplugged"))
