@@ -138,7 +138,9 @@ class Commentary:
         notes = [mode] * (mode != "heat") + list(core.faults)
         if self._plan.guest.program and not view.settings["filler"]:
             notes.append("filler is set off")
-        if restraint:
+        if core.guard.physics.hold_boards:
+            notes.append("resting, to see whether the thermometer follows")
+        elif restraint:
             notes.append(restraint)
         elif core.flat_out:
             notes.append("flat out, and too small for this room")
@@ -150,6 +152,11 @@ class Commentary:
             return "the heating has stopped: a chip overheated; see to its fan, and start again"
         if reading.temp_mc is None or faults.NO_READING not in heater.controller.faults:
             return ""
+        if faults.FROZEN_PROBE in heater.controller.faults:
+            return (
+                f"the heating has stopped: the thermometer has read {celsius(reading.temp_mc)} for "
+                "a day, through heat and rest; check it. It goes on when the reading changes"
+            )
         if reading.cut_off:
             cause = f"the thermometer has been out of reach for {span(CUT_OFF_MS / 1000)}"
         else:

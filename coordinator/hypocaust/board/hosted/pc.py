@@ -20,7 +20,8 @@ from hypocaust_firmware.loads import Loads
 from hypocaust_firmware.reporter import Reporter
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.wire import topics
+from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.wire import faults, topics
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 from hypocaust_firmware.wire.installation import LIMITS
 
@@ -47,6 +48,7 @@ PC_INSTALLATION = {
 # Its filler is its owner's own program. On coarse readings, a door looks like an open window.
 PC_SETTINGS = {"filler": True, "window_detection": False}
 
+STILL_MS, _REST_MS = 24 * 3_600_000, 3_600_000
 _SHORT_MK = 300
 _FLAT_OUT_MS = 2 * 3_600_000
 _GAINING_MK = 300
@@ -60,7 +62,7 @@ class PcController(Controller):
         self.flat_out = False  # for two hours it has given all that it may, and gained little
         self._flat_since: tuple[int, int] | None = None  # and from which temperature
         self.board_power = _AlwaysOn(config, self.loads, now_ms)
-        self.guard.physics = cast(Any, _NoVerdicts())
+        self.guard.physics = cast(Any, _ThermometerAlone(config, self.guard.main))
         self.guard.reset()  # starting again is a PC's button
         self.regulator = self.guest = _GuestRegulator(config, control, self.guard)
         self.regulator.recall(ports.load("learned") or {})
@@ -133,11 +135,24 @@ class _AlwaysOn(BoardPower):
         """There is no relay."""
 
 
-class _NoVerdicts(Physics):
-    """An idle chip is far warmer than the air: it can neither check nor replace a thermometer."""
+class _ThermometerAlone(Physics):
+    """An idle chip is far warmer than the air: it can neither check nor replace a thermometer.
 
-    def review(self, *_: object) -> None:
-        """The guard's own trips remain."""
+    So only a rest can tell a settled room from a thermometer that repeats one value for ever.
+    """
+
+    def __init__(self, config: Config, air: ProbeWatch) -> None:
+        super().__init__()
+        self._air, self._heating_w = air, config.idle_w + (config.board_w - config.idle_w) // 10
+        self._rested_ms = 0
+
+    def review(self, span_ms: int, *_: object) -> None:
+        air, heating = self._air, self.boards_j * 1000 > self._heating_w * span_ms
+        unproven = air.still_ms >= STILL_MS and (heating or self.hold_boards)
+        self._rested_ms = self._rested_ms + span_ms if self.hold_boards else 0
+        if unproven and self._rested_ms >= _REST_MS:
+            air.doubt(faults.FROZEN_PROBE, 0)
+        self.hold_boards = unproven and not air.fault
 
     def forget(self) -> None:
-        """There is no evidence to forget."""
+        self.hold_boards, self._rested_ms = False, 0

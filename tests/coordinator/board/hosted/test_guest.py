@@ -97,6 +97,17 @@ def test_silence_stops_the_heat_and_a_warm_chip_does_not_stand_in(second_c, hour
     assert pc.run(1)[0] == (300,) and not pc.core.faults
 
 
+def test_a_thermometer_that_repeats_one_value_for_a_day_is_tried_by_a_rest():
+    pc = Pc()
+
+    def hours(count, air_c):
+        return [pc.report(air_c) or pc.run(HOUR_S, step_s=60)[0][-1] for _ in range(count)]
+
+    assert hours(23, 15) == [300] * 23
+    assert hours(3, 15)[1:] == [40, 40] and "frozen-probe" in pc.core.faults
+    assert hours(1, 14.9) == [300] and not pc.core.faults
+
+
 def lay_out(sysfs, files):
     for name, text in files.items():
         (sysfs / name).parent.mkdir(parents=True, exist_ok=True)
