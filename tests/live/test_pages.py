@@ -308,6 +308,7 @@ def test_no_page_pretends_through_a_broker_outage_and_a_restart(fleet, visit):
     each(desks, ".alerts", "No link to the broker")
     for name in ("Online", "Need attention"):
         expect(tile(desk, name)).to_have_text("not known")
+    each(studios, ".alerts", "The service has a fault")
     each(homes, "h1", "cannot be reached")
     homes[0].get_by_role("radio", name="Off").click()
     expect(group(homes[0], "Heating")).to_contain_text("Not confirmed")

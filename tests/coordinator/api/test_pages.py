@@ -22,9 +22,9 @@ def test_each_role_reads_only_its_own_part(api):
     family = api.account("family", "household", heaters=("tank-3",))
     for token, statuses in {
         "wrong": [401, 401, 401, 401, 401],
-        api.account("ada"): [403, 403, 403, 403, 403],
+        api.account("ada"): [403, 200, 403, 403, 403],
         api.account("site.a", "site"): [403, 403, 403, 403, 403],
-        family: [403, 403, 200, 404, 403],
+        family: [403, 200, 200, 404, 403],
         api.account("auditor", "read-only"): [200, 200, 200, 200, 403],
         api.token: [200, 200, 200, 200, 200],
     }.items():

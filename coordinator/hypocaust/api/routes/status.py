@@ -10,6 +10,7 @@ from hypocaust.api.access import Coordinator, Observer, OwnHealth, Services
 from hypocaust.api.heater_views import HeaterViews
 from hypocaust.api.routes.heaters import Id, Viewer, no_heater
 from hypocaust.api.routes.pages import private
+from hypocaust.api.views import Person
 from hypocaust.base import clock
 from hypocaust.core.fleet.core import Fleet
 from hypocaust.core.telemetry.history import SPANS_MAX
@@ -34,10 +35,12 @@ Views = Annotated[HeaterViews, Depends(_views)]
 
 
 @open_router.get("/status/health")
-async def get_health(_: Observer, parts: Coordinator, health: OwnHealth) -> dict[str, str | None]:
-    """Each part's problem, or null. InfluxDB is left out if it is not used."""
+async def get_health(
+    caller: Person, parts: Coordinator, health: OwnHealth
+) -> dict[str, str | None]:
+    """Each part's problem, or null. All but InfluxDB's are also what /readyz tells anyone."""
     problems = await health.parts()
-    if writer := parts.monitor.writer:
+    if caller.sees_everything and (writer := parts.monitor.writer):
         untried = None if writer.counts().written else "it has not taken a point yet"
         problems["influx"] = writer.problem or untried
     return problems

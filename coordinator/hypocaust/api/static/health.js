@@ -18,11 +18,11 @@ const PARTS = {
 
 let problems = null, timer = 0;
 
-const watching = () => session.me?.service === "coordinator" && ["operator", "read-only"].includes(session.me.role);
+const watching = () => session.me?.service === "coordinator" && session.me.role !== "household";
 
 export async function watchHealth() {
   clearTimeout(timer);
-  if (!watching()) return;
+  if (!watching()) return (problems = null);
   if (!document.hidden) problems = await get("status/health").catch(() => null);
   clearTimeout(timer);
   timer = setTimeout(watchHealth, EVERY_MS);
@@ -30,6 +30,10 @@ export async function watchHealth() {
 }
 
 export function healthNotices() {
+  if (session.me?.role === "customer") {
+    return Object.values(problems ?? {}).some(Boolean)
+      && notice("bad", "The service has a fault. Jobs may not start or report until it is mended, and what you see of them may be out of date.");
+  }
   return watching() && Object.entries(PARTS).map(([part, [name, effect]]) =>
     problems?.[part] && notice("bad", h("b", `${name}: `), sentence(problems[part]), " ", effect));
 }

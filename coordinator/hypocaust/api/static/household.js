@@ -24,7 +24,7 @@ const BOARDS = {
   computing: (w) => `Computing gives ${w} of heat.`,
   paused: (w) => `Computing is paused (${w}).`,
   filler: (w) => `No customer's job is running: the computers give ${w}, from spare work or on standby.`,
-  idle: (w) => `The computers are on standby (${w}).`,
+  idle: () => "The computers are on standby.",
   off: () => "The computers are not running.",
 };
 

@@ -199,6 +199,7 @@ def _issue(local: bool, name: str, label: str, json: bool, account: dict[str, An
         print_json(account | secret)
     else:
         note(f"This token for {name} is shown only once. Its holder sets HYPOCAUST_TOKEN to it.")
+        note(f"For a browser or a phone: hypocaust account link {name}")
         print(secret["token"])
 
 

@@ -54,7 +54,7 @@ class History:
     heater: Name
     seen_ms: int
     pull: Pull  # the latest, which outlives a restart here
-    step_ms: int = 1000
+    step_ms: int = 2500
     packed: bytes = b""
 
     def __post_init__(self) -> None:
@@ -83,6 +83,8 @@ class History:
     def spans(self, now_ms: int, most: int = SPANS_MAX) -> list[Span]:
         """The last day's, oldest first, joined until there are about `most` or fewer."""
         found = [span for span in _unpack(self.packed) if span.until_ms > now_ms - DAY_MS]
+        if found and found[-1].length_ms < self.step_ms // 2:
+            found[-2:] = _joined(found[-2:], DAY_MS)
         if len(found) <= most:
             return found
         return _joined(found, (found[-1].until_ms - found[0].from_ms) // most + 1)
@@ -110,12 +112,21 @@ def _mean_w(gained_j: int, length_ms: int, before_w: int, after_w: int) -> float
 
 
 def _joined(spans: Iterable[Span], step_ms: int) -> list[Span]:
-    """Neighbours that end within the same step become one. A gap stays a gap."""
+    """Neighbours that end within the same step become one. A gap stays a gap.
+
+    No span is left much shorter than a step, in which a late report would look like a surge.
+    """
     found: list[Span] = []
     for span in spans:
         last = found[-1] if found else None
-        touching = last and last.until_ms == span.from_ms
-        if last and touching and last.until_ms // step_ms == span.until_ms // step_ms:
+        if (
+            last
+            and last.until_ms == span.from_ms
+            and (
+                last.until_ms // step_ms == span.until_ms // step_ms
+                or last.length_ms < step_ms // 2
+            )
+        ):
             found[-1] = span.after(last)
         else:
             found.append(span)

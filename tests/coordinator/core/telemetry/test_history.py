@@ -60,3 +60,13 @@ async def test_a_restart_keeps_the_chart_and_the_counters_fill_what_it_missed(tm
 
     file.write_bytes(file.read_bytes() + b"{")
     assert Histories(file).get("t") and "history.jsonl" in caplog.text
+
+
+def test_reports_that_arrive_in_a_bunch_draw_no_surge():
+    history = History("t", 0, pull())
+    for sent_s, heard_ms in ((4, 4000), (5, 4990), (6, 5010), (10, 10_000), (15, 14_999)):
+        history.add(heard_ms, pull(resistance_j=2000 * sent_s))
+    history.add(15_001, pull(resistance_j=31_000))
+    spans = history.spans(15_001)
+    assert max(span.resistance_w for span in spans) < 2400
+    assert element_j(spans) == pytest.approx(31_000)
