@@ -120,9 +120,10 @@ class SiteRig:
     def handle(self, event):
         pending, first = [event], len(self.out)
         while pending:
-            out = self.core.handle(self.now_ms, pending.pop(0))
+            out = self.core.handle(self.now_ms, event := pending.pop(0))
             self.out += out
-            if any(wake.at_ms <= self.now_ms + 100 for wake in of(WakeAt, out)):
+            soon_ms = self.now_ms + (0 if isinstance(event, Tick) else 100)
+            if any(wake.at_ms <= soon_ms for wake in of(WakeAt, out)):
                 pending.append(Tick())
             for assign in of(site_events.Assign, out):
                 if self.obedient and assign.assignment.starts:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hypocaust.board import cgroups
+from hypocaust.board.berths import Berths
 from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.disk import Disk
 from hypocaust.board.execution import Execution, Terms
@@ -79,6 +80,7 @@ class Board:
         if options.filler and options.filler_lasts:
             walls, root = self._terms.sandbox, options.state / "filler"
             self._lasting = sandboxed_filler(options.filler, options.filler_network, walls, root)
+        self._berths = Berths(sandbox)
         self._numbers = itertools.count()
         self._slots: dict[AttemptId, _Slot] = {}
         self._fillers: dict[int, Filler] = {}
@@ -120,6 +122,8 @@ class Board:
                     self._sample()
                 self._apply_speeds()  # also tells each warden that we are alive
                 self._watch()
+                if self._berths.standing:
+                    self._spawn(self._tidy())
                 self._stream()
                 self._book()
                 if self._gauge and beat % _BEATS_PER_MEASUREMENT == 0:
@@ -135,6 +139,7 @@ class Board:
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*self._tasks, *chores, return_exceptions=True)
+            await self._berths.tidy(everything=True)
             await self._wardens.close()
             self._cpufreq.limit(FULL_SPEED_PM)
             self._cache.close()
@@ -146,13 +151,16 @@ class Board:
         allocation = self._pinning.allocate(attempt.program.needs(), others)
         if self.gpus.all:
             allocation = replace(allocation, access=self.gpus.access(allocation.gpus))
+        space = self._workspace()
+        berth = self._berths.take(attempt, allocation, space)
         execution = Execution(
             attempt,
             ProcessTree(allocation.cpus, memory_mb, self._wardens),
             allocation,
-            self._workspace(),
+            berth.space if berth else space,
             self._terms,
             self._on_news,
+            berth,
         )
         self._slots[attempt.id] = _Slot(execution, allocation, launch.speed_pm)
         self._spawn(self._see_through(execution))
@@ -192,15 +200,23 @@ class Board:
         self._apply_speeds()
 
     async def _see_through(self, execution: Execution) -> None:
-        exited = await execution.run()
+        began_s, exited = time.monotonic(), await execution.run()
+        took_s = time.monotonic() - began_s if exited.exit_status == 0 else None
+        await self._berths.give_back(execution.attempt, execution.berth, took_s)
         del self._slots[exited.id]
         self._book()
         self._listener.handle(exited)
         if exited.in_outbox:
             self.outbox.send(exited.id)
         self.fill(self._fill)
+        if execution.berth:
+            return
         await asyncio.to_thread(remove, execution.space.root)
         if execution.attempt.program.inputs or execution.attempt.checkpoint:
+            self._cache.trim()
+
+    async def _tidy(self) -> None:
+        if await self._berths.tidy():
             self._cache.trim()
 
     def _apply_speeds(self) -> None:

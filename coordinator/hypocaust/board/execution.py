@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hypocaust.board import harvest
+from hypocaust.board.berths import Berth
 from hypocaust.board.checkpoints import Checkpoints
 from hypocaust.board.disk import Disk
 from hypocaust.board.images import Images
@@ -18,7 +19,7 @@ from hypocaust.board.input_cache import InputCache
 from hypocaust.board.outbox import Outbox
 from hypocaust.board.output import Capture
 from hypocaust.board.pinning import Allocation
-from hypocaust.board.process import Exit, ProcessTree
+from hypocaust.board.process import Exit, ProcessTree, Turn
 from hypocaust.board.sandbox import Root, Sandbox
 from hypocaust.board.saver import Saver
 from hypocaust.board.workspace import Unfit, Workspace
@@ -65,7 +66,10 @@ class Execution:
         space: Workspace,
         terms: Terms,
         tell: Callable[[Moving | Checkpointed], None],
+        berth: Berth | None = None,
     ) -> None:
+        """With a `berth`, `space` is the berth's."""
+        self.berth = berth
         self.attempt, self.tree, self.space = attempt, tree, space
         self.stdout, self.stderr = self._streams = (
             Capture(space.root / "stdout", terms.output_bytes, tree.kill),
@@ -169,6 +173,9 @@ class Execution:
             suspect = disk.could_have_filled(self.tree.written_bytes, room_bytes)
             self.stderr.note("the board's disk was full, so nothing of this attempt's is kept")
             return Exit(None, self._evicted or (_DISK_FULL if suspect else reasons.CROWDED_OUT))
+        if end.status == 0 and not self._saving and self.space.has_no_results():
+            self._finished = True
+            return end
         with self._moving():
             if self._saving:
                 await self._gather_checkpoint()
@@ -180,6 +187,8 @@ class Execution:
 
     async def _prepare(self) -> bool:
         """Returns False if a halt cut it short."""
+        if self.berth and self.berth.engagement and self._terms.disk.look() >= 0:
+            return not self._halt
         bringing = self._spawn(self._bring())
         if self._halt:
             bringing.cancel()
@@ -194,6 +203,8 @@ class Execution:
     async def _bring(self) -> None:
         terms, program = self._terms, self.attempt.program
         await terms.disk.admit()
+        if self.berth and self.berth.engagement:  # its folders are ready
+            return
         self.space.create()
         if program.inputs or self.attempt.checkpoint:
             with self._moving():
@@ -205,6 +216,8 @@ class Execution:
                 await terms.cache.place(inputs, self.space.inputs)
                 await self._checkpoints.restore(self.attempt.checkpoint, self._terms.cache)
                 await asyncio.to_thread(self.space.furnish)
+        if self.berth:
+            self.space.mark()
 
     async def _execute(self) -> Exit:
         id, program, terms = self.attempt.id, self.attempt.program, self._terms
@@ -231,7 +244,8 @@ class Execution:
         terms.disk.writers.add(self)
         try:
             with self._checkpoints.order.watching() if saves else nullcontext():
-                end = await self.tree.run(invocation, self.stdout, self.stderr)
+                turn = Turn(self.berth, id.instance, id.number) if self.berth else None
+                end = await self.tree.run(invocation, self.stdout, self.stderr, turn)
             self._running = False
             await terms.disk.make_room()
         except OSError as error:

@@ -61,23 +61,28 @@ class Capture:
                 self._replay = None if replay.over else replay
 
     @asynccontextmanager
-    async def draining(self) -> AsyncIterator[int]:
-        """Gives the writing end of a pipe. By the end of the block, all it took has been read."""
-        pipe, inlet = os.pipe()
-        os.set_blocking(pipe, False)
-        self._pipe = pipe
+    async def draining(self, pipe: int) -> AsyncIterator[None]:
+        """By the end of the block, all that the pipe took has been read."""
+        loop, self._pipe = asyncio.get_running_loop(), pipe
+        reading: list[asyncio.Task[None]] = []
+
+        def begin() -> None:  # many a brief job prints nothing, or only as it ends
+            loop.remove_reader(pipe)
+            reading.append(asyncio.create_task(self._drain(pipe)))
+
         self.on_open(pipe)
-        reading = asyncio.create_task(self._drain(pipe))
+        loop.add_reader(pipe, begin)
         try:
-            yield inlet
+            yield
         finally:
+            if not reading:
+                loop.remove_reader(pipe)
             await self.catch_up()
             async with self._turn:
-                reading.cancel()
-                await asyncio.wait([reading])
+                for task in reading:
+                    task.cancel()
+                    await asyncio.wait([task])
                 self._pipe = None
-            os.close(pipe)
-            os.close(inlet)
 
     async def catch_up(self) -> None:
         """Read all that has been printed so far."""

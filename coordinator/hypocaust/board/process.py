@@ -10,11 +10,13 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from hypocaust.board.berths import Berth
 from hypocaust.board.output import Capture
 from hypocaust.board.sandbox import Invocation
 from hypocaust.board.tree import PROCESSES_MAX
-from hypocaust.board.wardens import Warden, Wardens
+from hypocaust.board.wardens import Engagement, Warden, Wardens
 from hypocaust.wire import reasons
 from hypocaust.wire.reasons import Reason
 
@@ -28,12 +30,21 @@ class Exit:
     reason: Reason = reasons.NONE
 
 
+class Turn(NamedTuple):
+    """An instance that runs in a berth's sandbox, and may leave it standing there."""
+
+    berth: Berth
+    instance: int
+    attempt: int
+
+
 @dataclass(slots=True)
 class _Heard:
     """What a warden has said of its command."""
 
     pid: int = 0
     ended: bool = False
+    stands: bool = False  # its sandbox waits for another turn
     status: int | None = None
     excess: str = ""
     unstarted: bool = False  # bubblewrap did not get as far as the command
@@ -70,12 +81,12 @@ class ProcessTree:
         self._questions: dict[str, asyncio.Future[int]] = {}  # by the number each was asked under
         self._asked = 0
 
-    def pace(self, duty_pm: int) -> None:
+    def pace(self, duty_pm: int, then: str = "") -> None:
         self._duty_pm = duty_pm
         now_s, duty_pm = time.monotonic(), 0 if self._freezes else duty_pm
         if not self._paced or self._paced[0] != duty_pm or now_s > self._paced[1] + _REPEAT_S:
             self._paced = duty_pm, now_s
-            self._say(f"duty {duty_pm}")
+            self._say(f"duty {duty_pm}\n{then}".rstrip())
 
     @asynccontextmanager
     async def frozen(self) -> AsyncIterator[bool]:
@@ -103,26 +114,31 @@ class ProcessTree:
             with suppress(OSError):
                 self._line.shutdown(socket.SHUT_WR)
 
-    async def run(self, invocation: Invocation, stdout: Capture, stderr: Capture) -> Exit:
-        """Returns, or is cancelled, only when every process is gone."""
+    async def run(
+        self, invocation: Invocation, stdout: Capture, stderr: Capture, turn: Turn | None = None
+    ) -> Exit:
+        """Returns, or is cancelled, only when every process of the command's is gone."""
         if self._killed or self._terminated:
             return Exit(None, reasons.BOARD_FAULT)
-        earlier, heard = len(stderr.text()), _Heard()
-        ours, theirs = socket.socketpair()
-        ours.setblocking(False)
-        with ours, theirs:
-            async with stdout.draining() as out, stderr.draining() as err:
-                warden = self._wardens.engage(theirs.fileno(), out, err)
-                theirs.close()
-                try:
-                    await self._converse(ours, self._order(invocation, warden), heard)
-                finally:
-                    self._line = self.counted_s = None
-                    self.memory_mb = 0
-                    ours.close()
-                    for question in list(self._questions):
-                        self._answer(question, 0)
-                    await self._wardens.release(warden, fit=heard.ended and not heard.fault)
+        earlier, heard, order = len(stderr.text()), _Heard(), b""
+        if turn and turn.berth.engagement:
+            engagement, turn.berth.engagement = turn.berth.engagement, None
+        else:
+            engagement = Engagement(self._wardens, turns=turn is not None)
+            order = self._order(invocation, engagement.warden)
+        try:
+            async with stdout.draining(engagement.out), stderr.draining(engagement.err):
+                begin = f"turn {turn.instance} {turn.attempt}" if turn else ""
+                await self._converse(engagement.line, order, begin, heard)
+        finally:
+            self._line = self.counted_s = None
+            self.memory_mb = 0
+            for question in list(self._questions):
+                self._answer(question, 0)
+            if turn and heard.stands and not self._killed:
+                turn.berth.engagement = engagement
+            else:
+                await engagement.close(fit=heard.ended and not (heard.fault or heard.stands))
         return self._exit(heard, invocation.program, stderr.text()[earlier:])
 
     def _order(self, invocation: Invocation, warden: Warden) -> bytes:
@@ -140,14 +156,15 @@ class ProcessTree:
         }
         return json.dumps(order).encode() + b"\n"
 
-    async def _converse(self, line: socket.socket, order: bytes, heard: _Heard) -> None:
+    async def _converse(self, line: socket.socket, order: bytes, begin: str, heard: _Heard) -> None:
         loop, unread = asyncio.get_running_loop(), b""
         with suppress(ConnectionError):
-            await loop.sock_sendall(line, order)
+            if order:
+                await loop.sock_sendall(line, order)
             self._line, self._paced = line, None
             if self._killed or self._terminated:
                 self.kill()
-            self.pace(self._duty_pm)
+            self.pace(self._duty_pm, then=begin)
             while not heard.ended and (block := await loop.sock_recv(line, 4096)):
                 *lines, unread = (unread + block).split(b"\n")
                 for text in lines:
@@ -181,6 +198,8 @@ class ProcessTree:
                     f"memory limit: it reached {(int(peak_bytes) >> 20) + 1} MB, "
                     f"over its limit of {self._limit_mb} MB"
                 )
+            case ["done", status]:
+                heard.ended, heard.stands, heard.status = True, True, int(status)
             case ["end", status]:
                 heard.ended, heard.status = True, None if status == "-" else int(status)
 
@@ -190,7 +209,7 @@ class ProcessTree:
             raise OSError(heard.fault, os.strerror(heard.fault))
         if not heard.ended:
             return Exit(None, reasons.BOARD_FAULT.saying("the process that watched it died"))
-        if heard.status is None:
+        if heard.status is None or not heard.pid:
             return Exit(None, reasons.BOARD_FAULT)
         if heard.excess:
             return Exit(heard.status, reasons.OVER_LIMIT.saying(heard.excess))

@@ -14,7 +14,9 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGTERM, signal.SIGIN
 Order = dict[str, Any]  # as ProcessTree sends it
 
 
-def sandboxed(order: Order, out: int, err: int, adopt: Callable[[int], None]) -> tuple[int, int]:
+def sandboxed(
+    order: Order, out: int, err: int, adopt: Callable[[int], None], feed: int = 0
+) -> tuple[int, int]:
     """Returns bubblewrap's id, and the pipe on which it says whether the command ran.
 
     Bubblewrap waits for its options on a pipe, so the warden need not fork a copy of itself. Its
@@ -35,7 +37,9 @@ def sandboxed(order: Order, out: int, err: int, adopt: Callable[[int], None]) ->
                 program,
                 [program, "--args", str(waiting), "--", *order["command"]],
                 {},
-                file_actions=[(os.POSIX_SPAWN_DUP2, out, 1), (os.POSIX_SPAWN_DUP2, err, 2)],
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, each, at) for at, each in enumerate((feed, out, err))
+                ],
                 setpgroup=0,
                 setsigdef=_DEFAULT_SIGNALS,
             )

@@ -6,10 +6,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hypocaust.board import cgroups
+from hypocaust.board.turns import TURNS
 
 _COMMAND = (sys.executable, "-S", "-P", "-m", "hypocaust.board.warden")
 _KEEP_S = 5
@@ -58,16 +59,16 @@ class Wardens:
         self.delegated, self._keep_s, self.idle = delegated, keep_s, idle
         self._idle: list[Warden] = []  # the longest idle first
 
-    def engage(self, *descriptors: int) -> Warden:
+    def engage(self, kind: bytes, *descriptors: int) -> Warden:
         """Hand a line, stdout and stderr to a warden that has nothing to watch."""
         while self._idle:
             warden = self._idle.pop()
             with suppress(OSError):
-                socket.send_fds(warden.socket, [b"."], descriptors)
+                socket.send_fds(warden.socket, [kind], descriptors)
                 return warden
             warden.socket.close()  # it has died
         warden = Warden(self.delegated)
-        socket.send_fds(warden.socket, [b"."], descriptors)
+        socket.send_fds(warden.socket, [kind], descriptors)
         return warden
 
     async def release(self, warden: Warden, fit: bool) -> None:
@@ -88,3 +89,39 @@ class Wardens:
     async def close(self) -> None:
         idle, self._idle = self._idle, []
         await asyncio.gather(*(warden.dismiss() for warden in idle))
+
+
+class Engagement:
+    """A warden's watch as the agent holds it: a line, and pipes for stdout and stderr."""
+
+    def __init__(self, wardens: Wardens, turns: bool) -> None:
+        with ExitStack() as held:
+            self.line, theirs = socket.socketpair()
+            held.enter_context(self.line).setblocking(False)
+            with theirs:
+                (self.out, out), (self.err, err) = _pipe(held), _pipe(held)
+                self.warden = wardens.engage(TURNS if turns else b".", theirs.fileno(), out, err)
+            self._wardens, self._held = wardens, held.pop_all()
+
+    async def end(self) -> None:
+        """Take down a sandbox that stands between two turns."""
+        loop, said = asyncio.get_running_loop(), b""
+        with suppress(OSError):  # which a time-out is too
+            self.line.shutdown(socket.SHUT_WR)
+            async with asyncio.timeout(_LEAVE_WITHIN_S):
+                while block := await loop.sock_recv(self.line, 4096):
+                    said += block
+        await self.close(fit=b"\nend " in said)
+
+    async def close(self, fit: bool) -> None:
+        self._held.close()
+        await self._wardens.release(self.warden, fit)
+
+
+def _pipe(held: ExitStack) -> tuple[int, int]:
+    """Its writing end stays open here too, so that the other never reads as ended."""
+    ends = os.pipe()
+    for end in ends:
+        held.callback(os.close, end)
+    os.set_blocking(ends[0], False)
+    return ends

@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,11 +34,12 @@ class Workspace:
     """`results` is a real folder in the working one, so a job may remove it and make it again."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root = root.resolve()
+        self.root = root = _resolved(root.parent) / root.name
         self.inputs, self.scratch = root / "inputs", root / "scratch"
         self.results, self.checkpoint = self.scratch / "results", root / "checkpoint"
         self.tmp, self.shm = root / "tmp", root / "shm"
         self.changes = root / "changes"  # to its image
+        self._marks: list[tuple[int, int, int]] = []
         self._copied: dict[str, int] = {}  # inputs in `results`, and the times they were given
 
     def create(self) -> None:
@@ -63,6 +65,53 @@ class Workspace:
                     os.utime(target, ns=(earlier_ns, earlier_ns))
                     self._copied[entry.name] = earlier_ns
 
+    def mark(self) -> None:
+        """Note how its folders stand. They are dated back, so that any change shows."""
+        for folder in self._changeable():
+            os.utime(folder, (earlier_s := int(time.time()) - 10, earlier_s))
+        self._marks = self._look()
+
+    def is_as_new(self) -> bool:
+        try:
+            return not self._copied and self._look() == self._marks
+        except OSError:
+            return False
+
+    def renew(self) -> bool:
+        """Undo all that an attempt has done, and say whether that worked. It keeps its inputs."""
+        kept = {self.inputs, *self._changeable()} - {self.results}
+        try:
+            for folder, (mode, _, _) in zip(self._changeable(), self._marks, strict=True):
+                if folder != self.results:
+                    folder.chmod(stat.S_IMODE(mode))
+                    for path in set(folder.iterdir()) - kept:
+                        if path.is_dir() and not path.is_symlink():
+                            remove(path)
+                        else:
+                            path.unlink()
+                    if set(folder.iterdir()) - kept:
+                        return False
+            self.results.mkdir()
+            self._copied.clear()
+            self.furnish()
+            self.mark()
+        except OSError:
+            return False
+        return True
+
+    def has_no_results(self) -> bool:
+        """A quick look, for when every process of the job is gone."""
+        try:
+            return not os.path.islink(self.results) and not os.listdir(self.results)
+        except OSError:
+            return False
+
+    def _changeable(self) -> tuple[Path, ...]:
+        return self.root, self.scratch, self.results, self.checkpoint, self.tmp, self.shm
+
+    def _look(self) -> list[tuple[int, int, int]]:
+        return [(s.st_mode, s.st_ino, s.st_mtime_ns) for s in map(os.lstat, self._changeable())]
+
     def is_input(self, result: Entry) -> bool:
         """Whether something in `results` is only an input that the job has left alone."""
         if result.link:  # as a script for Slurm gets them, which works in `results`
@@ -87,6 +136,11 @@ class Workspace:
         """The disk that the job's named files take. Safe while it runs: none is opened."""
         folders = (self.scratch, self.checkpoint, self.tmp, self.shm, self.changes)
         return sum(max(_ENTRY_BYTES, each.disk_bytes) for top in folders for each in walk(top))
+
+
+@lru_cache(maxsize=16)
+def _resolved(folder: Path) -> Path:
+    return folder.resolve()
 
 
 def remove(folder: Path) -> None:

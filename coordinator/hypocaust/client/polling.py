@@ -31,6 +31,7 @@ def result_pages(
         if page.ended or not (wait or page.more):
             return
         params["cursor"], patience_s = page.next, PATIENCE_S
+        params["wait_ms"] = POLL_MS * (wait and not page.more)
 
 
 def _with_output(api: Transport, id: int, result: Result, give_up_s: float) -> Result:

@@ -21,6 +21,8 @@ Choice = tuple[SiteView, Offer]
 class FleetPolicy:
     # A heater that completes an instance takes the same job's next, unless a higher priority waits.
     follows_on = False
+    # Instances that take milliseconds are granted ahead, to the heater that has just completed one.
+    looks_ahead = False
     # The simulator makes this policy's copies in no time, as an upper bound on what copies can do.
     instant_copies = False
 

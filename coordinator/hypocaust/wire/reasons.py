@@ -37,6 +37,7 @@ SHUT_DOWN = Reason("shut-down", "the agent was shut down")
 # A site's.
 NO_HEATER = Reason("no-heater", "no heater has room for it")
 NO_CORE = Reason("no-core", "the heater has no core for it")
+NOT_REACHED = Reason("not-reached", "the instances before it took longer than usual")
 NO_DISK = Reason("no-disk", "the site's disk has no room for its data")
 NO_DATA = Reason("no-data", "its data did not arrive in time")
 INPUT_LOST = Reason(

@@ -179,6 +179,9 @@ class Attempt:
     rejections: Counter = 0
     heater: Name | None = None  # a hint; only a site binds
     expected_mb: Megabytes = 0  # kept for a job that states no memory, and has run out of it
+    brief: bool = (
+        False  # it should take milliseconds, and is granted ahead for `heater`'s next core
+    )
 
     @property
     def needs(self) -> Resources:

@@ -28,13 +28,15 @@ class Driver:
         self.events, self.chunks = [], []
         self.handle, self.output = self.events.append, self.chunks.append
         key = BoardKey(Link(Broker("127.0.0.1", 1, "never", "connected"), "test"), "tank", 0)
-        self.board = Board(options, InputCache(options.state / "inputs", 0, None, key, None))
+        self.board = Board(
+            options, InputCache(options.state / "inputs", options.cache_mb << 20, None, key, None)
+        )
         self.task = asyncio.create_task(self.board.run(self))
         self._jobs = itertools.count(1)
 
-    def start(self, command, speed_pm=1000, core=0, **limits):
+    def start(self, command, speed_pm=1000, core=0, id=None, **limits):
         command = ("sh", "-c", command) if isinstance(command, str) else tuple(command)
-        id = AttemptId(next(self._jobs), 7, 2)
+        id = id or AttemptId(next(self._jobs), 7, 2)
         self.board.launch(Launch(core, Attempt(id, Program(command, **limits), 1, 1000), speed_pm))
         return id
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from hypocaust.api.access import Services
 from hypocaust.api.routes.jobs import JobId
 from hypocaust.api.views import Person, find_job, long_poll, permitted
-from hypocaust.base.clock import now_ms
+from hypocaust.base.clock import now_ms, wait_at_most
 from hypocaust.client import models
 from hypocaust.client.arrays import format_array
 from hypocaust.client.requests import NumberCursor, PageSize, Wait
@@ -21,6 +21,7 @@ router = APIRouter(tags=["jobs"])
 
 _INDEX_MAX = 2**31 - 1
 _ATTEMPTS_PER_PAGE = 20
+_GATHER_MS = 100
 _OUTPUT_DUE_MS = 120_000
 
 
@@ -60,6 +61,9 @@ async def list_results(
             (ended and not more) or (index is not None and bool(found)),
         )
 
+    if wait_ms and seq and index is None and id in backend.fleet.jobs.owners:
+        # A follower of a fast array would otherwise cost more than the array does.
+        await wait_at_most(min(wait_ms, _GATHER_MS) / 1000, backend.fleet.jobs.endings.next(id))
     return await long_poll(
         look,
         lambda page: bool(page.items or page.live or page.ended),

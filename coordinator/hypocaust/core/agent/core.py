@@ -40,6 +40,7 @@ KEPT_MAX = 1000
 _REMEMBERED_PER_CORE = 16
 _IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
 _RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
+_HUSH_MS = 100  # among brief attempts, the load and the starts are told no more often
 _CHECKPOINT_PM = 350
 _NO_FILL = e.Fill(0, 0, False)
 _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
@@ -112,6 +113,7 @@ class Agent:
         self._busy = 0  # cores that make heat; a GPU counts as so many as would give its heat
         self._moving = 0  # attempts whose files are in transit
         self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
+        self._hushed_ms = self._loaded_ms = self._report_by_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._report_now = self._load_now = True
 
@@ -232,7 +234,13 @@ class Agent:
                 self._halt(run, "killed", Reason(stop.code, stop.reason), stop.checkpoint, out)
         resend = self._kept.resend(assignment.resend)
         asked = not (assignment.stored or assignment.resend)
-        self._report_now |= bool(assignment.starts or resend) or asked
+        if assignment.starts and all(start.attempt.brief for start in assignment.starts):
+            # Their endings will probably be news first, and then one report does for both.
+            self._hushed_ms = now_ms + _HUSH_MS
+            self._report_by_ms = self._report_by_ms or self._hushed_ms
+            self._report_now |= bool(resend)
+        else:
+            self._report_now |= bool(assignment.starts or resend) or asked
 
     def _start(self, now_ms: int, start: Start, out: list[e.Instruction]) -> None:
         attempt = start.attempt
@@ -412,8 +420,9 @@ class Agent:
             self._fill.cores,
             min(1, held),
         )
-        if self._load_now or load != self._load:
-            self._load, self._load_now = load, False
+        load_ms = min(self._hushed_ms, self._loaded_ms + _HUSH_MS)
+        if self._load_now or (load != self._load and now_ms >= load_ms):
+            self._load, self._load_now, self._loaded_ms = load, False, now_ms
             queued_ms = sum(
                 max(0, run.attempt.work_ms - self._done_ms(run)) * run.needs.cores
                 for run in self._runs.values()
@@ -430,10 +439,13 @@ class Agent:
                 out.append(e.PowerOff())
             elif shutdown.due and not shutdown.done:
                 return now_ms  # that report may have been all that it was waiting for
-        return now_ms if self._report_now else self._report_due_ms()
+        due_ms = now_ms if self._report_now else self._report_due_ms()
+        return due_ms if load == self._load else min(due_ms, load_ms)
 
     def _report_due_ms(self) -> int:
         """A board at rest may lose its power at any time, and with it all it has not reported."""
+        if self._report_by_ms:
+            return self._report_by_ms
         if not self._quiet_ms:
             return self._reported_ms + self.config.report_ms
         since_ms = max(self._reported_ms, self._quiet_ms)
@@ -443,7 +455,7 @@ class Agent:
     def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
         config, endings = self.config, self._kept.take()
         self._report_now = self._kept.unsent
-        self._reported_ms = now_ms
+        self._reported_ms, self._report_by_ms = now_ms, 0
         self._seq += 1
         totals = self._meter.totals()
         running = [self._running(run, self._meter.energy_j(id)) for id, run in self._runs.items()]

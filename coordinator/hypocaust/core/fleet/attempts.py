@@ -26,7 +26,10 @@ from hypocaust.wire.work import (
 
 _RETURNS_BEFORE_PAUSE = 3
 _DISKS_BEFORE_FAILURE = 3
-_NOT_THE_SITES_FAULT = (reasons.REJECTED.code, reasons.OVER_BUDGET.code, reasons.SOONER.code)
+_NOT_THE_SITES_FAULT = {
+    each.code
+    for each in (reasons.REJECTED, reasons.OVER_BUDGET, reasons.SOONER, reasons.NOT_REACHED)
+}
 _BEATEN = reasons.UNWANTED.saying("another attempt finished first")
 _MISSING = reasons.MISSING.saying("its site no longer had it")
 
@@ -219,9 +222,10 @@ class Attempts:
 
     def unplace(self, instance: Instance) -> None:
         if instance.site is not None:
-            placed = self._dispatcher.sites[instance.site].placed.pop(
-                (instance.job, instance.index)
-            )
+            site = self._dispatcher.sites[instance.site]
+            placed = site.placed.pop((instance.job, instance.index))
+            if placed.ahead_for:
+                site.ahead[placed.ahead_for] -= 1
             instance.done_ms = _work_done_ms(instance, placed.saved_ms)
             placed.job.paused -= placed.paused
 

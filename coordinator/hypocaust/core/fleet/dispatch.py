@@ -17,11 +17,15 @@ from hypocaust.wire.board import Stop
 from hypocaust.wire.resources import ONE_CORE
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import FILE_CHARACTERS, Attempt, AttemptId
+from hypocaust_firmware.wire.fields import NO_CLASS
 
 GRANT_MAX_KB = 2048  # in one pass, at 1 or more an attempt; the sites' answers prompt the next
 # Local instances that may wait at their site: of one job, and of one class.
 LOCAL_PER_JOB = 256
 LOCAL_PER_CLASS = 1024
+BRIEF_MS = 100
+_AHEAD_MS, _AHEAD_MAX = 500, 64
+_ANY_LENGTH = (math.inf,) * NO_CLASS
 _HASTENED_MAX = 4  # reservations that are looked at in one pass
 _SHUN_MS = 60_000  # so that one that was asked back goes to another site
 
@@ -63,6 +67,32 @@ class Dispatcher:
 
     def dispatch(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
         """`finished` names the heaters that have just completed an instance, and of which job."""
+        self._meet_offers(now_ms, finished)
+        if finished and self._policy.looks_ahead:
+            self._grant_ahead(now_ms, finished)
+
+    def _grant_ahead(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
+        """Two brief instances for each that has ended, up to half a second's worth for a heater.
+
+        Only the job that is first in the queue gets any, so no other waits for longer than that.
+        """
+        first = None
+        for job, site, heater in finished:
+            needs = job.resources
+            if job.work_ms > BRIEF_MS or not job.ticket or needs.cores > 1 or needs.gpus:
+                continue
+            if first is None:
+                self._queue.begin(now_ms)
+                first, self._left_kb = self._queue.best(_ANY_LENGTH), GRANT_MAX_KB
+            if job is first and not (job.added.spec.array.cap or job.returns or site.draining):
+                room = min(_AHEAD_MAX, _AHEAD_MS // job.work_ms) - site.ahead[heater]
+                for _ in range(min(2, room)):
+                    if self._left_kb > 0 and self._may_start(job):
+                        self._grant(job, site, heater, now_ms, brief=True)
+        if first:
+            self._table.touch(first, now_ms)
+
+    def _meet_offers(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
         queue = self._queue
         if self.reserved and len(self.sites) > 1:
             self._hasten(now_ms)
@@ -163,12 +193,17 @@ class Dispatcher:
             self._grant(job, site, heater, now_ms)
             self._table.touch(job, now_ms)
 
-    def _grant(self, job: Job, site: SiteView, heater: str | None, now_ms: int) -> None:
+    def _grant(
+        self, job: Job, site: SiteView, heater: str | None, now_ms: int, brief: bool = False
+    ) -> None:
         instance = job.next_instance()
         instance.number += 1
         self._left_kb -= job.bulk_kb + FILE_CHARACTERS * len(instance.checkpoint) // 1024
         self._table.grant(job, instance, site.name, now_ms)
-        site.placed[job.id, instance.index] = Placed(job, instance)
+        site.placed[job.id, instance.index] = placed = Placed(job, instance)
+        if brief and heater:
+            placed.ahead_for = heater
+            site.ahead[heater] += 1
         grant = self.grant_for(site)
         if not grant.attempts:
             site.seq = grant.seq = site.seq + 1
@@ -190,6 +225,7 @@ class Dispatcher:
                 instance.rejections,
                 heater,
                 job.resources.memory_mb - job.memory_mb,
+                brief,
             )
         )
 

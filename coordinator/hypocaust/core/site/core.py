@@ -17,6 +17,7 @@ from hypocaust.core.site.cap import Cap
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.lifecycle import TaskTable
 from hypocaust.core.site.local import LocalJobs
+from hypocaust.core.site.lookahead import Lookahead
 from hypocaust.core.site.offers import Offers
 from hypocaust.core.site.reports import Reports
 from hypocaust.core.site.scheduler import Scheduler
@@ -48,6 +49,7 @@ class Site:
         self._scheduler = Scheduler(config, policy, table, offers, self.heaters)
         self._boards = Boards(config, table)
         self._local = LocalJobs(config, table, self._scheduler, self.heaters)
+        self._lookahead = Lookahead(table, self._scheduler, offers)
         self._reports = Reports(config, boot, table, offers, cache, self._local, self.heaters)
         self._cap = Cap(config)
         self._waking: dict[str, Heater] = {}
@@ -159,7 +161,11 @@ class Site:
             if attempt.id in table.tasks or uplink.has_ended(attempt.id):
                 continue
             if (task := table.admit(attempt, now_ms)) and not attempt.local:
-                self._scheduler.place(task, self.heaters.get(attempt.heater or ""), now_ms)
+                hinted = self.heaters.get(attempt.heater or "")
+                if attempt.brief and hinted:
+                    table.touched[hinted.id] = hinted
+                else:
+                    self._scheduler.place(task, hinted, now_ms)
         for file in grant.copies:
             self._cache.copy(file)
 
@@ -231,12 +237,15 @@ class Site:
         self._out += self._cap.due(now_ms, self.heaters)
         self._out += [e.Assign(*key, assignment) for key, assignment in table.assignments.items()]
         table.assignments.clear()
+        review_ms = self._lookahead.review(now_ms) or self._sweep_ms
+        if not periodic and (news_ms := self._lookahead.news_due_ms(now_ms)) > now_ms:
+            return news_ms
         self._out += self._reports.due(now_ms, periodic)
         if any(uplink.due for uplink in self._uplinks.values()):
             return now_ms
         pending = table.unanswered or self._waking or table.unbound or self._drains
         anxious = bool(pending) or self._cap.unsettled
-        return min(self._sweep_ms, self._retry_ms) if anxious else self._sweep_ms
+        return min(self._sweep_ms, review_ms, self._retry_ms if anxious else review_ms)
 
     def _serve(self, now_ms: int) -> None:
         table = self._table
@@ -244,6 +253,8 @@ class Site:
             heater.survey(now_ms)
         self._local.place(now_ms)
         for heater in list(table.touched.values()):
+            if table.ahead:
+                self._lookahead.feed(heater, now_ms)
             if heater.waiting or heater.wake or heater.id in self._waking:
                 self._scheduler.serve(heater, now_ms)
                 if heater.wake:

@@ -4,7 +4,7 @@ A site cannot know what a board runs, only what it has told the board and what t
 reported, and either message may be lost, repeated or late. So a task's state is how far that
 conversation has come:
 
-    unbound    its files are pinned, and no heater is chosen; only a local job stays here
+    unbound    its files are pinned, and no heater is chosen; local and brief ones stay here
     waiting    it is in one heater's queue, and no board has heard of it
     starting   it holds its part of a board, and the start is sent again until the board reports it
     running    the board has reported it
@@ -82,6 +82,7 @@ class TaskTable:
     ) -> None:
         self.tasks: dict[AttemptId, Task] = {}
         self.unbound: dict[AttemptId, Task] = {}  # oldest first
+        self.ahead: dict[str | None, dict[AttemptId, Task]] = {}  # brief ones instead, by heater
         self.unanswered: dict[AttemptId, Task] = {}  # their start or stop may have been lost
         self.touched: dict[str, Heater] = {}  # heaters to be served and offered afresh
         self.reserved: dict[str, Heater] = {}  # those that keep a board for a task
@@ -226,6 +227,7 @@ class TaskTable:
     def invariants(self, heaters: Collection[Heater]) -> dict[str, bool]:
         tasks = self.tasks.values()
         held = [*self.unbound.values(), *(task for heater in heaters for task in heater.tasks())]
+        held += (task for each in self.ahead.values() for task in each.values())
         return {
             "a task is in one place": len(held) == len(tasks) and set(held) == set(tasks),
             "a task is where its state says": all(map(self._is_in_place, tasks)),
@@ -240,10 +242,14 @@ class TaskTable:
 
     def _is_in_place(self, task: Task) -> bool:
         if task.heater is None:
-            return task.state == "unbound" and task.attempt.id in self.unbound
+            return task.state == "unbound" and task.attempt.id in self._unbound_like(task)
         if task.state == "waiting":
             return task in task.heater.waiting
         return task.core is not None and task.heater.running.get(task.core) is task
+
+    def _unbound_like(self, task: Task) -> dict[AttemptId, Task]:
+        attempt = task.attempt
+        return self.ahead.setdefault(attempt.heater, {}) if attempt.brief else self.unbound
 
     def _move(self, task: Task, step: Step, now_ms: int) -> State:
         """Take a step, and file the task where its new state belongs."""
@@ -254,7 +260,9 @@ class TaskTable:
         if old == "new":
             self.tasks[id] = task
         elif old == "unbound":
-            del self.unbound[id]
+            del (others := self._unbound_like(task))[id]
+            if task.attempt.brief and not others:
+                del self.ahead[task.attempt.heater]
         elif old == "waiting" and heater:
             heater.waiting.remove(task)
             heater.waiting_ms -= task.heat_ms
@@ -263,7 +271,7 @@ class TaskTable:
             if heater.reservation and heater.reservation.task is task:
                 self.reserve(heater, None)
         if new == "unbound":
-            self.unbound[id] = task
+            self._unbound_like(task)[id] = task
         elif new == "waiting" and heater:
             insort(heater.waiting, task, key=_TURN)
             heater.waiting_ms += task.heat_ms

@@ -24,6 +24,8 @@ _ROOM_ENOUGH_MK = 3000  # for an instance of any length, since water is drawn wh
 
 
 class _Fleet(FleetPolicy):
+    looks_ahead = True
+
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
         if job.work_ms * job.resources.cores <= _SHORT_MS and not job.resources.gpus:
             return super().choices(job, sites)

@@ -1,5 +1,6 @@
 """What the fleet knows of a site: its last report, less what has been granted since."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ class Placed:
     energy_j: int = 0
     fetching: bool = False
     saved_ms: int = 0  # this attempt's work that the instance's checkpoint holds
+    ahead_for: str | None = None  # the heater for whose next core it was granted
     paused: bool = False
     wait_ms: int | None = None  # a board is reserved for it, and should be clear in this long
 
@@ -35,6 +37,7 @@ class SiteView:
     offers: dict[str, Offer] = field(default_factory=dict)  # in the site's order of preference
     slots: list[int] = field(default_factory=lambda: [0] * NO_CLASS)
     placed: dict[tuple[int, int], Placed] = field(default_factory=dict)
+    ahead: Counter[str] = field(default_factory=Counter)  # of those, the brief ones, by heater
     datasets: frozenset[str] = frozenset()
     disk_bytes: int = 0
     free_bytes: int = 0

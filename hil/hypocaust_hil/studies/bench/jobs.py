@@ -1,8 +1,9 @@
 """`bench jobs`: real, sandboxed runs of `true` through the whole stack, beside HyperQueue's.
 
 Both get one slot for each core and the same bubblewrap command line, filter included. They take
-turns, so that both meet the same machine. Ours keep every grant and result on disk, and give each
-run its own folders; HyperQueue keeps no journal and drops the output.
+turns, so that both meet the same machine. Ours keep every grant and result on disk, and start each
+run with empty folders, in a sandbox that the job's runs on one core share in turn. HyperQueue keeps
+no journal, drops the output, and starts bubblewrap for each run.
 """
 
 import asyncio
@@ -49,8 +50,6 @@ def run(instances: int, rounds: int) -> dict[str, Any]:
                 "wardens_and_sandboxes": _descendants_s(agent),
                 "mosquitto": cpu_s(services.mosquitto.process.pid),
                 "client": cpu_s(os.getpid()),
-                "hyperqueue": cpu_s(theirs.process.pid),
-                "hyperqueue_sandboxes": _descendants_s(theirs.process.pid),
             }
 
         before_s = spent_s()
