@@ -244,6 +244,14 @@ def test_an_operator_finds_drains_and_hands_over_a_heater(fleet, visit, device):
     check_usable(page)
 
 
+def test_a_read_only_account_is_offered_nothing_to_change(fleet, visit):
+    page = visit(fleet.link("auditor", role="read-only"))
+    link(page, "worker").click()
+    expect(page.get_by_role("group", name="Boards")).to_contain_text("core")
+    assert page.locator("main :is(button, input, select):enabled").count() == 0
+    check_usable(page)
+
+
 def test_a_browser_stays_signed_in_until_it_signs_out_whatever_another_site_does(fleet, visit):
     page, url = visit(fleet.family), fleet.serve.url
     expect(button(page, "Sign out")).to_be_visible()

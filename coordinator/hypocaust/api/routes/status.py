@@ -103,14 +103,22 @@ async def get_heater_page(
         "limits": {"target_mc": TARGET_RANGE_MC, "schedule": SCHEDULE_MAX, "shower_l": SHOWER_L},
     }
     if caller.sees_everything:
-        site = backend.fleet.core.sites.get(heater.site) if backend.fleet.core else None
-        placed = site.placed.values() if site else ()
-        here = (each for each in placed if each.instance.heater == id)
-        page["jobs"] = Counter(e.job.id for e in here if e.instance.started_ms is not None)
+        page |= _work_at(backend.fleet.core, heater.site, id)
         page["households"] = [
             each.name for each in backend.accounts.all() if id in each.heaters and not each.closed
         ]
     return page
+
+
+def _work_at(fleet: Fleet | None, site: str, heater: str) -> dict[str, Any]:
+    """What each of a heater's boards has, and the instances of each job that run there."""
+    placed = fleet.sites[site].placed.values() if fleet and site in fleet.sites else ()
+    here = (each for each in placed if each.instance.heater == heater)
+    rating = fleet.ratings.with_boards(heater) if fleet else None
+    return {
+        "capacities": rating.capacities if rating else (),
+        "jobs": Counter(each.job.id for each in here if each.instance.started_ms is not None),
+    }
 
 
 async def _queue(fleet: Fleet) -> dict[str, int]:

@@ -54,7 +54,7 @@ function siteSection({ name, totals, matches, drain_ms, heaters }, fleet) {
       h("h2", h("a", { href: link }, name)),
       h("p.badges",
         drain_ms != null && badge("plain", "drained"),
-        totals.troubled > 0 && badge("bad", `${count(totals.troubled)} to look at`),
+        known && totals.troubled > 0 && badge("bad", `${count(totals.troubled)} to look at`),
         h("span.quiet", known ? `${count(totals.online)} of ${count(totals.heaters)} online` : counted(totals.heaters, "heater")))),
     h("ul.heaters", heaters.map((heater) => heaterCard(heater, fleet))),
     fleet.page.of === "sites" && matches > heaters.length

@@ -9,7 +9,7 @@ import { concernBadges, lastHeard, power } from "./fleet.js";
 import { Handover } from "./handover.js";
 import { card, facts, notice, table } from "./parts.js";
 import { Controls } from "./settings.js";
-import { counted, degrees, duration, setting, watts } from "./words.js";
+import { bytes, counted, degrees, duration, setting, watts } from "./words.js";
 
 export function heaterScreen(name) {
   const controls = new Controls(name), drain = new Drain(`v1/heaters/${name}/drain`, "heater");
@@ -50,6 +50,7 @@ function readings(heater) {
     ["Boards", power(heater)],
     ["Resistance", latest.resistance_w ? `${watts(latest.resistance_w)}, ${latest.resistance_metered ? "metered" : "by its rating"}` : "off"],
     latest.cap_w != null && ["Share of the site's cap", watts(latest.cap_w)],
+    latest.free_bytes != null && ["Free heap", bytes(latest.free_bytes)],
     ["Controller", [latest.version, latest.control, `up ${duration(latest.uptime_s * 1000)}`].filter(Boolean).join(" · ")],
   ]));
 }
@@ -60,13 +61,19 @@ function history(heater) {
   return card("The last day", chart(heater, heater.now_ms, { main, bottom: "Bottom", boards: "Boards", resistance: "Resistance" }));
 }
 
-function boards({ latest, online, jobs }) {
+function hardware(has) {
+  if (!has) return "not said yet";
+  const parts = [counted(has.cores, "core"), has.gpus && counted(has.gpus, "GPU"), has.memory_mb && bytes(has.memory_mb * 2 ** 20), has.architecture];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function boards({ latest, online, jobs, capacities }) {
   const has = (mask, board) => Math.floor(mask / 2 ** board) % 2;
   const state = (board) => (!online ? "not known" : has(latest.holding, board) ? "has work"
     : has(latest.up, board) ? "up, with no job" : has(latest.asleep, board) ? "asleep" : "off, or not heard");
-  const rows = Array.from({ length: latest.boards }, (_, board) => [String(board), state(board)]);
+  const rows = Array.from({ length: latest.boards }, (_, board) => [String(board), state(board), hardware(capacities[board])]);
   return card("Boards",
-    table("Boards", ["Board", "State"], rows),
+    table("Boards", ["Board", "State", "Has"], rows),
     online && h("p.quiet", `They may run at ${Math.round(latest.speed_pm / 10)}\u00a0% of full speed.`),
     Object.keys(jobs).length > 0 && h("ul.badges", Object.entries(jobs).map(([id, instances]) =>
       h("li", h("a", { href: `#/jobs/${id}` }, `Job ${id}`), ` (${counted(instances, "instance")})`))));

@@ -144,7 +144,7 @@ current.draw = () => {
   patch(document.getElementById("page"), [
     header(),
     h("main", { tabindex: -1, class: session.me?.role === "household" ? "narrow" : null },
-      h("div.alerts", { role: "alert" }, trouble(current) ?? healthNotices()),
+      h("div.alerts", { role: "alert", class: problem && "pinned" }, trouble(current) ?? healthNotices()),
       h("div", { key: screen.title, class: problem ? "stale" : null },
         ready ? screen.view(data) : [h("h1", screen.title), !problem && h("p.quiet", "Loading…")])),
   ], current.draw);

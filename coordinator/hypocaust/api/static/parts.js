@@ -13,7 +13,7 @@ export const card = (title, ...content) => h("section.card", { key: title, "aria
 
 /** It keeps the focus when it is `off`, which a disabled button would lose. */
 export const button = (label, onclick, { off = false, ...props } = {}) =>
-  h("button", { type: "button", "aria-disabled": off, onclick: off ? null : onclick, ...props }, label);
+  h("button", { type: "button", "aria-disabled": off || null, onclick: off ? null : onclick, ...props }, label);
 
 /** Rows of [name, value]. A row that is false is left out. */
 export const facts = (rows) =>

@@ -55,6 +55,7 @@ class History:
     seen_ms: int
     pull: Pull  # the latest, which outlives a restart here
     step_ms: int = 2500
+    shifted_ms: int = 0  # the clock's steps, which the packed times leave out
     packed: bytes = b""
 
     def __post_init__(self) -> None:
@@ -78,11 +79,13 @@ class History:
         boards_w = _mean_w(boards_j, length_ms, last.boards_w, pull.boards_w)
         resistance_w = _mean_w(element_j, length_ms, last.resistance_w, pull.resistance_w)
         temperatures = pull.temp_mc, pull.upper_mc, pull.target_mc
-        self._append(Span(now_ms, length_ms, *temperatures, boards_w, resistance_w))
+        until_ms = now_ms - self.shifted_ms
+        self._append(Span(until_ms, length_ms, *temperatures, boards_w, resistance_w))
 
     def spans(self, now_ms: int, most: int = SPANS_MAX) -> list[Span]:
         """The last day's, oldest first, joined until there are about `most` or fewer."""
-        found = [span for span in _unpack(self.packed) if span.until_ms > now_ms - DAY_MS]
+        kept = _unpack(self.packed, self.shifted_ms)
+        found = [span for span in kept if span.until_ms > now_ms - DAY_MS]
         if found and found[-1].length_ms < self.step_ms // 2:
             found[-2:] = _joined(found[-2:], DAY_MS)
         if len(found) <= most:
@@ -92,8 +95,7 @@ class History:
     def shift(self, step_ms: int) -> None:
         """Keep every age as it is across a step of the clock."""
         self.seen_ms += step_ms
-        spans = _unpack(self.packed)
-        self.packed = _pack(span._replace(until_ms=span.until_ms + step_ms) for span in spans)
+        self.shifted_ms += step_ms
 
     def _append(self, span: Span) -> None:
         closed, open = self.packed[: -_PACKED.size], self.packed[-_PACKED.size :]
@@ -140,13 +142,11 @@ def _pack(spans: Iterable[Span]) -> bytes:
     return b"".join(_PACKED.pack(*span[:2], *map(small, span[2:5]), *span[5:]) for span in spans)
 
 
-def _unpack(packed: bytes) -> list[Span]:
+def _unpack(packed: bytes, shifted_ms: int = 0) -> list[Span]:
     def whole(temp: int) -> int | None:
         return None if temp == _NO_READING else temp * 10
 
     return [
-        Span(until_ms, length_ms, whole(temp), whole(upper), 10 * target, boards_w, element_w)
-        for until_ms, length_ms, temp, upper, target, boards_w, element_w in _PACKED.iter_unpack(
-            packed
-        )
+        Span(at_ms + shifted_ms, length_ms, whole(temp), whole(upper), 10 * target, *powers)
+        for at_ms, length_ms, temp, upper, target, *powers in _PACKED.iter_unpack(packed)
     ]

@@ -70,3 +70,12 @@ def test_reports_that_arrive_in_a_bunch_draw_no_surge():
     spans = history.spans(15_001)
     assert max(span.resistance_w for span in spans) < 2400
     assert element_j(spans) == pytest.approx(31_000)
+
+
+def test_a_step_of_the_clock_leaves_no_gap_and_no_surge():
+    history = History("t", 0, pull())
+    history.add(MINUTE, pull(boards_j=6000))
+    history.shift(10 * DAY_MS)
+    history.add(now_ms := 10 * DAY_MS + 2 * MINUTE, pull(boards_j=12_000))
+    ages = [(now_ms - span.from_ms, span.boards_w) for span in history.spans(now_ms)]
+    assert ages == [(2 * MINUTE, 100), (MINUTE, 100)]
