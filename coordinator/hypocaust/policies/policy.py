@@ -31,7 +31,10 @@ class FleetPolicy:
 
         The site is not told which offer was chosen: its own half picks the heater.
         """
-        return min(self.choices(job, sites), key=lambda c: self.cost(job, *c), default=None)
+        choices = list(self.choices(job, sites))
+        if len(choices) == 1:
+            return choices[0]
+        return min(choices, key=lambda choice: self.cost(job, *choice), default=None)
 
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
         """By default, the offer that each site likes best."""
@@ -57,6 +60,10 @@ class FleetPolicy:
 class SitePolicy:
     backlog = 0  # instances that may wait for each core
     shortlist = 1  # how many of the best-ranked heaters choose() is shown
+
+    def shortlist_for(self, task: Task) -> int:
+        """The same for one task, where a policy knows that fewer will do."""
+        return self.shortlist
 
     def rank(self, offer: Offer, high: bool) -> Rank:
         """The lowest first. `high` says that the rank is for the classes high and very high.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, tuple_, update
+from sqlalchemy import Connection, select, tuple_, update
 
 from hypocaust.store import rows, tables
 from hypocaust.wire.codec import adapter, encode
@@ -49,24 +49,27 @@ def files_from(text: str | None) -> Files:
     return _FILES.validate_json(text) if text else ()
 
 
-def attempt_from(row: Row[Any]) -> AttemptEnded:
+def attempt_from(row: Sequence[Any]) -> AttemptEnded:
+    """`row` has the table's columns in order. Reading them by name takes several times as long."""
+    job, instance, number, _, ended_ms, site, heater, outcome, reason, source, charged = row[:11]
+    exit_status, cpu_ms, work_ms, elapsed_ms, energy_j, files, stdout, stderr, output = row[11:]
     ending = Ending(
-        AttemptId(row.job, row.instance, row.number),
-        row.outcome,
-        row.reason,
-        row.exit_status,
-        (row.stdout or b"").decode(),
-        (row.stderr or b"").decode(),
-        row.cpu_ms,
-        row.work_ms,
-        row.elapsed_ms,
-        row.energy_j,
-        row.source,
-        files_from(row.files),
-        heater=row.heater,
-        output=files_from(row.output),
+        AttemptId(job, instance, number),
+        outcome,
+        reason,
+        exit_status,
+        stdout.decode() if stdout else "",
+        stderr.decode() if stderr else "",
+        cpu_ms,
+        work_ms,
+        elapsed_ms,
+        energy_j,
+        source,
+        files_from(files),
+        heater=heater,
+        output=files_from(output),
     )
-    return AttemptEnded(row.ended_ms, row.site, ending, row.charged)
+    return AttemptEnded(ended_ms, site, ending, charged)
 
 
 class Group:

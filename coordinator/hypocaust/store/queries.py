@@ -127,16 +127,11 @@ def results_after(
     count = len(within_a_page(found[:limit]))
     if not count:
         return [], False
-    query = query.limit(count)
-    ran = {
-        row.instance: attempt_from(row)
-        for row in connection.execute(query.with_only_columns(attempts))
-        if row.job is not None
-    }
     page = []
-    for place, instance, at_ms, state, number in connection.execute(query):
+    for row in connection.execute(query.add_columns(attempts).limit(count)).all():
+        place, instance, at_ms, state, number, ran = row[:6]
         ended = InstanceEnded(job, instance, at_ms, state, number)
-        page.append(StoredResult(place, ended, ran.get(instance)))
+        page.append(StoredResult(place, ended, None if ran is None else attempt_from(row[5:])))
     return page, len(found) > count
 
 

@@ -99,14 +99,17 @@ class Offer:
 
     def after(self, needs: Resources, klass: int, work_ms: int) -> "Offer":
         """What would be left once it had taken one more instance."""
-        boards, cores, width = self.boards, needs.cores, self.width(needs)
-        reserved, gap_ms, free_w = self.reserved, self.gap_ms, self.free_w
-        if (at := self._board(needs, work_ms)) is not None:
-            boards = (*boards[:at], boards[at].plus(needs), *boards[at + 1 :])
-        elif boards and needs is not ONE_CORE:  # how much may fill in is for its site to say
-            reserved, gap_ms = klass, 0
+        boards, reserved, gap_ms, free_w = self.boards, self.reserved, self.gap_ms, self.free_w
+        cores = width = needs.cores
+        if needs is not ONE_CORE and boards:  # for one that is, the slots say enough
+            width = self.width(needs)
+            if (at := self._board(needs, work_ms)) is None:
+                reserved, gap_ms = klass, 0  # how much may fill in is for its site to say
+            else:
+                boards = (*boards[:at], boards[at].plus(needs), *boards[at + 1 :])
         a, b, c, d = self.slots
         heat_ms, free = work_ms * width, self.free - cores
+        queued_ms = self.queued_ms + heat_ms
         return Offer(
             self.heater,
             self.accepts,
@@ -127,7 +130,7 @@ class Offer:
             boards,
             self.backup_ms - heat_ms if self.backup_ms > heat_ms else 0,
             self.forecast_ms - heat_ms if self.forecast_ms > heat_ms else 0,
-            min(self.queued_ms + heat_ms, 2**53),
+            queued_ms if queued_ms < 2**53 else 2**53,
             self.most_cores,
             self.most_w,
             free_w and max(0, free_w - width * self.core_w),
@@ -138,13 +141,9 @@ class Offer:
 
     def _board(self, needs: Resources, work_ms: int) -> int | None:
         for at, board in enumerate(self.boards):
-            if not board.lack(needs) and (
-                needs is ONE_CORE
-                or (
-                    self.suits(board.has, needs, work_ms)
-                    and (self.free_w is None or board.has.watts(needs, self.core_w) <= self.free_w)
-                )
-            ):
+            has, free_w = board.has, math.inf if self.free_w is None else self.free_w
+            fits = not board.lack(needs) and has.watts(needs, self.core_w) <= free_w
+            if fits and self.suits(has, needs, work_ms):
                 return at
         return None
 

@@ -251,7 +251,10 @@ class Ending:
     @property
     def kept_bytes(self) -> tuple[int, int]:
         """What its logs and its result files take to store. Many such sums fit in 64 bits."""
-        logs = len(self.stdout) + len(self.stderr) + sum(file.size_bytes for file in self.output)
+        logs = len(self.stdout) + len(self.stderr)
+        if not (self.output or self.files):
+            return logs, 0
+        logs += sum(file.size_bytes for file in self.output)
         return min(logs, 2**40), min(sum(file.size_bytes for file in self.files), 2**40)
 
     def without_uploads(self, outcome: Outcome, reason: Reason) -> Self:

@@ -42,6 +42,7 @@ _IDLE_REPORTS = 20  # a board with nothing to say reports this many times less o
 _RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
 _HUSH_MS = 100  # among brief attempts, the load and the starts are told no more often
 _CHECKPOINT_PM = 350
+_SPEAKING = (Tick, Throttle)  # other events are only noted
 _NO_FILL = e.Fill(0, 0, False)
 _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
 
@@ -115,6 +116,7 @@ class Agent:
         self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
         self._hushed_ms = self._loaded_ms = self._report_by_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
+        self._lighter = False  # attempts have ended: pacing the rest once a burst is enough
         self._report_now = self._load_now = True
 
     @property
@@ -167,10 +169,11 @@ class Agent:
             self._repace = True
             for run in self._runs.values() if self._shutdown.due else ():
                 self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
-        if self._repace:
+        speaks = isinstance(event, _SPEAKING)
+        if self._repace or (speaks and self._lighter):
             self._pace(now_ms, out)
         wake_ms = now_ms
-        if isinstance(event, Tick | Throttle):
+        if speaks:
             wake_ms = min(self._enforce(now_ms, out), self._tell(now_ms, out))
             wake_ms = min(wake_ms, self._shutdown.due_ms)
         if not self._wake_ms or wake_ms < self._wake_ms:
@@ -326,7 +329,7 @@ class Agent:
             expected_mb=run.expected_mb,
         )
         self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
-        self._repace = True
+        self._lighter = True
 
     def _running(self, run: _Run, energy_j: int) -> AttemptStatus:
         attempt, done_ms = run.attempt, self._done_ms(run)
@@ -351,7 +354,7 @@ class Agent:
         return speeds[board] if now_ms < self._lease_ms and board < len(speeds) else 0
 
     def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
-        self._repace = False
+        self._repace = self._lighter = False
         config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
         watts, cores, self._busy, self._moving = {}, 0, 0, 0
         for id, run in self._runs.items():

@@ -82,9 +82,16 @@ class Attempts:
                 placed.instance.checkpoint = saved.checkpoint
                 self._table.record(placed.instance.copy())
 
-    def end(self, now_ms: int, site: SiteView, ending: Ending) -> None:
+    def end(self, now_ms: int, site: SiteView, endings: list[Ending]) -> None:
+        """A job is filed again once, however many of its instances have ended."""
+        self._dispatcher.grant_for(site).stored += [ending.id for ending in endings]
+        for job in dict.fromkeys([self._end(now_ms, site, ending) for ending in endings]):
+            if job:
+                self._table.touch(job, now_ms)
+
+    def _end(self, now_ms: int, site: SiteView, ending: Ending) -> Job | None:
+        """Returns its job, if that has changed."""
         id, table = ending.id, self._table
-        self._dispatcher.grant_for(site).stored.append(id)
         job = self._table.jobs.get(id.job)
         instance = job.open.get(id.instance) if job else None
         placed = self._current(site, id)
@@ -96,7 +103,7 @@ class Attempts:
         rescued = bool(job and instance and late and self._rescue(job, instance, ending))
         if job is None or instance is None or not (current or wins):
             self._billing.settle(now_ms, site.name, ending, None, kept=rescued)
-            return
+            return None
         if ending.code == reasons.FILLED_DISK.code:
             ending = _after_full_disk(job, ending)
         saved = bool(ending.checkpoint) and self._can_travel(job, ending.checkpoint)
@@ -123,7 +130,7 @@ class Attempts:
             table.end(job, instance, "failed", id.number, now_ms)
         else:
             self._retry(now_ms, site, job, instance, ending, saved)
-        table.touch(job, now_ms)
+        return job
 
     def _rescue(self, job: Job, instance: Instance, ending: Ending) -> bool:
         """Take the checkpoint of an attempt that was given up for lost, if none has run since."""

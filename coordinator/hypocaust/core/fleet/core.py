@@ -213,8 +213,8 @@ class Fleet:
             self._attempts.started(now_ms, site, started)
         for saved in report.saved:
             self._attempts.save(now_ms, site, saved)
-        for ending in report.endings:
-            self._attempts.end(now_ms, site, ending)
+        if report.endings:
+            self._attempts.end(now_ms, site, report.endings)
         if report.held is not None:
             self._attempts.reconcile(now_ms, site, report.held)
         if report.held is not None or restarted:

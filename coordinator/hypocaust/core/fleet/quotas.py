@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 _J_PER_KWH = 3_600_000
+_DAY_MS = 86_400_000
 
 
 @dataclass(slots=True, frozen=True)
@@ -40,7 +41,7 @@ class Quotas:
     def __init__(self, month: date | None, spent_j: Mapping[str, int]) -> None:
         self.storage: dict[str, Storage] = {}  # as the shell last counted it, and what came since
         self.saved_up: dict[str, None] = {}  # limits whose last cores wait for a wide instance
-        self._month = month
+        self._month, self._day = month, -1
         self._own_j, self.own_out = Counter(spent_j), Counter[str]()
         self._over: dict[str, list[tuple[str, Quota]]] = {}  # the limits over each account
         # These three are by the account that has the limit, and include those under it.
@@ -127,7 +128,8 @@ class Quotas:
         return min(filter(None, limits), default=None)
 
     def _turn_month(self, now_ms: int) -> None:
-        if (month := month_of(now_ms)) != self._month:
+        day, self._day = self._day, now_ms // _DAY_MS
+        if day != self._day and (month := month_of(now_ms)) != self._month:
             self._month = month
             self._own_j.clear()
             self._spent_j.clear()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hypocaust.core.fleet.waiting import needed
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
-from hypocaust.wire.resources import LACKS, ONE_CORE, Capacity, Resources
+from hypocaust.wire.resources import LACKS, MEMORY_MAX_MB, ONE_CORE, Capacity, Resources
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import Ending
 from hypocaust_firmware.wire.fields import CORES_MAX
@@ -48,7 +48,7 @@ class Ratings:
     def believed_mb(self, heater: str, claimed_mb: int) -> int:
         rating = self.with_boards(heater)
         most_mb = max(has.memory_mb for has in rating.capacities) if rating else claimed_mb
-        return min(claimed_mb, most_mb)
+        return min(claimed_mb, most_mb, MEMORY_MAX_MB)
 
     def hear(self, rating: Rating) -> Rating | None:
         """Returns what is to be stored, if this is news."""
@@ -76,12 +76,12 @@ class Ratings:
 
     def bound(self, ending: Ending, span_ms: int) -> Ending:
         """The ending, with no more in it than its board could have done in that time."""
-        heater, most_ms = ending.heater, max(0, span_ms) + _SLACK_MS
+        rating, most_ms = self._of(ending.heater), max(0, span_ms) + _SLACK_MS
         claimed = ending.energy_j, ending.work_ms, ending.cpu_ms, ending.elapsed_ms
         energy_j, work_ms, cpu_ms, elapsed_ms = bounded = (
-            min(ending.energy_j, self.most_j(heater, span_ms)),
-            min(ending.work_ms, self.most_work_ms(heater, span_ms)),
-            min(ending.cpu_ms, MARGIN * self._of(heater).cores * most_ms),
+            min(ending.energy_j, MARGIN * rating.board_w * most_ms // 1000),
+            min(ending.work_ms, MARGIN * rating.core_pm * most_ms // 1000),
+            min(ending.cpu_ms, MARGIN * rating.cores * most_ms),
             min(ending.elapsed_ms, most_ms),
         )
         if bounded == claimed:

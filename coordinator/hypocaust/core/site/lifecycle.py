@@ -33,7 +33,7 @@ from hypocaust.policies.views.heater import Heater, Reservation, State, Task
 from hypocaust.wire import reasons
 from hypocaust.wire.board import Assignment, Start, Stop
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.resources import ONE_CORE, Allocator
+from hypocaust.wire.resources import MEMORY_MAX_MB, ONE_CORE, Allocator
 from hypocaust.wire.work import (
     Attempt,
     AttemptId,
@@ -107,7 +107,8 @@ class TaskTable:
             self.lose(other, reasons.MISSING.saying("its core was taken"), now_ms)
         attempt = Attempt(status.id, _UNKNOWN, status.priority_class, status.work_ms, status.id.own)
         task = Task(attempt, now_ms, heater, core, started_ms=now_ms - status.done_ms)
-        task.needs = resources(status.cores, status.memory_mb, status.gpus)
+        cores = min(status.cores, heater.allocators[core // heater.stride].has.cores)
+        task.needs = resources(cores, min(status.memory_mb, MEMORY_MAX_MB), status.gpus)
         task.width = heater.width(task)
         self._move(task, "adopt", now_ms)
         heater.queued_ms += max(0, status.work_ms - status.done_ms) * task.width

@@ -45,13 +45,13 @@ class Scheduler:
         """Bind one of the fleet's tasks to a heater, or hand it back."""
         table, attempt, plain = self._table, task.attempt, task.needs is ONE_CORE
         first = [hinted] if hinted and takes(hinted.offer, task) else []
-        heaters, refusal = [], None
+        heaters, refusal, wanted = [], None, self._policy.shortlist_for(task)
         for heater in chain(first, self._offers.fitting(task)):
             if heater.refusals and (reason := heater.refusal(attempt.id, now_ms)):
                 refusal = reason
                 continue
             heaters.append(heater)
-            if heater is hinted or len(heaters) >= self._policy.shortlist:
+            if heater is hinted or len(heaters) >= wanted:
                 break
         if heaters:
             heater, core = self._policy.choose(task, heaters, now_ms)

@@ -27,7 +27,7 @@ class _Fleet(FleetPolicy):
     looks_ahead = True
 
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
-        if job.work_ms * job.resources.cores <= _SHORT_MS and not job.resources.gpus:
+        if _is_short(job.work_ms, job.resources):
             return super().choices(job, sites)
         fitting = ((site, offer) for site in sites for offer in site.fitting(job))
         return (each for each in fitting if not _stalls(job.work_ms, job.resources, each[1]))
@@ -48,6 +48,9 @@ class _Fleet(FleetPolicy):
 class _Site(SitePolicy):
     shortlist = 8
 
+    def shortlist_for(self, task: Task) -> int:
+        return 1 if _is_short(task.attempt.work_ms, task.needs) else self.shortlist
+
     def rank(self, offer: Offer, high: bool) -> Rank:
         return (not offer.free, -offer.backup_ms, -offer.room_ms)
 
@@ -55,7 +58,7 @@ class _Site(SitePolicy):
         self, task: Task, heaters: Sequence[Heater], now_ms: int
     ) -> tuple[Heater, int | None]:
         work_ms = task.attempt.work_ms
-        if work_ms * heaters[0].width(task) <= _SHORT_MS:
+        if len(heaters) == 1:
             return heaters[0], None
 
         def cost(heater: Heater) -> Rank:
@@ -69,6 +72,10 @@ class _Site(SitePolicy):
             )
 
         return min(heaters, key=cost), None
+
+
+def _is_short(work_ms: int, needs: Resources) -> bool:
+    return work_ms * needs.cores <= _SHORT_MS and not needs.gpus
 
 
 def _stalls(work_ms: int, needs: Resources, offer: Offer) -> bool:
