@@ -16,7 +16,7 @@ from hypocaust.wire.work import DURATION_MAX_MS
 from hypocaust_firmware.wire.fields import CORES_MAX
 
 SCRIPT_MAX_BYTES = 4 * MIB
-_SUFFIXES = (".sh", ".bash", ".sbatch", ".slurm")
+SUFFIXES = (".sh", ".bash", ".sbatch", ".slurm")
 _SHORT = {
     "a": "array",
     "c": "cpus-per-task",
@@ -75,11 +75,13 @@ def is_script(path: str | os.PathLike[str]) -> bool:
     except OSError:
         return False
     marked = b"#!" in start.lstrip()[:8] or b"\n#SBATCH" in b"\n" + start
-    return not start.startswith(b"\x7fELF") and (marked or os.fspath(path).endswith(_SUFFIXES))
+    return not start.startswith(b"\x7fELF") and (marked or os.fspath(path).endswith(SUFFIXES))
 
 
 def read_script(path: str | os.PathLike[str]) -> Script:
     text = read_text(path, SCRIPT_MAX_BYTES)
+    if not text.strip():
+        raise Refused(f"{path}: the script is empty")
     # The kernel finds #! only at the very start.
     script = Script(Path(path).name, text.lstrip() if text.lstrip().startswith("#!") else text)
     problems, in_head = [], True

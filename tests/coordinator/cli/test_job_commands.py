@@ -66,6 +66,10 @@ def test_a_bad_flag_is_named_and_nothing_is_queued(api, run, tmp_path):
         (["--priority", "urgent"], "very-high"),
         (["--after", "7"], "no job 7"),
         (["--after", ""], "empty"),
+        (["--input-from", "7"], "input_from: there is no job 7"),
+        (["--env", "A B=1"], "NAME=VALUE"),
+        (["--env", "NEVER_SET"], "not set here"),
+        (["--array", "1,,2"], "1,5,9-11"),
         (["--input", tmp_path / "absent"], "absent: No such file"),
         (["--input", tmp_path / "pipe"], "not an ordinary file"),
         (["--name", "a\x1b[2J"], "name: "),
@@ -73,6 +77,19 @@ def test_a_bad_flag_is_named_and_nothing_is_queued(api, run, tmp_path):
     ]:
         assert cause in run("submit", *flags, "--", "true", status=2).err
     assert run("jobs", "--json").out == "[]\n"
+
+
+def test_only_a_script_before_the_dashes_is_sent(api, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    api.hold()
+    assert "no script 'go.sh'" in run("submit", "go.sh", status=2).err
+    (tmp_path / "go.sh").touch()
+    assert "is empty" in run("submit", "go.sh", status=2).err
+    (tmp_path / "go.sh").write_text("true\n")
+    assert "is not sent" in run("submit", "--", "./go.sh").err
+    assert "--wait goes to the script" in run("submit", "go.sh", "--wait").err
+    programs = [api.fleet.core.jobs[id].added.spec.program for id in (1, 2)]
+    assert [[file.name for file in each.inputs] for each in programs] == [[], ["go.sh"]]
 
 
 def test_a_coordinator_that_is_not_running_gets_one_line_and_exit_1(home, run, monkeypatch):

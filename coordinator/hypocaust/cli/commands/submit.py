@@ -15,12 +15,14 @@ from hypocaust.cli.output import Json, note
 from hypocaust.cli.queued import Wait, show_queued
 from hypocaust.client import Client
 from hypocaust.client.arrays import parse_array
-from hypocaust.client.sbatch import Script, is_script, read_script
+from hypocaust.client.sbatch import SUFFIXES, Script, is_script, read_script
+from hypocaust.formats.textfile import quoted
 from hypocaust.wire.resources import GPUS_MAX
 from hypocaust_firmware.wire.fields import CORES_MAX
 
 # The first word that is not one of our flags begins the job's own command line.
 CONTEXT_SETTINGS = {"allow_interspersed_args": False}
+_OFTEN_MISPLACED = ("--wait", "--array", "--image", "--input", "--input-from", "--json")
 
 
 def command(
@@ -166,13 +168,20 @@ def _variables(given: list[str] | None) -> dict[str, str]:
 
 def _script(words: list[str], sent_otherwise: bool) -> Script | None:
     """What follows `--` is always a command on the board."""
-    if not words or not is_script(words[0]):
+    if not words:
         return None
-    if sys.argv[-len(words) - 1] == "--":
-        if not (sent_otherwise or os.path.isabs(words[0])):
+    found, after_dashes = is_script(words[0]), sys.argv[-len(words) - 1] == "--"
+    if not (found or after_dashes or sent_otherwise) and words[0].endswith(SUFFIXES):
+        raise BadInput(
+            f"there is no script {quoted(words[0])}; for one on the board, put -- before it"
+        )
+    if after_dashes or not found:
+        if found and not (sent_otherwise or os.path.isabs(words[0])):
             note(f"hypocaust: {words[0]} is not sent; to send it, leave out the --")
         return None
     script = read_script(words[0])
+    if ours := next((word for word in words[1:] if word in _OFTEN_MISPLACED), None):
+        note(f"hypocaust: {ours} goes to the script; flags of `submit` come before its name")
     for remark in script.remarks:
         note(f"hypocaust: {remark}")
     return script

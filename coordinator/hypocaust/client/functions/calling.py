@@ -58,6 +58,8 @@ def _call(function: Any, call: Any, trusted: bool) -> dict[str, Any]:
 
 
 def _raised(error: BaseException, trusted: bool) -> dict[str, Any]:
+    if isinstance(error, ModuleNotFoundError):
+        error.add_note("The board lacks it: give Executor(image=...) an image that has it.")
     frames = error.__traceback__ and error.__traceback__.tb_next
     told = "".join(traceback.format_exception(type(error), error, frames))
     return {"error": _exception(error, trusted), "traceback": told}

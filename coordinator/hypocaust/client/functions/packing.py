@@ -1,9 +1,11 @@
 """What is sent for a call: the runner, and the function and its arguments, pickled."""
 
 import io
+import py_compile
 import site
 import sys
 import sysconfig
+import tempfile
 import threading
 import zipfile
 from collections.abc import Iterable
@@ -62,7 +64,19 @@ def runner() -> bytes:
     here, library = Path(__file__).parent, Path(cloudpickle.__file__).parent
     sources = {"__main__.py": here / "runner.py", "calling.py": here / "calling.py"}
     sources |= {f"cloudpickle/{path.name}": path for path in sorted(library.glob("*.py"))}
-    return zipped((name, path.read_bytes()) for name, path in sources.items())
+    members = {name: path.read_bytes() for name, path in sources.items()}
+    return zipped(
+        [*members.items(), *((f"{n}c", _compiled(n, text)) for n, text in members.items())]
+    )
+
+
+def _compiled(name: str, source: bytes) -> bytes:
+    """Compiling would be half of a small call's cost. Another Python passes this over."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "source.py")).write_bytes(source)
+        unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+        py_compile.compile(str(path), f"{path}c", name, doraise=True, invalidation_mode=unchecked)
+        return Path(f"{path}c").read_bytes()
 
 
 def _own_modules() -> list[ModuleType]:
