@@ -17,8 +17,11 @@ async function request(method, path, { body, token = session.token, patient = fa
   const headers = { "Content-Type": "application/json", "X-Hypocaust": "page" };
   if (token) headers.Authorization = `Bearer ${token}`;
   const signal = patient ? null : AbortSignal.timeout(PATIENCE_MS);
-  const answer = await fetch(path, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" })
-    .catch(() => { throw new Problem("The server does not answer"); });
+  const answer = await fetch(path, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(
+    () => {
+      throw new Problem("The server does not answer");
+    },
+  );
   if (answer.ok) return answer;
   const detail = (await answer.json().catch(() => null))?.detail;
   if (typeof detail === "string") throw new Problem(detail[0].toUpperCase() + detail.slice(1), answer.status);
@@ -28,7 +31,9 @@ async function request(method, path, { body, token = session.token, patient = fa
 export async function call(method, path, options) {
   const answer = await request(method, path, options);
   if (answer.status === 204) return null;
-  return answer.json().catch(() => { throw new Problem("Something else answered in place of the server"); });
+  return answer.json().catch(() => {
+    throw new Problem("Something else answered in place of the server");
+  });
 }
 
 export function get(path, query = {}) {

@@ -22,24 +22,29 @@ class Described {
 export function patch(parent, children, after) {
   const spare = new Map();
   for (const node of parent.childNodes) spare.set(node.kind_, [...(spare.get(node.kind_) ?? []), node]);
-  const nodes = children.flat(Infinity).map((child) => {
-    if (child == null || child === false || child === "") return null;
-    const described = child instanceof Described;
-    const kind = described ? `${child.tag} ${child.props.key ?? child.selector}` : "text";
-    const node = spare.get(kind)?.shift() ?? create(parent, child, kind);
-    if (described) update(node, child, after);
-    else rewrite(node, String(child));
-    return node;
-  }).filter(Boolean);
+  const nodes = children
+    .flat(Infinity)
+    .map((child) => {
+      if (child == null || child === false || child === "") return null;
+      const described = child instanceof Described;
+      const kind = described ? `${child.tag} ${child.props.key ?? child.selector}` : "text";
+      const node = spare.get(kind)?.shift() ?? create(parent, child, kind);
+      if (described) update(node, child, after);
+      else rewrite(node, String(child));
+      return node;
+    })
+    .filter(Boolean);
   for (const node of [...spare.values()].flat()) node.remove();
   arrange(parent, nodes);
 }
 
 function create(parent, child, kind) {
   const { tag } = child;
-  const node = !tag ? document.createTextNode("")
-    : tag === "svg" || parent.namespaceURI === SVG ? document.createElementNS(SVG, tag)
-    : document.createElement(tag);
+  const node = !tag
+    ? document.createTextNode("")
+    : tag === "svg" || parent.namespaceURI === SVG
+      ? document.createElementNS(SVG, tag)
+      : document.createElement(tag);
   return Object.assign(node, { kind_: kind, props: {} });
 }
 
@@ -48,11 +53,13 @@ function update(node, { props, children }, after) {
   for (const name of Object.keys({ ...node.props, ...props })) {
     const value = props[name];
     if (name.startsWith("on")) {
-      node[name] = value && (async (event) => {
-        const pending = value(event);
-        after();
-        if (pending instanceof Promise) await pending.finally(after);
-      });
+      node[name] =
+        value &&
+        (async (event) => {
+          const pending = value(event);
+          after();
+          if (pending instanceof Promise) await pending.finally(after);
+        });
     } else if (LIVE.includes(name) && node.tagName !== "OPTION") {
       if (String(node[name]) !== String(value)) node[name] = value;
     } else if (name === "key" || value === node.props[name]) continue;
@@ -67,7 +74,8 @@ function update(node, { props, children }, after) {
 function rewrite(node, text) {
   const old = node.data;
   if (old === text) return;
-  let start = 0, end = 0;
+  let start = 0,
+    end = 0;
   while (start < old.length && old[start] === text[start]) start++;
   const left = Math.min(old.length, text.length) - start;
   while (end < left && old.at(-1 - end) === text.at(-1 - end)) end++;

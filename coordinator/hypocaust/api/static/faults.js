@@ -9,26 +9,60 @@ function table(tank, pc) {
   const careful = `The heater carries on with care, and may give less heat. ${call}`;
   const probe = ["warn", "A temperature sensor is not working properly", careful];
   return {
-    "over-temperature": tank ? ["bad", "The water is too hot", `Heating has stopped. The taps may scald. ${HAND} ${call}`]
+    "over-temperature": tank
+      ? ["bad", "The water is too hot", `Heating has stopped. The taps may scald. ${HAND} ${call}`]
       : ["bad", "The room is too hot", "Heating has stopped. Air the room, and keep the sun off the sensor."],
-    "sink-over-temperature": ["bad", "The heater itself is too hot", "Take away anything that covers it or blocks its air, and let it cool."],
-    "rise-without-heat": ["bad", "It is warming up although it should be off",
-      `${tank ? `Switch it off at the wall or the fuse box. ${HAND}` : "Unless the sun is on it, switch it off at the wall."} ${call}`],
-    "heat-without-rise": ["warn", "It is heating, but not getting warmer",
-      `Check that ${tank ? "no hot tap is running, and that " : ""}its switch and fuse are on. ${ifItStays}`],
-    "no-reading": ["bad", "The temperature cannot be read",
-      `Heating has stopped until it can. ${pc ? "Check the thermometer, its battery and its connection." : call}`],
+    "sink-over-temperature": [
+      "bad",
+      "The heater itself is too hot",
+      "Take away anything that covers it or blocks its air, and let it cool.",
+    ],
+    "rise-without-heat": [
+      "bad",
+      "It is warming up although it should be off",
+      `${tank ? `Switch it off at the wall or the fuse box. ${HAND}` : "Unless the sun is on it, switch it off at the wall."} ${call}`,
+    ],
+    "heat-without-rise": [
+      "warn",
+      "It is heating, but not getting warmer",
+      `Check that ${tank ? "no hot tap is running, and that " : ""}its switch and fuse are on. ${ifItStays}`,
+    ],
+    "no-reading": [
+      "bad",
+      "The temperature cannot be read",
+      `Heating has stopped until it can. ${pc ? "Check the thermometer, its battery and its connection." : call}`,
+    ],
     "probe-lost": probe,
     "frozen-probe": probe,
     "probe-displaced": ["warn", "A temperature sensor seems to have slipped out of place", careful],
     "implausible-reading": probe,
     "probes-disagree": probe,
-    "flash-failed": ["warn", "The heater cannot save changes", `It keeps heating as it was last set. ${pc ? "Check that the disk is not full." : call}`],
-    "settings-reset": ["warn", "A setting has gone back to its default", "Check the settings on this page. Changing any of them clears this message."],
-    "hygiene-overdue": ["warn", "The tank is overdue for its hot disinfection", `Leave the heater on for a day, so that it can do it. ${ifItStays}`],
-    "remote-probe-lost": ["warn", "The room's thermometer is not being heard", "Check its battery. The heater uses its own sensor meanwhile."],
+    "flash-failed": [
+      "warn",
+      "The heater cannot save changes",
+      `It keeps heating as it was last set. ${pc ? "Check that the disk is not full." : call}`,
+    ],
+    "settings-reset": [
+      "warn",
+      "A setting has gone back to its default",
+      "Check the settings on this page. Changing any of them clears this message.",
+    ],
+    "hygiene-overdue": [
+      "warn",
+      "The tank is overdue for its hot disinfection",
+      `Leave the heater on for a day, so that it can do it. ${ifItStays}`,
+    ],
+    "remote-probe-lost": [
+      "warn",
+      "The room's thermometer is not being heard",
+      "Check its battery. The heater uses its own sensor meanwhile.",
+    ],
     // These two are the coordinator's alarms.
-    "too-cold": ["warn", "It has been too cold for over three hours", `${tank ? "Try a boost." : "Check that the windows and doors are shut."} ${ifItStays}`],
+    "too-cold": [
+      "warn",
+      "It has been too cold for over three hours",
+      `${tank ? "Try a boost." : "Check that the windows and doors are shut."} ${ifItStays}`,
+    ],
     "reboot-loop": ["warn", "The heater keeps restarting", `Check that its plug is firmly in. ${call}`],
     "other-fault": ["warn", "The heater reports a fault", call],
   };

@@ -16,7 +16,8 @@ const PARTS = {
   influx: ["InfluxDB", "Grafana's charts and alerts fall behind."],
 };
 
-let problems = null, timer = 0;
+let problems = null,
+  timer = 0;
 
 const watching = () => session.me?.service === "coordinator" && session.me.role !== "household";
 
@@ -31,18 +32,37 @@ export async function watchHealth() {
 
 export function healthNotices() {
   if (session.me?.role === "customer") {
-    return Object.values(problems ?? {}).some(Boolean)
-      && notice("bad", "The service has a fault. Jobs may not start or report until it is mended, and what you see of them may be out of date.");
+    return (
+      Object.values(problems ?? {}).some(Boolean) &&
+      notice(
+        "bad",
+        "The service has a fault. Jobs may not start or report until it is mended, and what you see of them may be out of date.",
+      )
+    );
   }
-  return watching() && Object.entries(PARTS).map(([part, [name, effect]]) =>
-    problems?.[part] && notice("bad", h("b", `${name}: `), sentence(problems[part]), " ", effect));
+  return (
+    watching() &&
+    Object.entries(PARTS).map(
+      ([part, [name, effect]]) =>
+        problems?.[part] && notice("bad", h("b", `${name}: `), sentence(problems[part]), " ", effect),
+    )
+  );
 }
 
 export function healthBadges() {
-  return h("ul.badges", { "aria-label": "Services" }, Object.entries(PARTS).map(([part, [name]]) => {
-    const [tone, word] = !problems || current.problem ? ["unknown", "not known"]
-      : !(part in problems) ? ["plain", "not used"]
-      : problems[part] ? ["bad", "failing"] : ["good", "well"];
-    return h("li", badge(tone, `${name} ${word}`));
-  }));
+  return h(
+    "ul.badges",
+    { "aria-label": "Services" },
+    Object.entries(PARTS).map(([part, [name]]) => {
+      const [tone, word] =
+        !problems || current.problem
+          ? ["unknown", "not known"]
+          : !(part in problems)
+            ? ["plain", "not used"]
+            : problems[part]
+              ? ["bad", "failing"]
+              : ["good", "well"];
+      return h("li", badge(tone, `${name} ${word}`));
+    }),
+  );
 }

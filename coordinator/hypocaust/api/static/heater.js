@@ -12,24 +12,32 @@ import { Controls } from "./settings.js";
 import { bytes, counted, degrees, duration, setting, watts } from "./words.js";
 
 export function heaterScreen(name) {
-  const controls = new Controls(name), drain = new Drain(`v1/heaters/${name}/drain`, "heater");
+  const controls = new Controls(name),
+    drain = new Drain(`v1/heaters/${name}/drain`, "heater");
   const handover = session.me.role === "operator" && new Handover(name);
   async function load() {
     const heater = await get(`status/heaters/${name}`);
-    return { heater, links: handover && await handover.load(heater.households) };
+    return { heater, links: handover && (await handover.load(heater.households)) };
   }
   const view = ({ heater, links }) => [
     h("p", h("a", { href: `#/fleet/${heater.site}` }, `← Site ${heater.site}`)),
     h("div.heading", h("h1", name), concernBadges(heater, heater.linked)),
-    advice(heater).map(({ name, tone, what, todo }) => notice(tone, h("b", `${name}: ${what}. `), `The household is told: “${todo}”`)),
-    h("div.columns",
-      h("div",
+    advice(heater).map(({ name, tone, what, todo }) =>
+      notice(tone, h("b", `${name}: ${what}. `), `The household is told: “${todo}”`),
+    ),
+    h(
+      "div.columns",
+      h(
+        "div",
         readings(heater),
         heater.latest && [history(heater), boards(heater)],
-        heater.drain?.site ? card("Drain", h("p", "Its whole ", h("a", { href: `#/fleet/${heater.site}` }, "site"), " is drained."))
+        heater.drain?.site
+          ? card("Drain", h("p", "Its whole ", h("a", { href: `#/fleet/${heater.site}` }, "site"), " is drained."))
           : drain.view(heater.drain?.deadline_ms, heater.now_ms),
-        handover && handover.view(links)),
-      h("div", controls.everyday(heater), controls.lasting(heater), controls.technical(heater))),
+        handover && handover.view(links),
+      ),
+      h("div", controls.everyday(heater), controls.lasting(heater), controls.technical(heater)),
+    ),
   ];
   return { title: name || "Heater", load, view };
 }
@@ -38,43 +46,81 @@ function readings(heater) {
   const { latest } = heater;
   if (!latest) return card("Readings", h("p", "It has sent no report yet."));
   const tank = latest.kind === "tank";
-  return card(heater.online ? "Readings" : "Last readings", facts([
-    ["Report", lastHeard(heater, heater.now_ms)],
-    tank && ["Top of the tank", degrees(latest.upper_mc)],
-    [tank ? "Bottom of the tank" : "Air", degrees(latest.temp_mc)],
-    latest.sink_mc != null && ["Heat sink", degrees(latest.sink_mc)],
-    ["Target", setting(latest.target_mc)],
-    latest.usable_l != null && ["Hot water", `${latest.usable_l}\u00a0L, mixed to 40\u00a0°C`],
-    latest.hygiene_age_s != null && ["Disinfected or installed", `${duration(latest.hygiene_age_s * 1000)} ago`],
-    ["Heat wanted", watts(latest.wanted_w)],
-    ["Boards", power(heater)],
-    ["Resistance", latest.resistance_w ? `${watts(latest.resistance_w)}, ${latest.resistance_metered ? "metered" : "by its rating"}` : "off"],
-    latest.cap_w != null && ["Share of the site's cap", watts(latest.cap_w)],
-    latest.free_bytes != null && ["Free heap", bytes(latest.free_bytes)],
-    ["Controller", [latest.version, latest.control, `up ${duration(latest.uptime_s * 1000)}`].filter(Boolean).join(" · ")],
-  ]));
+  return card(
+    heater.online ? "Readings" : "Last readings",
+    facts([
+      ["Report", lastHeard(heater, heater.now_ms)],
+      tank && ["Top of the tank", degrees(latest.upper_mc)],
+      [tank ? "Bottom of the tank" : "Air", degrees(latest.temp_mc)],
+      latest.sink_mc != null && ["Heat sink", degrees(latest.sink_mc)],
+      ["Target", setting(latest.target_mc)],
+      latest.usable_l != null && ["Hot water", `${latest.usable_l}\u00a0L, mixed to 40\u00a0°C`],
+      latest.hygiene_age_s != null && ["Disinfected or installed", `${duration(latest.hygiene_age_s * 1000)} ago`],
+      ["Heat wanted", watts(latest.wanted_w)],
+      ["Boards", power(heater)],
+      [
+        "Resistance",
+        latest.resistance_w
+          ? `${watts(latest.resistance_w)}, ${latest.resistance_metered ? "metered" : "by its rating"}`
+          : "off",
+      ],
+      latest.cap_w != null && ["Share of the site's cap", watts(latest.cap_w)],
+      latest.free_bytes != null && ["Free heap", bytes(latest.free_bytes)],
+      [
+        "Controller",
+        [latest.version, latest.control, `up ${duration(latest.uptime_s * 1000)}`].filter(Boolean).join(" · "),
+      ],
+    ]),
+  );
 }
 
 function history(heater) {
   const { kind, upper_mc } = heater.latest;
   const main = kind === "room" ? "Air" : upper_mc == null ? "Bottom" : "Top";
-  return card("The last day", chart(heater, heater.now_ms, { main, bottom: "Bottom", boards: "Boards", resistance: "Resistance" }));
+  return card(
+    "The last day",
+    chart(heater, heater.now_ms, { main, bottom: "Bottom", boards: "Boards", resistance: "Resistance" }),
+  );
 }
 
 function hardware(has) {
   if (!has) return "not said yet";
-  const parts = [counted(has.cores, "core"), has.gpus && counted(has.gpus, "GPU"), has.memory_mb && bytes(has.memory_mb * 2 ** 20), has.architecture];
+  const parts = [
+    counted(has.cores, "core"),
+    has.gpus && counted(has.gpus, "GPU"),
+    has.memory_mb && bytes(has.memory_mb * 2 ** 20),
+    has.architecture,
+  ];
   return parts.filter(Boolean).join(" · ");
 }
 
 function boards({ latest, online, jobs, capacities }) {
   const has = (mask, board) => Math.floor(mask / 2 ** board) % 2;
-  const state = (board) => (!online ? "not known" : has(latest.holding, board) ? "has work"
-    : has(latest.up, board) ? "up, with no job" : has(latest.asleep, board) ? "asleep" : "off, or not heard");
-  const rows = Array.from({ length: latest.boards }, (_, board) => [String(board), state(board), hardware(capacities[board])]);
-  return card("Boards",
+  const state = (board) =>
+    !online
+      ? "not known"
+      : has(latest.holding, board)
+        ? "has work"
+        : has(latest.up, board)
+          ? "up, with no job"
+          : has(latest.asleep, board)
+            ? "asleep"
+            : "off, or not heard";
+  const rows = Array.from({ length: latest.boards }, (_, board) => [
+    String(board),
+    state(board),
+    hardware(capacities[board]),
+  ]);
+  return card(
+    "Boards",
     table("Boards", ["Board", "State", "Has"], rows),
     online && h("p.quiet", `They may run at ${Math.round(latest.speed_pm / 10)}\u00a0% of full speed.`),
-    Object.keys(jobs).length > 0 && h("ul.badges", Object.entries(jobs).map(([id, instances]) =>
-      h("li", h("a", { href: `#/jobs/${id}` }, `Job ${id}`), ` (${counted(instances, "instance")})`))));
+    Object.keys(jobs).length > 0 &&
+      h(
+        "ul.badges",
+        Object.entries(jobs).map(([id, instances]) =>
+          h("li", h("a", { href: `#/jobs/${id}` }, `Job ${id}`), ` (${counted(instances, "instance")})`),
+        ),
+      ),
+  );
 }

@@ -9,7 +9,9 @@ import { Results } from "./results.js";
 import { counted, duration, when } from "./words.js";
 
 export function jobScreen(id) {
-  const action = new Action(), live = new LiveOutput(id), results = new Results(id);
+  const action = new Action(),
+    live = new LiveOutput(id),
+    results = new Results(id);
   const owner = session.me.role !== "read-only";
   async function load() {
     const job = await get(`v1/jobs/${id}`);
@@ -19,10 +21,19 @@ export function jobScreen(id) {
   const view = ({ job, page }) => [
     h("p", h("a", { href: "#/jobs" }, "← All jobs")),
     h("div.heading", h("h1", h("bdi", nameOf(job))), jobBadge(job)),
-    h("section.card", { "aria-label": "Progress" },
-      progress(job), why(job), details(job), owner && [h("div.buttons", buttons(job, action)), action.view()]),
-    (job.logs_expired || job.files_expired) && notice("plain",
-      `Its ${[job.logs_expired && "output", job.files_expired && "files"].filter(Boolean).join(" and ")} ${job.files_expired ? "have" : "has"} been deleted.`),
+    h(
+      "section.card",
+      { "aria-label": "Progress" },
+      progress(job),
+      why(job),
+      details(job),
+      owner && [h("div.buttons", buttons(job, action)), action.view()],
+    ),
+    (job.logs_expired || job.files_expired) &&
+      notice(
+        "plain",
+        `Its ${[job.logs_expired && "output", job.files_expired && "files"].filter(Boolean).join(" and ")} ${job.files_expired ? "have" : "has"} been deleted.`,
+      ),
     owner && [live.view(job), results.view(job, page)],
   ];
   return { title: `Job ${id}`, load, view, everyMs: 1500 };
@@ -34,7 +45,12 @@ const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replac
 const startsAt = (ms) => (ms < Date.now() + 60_000 ? "expected within the hour" : `expected at about ${when(ms)}`);
 
 function details(job) {
-  const needs = [counted(job.cores, "core"), job.gpus > 0 && counted(job.gpus, "GPU"), job.memory_mb && `${job.memory_mb}\u00a0MB`, job.architecture];
+  const needs = [
+    counted(job.cores, "core"),
+    job.gpus > 0 && counted(job.gpus, "GPU"),
+    job.memory_mb && `${job.memory_mb}\u00a0MB`,
+    job.architecture,
+  ];
   return facts([
     ["Job", `${job.id}, of ${job.account}, at priority ${job.priority}`],
     job.command.length > 0 && ["Command", h("code", job.command.map(quoted).join(" "))],
@@ -58,16 +74,23 @@ function buttons(job, action) {
     const charged = job.account === session.me.account ? " What has run so far is charged." : "";
     return [
       ask("Cancel job", `Cancel job ${job.id}?${charged}`, cancel(false)),
-      job.running > 0 && job.waiting > 0 && ask("Cancel only what waits", `Cancel what waits of job ${job.id}, and let the rest finish?`, cancel(true)),
+      job.running > 0 &&
+        job.waiting > 0 &&
+        ask("Cancel only what waits", `Cancel what waits of job ${job.id}, and let the rest finish?`, cancel(true)),
     ];
   }
   return [
-    job.failed > 0 && ask(job.instances > 1 ? "Retry the failed instances" : "Retry", null, async () => {
-      location.hash = `#/jobs/${(await call("POST", `v1/jobs/${job.id}/retry`, { body: {} })).id}`;
-    }),
-    !(job.logs_expired && job.files_expired)
-      && ask("Delete output and files", `Delete the output, results and inputs of job ${job.id} for good? Its bill stays.`, async () => {
-        await call("DELETE", `v1/jobs/${job.id}`);
+    job.failed > 0 &&
+      ask(job.instances > 1 ? "Retry the failed instances" : "Retry", null, async () => {
+        location.hash = `#/jobs/${(await call("POST", `v1/jobs/${job.id}/retry`, { body: {} })).id}`;
       }),
+    !(job.logs_expired && job.files_expired) &&
+      ask(
+        "Delete output and files",
+        `Delete the output, results and inputs of job ${job.id} for good? Its bill stays.`,
+        async () => {
+          await call("DELETE", `v1/jobs/${job.id}`);
+        },
+      ),
   ];
 }

@@ -7,8 +7,21 @@ import { query } from "./screen.js";
 import { count, sentence, when } from "./words.js";
 
 const PAGE_JOBS = 20;
-const FILTERS = [["", "All jobs"], ["unfinished", "Waiting or running"], ["completed", "Completed"], ["failed", "Failed"], ["cancelled", "Cancelled"]];
-const TONES = { waiting: "plain", running: "busy", paused: "warn", completed: "good", failed: "bad", cancelled: "plain" };
+const FILTERS = [
+  ["", "All jobs"],
+  ["unfinished", "Waiting or running"],
+  ["completed", "Completed"],
+  ["failed", "Failed"],
+  ["cancelled", "Cancelled"],
+];
+const TONES = {
+  waiting: "plain",
+  running: "busy",
+  paused: "warn",
+  completed: "good",
+  failed: "bad",
+  cancelled: "plain",
+};
 
 export const stateBadge = (state) => badge(TONES[state] ?? "plain", state);
 export const nameOf = (job) => job.name || job.command.join(" ").slice(0, 200) || `Job ${job.id}`;
@@ -22,7 +35,10 @@ export function progress(job) {
 }
 
 export function why(job) {
-  return job.reason && h("p.why", job.ended_ms || job.paused ? sentence(job.reason) : [h("b", "Why it waits: "), `${job.reason}.`]);
+  return (
+    job.reason &&
+    h("p.why", job.ended_ms || job.paused ? sentence(job.reason) : [h("b", "Why it waits: "), `${job.reason}.`])
+  );
 }
 
 export function jobsScreen() {
@@ -36,20 +52,53 @@ export function jobsScreen() {
   const turn = (to) => () => query.set({ pages: to.join(",") });
   const view = ({ items, next }) => [
     h("h1", "Jobs"),
-    h("div.buttons", search(), h("label", "Show",
-      h("select", { value: query.get("state"), onchange: ({ target }) => query.set({ state: target.value, pages: "" }) },
-        FILTERS.map(([value, label]) => h("option", { value }, label))))),
-    items.length ? h("ul.card.jobs", items.map(row))
-      : h("p.empty", query.get("find") || query.get("state") ? "No job matches." : ["No job yet. Start one with ", h("code", "hypocaust submit"), "."]),
-    pager("Pages of jobs", `Page ${cursors().length + 1}`, cursors().length > 0 && turn(cursors().slice(0, -1)), next && turn([...cursors(), next])),
+    h(
+      "div.buttons",
+      search(),
+      h(
+        "label",
+        "Show",
+        h(
+          "select",
+          { value: query.get("state"), onchange: ({ target }) => query.set({ state: target.value, pages: "" }) },
+          FILTERS.map(([value, label]) => h("option", { value }, label)),
+        ),
+      ),
+    ),
+    items.length
+      ? h("ul.card.jobs", items.map(row))
+      : h(
+          "p.empty",
+          query.get("find") || query.get("state")
+            ? "No job matches."
+            : ["No job yet. Start one with ", h("code", "hypocaust submit"), "."],
+        ),
+    pager(
+      "Pages of jobs",
+      `Page ${cursors().length + 1}`,
+      cursors().length > 0 && turn(cursors().slice(0, -1)),
+      next && turn([...cursors(), next]),
+    ),
   ];
   return { title: "Jobs", load, view };
 }
 
 function row(job) {
-  const about = [`job ${job.id}`, job.account !== session.me.account && job.account, job.retry_of != null && `retry of ${job.retry_of}`, when(job.submitted_ms)];
-  return h("li.job", { key: job.id },
-    h("div", h("a", { href: `#/jobs/${job.id}` }, h("bdi", nameOf(job))), h("p.quiet", about.filter(Boolean).join(" · "))),
+  const about = [
+    `job ${job.id}`,
+    job.account !== session.me.account && job.account,
+    job.retry_of != null && `retry of ${job.retry_of}`,
+    when(job.submitted_ms),
+  ];
+  return h(
+    "li.job",
+    { key: job.id },
+    h(
+      "div",
+      h("a", { href: `#/jobs/${job.id}` }, h("bdi", nameOf(job))),
+      h("p.quiet", about.filter(Boolean).join(" · ")),
+    ),
     h("div", jobBadge(job)),
-    h("div", progress(job), why(job)));
+    h("div", progress(job), why(job)),
+  );
 }

@@ -24,7 +24,10 @@ export class LiveOutput {
 
   async load(job) {
     if (job.ended_ms) return this.#streams.clear();
-    const { live, next } = await get(`v1/jobs/${this.job}/results`, { live: true, cursor: `${NO_RESULTS}-${this.#place}` });
+    const { live, next } = await get(`v1/jobs/${this.job}/results`, {
+      live: true,
+      cursor: `${NO_RESULTS}-${this.#place}`,
+    });
     this.#place = next.split("-")[1];
     for (const piece of live) this.#take(piece);
     const ended = job.completed + job.failed + job.cancelled;
@@ -33,7 +36,9 @@ export class LiveOutput {
   }
 
   #take({ index, attempt, stream, offset, text }) {
-    const key = `${index} ${stream}`, known = this.#streams.get(key), characters = [...text];
+    const key = `${index} ${stream}`,
+      known = this.#streams.get(key),
+      characters = [...text];
     if (known?.attempt > attempt) return;
     const kept = known?.attempt === attempt ? known : { index, attempt, stream, end: 0, text: "" };
     const fresh = (offset > kept.end ? "[…]\n" : "") + characters.slice(Math.max(0, kept.end - offset)).join("");
@@ -50,17 +55,30 @@ export class LiveOutput {
   }
 
   #dropEnded() {
-    return Promise.all(this.#shown().map(async ([key, { index }]) => {
-      if ((await get(`v1/jobs/${this.job}/results`, { index })).items.length) this.#streams.delete(key);
-    }));
+    return Promise.all(
+      this.#shown().map(async ([key, { index }]) => {
+        if ((await get(`v1/jobs/${this.job}/results`, { index })).items.length) this.#streams.delete(key);
+      }),
+    );
   }
 
   view(job) {
     const shown = this.#shown().sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
-    return job.running > 0 && card("Live output",
-      shown.map(([key, { index, stream, text }]) => h("div", { key },
-        h("h3", `Instance ${index}, ${stream}`), terminal(`Live ${stream} of instance ${index}`, text))),
-      !shown.length && h("p.quiet", "Nothing has been printed yet."),
-      this.#streams.size > SHOWN_STREAMS && h("p.quiet", `These are the ${SHOWN_STREAMS} that printed last.`));
+    return (
+      job.running > 0 &&
+      card(
+        "Live output",
+        shown.map(([key, { index, stream, text }]) =>
+          h(
+            "div",
+            { key },
+            h("h3", `Instance ${index}, ${stream}`),
+            terminal(`Live ${stream} of instance ${index}`, text),
+          ),
+        ),
+        !shown.length && h("p.quiet", "Nothing has been printed yet."),
+        this.#streams.size > SHOWN_STREAMS && h("p.quiet", `These are the ${SHOWN_STREAMS} that printed last.`),
+      )
+    );
   }
 }

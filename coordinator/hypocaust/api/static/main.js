@@ -17,8 +17,14 @@ import { clock, sentence } from "./words.js";
 const RETRY_MS = 3000;
 const EXPIRED = "Your link or token no longer works. Ask for a new one.";
 // [the address's first word, its tab, its screen]. A role's first row is its front page.
-const JOBS = [["jobs", "Jobs", (id) => (id ? jobScreen(id) : jobsScreen())], ["bill", "Bill", billScreen]];
-const FLEET = [["fleet", "Fleet", fleetScreen], ["heaters", null, heaterScreen]];
+const JOBS = [
+  ["jobs", "Jobs", (id) => (id ? jobScreen(id) : jobsScreen())],
+  ["bill", "Bill", billScreen],
+];
+const FLEET = [
+  ["fleet", "Fleet", fleetScreen],
+  ["heaters", null, heaterScreen],
+];
 const API = [["api", "API", referenceScreen]];
 const HOME = [["home", null, householdScreen]];
 
@@ -61,32 +67,51 @@ function askForToken(why) {
   };
   show({
     title: "Sign in",
-    view: () => h("form.card.sign-in", { onsubmit },
-      h("h1", "Sign in"),
-      why && h("div", { role: "alert" }, notice("warn", why)),
-      h("p", "Open the link or scan the QR code that you were given, or paste your token here."),
-      h("label", "Token", h("input", {
-        type: "password", autocomplete: "current-password", required: true, value: token,
-        oninput: ({ target }) => { token = target.value; },
-      })),
-      h("button.primary", "Sign in"),
-      entering.view(),
-      h("p.quiet", "This browser stays signed in until you sign out.")),
+    view: () =>
+      h(
+        "form.card.sign-in",
+        { onsubmit },
+        h("h1", "Sign in"),
+        why && h("div", { role: "alert" }, notice("warn", why)),
+        h("p", "Open the link or scan the QR code that you were given, or paste your token here."),
+        h(
+          "label",
+          "Token",
+          h("input", {
+            type: "password",
+            autocomplete: "current-password",
+            required: true,
+            value: token,
+            oninput: ({ target }) => {
+              token = target.value;
+            },
+          }),
+        ),
+        h("button.primary", "Sign in"),
+        entering.view(),
+        h("p.quiet", "This browser stays signed in until you sign out."),
+      ),
   });
 }
 
 // Any site can send a browser to a link, so one never replaces another account without a yes.
 function askToSwitch(kept, offered) {
   const switching = new Action();
-  const choose = ({ token, me }) => () => switching.run(() => enter(token, me));
+  const choose =
+    ({ token, me }) =>
+    () =>
+      switching.run(() => enter(token, me));
   show({
     title: "Change account?",
-    view: () => h("section.card.sign-in",
-      h("h1", "Change account?"),
-      h("p", `You are signed in as ${kept.me.account}. This link is for ${offered.me.account}.`),
-      button(`Stay as ${kept.me.account}`, choose(kept)),
-      button(`Change to ${offered.me.account}`, choose(offered), { class: "primary" }),
-      switching.view()),
+    view: () =>
+      h(
+        "section.card.sign-in",
+        h("h1", "Change account?"),
+        h("p", `You are signed in as ${kept.me.account}. This link is for ${offered.me.account}.`),
+        button(`Stay as ${kept.me.account}`, choose(kept)),
+        button(`Change to ${offered.me.account}`, choose(offered), { class: "primary" }),
+        switching.view(),
+      ),
   });
 }
 
@@ -94,7 +119,7 @@ function askToSwitch(kept, offered) {
 async function start(linked = new URLSearchParams(location.hash.slice(1)).get("token")) {
   if (linked) history.replaceState(null, "", location.pathname);
   try {
-    const tokens = [session.token || await recall(), linked ?? ""];
+    const tokens = [session.token || (await recall()), linked ?? ""];
     const [kept, offered] = await Promise.all(tokens.map(async (token) => ({ token, me: await identify(token) })));
     if (kept.me && offered.me && kept.me.account !== offered.me.account) return askToSwitch(kept, offered);
     const { token, me } = offered.me ? offered : kept;
@@ -117,12 +142,23 @@ async function leave(why) {
 function header() {
   const tabs = session.me ? sections().filter(([, tab]) => tab) : [];
   const here = section === "heaters" ? "fleet" : section;
-  return h("header",
+  return h(
+    "header",
     h("a.brand", { href: "#/" }, h("img", { src: "status/static/icon.svg", alt: "" }), "Hypocaust"),
-    tabs.length > 0 && h("nav.tabs", { "aria-label": "Sections" },
-      tabs.map(([name, tab]) => h("a", { href: `#/${name}`, "aria-current": name === here ? "page" : null }, tab))),
-    session.me && h("div.account", leaving.view(), h("span.quiet", session.me.account),
-      button("Sign out", () => leaving.run(() => leave(""), ""))));
+    tabs.length > 0 &&
+      h(
+        "nav.tabs",
+        { "aria-label": "Sections" },
+        tabs.map(([name, tab]) => h("a", { href: `#/${name}`, "aria-current": name === here ? "page" : null }, tab)),
+      ),
+    session.me &&
+      h(
+        "div.account",
+        leaving.view(),
+        h("span.quiet", session.me.account),
+        button("Sign out", () => leaving.run(() => leave(""), "")),
+      ),
+  );
 }
 
 function trouble({ problem, data, loadedAt }) {
@@ -141,13 +177,23 @@ current.draw = () => {
   }
   const ready = data || !screen.load;
   document.title = `${(data && screen.tally?.(data)) || ""}${screen.title} – Hypocaust`;
-  patch(document.getElementById("page"), [
-    header(),
-    h("main", { tabindex: -1, class: session.me?.role === "household" ? "narrow" : null },
-      h("div.alerts", { role: "alert", class: problem && "pinned" }, trouble(current) ?? healthNotices()),
-      h("div", { key: screen.title, class: problem ? "stale" : null },
-        ready ? screen.view(data) : [h("h1", screen.title), !problem && h("p.quiet", "Loading…")])),
-  ], current.draw);
+  patch(
+    document.getElementById("page"),
+    [
+      header(),
+      h(
+        "main",
+        { tabindex: -1, class: session.me?.role === "household" ? "narrow" : null },
+        h("div.alerts", { role: "alert", class: problem && "pinned" }, trouble(current) ?? healthNotices()),
+        h(
+          "div",
+          { key: screen.title, class: problem ? "stale" : null },
+          ready ? screen.view(data) : [h("h1", screen.title), !problem && h("p.quiet", "Loading…")],
+        ),
+      ),
+    ],
+    current.draw,
+  );
 };
 
 otherTabs.onmessage = () => session.me && location.reload();

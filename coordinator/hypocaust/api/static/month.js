@@ -18,11 +18,16 @@ export class Month {
   }
 
   view() {
-    const turn = (by) => () => { this.#back += by; return refresh(); };
+    const turn = (by) => () => {
+      this.#back += by;
+      return refresh();
+    };
     const name = this.#day(1).toLocaleDateString("en", { month: "long", year: "numeric", timeZone: "UTC" });
-    return h("div.pager.month",
+    return h(
+      "div.pager.month",
       button("‹", turn(1), { "aria-label": "Earlier month" }),
       h("span", { "aria-live": "polite" }, this.#back ? name : "This month so far"),
-      button("›", turn(-1), { "aria-label": "Later month", off: !this.#back }));
+      button("›", turn(-1), { "aria-label": "Later month", off: !this.#back }),
+    );
   }
 }

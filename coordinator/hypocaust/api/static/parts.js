@@ -9,7 +9,8 @@ const SIGNS = { good: "✓", bad: "✕", warn: "!", busy: "▸", plain: "–", u
 export const sign = (tone) => h("span.sign", { class: tone, "aria-hidden": true }, SIGNS[tone]);
 export const badge = (tone, text) => h("span.badge", { class: tone }, sign(tone), text);
 export const notice = (tone, ...content) => h("div.notice", { class: tone }, sign(tone), h("div", content));
-export const card = (title, ...content) => h("section.card", { key: title, "aria-label": title }, h("h2", title), content);
+export const card = (title, ...content) =>
+  h("section.card", { key: title, "aria-label": title }, h("h2", title), content);
 
 /** It keeps the focus when it is `off`, which a disabled button would lose. */
 export const button = (label, onclick, { off = false, ...props } = {}) =>
@@ -17,29 +18,76 @@ export const button = (label, onclick, { off = false, ...props } = {}) =>
 
 /** Rows of [name, value]. A row that is false is left out. */
 export const facts = (rows) =>
-  h("dl.facts", rows.filter(Boolean).map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    rows.filter(Boolean).map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))),
+  );
 
 export const tiles = (rows) =>
-  h("dl.tiles", rows.filter(Boolean).map(([name, value, remark, tone]) =>
-    h("div", { key: name, class: tone }, h("dt", name), h("dd", value, remark && h("small", remark)))));
+  h(
+    "dl.tiles",
+    rows
+      .filter(Boolean)
+      .map(([name, value, remark, tone]) =>
+        h("div", { key: name, class: tone }, h("dt", name), h("dd", value, remark && h("small", remark))),
+      ),
+  );
 
 /** Parts of [kind, amount, text], as a bar and in words. Each kind has its own pattern. */
 export function shares(parts, whole = parts.reduce((sum, [, amount]) => sum + amount, 0)) {
   const some = parts.filter(([, amount]) => amount > 0);
-  return h("div.shares",
-    h("div.bar", { "aria-hidden": true },
-      some.map(([kind, amount]) => h("i", { key: kind, class: kind, width: `${Math.min(100, (100 * amount) / whole)}%` }))),
-    h("ul.legend", some.map(([kind, , text]) => text && h("li", { key: kind }, h("i", { class: kind }), text))));
+  return h(
+    "div.shares",
+    h(
+      "div.bar",
+      { "aria-hidden": true },
+      some.map(([kind, amount]) =>
+        h("i", { key: kind, class: kind, width: `${Math.min(100, (100 * amount) / whole)}%` }),
+      ),
+    ),
+    h(
+      "ul.legend",
+      some.map(([kind, , text]) => text && h("li", { key: kind }, h("i", { class: kind }), text)),
+    ),
+  );
 }
 
 export const table = (label, heads, rows) =>
-  h("div.scrolls", { role: "group", tabindex: 0, "aria-label": label },
-    h("table", h("thead", h("tr", heads.map((head) => h("th", { scope: "col" }, head)))),
-      h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell)))))));
+  h(
+    "div.scrolls",
+    { role: "group", tabindex: 0, "aria-label": label },
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          heads.map((head) => h("th", { scope: "col" }, head)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((cells) =>
+          h(
+            "tr",
+            cells.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 export function pager(label, text, back, on) {
-  return (back || on) && h("nav.pager", { "aria-label": label },
-    button("Previous", back, { off: !back }), h("span", text), button("Next", on, { off: !on }));
+  return (
+    (back || on) &&
+    h(
+      "nav.pager",
+      { "aria-label": label },
+      button("Previous", back, { off: !back }),
+      h("span", text),
+      button("Next", on, { off: !on }),
+    )
+  );
 }
 
 export function offsetPager({ of, at, size, count: all }) {
@@ -50,7 +98,8 @@ export function offsetPager({ of, at, size, count: all }) {
 
 /** A box that searches once typing pauses. `restart` names what a new search sets back. */
 export function searchBox(label, restart) {
-  let text = query.get("find"), timer = 0;
+  let text = query.get("find"),
+    timer = 0;
   const oninput = ({ target }) => {
     text = target.value;
     clearTimeout(timer);

@@ -6,7 +6,9 @@
 const REFRESH_MS = 3000;
 
 export const current = { screen: null, data: null, problem: null, loadedAt: null, draw: () => {} };
-let turn = 0, timer = 0, latest = null;
+let turn = 0,
+  timer = 0,
+  latest = null;
 
 export function show(screen) {
   Object.assign(current, { screen, data: null, problem: null, loadedAt: null });

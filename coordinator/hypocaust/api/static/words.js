@@ -10,8 +10,10 @@ export const setting = (mc) => `${mc / 1000}\u00a0°C`;
 export const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
 
 /** The coordinator's rates have no currency. An amount that is not nothing never shows as 0.00. */
-export const money = (amount) => (amount > 0 && amount < 0.005 ? "<\u00a00.01"
-  : amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }));
+export const money = (amount) =>
+  amount > 0 && amount < 0.005
+    ? "<\u00a00.01"
+    : amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 export function watts(w = 0) {
   if (w >= 1e6) return unit(w / 1e6, "MW", 1);
