@@ -36,6 +36,7 @@ def write_folder(out: Path, home: Path) -> Written:
         texts = {
             "compose.yaml": _yaml(compose),
             "provisioning/datasources/hypocaust.yaml": _yaml(stack.datasources()),
+            "influxdb-1/hypocaust.yaml": _yaml(stack.datasources_with_a_login()),
             "provisioning/dashboards/hypocaust.yaml": _yaml(stack.dashboard_providers()),
             "provisioning/alerting/hypocaust.yaml": _yaml(alerts.alert_rules()),
         }

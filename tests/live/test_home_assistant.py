@@ -51,14 +51,21 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
             payload = heard.get(config[f"{name}_topic"])
             return payload and state(config[f"{name}_template"], payload)
 
+        def availability():
+            said = heard.get(config["availability_topic"], b"").decode()
+            return command(config["availability_template"], said)
+
         def send(name, value):
             patch = command(config[f"{name}_command_template"], value)
             assistant.client.publish(config[f"{name}_command_topic"], patch)
             return patch
 
         until(lambda: shown("mode_state") == "electric", "the mode")
-        online = until(lambda: heard.get(config["availability_topic"]), "its availability")
-        assert online.decode() == config["payload_available"]
+        until(lambda: availability() == config["payload_available"], "its availability")
+        with Listener(own.url, config["mode_state_topic"]) as restarted:
+            assert until(lambda: restarted.retained, "a state at once") == {
+                config["mode_state_topic"]
+            }
         assert 29 < float(until(lambda: shown("current_temperature"), "a temperature")) < 35
         patch = send("temperature", 57.5)
         until(lambda: shown("temperature_state") == "57.5", "the new target")
@@ -68,9 +75,16 @@ def test_a_household_controls_its_own_heater_and_no_other(tmp_path, home):
         assistant.client.publish("hypocaust/v1/heater/ours-too/set", patch)
         send("mode", "boost")
         until(lambda: shown("mode_state") == "boost", "the boost")
+        send("power", "OFF")
+        until(lambda: shown("mode_state") == "off", "off")
+        send("power", "ON")
+        until(lambda: shown("mode_state") == "electric", "on")
         send("mode", "off")
         until(lambda: shown("mode_state") == "off", "off")
         assert ours.controller.view.settings["mode"] == "off"
         assert theirs.controller.household.revision == 0
         seen = [topic for topic in list(heard) if "ours-too" in topic]
         assert seen == ["hypocaust/v1/heater/ours-too/set"]  # its own attempt, on its own broker
+
+        fleets.kill()  # so it sends no will
+        until(lambda: availability() == config["payload_not_available"], "it to show as away")

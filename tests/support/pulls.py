@@ -21,14 +21,20 @@ def pull(**changes):
 class Listener(contextlib.AbstractContextManager):
     def __init__(self, url, *filters):
         broker, self.heard, subscribed = Broker.parse(url), {}, []
+        self.retained = set()
         self.client = client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         client.username_pw_set(broker.username, broker.password)
         client.on_connect = lambda *_: client.subscribe([(each, 0) for each in filters or ["none"]])
         client.on_subscribe = lambda *_: subscribed.append(True)
-        client.on_message = lambda _, __, m: self.heard.update({m.topic: m.payload})
+        client.on_message = self._hear
         client.connect(broker.host, broker.port)
         client.loop_start()
         until(lambda: subscribed, "the subscription")
+
+    def _hear(self, _client, _data, message):
+        self.heard[message.topic] = message.payload
+        if message.retain:
+            self.retained.add(message.topic)
 
     def __exit__(self, *_):
         self.client.disconnect()

@@ -1,14 +1,18 @@
 """Puts an agent together from its options, and refuses a board that is not safe to run jobs on."""
 
+import asyncio
 import logging
 import platform
+import shutil
 import ssl
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.board.board import Board
+from hypocaust.board.calibration import figures_of
 from hypocaust.board.gpus import Gpus
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.lasting import Guest
@@ -24,6 +28,8 @@ from hypocaust.transport.local_broker import local_broker
 from hypocaust.transport.mqtt import Broker, Link
 from hypocaust.wire.resources import architecture_of
 
+_RESTRICTED = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
 log = logging.getLogger(__name__)
 
 
@@ -38,7 +44,7 @@ async def run_agent(
     With `power_off`, it returns when the computer should shut down. A `guest` may lack a
     sandbox, since its controller then takes no jobs.
     """
-    broker, site = _addresses(options)
+    broker, site = addresses(options)
     link = linking(broker, f"{options.heater}.{options.board}")
     if runner is None:
         _check_board(options, needs_sandbox=guest is None)
@@ -47,6 +53,9 @@ async def run_agent(
             options.state.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The spool's lock comes first: a Board clears what the last agent left in the folder.
             spool = stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
+            core_pm = 0
+            if runner is None and guest is None and options.hardware:
+                options, core_pm = await asyncio.to_thread(_measured, options)
             runner = runner or _board(options, link, site, guest)
         except OSError as error:
             raise BadInput(
@@ -54,9 +63,30 @@ async def run_agent(
             ) from None
         outbox = runner.outbox if isinstance(runner, Board) else None
         config = _config(options, runner.gpus if isinstance(runner, Board) else None, guest)
-        await AgentShell(options.heater, config, link, runner, spool, outbox).run(
-            options.shutdown_s, options.power_off
-        )
+        shell = AgentShell(options.heater, config, link, runner, spool, outbox)
+        if isinstance(board := runner, Board):
+            shell.equipment = lambda: board.equipment(core_pm)
+        await shell.run(options.shutdown_s, options.power_off)
+
+
+def _measured(options: AgentOptions) -> tuple[AgentOptions, int]:
+    """The options with the board's own power curve in place of guessed watts, and its speed."""
+    figures = figures_of(options)
+    curve = figures.curve.model_dump() if figures.curve else {}
+    log.info("measured %s", {"core_pm": figures.core_pm} | curve)
+    return options.model_copy(update=curve), figures.core_pm
+
+
+def apparmor_mend() -> str:
+    """How to let bubblewrap have its user namespace, where AppArmor denies it, as on Ubuntu."""
+    with suppress(OSError):
+        if _RESTRICTED.read_text().strip() == "1":
+            profile = f"profile bwrap {shutil.which('bwrap')} flags=(unconfined) {{ userns, }}"
+            return (
+                f"AppArmor denies it a user namespace: run `echo 'abi <abi/4.0>, {profile}' | "
+                "sudo tee /etc/apparmor.d/bwrap && sudo systemctl reload apparmor`"
+            )
+    return ""
 
 
 def _config(options: AgentOptions, gpus: Gpus | None, guest: Guest | None) -> BoardConfig:
@@ -75,7 +105,7 @@ def _config(options: AgentOptions, gpus: Gpus | None, guest: Guest | None) -> Bo
     )
 
 
-def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:
+def addresses(options: AgentOptions) -> tuple[Broker, str | None]:
     if options.ca:
         try:
             ssl.create_default_context(cafile=options.ca)
@@ -97,15 +127,14 @@ def _addresses(options: AgentOptions) -> tuple[Broker, str | None]:
 def _check_board(options: AgentOptions, needs_sandbox: bool) -> None:
     sandbox = Sandbox.of(options)
     if needs_sandbox and sandbox.enabled and (problem := sandbox.problem()):
+        mend = apparmor_mend() or "Install bubblewrap and allow unprivileged user namespaces"
         raise Failure(
-            f"jobs cannot be sandboxed: {problem}. Install bubblewrap and allow unprivileged user "
-            "namespaces, or pass --no-sandbox to let jobs do all that this user can"
+            f"jobs cannot be sandboxed: {problem}. {mend}, or pass --no-sandbox to let jobs do "
+            "all that this user can"
         )
     for secret in (options.state, Home.find().path):
         if sandbox.reveals(secret):
             raise BadInput(f"jobs could read {secret}; move it out of `runtime` and `expose`")
-    if options.heat_line and not options.heat_line.exists():
-        raise BadInput(f"heat_line: there is no {options.heat_line}; export the GPIO pin first")
 
 
 def _board(options: AgentOptions, link: Link, site: str | None, guest: Guest | None) -> Board:
@@ -114,4 +143,6 @@ def _board(options: AgentOptions, link: Link, site: str | None, guest: Guest | N
     board = Board(options, cache, guest)
     level = logging.INFO if options.sandbox else logging.WARNING
     log.log(level, "board %d of %s: %s", options.board, options.heater, board)
+    for problem in board.withheld() if guest is None else ():
+        log.warning("%s; `hypocaust agent --check` has the mend", problem)
     return board

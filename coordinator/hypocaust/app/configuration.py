@@ -61,7 +61,7 @@ def _table(file: Path, kind: type[Options]) -> dict[str, Any]:
             near = difflib.get_close_matches(key, fields, 1)
             mend = f"did you mean {near[0]}?" if near else f"the keys are {', '.join(fields)}"
             raise BadInput(f"{where} has no key {key!r}; {mend}")
-        if isinstance(value, bool) and fields[key].annotation is not bool:
+        if isinstance(value, bool) and fields[key].annotation not in (bool, bool | None):
             raise BadInput(f"{where} {key}: this is not true or false; give it a value")
     return values
 

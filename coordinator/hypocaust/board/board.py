@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,9 +17,10 @@ from hypocaust.board.filler import Filler
 from hypocaust.board.gauge import Counted, Gauge, User
 from hypocaust.board.gpu_meter import GpuMeter, Holder
 from hypocaust.board.gpus import Gpus
+from hypocaust.board.heat_line import HeatLine
 from hypocaust.board.images import Images
 from hypocaust.board.input_cache import InputCache
-from hypocaust.board.instruments import line_is_high
+from hypocaust.board.instruments import locked_counters
 from hypocaust.board.lasting import Guest, sandboxed_filler
 from hypocaust.board.options import AgentOptions, usable_cpus
 from hypocaust.board.outbox import Outbox
@@ -30,6 +31,7 @@ from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.wardens import Wardens
 from hypocaust.board.workspace import Workspace, remove
 from hypocaust.core.agent import events as e
+from hypocaust.wire.board import Equipment
 from hypocaust.wire.work import AttemptId
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
@@ -87,6 +89,7 @@ class Board:
         self._fill = e.Fill(0, 0, False)
         self._tasks: set[asyncio.Task[None]] = set()
         self._clock_pm = FULL_SPEED_PM
+        self._heat_line = HeatLine(options.heat_line, options.dev) if options.heat_line else None
         self._line = False
         remove(self._work)
         remove(self._terms.sandbox.folder)
@@ -102,6 +105,23 @@ class Board:
             f"slowed by {'cpufreq' if self._cpufreq.available else 'duty cycling'}, "
             f"power from {'the model' if source == 'model' else source}"
         )
+
+    def equipment(self, core_pm: int) -> Equipment:
+        line = self._heat_line
+        return Equipment(
+            self._options.board,
+            "cpufreq" if self._cpufreq.available else "duty-cycling",
+            self._gauge.instrument if self._gauge else "model",
+            "none" if line is None else "unreadable" if line.problem else "read",
+            core_pm,
+        )
+
+    def withheld(self) -> Iterator[str]:
+        """What the board has, and this user is not let use."""
+        if self._cpufreq.problem:
+            yield f"the clock cannot be set ({self._cpufreq.problem})"
+        if self._gauge and not self._options.hwmon and locked_counters(self._options.sysfs):
+            yield "RAPL cannot be read, so power is guessed"
 
     async def run(self, listener: Listener) -> None:
         self._listener = listener
@@ -142,6 +162,8 @@ class Board:
             await self._berths.tidy(everything=True)
             await self._wardens.close()
             self._cpufreq.limit(FULL_SPEED_PM)
+            if self._heat_line:
+                self._heat_line.close()
             self._cache.close()
 
     def launch(self, launch: e.Launch) -> None:
@@ -259,7 +281,7 @@ class Board:
                 self._listener.output(chunk)
 
     def _read_line(self) -> None:
-        if self._options.heat_line and line_is_high(self._options.heat_line) != self._line:
+        if self._heat_line and self._heat_line.is_on() != self._line:
             self._line = not self._line
             self._listener.handle(e.Line(self._line))
 

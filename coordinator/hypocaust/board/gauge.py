@@ -16,6 +16,7 @@ from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 User = AttemptId | Filler | LastingFiller
 Counted = ProcessTree | Filler | LastingFiller
 
+_SILENT_S = 5
 _LAG_J = 1000  # more is not the two instruments being out of step, and is not carried over
 
 
@@ -26,7 +27,7 @@ class Gauge:
         self._options = options
         self._wattmeter = find_wattmeter(options.sysfs, options.hwmon, options.rapl_rest_w)
         self.source: Source = self._wattmeter.source if self._wattmeter else "model"
-        self._sampled_s = self._averaged_s = time.monotonic()
+        self._sampled_s = self._averaged_s = self._read_s = time.monotonic()
         self._shares: Shares[User] = Shares(self._sampled_s)
         self._trees: dict[User, Counted] = {}
         self._on_cores: set[User] = set()
@@ -35,6 +36,12 @@ class Gauge:
         self._twice_j = 0.0  # of the GPUs', that a sensor on the supply has counted or soon will
         if self._wattmeter:
             self._wattmeter.read_j(self._sampled_s)
+
+    @property
+    def instrument(self) -> Source:
+        """As `source`, but a reading or two may be missed."""
+        answers = self._sampled_s < self._read_s + _SILENT_S
+        return self._wattmeter.source if self._wattmeter and answers else "model"
 
     def sample(self, trees: Mapping[User, Counted], on_cores: set[User], clock_pm: int) -> None:
         """Close the time since the last sample, and take note of how things stand from now on.
@@ -45,6 +52,8 @@ class Gauge:
         options, shares, now_s = self._options, self._shares, time.monotonic()
         joules = self._wattmeter.read_j(now_s) if self._wattmeter else None
         self.source = self._wattmeter.source if self._wattmeter and joules is not None else "model"
+        if joules is not None:
+            self._read_s = now_s
         if joules is not None and self.source == "hwmon":
             twice_j = min(joules, self._twice_j)
             joules, self._twice_j = joules - twice_j, self._twice_j - twice_j

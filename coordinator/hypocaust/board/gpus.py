@@ -68,7 +68,7 @@ class Gpus:
 
     def __init__(self, options: AgentOptions) -> None:
         wanted, self._dev = options.gpus, options.dev
-        self.all, problem = _find(options) if wanted != 0 and options.hardware else ([], "")
+        self.all, problem = find_gpus(options) if wanted != 0 and options.hardware else ([], "")
         if wanted and len(self.all) < wanted:
             why = problem or f"NVML finds {len(self.all)}"
             raise BadInput(f"gpus: {wanted} are asked for, but {why}")
@@ -90,7 +90,7 @@ class Gpus:
         return Access([gpu.uuid for gpu in given], devices, self._driver)
 
 
-def _find(options: AgentOptions) -> tuple[list[Gpu], str]:
+def find_gpus(options: AgentOptions) -> tuple[list[Gpu], str]:
     """The GPUs, or why there are none."""
     try:
         import pynvml

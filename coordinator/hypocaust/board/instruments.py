@@ -1,6 +1,7 @@
-"""What a board can sense: its power, by hwmon or RAPL, and its heat-enable line."""
+"""What a board can sense: its power, by hwmon or RAPL."""
 
 import math
+import os
 from pathlib import Path
 from typing import Protocol
 
@@ -93,9 +94,10 @@ def find_wattmeter(sysfs: Path, hwmon: str | None, rest_w: float) -> Wattmeter |
     return Rapl(zones, rest_w) if zones else None
 
 
-def line_is_high(file: Path) -> bool:
-    """A line that cannot be read asks for no heat."""
-    return _number(file) == 1
+def locked_counters(sysfs: Path) -> list[Path]:
+    """RAPL's counters belong to root, since they can leak what other programs compute."""
+    counters = sorted(sysfs.glob("class/powercap/intel-rapl:*/energy_uj"))
+    return [file for file in counters if not os.access(file, os.R_OK)]
 
 
 def _name(folder: Path) -> str:

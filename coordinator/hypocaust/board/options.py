@@ -93,15 +93,24 @@ class AgentOptions(Options):
         False, description="Run one copy of it, in a folder that lasts, and pause it when unwanted."
     )
     filler_network: bool = Field(False, description="Let that command use the network.")
-    heat_line: Path | None = Field(None, description="The heat-enable line's GPIO `value` file.")
+    heat_line: str | None = Field(
+        None,
+        description="The heat-enable line: `GPIO17`, `gpiochip0:17` or a file that holds 0 or 1, "
+        "and then ` low` if low is on.",
+    )
 
     hardware: bool = Field(True, description="Pin jobs to CPUs, set the clock and measure power.")
     sysfs: Path = Field(Path("/sys"), description="Where to look for cpufreq, RAPL and hwmon.")
-    dev: Path = Field(Path("/dev"), description="Where to look for the GPUs' devices.")
+    dev: Path = Field(Path("/dev"), description="Where to look for the GPUs' and GPIO's devices.")
     hwmon: str | None = Field(
         None, description="The sensor of the board's power, such as `ina226`."
     )
     rapl_rest_w: Watts = Field(0, description="What the board draws beyond RAPL's count.")
+    measure: bool | None = Field(
+        None,
+        description="Measure the power model at the first start, if there is a meter. "
+        "Default: unless `core_w` is given.",
+    )
     idle_w: Watts = Field(5, description="The power model: watts at rest.")
     core_w: Watts = Field(15, description="The power model: watts that a busy core adds.")
     gpu_w: int | None = Field(

@@ -14,7 +14,7 @@ from hypocaust.core.agent import events as e
 from hypocaust.core.agent.core import Agent, BoardConfig
 from hypocaust.transport.mqtt import Link, Message
 from hypocaust.wire import topics
-from hypocaust.wire.board import Assignment, BoardReport
+from hypocaust.wire.board import Assignment, BoardReport, Equipment
 from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.heater import Load, Throttle
 from hypocaust.wire.work import AttemptId, Chunk, Totals
@@ -39,6 +39,7 @@ class AgentShell:
         outbox: Outbox | None = None,
     ) -> None:
         self.malformed, self._heater = 0, heater
+        self.equipment: Callable[[], Equipment | None] = lambda: None
         self._link, self._runner, self._spool = link, runner, spool
         kept = spool.kept()
         self._outbox = outbox
@@ -132,6 +133,7 @@ class AgentShell:
             case Totals():
                 self._spool.count(instruction)
             case BoardReport():
+                instruction.equipment = self.equipment()
                 self._reports.append(instruction)
                 self._to_write.set()
             case e.Forget(ids):

@@ -20,19 +20,28 @@ _CONFIG = Option(
 )
 
 
-def service_command(kind: type[T], run: Callable[[T, Path | None], None]) -> Callable[..., None]:
-    """A command with a flag for each option. `run` is given the options, and their file if any."""
+def service_command(kind: type[T], run: Callable[..., None]) -> Callable[..., None]:
+    """A command with a flag for each option. `run` is given the options, and their file if any.
+
+    Its keyword-only parameters, which are annotated for typer, become flags too.
+    """
+    own = {
+        name: each.annotation
+        for name, each in inspect.signature(run).parameters.items()
+        if each.kind is each.KEYWORD_ONLY
+    }
 
     def command(config: Path | None, **flags: object) -> None:
         from hypocaust.app.configuration import load
         from hypocaust.app.lifetime import start_log
 
+        given = {name: flags.pop(name) for name in own}
         options = load(kind, flags, config)
         start_log()
-        run(options, config)
+        run(options, config, **given)
 
     command.__doc__ = run.__doc__
-    takes(command, flag_parameters(kind))
+    takes(command, own | flag_parameters(kind))
     return command
 
 
@@ -57,7 +66,7 @@ def _flag(key: str, field: FieldInfo) -> Any:
     meaning, default = describe(field)
     more = {"none": "", "required": " Required."}.get(default, f" Default: {default}.")
     text = (meaning + more).replace("`", "")
-    if field.annotation is bool:
+    if field.annotation in (bool, bool | None):
         return Annotated[bool | None, Option(help=text)]
     held: Any = (get_args(field.annotation) or [field.annotation])[0]
     metavar = _UNITS.get(key.rpartition("_")[2]) or _KINDS.get(held, "TEXT")

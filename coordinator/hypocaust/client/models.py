@@ -4,6 +4,7 @@ from base64 import b64decode
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
+from hypocaust.wire.board import Equipment
 from hypocaust.wire.work import File
 
 T = TypeVar("T")
@@ -146,6 +147,7 @@ class Heater:
     resistance_w: int
     faults: tuple[str, ...]
     version: str
+    boards: tuple[Equipment, ...] = ()  # those that have reported since the coordinator started
 
 
 @dataclass(frozen=True, slots=True)

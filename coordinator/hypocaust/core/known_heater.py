@@ -1,7 +1,8 @@
 """What is known of one heater: its latest pull and its settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from hypocaust.wire.board import Equipment
 from hypocaust.wire.heater import Pull, Settings
 from hypocaust.wire.stamps import is_stale
 
@@ -19,6 +20,8 @@ class KnownHeater:
     settings: Settings | None = None
     gone: bool = False  # the broker has sent its will since that pull
     _ask_due_ms: int = 0
+    boards: dict[int, Equipment] = field(default_factory=dict)  # those that have reported
+    _equipped_ms: dict[int, int] = field(default_factory=dict)
 
     def online(self, now_ms: int) -> bool:
         return self.pull is not None and not self.gone and now_ms < self.seen_ms + self.pull.ttl_ms
@@ -30,6 +33,15 @@ class KnownHeater:
         if due := now_ms >= self._ask_due_ms:
             self._ask_due_ms = now_ms + _ASK_EVERY_MS
         return due
+
+    def equip(self, now_ms: int, equipment: Equipment) -> bool:
+        """Keep what a board has. True if that is news, or has not been passed on for a while."""
+        board = equipment.board
+        known = self.boards.get(board) == equipment
+        if known and abs(now_ms - self._equipped_ms[board]) < _ASK_EVERY_MS:
+            return False
+        self.boards[board], self._equipped_ms[board] = equipment, now_ms
+        return True
 
     def shift(self, step_ms: int) -> None:
         """Keep every age as it is across a step of the clock."""

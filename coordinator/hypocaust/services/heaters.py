@@ -12,6 +12,7 @@ from typing import Any
 from hypocaust.base import clock
 from hypocaust.client.models import Change
 from hypocaust.core.known_heater import KnownHeater
+from hypocaust.wire.board import Equipment
 from hypocaust.wire.codec import encode
 from hypocaust.wire.heater import Answer, Patch, Pull, Settings
 from hypocaust_firmware.wire import topics
@@ -106,6 +107,11 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
                 if waiting and not waiting.done():
                     waiting.set_result((answer, settings))
             _tell(self.on_settings, heater)
+
+    def equipped(self, site: str, name: str, equipment: Equipment) -> bool:
+        """Returns whether a site should pass it on."""
+        heater = self._heaters.get(name)
+        return bool(heater and heater.site == site and heater.equip(clock.now_ms(), equipment))
 
     def heard(self, site: str, name: str, leaf: str, payload: bytes) -> None:
         heater = self._heaters.get(name)

@@ -13,10 +13,11 @@ from functools import partial
 
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.transport.mqtt import Link, Message
+from hypocaust.wire.board import Equipment
 from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.heater import Pull, Settings
 from hypocaust.wire.site import Grant, SiteReport
-from hypocaust.wire.topics import GRANT, OUTPUT, REPORT, parse, site_topic
+from hypocaust.wire.topics import EQUIPMENT, GRANT, OUTPUT, REPORT, parse, site_topic
 from hypocaust.wire.work import Chunk
 from hypocaust_firmware.wire import topics
 
@@ -78,6 +79,8 @@ class RemoteSites:
             heaters.pulled(site, heater, decode(Pull, payload))
         elif leaf == topics.SETTINGS:
             heaters.settled(site, heater, decode(Settings, payload))
+        elif leaf == EQUIPMENT:
+            heaters.equipped(site, heater, decode(Equipment, payload))
         elif leaf == OUTPUT:
             self._output(decode(Chunk, payload))
         else:

@@ -20,7 +20,7 @@ from hypocaust.transport.mqtt import Link, Message
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.heater import Pull, Settings
-from hypocaust.wire.topics import ASSIGN, OUTPUT, REPORT, parse
+from hypocaust.wire.topics import ASSIGN, EQUIPMENT, OUTPUT, REPORT, parse
 from hypocaust.wire.work import Chunk
 from hypocaust_firmware.wire import topics
 from hypocaust_firmware.wire.fields import MESSAGE_MAX_BYTES
@@ -154,7 +154,10 @@ class SiteService:
             report = decode(BoardReport, payload)
             self.files.vet(f"{heater}.{board}", report)
             self.tell(e.Reported(heater, board, report))
-            return
+            has = report.equipment
+            if not (has and has.board == board and self._heaters.equipped(self.name, heater, has)):
+                return
+            leaf, payload = EQUIPMENT, encode(has)
         elif leaf == OUTPUT:
             chunk, sender = decode(Chunk, payload), self.core.heaters.get(heater)
             if not (sender and any(t.attempt.id == chunk.id for t in sender.running.values())):

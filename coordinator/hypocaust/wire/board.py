@@ -1,11 +1,11 @@
 """Messages between a site and an agent."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer
 
-from hypocaust.wire.heater import Counter, Period, Speed, Word
+from hypocaust.wire.heater import Counter, Period, Speed, Word, bound
 from hypocaust.wire.reasons import Reason
 from hypocaust.wire.resources import Architecture, DrawW, Gpus
 from hypocaust.wire.stamps import Stamp
@@ -17,6 +17,7 @@ from hypocaust.wire.work import (
     Ending,
     Label,
     Saved,
+    Source,
     Totals,
 )
 from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
@@ -65,6 +66,17 @@ def _spelt_out(status: AttemptStatus) -> dict[str, object]:
     return fields
 
 
+@dataclass(slots=True, frozen=True)
+class Equipment:
+    """How a real board is slowed and metered, for its operator to see."""
+
+    board: Annotated[int, bound("board")]
+    slowed_by: Literal["cpufreq", "duty-cycling"]
+    metered_by: Source
+    line: Literal["read", "unreadable", "none"]  # its heat-enable line
+    core_pm: Counter = 0  # as measured; 0 if it was not
+
+
 @dataclass(slots=True)
 class BoardReport:
     """Everything a board runs, and some of the endings it keeps."""
@@ -87,6 +99,7 @@ class BoardReport:
     architecture: Architecture = ""
     core_w: DrawW = 0  # what a busy core adds, and a busy GPU
     gpu_w: DrawW = 0
+    equipment: Equipment | None = None
 
     @property
     def stamp(self) -> Stamp:

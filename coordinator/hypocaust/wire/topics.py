@@ -8,6 +8,7 @@ from hypocaust_firmware.wire.topics import ROOT, is_name
 # Under a board.
 ASSIGN = "assign"
 REPORT = "report"
+EQUIPMENT = "equipment"  # of a board, as a site passes it on
 OUTPUT = "output"
 
 # Under a site, on the fleet's broker. A site also publishes REPORT and OUTPUT.

@@ -66,14 +66,14 @@ class Link:
         self.session.filters.append(self._root + leaf)
 
     def send(self, leaf: str, message: "Message", retain: bool = False) -> None:
-        """Publish without waiting. Settings are always retained."""
+        """Publish without waiting. Settings and pulls are retained, for Home Assistant's start."""
         if leaf == topics.PULL:
             message["dropped"] = self.session.dropped
         self.session.publish(
             self._root + leaf,
             codec.encode(message),
             0 if leaf in _RENEWED else 1,
-            retain or leaf == topics.SETTINGS,
+            retain or leaf in (topics.SETTINGS, topics.PULL),
         )
         self.client.flush()
 

@@ -88,6 +88,15 @@ def datasources() -> Json:
     }
 
 
+def datasources_with_a_login() -> Json:
+    """For InfluxDB 1, which before 1.8 takes no token of any kind."""
+    (source,) = datasources()["datasources"]
+    del source["jsonData"]["httpHeaderName1"]
+    source |= {"basicAuth": True, "basicAuthUser": "$INFLUX_USER"}
+    source["secureJsonData"] = {"basicAuthPassword": "$INFLUX_PASSWORD"}
+    return {"apiVersion": 1, "datasources": [source]}
+
+
 def dashboard_providers() -> Json:
     provider = {"name": _NAME, "folder": FOLDER, "type": "file", "options": {"path": _DASHBOARDS}}
     return {"apiVersion": 1, "providers": [provider]}

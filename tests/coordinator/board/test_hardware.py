@@ -1,14 +1,18 @@
 """The clock and the wattmeters, against files laid out as the kernel lays out sysfs."""
 
 import asyncio
+import subprocess
+import sys
 
 import pytest
 
 from hypocaust.base.errors import BadInput
 from hypocaust.board.cpufreq import Cpufreq
-from hypocaust.board.instruments import find_wattmeter, line_is_high
+from hypocaust.board.heat_line import HeatLine
+from hypocaust.board.instruments import find_wattmeter
 from hypocaust.board.options import usable_cpus
 from hypocaust.core.agent.events import Measured, Used
+from tests.support import until
 from tests.support.links import eventually
 
 
@@ -71,11 +75,27 @@ def test_a_hwmon_sensor_is_used_only_when_named(tmp_path):
         find_wattmeter(tmp_path, "ina219", 0)
 
 
-def test_an_unreadable_line_asks_for_no_heat(tmp_path):
+def test_an_unreadable_line_asks_for_no_heat_and_says_so(tmp_path, caplog):
     lay(tmp_path, high=1, low=0, noise="x")
-    assert [name for name in ("high", "low", "noise", "gone") if line_is_high(tmp_path / name)] == [
-        "high"
-    ]
+    names = ("high", "low", "low low", "noise", "gone", "gone low")
+    on = [name for name in names if HeatLine(f"{tmp_path}/{name}", tmp_path).is_on()]
+    assert on == ["high", "low low"]
+    assert [record.levelname for record in caplog.records] == ["ERROR"] * 3
+
+
+def test_the_ceiling_that_was_found_is_never_passed_and_is_put_back_after_a_kill(tmp_path):
+    (ceiling := clock(tmp_path)).write_text("1600\n")
+    code = f"""
+from pathlib import Path
+from hypocaust.board.cpufreq import Cpufreq
+clock = Cpufreq(Path({str(tmp_path)!r}), [0])
+print(clock.limit(500), flush=True)
+input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as agent:
+        assert (agent.stdout.readline(), ceiling.read_text()) == (b"500\n", "800\n")
+        agent.kill()
+    until(lambda: ceiling.read_text() == "1600\n", "the ceiling to return")
 
 
 async def test_a_board_pins_slows_and_weighs_its_jobs(drive, tmp_path):

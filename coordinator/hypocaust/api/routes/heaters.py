@@ -108,4 +108,5 @@ def _show(heater: KnownHeater) -> models.Heater:
         resistance_w=pull.resistance_w,
         faults=pull.faults,
         version=pull.version,
+        boards=tuple(each for n, each in sorted(heater.boards.items()) if n < pull.boards),
     )

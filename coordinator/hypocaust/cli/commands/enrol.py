@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,6 +17,7 @@ from hypocaust.install.enrol.enrolment import Change
 from hypocaust.install.enrol.kits import refresh
 from hypocaust.services import registry
 from hypocaust.services.registry import LOCAL_PORT, TLS_PORT, Registry
+from hypocaust_firmware.wire.installation import numbers
 
 
 def command(
@@ -106,7 +107,14 @@ def _enrol_heaters(
             note(f"Lines taken for totals or remarks: {', '.join(map(str, read.skipped))}")
     else:
         entries = [inventory.from_flags(name, cells, fleet.heaters, wifi_key)]
+    if lineless := [entry.id for entry in entries if _needs_line(entry.config)]:
+        more = f" and {len(lineless) - 1} more" * (len(lineless) > 1)
+        note(f"No resistance and no heat_line, so no heat without the broker: {lineless[0]}{more}")
     return {entry.id: enrolment.enrol_heater(fleet, entry, renew) for entry in entries}
+
+
+def _needs_line(config: dict[str, Any]) -> bool:
+    return not (config.get("pc") or config.get("heat_line") or numbers(config)["resistance_w"])
 
 
 def _list(fleet: Registry, as_json: bool) -> None:

@@ -30,6 +30,7 @@ def command(
         note("no heater has reported")
     else:
         headers = "HEATER SITE KIND STATE MODE TEMP TARGET SPEED BOARDS RESISTANCE FAULTS"
+        headers += " SLOWED-BY METERED-BY LINE"
         print_table(headers.split(), (_row(heater, drained) for heater in found))
 
 
@@ -44,4 +45,13 @@ def _row(heater: Heater, drained: set[tuple[str, str | None]]) -> list[str]:
         *(heater.id, heater.site, heater.kind, state, heater.mode),
         *(celsius(heater.temp_mc), celsius(heater.target_mc), f"{heater.speed_pm / 10:.0f}%"),
         *(f"{heater.boards_w} W", f"{heater.resistance_w} W", ",".join(heater.faults)),
+        *(_of_boards(heater, name) for name in ("slowed_by", "metered_by", "line")),
     ]
+
+
+def _of_boards(heater: Heater, name: str) -> str:
+    """One word if all its boards agree, or else each board's."""
+    words = {each.board: str(getattr(each, name)) for each in heater.boards}
+    if len(set(words.values())) == 1:
+        return words.popitem()[1]
+    return ",".join(f"{board}:{word}" for board, word in words.items())

@@ -99,6 +99,22 @@ def _probe(cell: str) -> dict[str, int | str | None]:
     return {"ntc": _pin(pin), **dict(zip(NTC_DEFAULTS, map(int, rest), strict=False))}
 
 
+def _lines(cell: str) -> list[str]:
+    """The boards' inputs: one for them all, or one for each."""
+    lines = []
+    for each in filter(None, map(str.strip, re.split("[,;]", cell))):
+        name, low = re.subn(r"(?i)\s+(active[ -])?low$", "", each)
+        if found := re.fullmatch(r"(?i)gpio ?([0-9]{1,3})", name):
+            name = f"GPIO{found[1]}"
+        if name.isdigit() or not re.fullmatch(r"[\w.:/-]{1,80}", name, re.ASCII):
+            raise ValueError(
+                f"{quoted(each)} names no input of a board; write its name, such as GPIO17, or "
+                "gpiochip0:17, and then low if low is on"
+            )
+        lines.append(name + " low" * low)
+    return [] if [line.casefold() for line in lines] in (["none"], ["-"]) else lines
+
+
 def _visible(cell: str) -> str:
     """Pasted text may hold what looks like a space and is not, and then never matches."""
     for character in cell:
@@ -135,6 +151,7 @@ TEXTS = {
     "wifi_ssid": Text(("wifi", "ssid"), _visible, ("ssid", "wifi", "wifi name", "wifi network")),
     "wifi_key": Text(("wifi", "key"), _wifi_key, ("wifi password", "wifi passphrase")),
     "wifi_country": Text(("wifi", "country"), _country, ("wifi region",)),
+    "heat_line": Text(("heat_line",), _lines, ("heat enable line", "board heat line")),
     "ntp": Text(("ntp",), lambda cell: "" if cell.casefold() == "none" else cell, ("time server",)),
     **{f"pin_{role}": Text(("pins", role), _pin, (f"{role} pin",)) for role in _PINS},
     "pin_boards": Text(("pins", "boards"), _pins, ("board pins", "boards pin", "board pin")),

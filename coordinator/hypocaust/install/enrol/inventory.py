@@ -240,6 +240,11 @@ class _Reading:
         try:
             installation.check(config)
             check_thermistors(config)
+            boards = installation.numbers(config)["boards"]
+            if len(config.get("heat_line", ())) not in (0, 1, boards):
+                raise ValueError(
+                    f"heat_line must name one input, or one for each of {boards} boards"
+                )
         except ValueError as error:
             raise ValueError(_in_columns(str(error))) from None
         for thing in (f"id {row['id'].lower()}", *_roms(config)):

@@ -116,6 +116,7 @@ class Kits:
     def _heater_kits(self, name: str, heater: EnrolledHeater) -> None:
         server, ca = self._registry.server_of(heater.site), pem_of(self.ca_of(heater.site))
         figures = numbers(heater.config)
+        lines = heater.config.get("heat_line")
         wanted = {f"board-{n}": n for n, login in enumerate(heater.boards) if login.password}
         self._pc_kit(name, heater)
         if heater.is_pc:
@@ -132,10 +133,13 @@ class Kits:
                 **{key: figures[key] for key in _SHARED},
                 "sleep_s": figures["board_sleep_ms"] / 1000,
                 "power_off": True,
+                "measure": "core_w" not in heater.config,
                 "broker": _broker_url(server, heater.boards[board]),
                 "site": _api_url(server),
                 "ca": "ca.pem",
             }
+            if lines is not None:  # or else the operator may have set it in the kit
+                table["heat_line"] = lines[board % len(lines)] if lines else ""
             _keep_table(folder / "agent.toml", "agent", table)
             _keep_units(folder, "hypocaust-agent.service")
         folder, login = self.kits / name / "household", heater.household

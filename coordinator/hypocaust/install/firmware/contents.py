@@ -26,7 +26,8 @@ def chip_of(heater: EnrolledHeater) -> str:
 def config_of(registry: Registry, heater: EnrolledHeater) -> dict[str, Any]:
     server, login = registry.server_of(heater.site), heater.controller
     broker = {"host": server.host, "port": server.port, "ca": _CA}
-    return heater.config_with(heater.probes) | {
+    config = heater.config_with(heater.probes)
+    return {key: value for key, value in config.items() if key != "heat_line"} | {
         "format": installation.FORMAT,
         "broker": broker | {"user": login.name, "password": login.password},
         "update_key": heater.update_key,

@@ -63,6 +63,8 @@ def _identity(heater: str, entity: str, kind: str, version: str) -> Config:
         "device": device | ({"sw_version": version} if version else {}),
         "origin": {"name": "Hypocaust"},
         "availability_topic": topics.heater_topic(heater, topics.ONLINE),
+        # A home's bridge says 0 or 1 there as its link ends or begins. Only the heater says true.
+        "availability_template": _shown("'true' if value == 'true' else 'false'"),
         "payload_available": "true",
         "payload_not_available": "false",
     }
@@ -109,7 +111,7 @@ def _entities(heater: str, kind: str) -> dict[tuple[str, str], Config]:
         state_class="measurement",
         unit_of_measurement="L",
     )
-    return {("water_heater", "heater"): _thermostat(heater, kind) | _tank()} | entities
+    return {("water_heater", "heater"): _thermostat(heater, kind) | _tank(heater)} | entities
 
 
 def _thermostat(heater: str, kind: str) -> Config:
@@ -163,10 +165,12 @@ def _room(heater: str) -> Config:
     }
 
 
-def _tank() -> Config:
+def _tank(heater: str) -> Config:
     """An MQTT water heater has no presets, so away and boost are modes."""
     return {
         "modes": ["off", "electric", "away", "boost"],
+        "power_command_topic": topics.heater_topic(heater, topics.SET),
+        "power_command_template": _patch(f"{_OFF} if value == 'OFF' else {{'mode': 'heat'}}"),
         "mode_state_template": _shown(f"'electric' if {_MODE} == 'heat' else {_MODE}"),
         "mode_command_template": _patch(
             f"{{'off': {_OFF}, 'away': {_AWAY}, 'boost': {_BOOST}}}.get(value, {_HEAT})"

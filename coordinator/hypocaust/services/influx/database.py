@@ -39,8 +39,10 @@ class Database:
             raise BadInput(f"--influx takes no option but org; write {_EXAMPLE}")
         token = unquote(parts.username or "") or os.environ.get("INFLUX_TOKEN", "").strip()
         if parts.password is not None:
-            login = f"{unquote(parts.username or '')}:{unquote(parts.password)}"
-            token, authorization = "", "Basic " + base64.b64encode(login.encode()).decode()
+            token = f"{unquote(parts.username or '')}:{unquote(parts.password)}"
+        # InfluxDB takes USER:PASSWORD as a token only from version 1.8.
+        if parts.password is not None or (":" in token and "org" not in options):
+            token, authorization = "", "Basic " + base64.b64encode(token.encode()).decode()
         elif not (token.isascii() and token.isprintable()):
             raise BadInput("InfluxDB's token holds a character that no token has; copy it again")
         else:

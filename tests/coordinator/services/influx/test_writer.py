@@ -95,9 +95,11 @@ def test_a_refused_point_is_counted_and_a_large_batch_is_halved(start_influx, wr
     assert "field type conflict" in writer.problem
 
 
-def test_points_wait_while_the_login_is_wrong(start_influx, writer_to):
+@pytest.mark.parametrize("login", ["ada:p%40ss@", ""], ids=["in the URL", "as the token"])
+def test_points_wait_while_the_login_is_wrong(start_influx, writer_to, monkeypatch, login):
+    monkeypatch.setenv("INFLUX_TOKEN", "other" if login else "ada:p@ss")
     influx = start_influx("auth-enabled = true")
-    writer = writer_to(f"http://ada:p%40ss@127.0.0.1:{influx.port}")
+    writer = writer_to(f"http://{login}127.0.0.1:{influx.port}")
     writer.put(numbered(0, 10))
     until(lambda: "check the login" in writer.problem, "the refusal")
     influx.query("CREATE USER ada WITH PASSWORD 'p@ss' WITH ALL PRIVILEGES")
