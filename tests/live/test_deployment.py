@@ -130,6 +130,7 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
         first = machines.enter_context(VirtualBoard(tmp_path / "board-1", TANK_1))
         follow_the_guide(machines, first)
         assert re.search(r"warm from \d", machines.said)
+        assert re.search(r"tank-1 .* duty-cycling +model +none", machines.said)
         (sheet,) = tmp_path.glob("coordinator/home/provision/sheets/tank-1-*.txt")
         assert "Result:   PASS" in sheet.read_text()
         assert "as heater.tank-1" in machines.log("hypocaust-broker")
@@ -165,9 +166,9 @@ def test_the_guide_leads_from_nothing_to_a_secured_fleet_that_can_be_updated(tmp
 
         for process in machines.units.values():
             process.terminate()
-        assert {name: each.wait(60) for name, each in machines.units.items()} == dict.fromkeys(
-            machines.units, 0
-        )
+        # The agent has asked for its computer to be shut down, before its controller's update.
+        statuses = dict.fromkeys(machines.units, 0) | {"hypocaust-agent": 75}
+        assert {name: each.wait(60) for name, each in machines.units.items()} == statuses
         assert len(machines.units) == 5
 
 

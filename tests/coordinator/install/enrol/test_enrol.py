@@ -1,6 +1,7 @@
 import random
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -208,3 +209,20 @@ def test_a_damaged_registry_is_reported_and_left_alone(run, home):
     file.write_text(damaged := file.read_text().replace('"format": 1', '"format": 2'))
     assert "later release" in run("enrol", SAMPLE, status=2)
     assert file.read_text() == damaged
+
+
+def test_each_kit_carries_its_own_line_and_the_figures_that_the_controller_has(run, home):
+    cells = ("boards=2", "core_pm=2500", "power_exponent=2", "heat_line=gpio 4 LOW; gpiochip1:3")
+    run("enrol", "r", "--kind", "room", *(word for cell in cells for word in ("--set", cell)))
+    for board, line in enumerate(("GPIO4 low", "gpiochip1:3")):
+        kit = tomllib.loads((home / f"provision/kits/r/board-{board}/agent.toml").read_text())
+        shared = {"heat_line": line, "core_pm": 2500, "power_exponent": 2, "sleep_s": 3600}
+        assert kit["agent"].items() >= shared.items()
+    assert "one for each of 3" in run("enrol", "r", "--set", "boards=3", status=2)
+    assert "such as GPIO17" in run("enrol", "r", "--set", "heat_line=17", status=2)
+
+
+def test_a_thermistor_that_an_esp32_cannot_read_is_refused_with_the_resistor_to_fit(run):
+    enrol = ("enrol", "r", "--kind", "room", "--set")
+    assert "series resistor of" in run(*enrol, "probe_sink=ntc 34 100000 3950 10000", status=2)
+    run(*enrol, "probe_sink=ntc 34 100000 3950 100000")
