@@ -67,7 +67,8 @@ def test_a_pipeline_of_four_stages_is_queued_at_once(stage):
 
 
 def test_a_retry_runs_what_failed_and_stands_for_the_whole_array(stage, tmp_path):
-    hungry = "test $HYPOCAUST_INDEX != 4 || dd if=/dev/zero bs=50M count=1 status=none | sleep 1"
+    hold = "dd if=/dev/zero bs=50M count=1 status=none | { head -c 1; sleep 1; } >/dev/null"
+    hungry = f"test $HYPOCAUST_INDEX != 4 || {hold}"
     first = queue(
         stage, f"{hungry}; echo $HYPOCAUST_INDEX >results/n", array=[2, 4, 7], memory_mb=20
     )

@@ -133,3 +133,15 @@ def alive(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(lives, processes))
+
+
+def named(name):
+    """This process's living descendants of that name."""
+    return [each for each in alive(psutil.Process().children(True)) if name_of(each) == name]
+
+
+def name_of(process):
+    try:
+        return process.name()
+    except psutil.NoSuchProcess:
+        return None

@@ -11,7 +11,7 @@ from hypocaust.board import berths
 from hypocaust.core.agent.events import Halt, Pace
 from hypocaust.store.blobs.store import BlobStore
 from hypocaust.wire.work import AttemptId, File
-from tests.support.agent import alive
+from tests.support.agent import alive, named
 from tests.support.links import eventually
 
 # An instance tells its sandbox by when that sandbox's init began, and does what its index picks.
@@ -78,7 +78,7 @@ async def test_a_turn_that_leaves_a_process_ends_the_sandbox(drive):
     job = Job(await drive(), odd="(setsid sleep 600 &)")
     sandbox = await job.standing()
     assert (await job.run(50))[2].exit_status == 0
-    assert "sleep" not in [each.name() for each in alive(psutil.Process().children(True))]
+    assert not named("sleep")
     assert (await job.run(3))[0] != sandbox
 
 
@@ -117,11 +117,7 @@ async def test_a_turn_waits_for_heat_and_can_be_paused_and_stopped(drive):
     assert not [chunk for chunk in board.chunks if chunk.id == id]
     board.board.pace(Pace(id, 1000))
     await board.printed(id)
-
-    def sleeper():
-        return [each for each in alive(psutil.Process().children(True)) if each.name() == "sleep"]
-
-    [process] = await eventually(sleeper, "the turn")
+    [process] = await eventually(lambda: named("sleep"), "the turn")
     board.board.pace(Pace(id, 0))
     await eventually(lambda: process.status() == psutil.STATUS_STOPPED, "the pause")
     board.board.halt(Halt(id, 0))
@@ -130,7 +126,7 @@ async def test_a_turn_waits_for_heat_and_can_be_paused_and_stopped(drive):
 
 async def test_an_idle_sandbox_is_taken_down(drive, tmp_path, monkeypatch):
     await Job(await drive()).standing()
-    walls = [each for each in alive(psutil.Process().children(True)) if each.name() == "bwrap"]
+    walls = named("bwrap")
     assert walls
     monkeypatch.setattr(berths, "_IDLE_S", 0)
     await eventually(lambda: not os.listdir(tmp_path / "agent0/running-attempts"), "tidying")

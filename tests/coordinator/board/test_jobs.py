@@ -9,21 +9,10 @@ import psutil
 
 from hypocaust.core.agent.events import Fill, Halt, Pace
 from hypocaust.wire.work import OUTPUT_MAX_CHARACTERS
-from tests.support.agent import alive
+from tests.support.agent import alive, named
 from tests.support.links import eventually
 
 SPIN = "while :; do :; done"
-
-
-def named(name):
-    return [each for each in alive(psutil.Process().children(True)) if name_of(each) == name]
-
-
-def name_of(process):
-    try:
-        return process.name()
-    except psutil.NoSuchProcess:
-        return None
 
 
 def arguments_of(process):

@@ -7,8 +7,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hypocaust.board import cgroups
+from hypocaust.board import berths, cgroups
 from hypocaust.core.agent.events import Halt, Pace
+from hypocaust.wire.work import AttemptId
 from tests.support.agent import alive
 from tests.support.links import eventually
 
@@ -83,6 +84,15 @@ async def test_a_group_keeps_the_signal_and_the_memory_limit(delegated, drive):
     assert (await board.exited(id)).stdout == "up\nsaved\n"
     end = await board.run("dd if=/dev/zero bs=60M count=1 | sleep 600", memory_mb=30)
     assert end.exit_status == 137 and "memory limit" in end.reason.text
+
+
+async def test_a_group_counts_each_turn_in_a_kept_sandbox(delegated, drive, monkeypatch):
+    monkeypatch.setattr(berths, "_BRIEF_S", 600)
+    monkeypatch.setattr(berths, "_IDLE_S", 600)
+    board = await drive()
+    script = f"test $HYPOCAUST_INDEX != 2 || sh -c 'ulimit -t 1; {SPIN}'; echo $$"
+    _, busy, light = [await board.run(script, id=AttemptId(1, index, 1)) for index in (1, 2, 3)]
+    assert int(light.stdout) > int(busy.stdout) and light.cpu_ms < 300 < busy.cpu_ms
 
 
 async def test_a_killed_warden_leaves_no_frozen_daemon(delegated, drive):

@@ -96,7 +96,7 @@ class SiteWithAgents(RuleBasedStateMachine):
         self.restart_the_site()
         self.wait(0)
         self.deliver_all()
-        self.submit([LOW] * 3, own=False, inputs=(), needs={}, hops=2)
+        self.submit([LOW] * 3, own=False, inputs=(), needs={}, ahead_for=None, hops=2)
 
     def send(self, to, message):
         self.flying.append(lambda: to(deepcopy(message)))
@@ -143,11 +143,14 @@ class SiteWithAgents(RuleBasedStateMachine):
         needs=st.sampled_from(
             [{}, {}, {"cores": 2}, {"cores": 3}, {"memory_mb": 600}, {"gpus": 1}]
         ),
+        ahead_for=st.sampled_from([None, None, *HEATERS]),
         hops=HOPS,
     )
-    def submit(self, classes, own, inputs, needs, hops):
+    def submit(self, classes, own, inputs, needs, ahead_for, hops):
         program = {"own": own, "inputs": inputs, **needs}
         attempts = [attempt(next(self.numbers), each, **program) for each in classes]
+        for each in attempts if ahead_for and not own else ():
+            each.brief, each.heater = True, ahead_for
         self.granted += [each.id for each in attempts]
         self.grant(own, attempts=attempts)
         self.deliver_all(hops)
