@@ -48,7 +48,7 @@ def clock_of(sysfs):
     (sysfs / "policy").mkdir()
     for name, khz in (("cpuinfo_min", 400_000), ("cpuinfo_max", 4_000_000)):
         (sysfs / f"policy/{name}_freq").write_text(f"{khz}\n")
-    (ceiling := sysfs / "policy/scaling_max_freq").write_text("4000000\n")
+    (ceiling := sysfs / "policy/scaling_max_freq").write_text("3000000\n")
     return ceiling
 
 
@@ -126,7 +126,7 @@ def test_one_command_regulates_a_program_through_all_that_befalls_it(
         assert "Traceback" not in heat.log
 
 
-def test_after_sigkill_the_program_saves_its_state(tmp_path):
+def test_after_sigkill_the_program_saves_its_state_and_the_clock_is_put_back(tmp_path):
     ceiling = clock_of(tmp_path / "sys")
     (room := tmp_path / "room").write_text("20.1\n")
     flags = "--thermometer", room, "--sysfs", tmp_path / "sys", "--no-yield-to-owner"
@@ -136,6 +136,7 @@ def test_after_sigkill_the_program_saves_its_state(tmp_path):
         counter = heat.count()[0]
         heat.process.kill()
         until(lambda: not alive([counter]), "the program to end")
+        until(lambda: ceiling.read_text().strip() == "3000000", "the clock to be put back")
     assert int((tmp_path / "saved").read_text()) > 3
     assert "hush" not in (tmp_path / "variables").read_text()
 

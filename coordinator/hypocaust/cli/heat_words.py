@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from hypocaust.app.agent import apparmor_mend
 from hypocaust.app.heat_plan import HeatPlan
 from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.hosted.pc_heater import CUT_OFF_MS, PcHeater
@@ -47,6 +48,8 @@ def findings(plan: HeatPlan) -> Iterator[tuple[str, str]]:
         yield "Manners", "; ".join(manners)
     if plan.no_sandbox:
         yield "Jobs", f"none are taken, for want of a sandbox: {plan.no_sandbox}"
+        if shutil.which("bwrap") and (mend := apparmor_mend()):
+            yield "", mend
     elif terms.alone:
         yield "Jobs", "`hypocaust submit` runs them here, in a sandbox, before the program"
     else:
