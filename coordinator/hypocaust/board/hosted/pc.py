@@ -91,6 +91,8 @@ class PcController(Controller):
             message |= {"fill_pm": self.guest.fill_pm}
         elif leaf == topics.PULL:
             message |= {"pc": True, "flat_out": self.flat_out}
+            if self.draining:  # it has no sandbox, so no job may count on its heat
+                message |= {"forecast_j": [], "backup_j": 0}
         self._ports.send(leaf, message)
 
 

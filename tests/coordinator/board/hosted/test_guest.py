@@ -73,6 +73,13 @@ def test_a_ceiling_holds_by_the_watts_measured_whatever_the_rating(true_w):
     assert max(watts[10:]) <= 150 and min(watts[200:]) > 135
 
 
+def test_one_that_takes_no_jobs_heats_on_and_promises_none_a_start():
+    pc = Pc()
+    pc.core.draining = True
+    assert pc.run(2)[0] == (300, 300)
+    assert (pc.sent["pull"]["accepts"], pc.sent["pull"]["forecast_j"]) == (NO_CLASS, [])
+
+
 def test_jobs_get_the_heat_before_the_program():
     pc = Pc(air_c=20)
     pc.run(2)
