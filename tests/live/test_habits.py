@@ -37,7 +37,7 @@ def stage(tmp_path_factory):
 
 @pytest.fixture
 def executor(stage):
-    with Executor(stage.client, python=sys.executable) as executor:
+    with Executor(stage.client) as executor:
         yield executor
 
 
@@ -167,6 +167,6 @@ def test_a_call_that_cannot_run_says_why(stage, tmp_path):
         ({}, object, TypeError, "cannot come back as plain data"),
         ({"cores": 0}, int, Refused, "cores"),
     ]:
-        with Executor(stage.client, **{"python": sys.executable} | options) as executor:
+        with Executor(stage.client, **options) as executor:
             error = executor.submit(function).exception()
         assert isinstance(error, kind) and words in str(error), error

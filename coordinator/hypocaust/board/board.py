@@ -12,7 +12,7 @@ from hypocaust.board import cgroups
 from hypocaust.board.berths import Berths
 from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.disk import Disk
-from hypocaust.board.execution import Execution, Terms
+from hypocaust.board.execution import Execution
 from hypocaust.board.filler import Filler
 from hypocaust.board.gauge import Counted, Gauge, User
 from hypocaust.board.gpu_meter import GpuMeter, Holder
@@ -28,6 +28,7 @@ from hypocaust.board.pinning import Allocation, Pinning
 from hypocaust.board.process import ProcessTree
 from hypocaust.board.runner import Listener
 from hypocaust.board.sandbox import Sandbox
+from hypocaust.board.terms import Terms
 from hypocaust.board.wardens import Wardens
 from hypocaust.board.workspace import Workspace, remove
 from hypocaust.core.agent import events as e

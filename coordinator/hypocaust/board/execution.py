@@ -6,22 +6,18 @@ import logging
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hypocaust.board import harvest
 from hypocaust.board.berths import Berth
 from hypocaust.board.checkpoints import Checkpoints
-from hypocaust.board.disk import Disk
-from hypocaust.board.images import Images
-from hypocaust.board.input_cache import InputCache
-from hypocaust.board.outbox import Outbox
 from hypocaust.board.output import Capture
 from hypocaust.board.pinning import Allocation
 from hypocaust.board.process import Exit, ProcessTree, Turn
-from hypocaust.board.sandbox import Root, Sandbox
+from hypocaust.board.sandbox import Root
 from hypocaust.board.saver import Saver
+from hypocaust.board.terms import Terms
 from hypocaust.board.workspace import Unfit, Workspace
 from hypocaust.core.agent.events import Checkpointed, Exited, Halt, Moving
 from hypocaust.store.blobs.errors import BlobError
@@ -39,22 +35,6 @@ _NO_NETWORK = reasons.UNSUITABLE.saying(
 _STOPPED = Exit(None, reasons.BOARD_FAULT)
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True, frozen=True)
-class Terms:
-    """What the operator allows every job on this board, and what all of them share."""
-
-    sandbox: Sandbox
-    network: bool
-    scratch_bytes: int
-    results_bytes: int
-    output_bytes: int
-    checkpoint_s: float
-    cache: InputCache
-    disk: Disk
-    outbox: Outbox
-    images: Images
 
 
 class Execution:

@@ -27,10 +27,12 @@ Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 _RUNNER = "hypocaust-runner.zip"
 _VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+# The first of these interpreters that the board has. It may have the customer's very environment.
 _START = (
-    'p=${0:-$(command -v "python$1" || echo python3)}; '
+    'for p in "$0" "python$1" python3; do command -v "$p" >/dev/null && break; done; '
     f'exec "$p" "$HYPOCAUST_INPUTS/{_RUNNER}" "$@"'
 )
+_START_NAMED = f'exec "$0" "$HYPOCAUST_INPUTS/{_RUNNER}" "$@"'
 _OURS = {"command", "array", "script", "key"}
 _STDERR_SHOWN = 2000
 
@@ -59,7 +61,8 @@ class Executor(concurrent.futures.Executor):
         self._client, self._closes = client or Client(), client is None
         self._inputs, self._options = list(options.pop("inputs", ())), options
         self._trusted = trust_hosts
-        self._command = ["sh", "-c", _START, python or "", _VERSION]
+        own = sys.executable if sys.prefix != "/usr" else f"python{_VERSION}"
+        self._command = ["sh", "-c", _START_NAMED if python else _START, python or own, _VERSION]
         self._command.append("trusted" if trust_hosts else "plain")
         self._open: set[_Batch] = set()
 
