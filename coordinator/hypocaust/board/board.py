@@ -318,7 +318,10 @@ class Board:
         """Tell the core whose joules were whose. An attempt that has gone has had all of its."""
         if self._gauge:
             self._sample()
-            self._listener.handle(self._gauge.used())
+            used = self._gauge.used()
+            if meter := self._gpu_meter:
+                used.by_nvml_j, meter.measured_j = meter.measured_j, {}
+            self._listener.handle(used)
 
     def _trim(self, room_bytes: int) -> None:
         self._cache.trim(room_bytes)

@@ -21,6 +21,7 @@ class GpuMeter:
     def __init__(self, gpus: Gpus) -> None:
         self._gpus = gpus
         self._holders: Mapping[int, Holder] = {}
+        self.measured_j: dict[AttemptId, float] = {}  # by NVML itself; whoever reads it empties it
         self._read_s = time.monotonic()
         self._resting_s: dict[
             int, float
@@ -34,13 +35,15 @@ class GpuMeter:
         for place, gpu in enumerate(self._gpus.all):
             holder = self._holders.get(place)
             speed_pm = holder.speed_pm if holder else 0
-            if (joules := gpu.read_j(now_s)) is None:
+            if (joules := (measured_j := gpu.read_j(now_s))) is None:
                 joules = self._gpus.gpu_w * step_s * speed_pm / FULL_SPEED_PM
             if holder is None or speed_pm or not gpu.busy:
                 self._resting_s[place] = now_s
             working = holder and (speed_pm or self._resting_s.setdefault(place, now_s) < now_s)
             user = holder.id if holder and working else None
             given[user] = given.get(user, 0) + joules
+            if user and measured_j:
+                self.measured_j[user] = self.measured_j.get(user, 0) + measured_j
         self._holders, self._read_s = dict(holders), now_s
         return given
 

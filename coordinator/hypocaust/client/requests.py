@@ -1,5 +1,6 @@
 """What a request may say: the bounds of its parameters, and a job as a customer describes it."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -58,6 +59,8 @@ def _portable(env: dict[str, str]) -> dict[str, str]:
 
 
 def _architecture(name: object) -> object:
+    if isinstance(name, str) and not re.fullmatch(r"\w{0,16}", name.strip(), re.ASCII):
+        raise ValueError("write one word, such as amd64 or arm64")
     return architecture_of(name) if isinstance(name, str) else name
 
 

@@ -88,6 +88,10 @@ class SitePolicy:
         """Tasks to reject now that this one is bound to the heater. They go back to the fleet."""
         return ()
 
+    def waits_for_room(self, task: Task, heater: Heater) -> bool:
+        """Whether a wide task's nearly full tank should cool further before it starts."""
+        return False
+
     def speed_pm(self, task: Task, heater: Heater) -> int:
         """A limit on the speed at which a task is about to start."""
         return FULL_SPEED_PM

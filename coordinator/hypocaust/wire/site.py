@@ -47,7 +47,7 @@ class Offer:
     backup_ms: Counter = 0  # work that would displace resistance heat
     forecast_ms: Counter = 0  # work it expects to take over its forecast
     queued_ms: Counter = 0  # work bound to it and not yet done
-    most_cores: Counter = ANY_SLOTS  # that it would keep busy if it ran nothing else
+    most_cores: Counter = ANY_SLOTS  # that it would come to keep busy for one instance
     most_w: Counter | None = None  # the same in watts; None is all that its boards can draw
     free_w: Counter | None = None  # of those, what is left
     reserved: PriorityClass | None = None  # the class of an instance that a board is kept for

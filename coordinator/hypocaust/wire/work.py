@@ -50,7 +50,7 @@ Output = Annotated[str, Field(max_length=OUTPUT_MAX_CHARACTERS)]
 Variable = Annotated[str, Field(max_length=256, pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$")]
 Environment = Annotated[tuple[tuple[Variable, Text], ...], Field(max_length=256)]
 Part = Literal["", "results", "output"]
-Source = Literal["model", "rapl", "hwmon", "meter"]
+Source = Literal["model", "rapl", "hwmon", "nvml", "meter"]
 
 # completed and failed are the customer's. The others are the system's, and cost no retry:
 # killed was stopped, returned could not be run there, and lost was never heard of again.

@@ -9,6 +9,8 @@ from hypocaust.base.errors import BadInput
 from hypocaust.board import gpu_meter
 from hypocaust.board.process import ProcessTree
 from hypocaust.core.agent.events import Halt, Measured, Pace, Unruly, Used
+from hypocaust.core.agent.meter import Meter, PowerModel
+from hypocaust.wire.work import Totals
 from tests.support.links import eventually
 from tests.support.nvml import Card, Library
 
@@ -68,6 +70,10 @@ async def test_a_gpus_energy_is_its_attempts_and_is_in_the_load(board_with, coun
     await board.exited(id)
     assert 0.9 * least_j < joules(board, id) <= 1.01 * (card.joules - before_j)
     assert joules(board, other) == 0
+    meter = Meter(PowerModel(), Totals(1))
+    for used in board.heard(Used):
+        meter.book(used)
+    assert meter.close(id)[1] == "nvml"
 
 
 async def test_a_sensor_on_the_supply_does_not_count_a_gpu_twice(board_with, tmp_path):

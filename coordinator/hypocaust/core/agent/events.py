@@ -48,6 +48,7 @@ class Used:
     attempts_j: dict[AttemptId, float] = field(default_factory=dict)
     filler_j: float = 0
     idle_j: float = 0
+    by_nvml_j: dict[AttemptId, float] = field(default_factory=dict)  # of attempts_j
 
 
 @dataclass(slots=True)

@@ -40,6 +40,7 @@ class Meter:
         self._filler_weight = self._carried_j = 0.0
         self.open_j: dict[AttemptId, float] = {}  # of the attempts that run
         self._measured_j: dict[AttemptId, float] = {}
+        self._by_nvml_j: dict[AttemptId, float] = {}
         self._instrument: Source = totals.source
         self._measuring = self._told = False
         self.power_w = model.idle_w
@@ -69,6 +70,8 @@ class Meter:
         self._filler_j += used.filler_j
         for id, joules in used.attempts_j.items():
             self._give(id, joules, used.source != "model")
+        for id, joules in used.by_nvml_j.items():
+            self._by_nvml_j[id] = self._by_nvml_j.get(id, 0.0) + joules
 
     def advance(self, step_ms: int) -> None:
         """Add up the power, on a board that is not told what it has used: a simulated one."""
@@ -102,6 +105,8 @@ class Meter:
         self._weights.pop(id, None)
         whole_j = max(0, round(energy_j + self._carried_j)) if energy_j else 0
         self._carried_j += energy_j - whole_j
+        if self._by_nvml_j and self._by_nvml_j.pop(id, 0.0) > energy_j / 2:
+            return whole_j, "nvml"
         return whole_j, self._instrument if measured else "model"
 
     def totals(self) -> Totals:

@@ -123,7 +123,8 @@ def _at_sites(job: Job, sites: Mapping[str, SiteView]) -> Why:
                 return Why("its inputs are on their way")
             if placed.wait_ms is None:
                 return Why("waiting for a core at a site")
-            wait_ms = -(-(placed.wait_ms or 1) // _MINUTE_MS) * _MINUTE_MS
+            step_ms = _MINUTE_MS if placed.wait_ms < 60 * _MINUTE_MS else 60 * _MINUTE_MS
+            wait_ms = -(-(placed.wait_ms or 1) // step_ms) * step_ms
             return Why(
                 f"a board is being cleared for it; expected to start {_when(wait_ms)}", wait_ms
             )

@@ -16,6 +16,7 @@ from hypocaust.wire.work import AttemptId, AttemptStatus, Ending
 
 _MISPLACED = reasons.UNWANTED.saying("the site did not put it there")
 _NO_ANSWER = reasons.BOARD_SILENT.saying("its board did not answer")
+_SWITCHED_OFF = reasons.SHUT_DOWN.saying("its board was switched off")
 _SHUN_MAX_MS = 3_600_000
 _SAID = attrgetter("cores", "core_w", "memory_mb", "gpus", "architecture", "network", "gpu_w")
 
@@ -79,6 +80,12 @@ class Boards:
                 if not board.reported and now_ms - board.polled_ms >= self._config.retry_ms:
                     board.polled_ms = now_ms
                     self._table.assignment(heater.id, number)
+
+    def switched_off(self, now_ms: int, heater: Heater) -> None:
+        """A start that crossed with its board's shutdown will have no answer, through no fault."""
+        for core, task in list(heater.running.items()):
+            if task.state == "starting" and heater.pull.asleep >> core // heater.stride & 1:
+                self._table.lose(task, _SWITCHED_OFF, now_ms)
 
     def retry(self, now_ms: int) -> None:
         """Send again the starts and stops that have had no answer."""

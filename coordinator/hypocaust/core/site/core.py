@@ -127,6 +127,8 @@ class Site:
         self._set_power(heater, pull.boards_w + pull.resistance_w)
         self._reports.pulled[id] = heater
         self._reports.rate(heater)
+        if pull.asleep and heater.running:
+            self._boards.switched_off(now_ms, heater)
         if heater.to_ask:
             self._boards.poll(now_ms, heater)
         self._table.touched[id] = heater

@@ -141,7 +141,7 @@ class TaskTable:
             self.reserved[heater.id], task = heater, reservation.task
             task.turn = (*task.turn[:2], -math.inf)
             heater.waiting.sort(key=_TURN)
-            status = AttemptStatus(task.attempt.id, wait_ms=min(reservation.wait_ms, 2**53))
+            status = AttemptStatus(task.attempt.id, wait_ms=reservation.due_ms)
             self.uplinks[status.id.own].tell(status)
 
     def start(self, task: Task, core: int, now_ms: int) -> None:

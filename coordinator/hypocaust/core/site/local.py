@@ -121,7 +121,7 @@ class LocalJobs:
         reserves = task.needs is not ONE_CORE and (held is None or held.task in overtaken)
         if reserves and not self._has_reserved(task):
             plan = reservations.afresh(task, heater, now_ms)
-            return (2, plan.wait_ms) if plan else None
+            return (2, plan.due_ms) if plan else None
         return None
 
     def _has_reserved(self, task: Task) -> bool:
@@ -141,7 +141,8 @@ def _suits(task: Task, heater: Heater, now_ms: int) -> bool:
     attempt = task.attempt
     return (
         attempt.priority_class >= heater.accepts
-        and heater.capacity >= task.needs.cores
+        and heater.capacity > 0
+        and heater.most_cores >= task.needs.cores
         and not heater.refusal(attempt.id, now_ms)
         and (
             not heater.pull.bounded

@@ -151,7 +151,7 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
     if slots[-1] <= 0:
         return None
     a, b, c, d = (n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(slots))
-    heat, limited = heater.heat_j_per_s, heater.work_w < math.inf
+    heat, limited = heater.heat_j_per_s, heater.work_w < math.inf and not heater.nearly_full
     return Offer(
         heater.id,
         pull.accepts,
@@ -168,7 +168,7 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
         _counter(pull.backup_j * 1000 // heat - queued_ms),
         _counter(sum(pull.forecast_j) * 1000 // heat - queued_ms),
         _counter(queued_ms),
-        capacity,
+        heater.most_cores,
         _counter(round(heater.work_w)) if limited else None,
         _counter(round(free_w)) if free_w < math.inf else None,
         reserved,

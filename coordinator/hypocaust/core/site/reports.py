@@ -136,4 +136,4 @@ class Reports:
 
 def _wait_ms(task: Task) -> int | None:
     held = task.heater.reservation if task.heater else None
-    return min(held.wait_ms, 2**53) if held and held.task is task else None
+    return held.due_ms if held and held.task is task else None

@@ -96,7 +96,7 @@ class Scheduler:
             held = heater.reservation
             if held is None or held.task.core is not None:
                 continue
-            task, wait_ms = held.task, held.wait_ms
+            task, wait_ms = held.task, held.due_ms
             near = chain(self._holding(task, now_ms), self._in_turn(others))
             open_ = (each for each in near if reservations.is_open_to(task, each, now_ms))
             found = reservations.soonest(task, chain(open_, [heater]), now_ms)
@@ -106,7 +106,10 @@ class Scheduler:
             if found[0] is heater:  # only another of its boards is a move
                 again = reservations.afresh(task, heater, now_ms)
                 sooner = sooner and again is not None and again.board != held.board
-            if sooner or (not found[0].waiting and found[0].headroom_for(task) is not None):
+            at_once = not found[0].waiting and found[0].headroom_for(task) is not None
+            if held.cooling_ms and found[0].nearly_full and found[0].room_ms < task.heat_ms:
+                continue
+            if sooner or at_once:
                 task.moves += 1
                 table.unbind(task, now_ms)
                 table.bind(task, found[0], None, now_ms)
@@ -138,12 +141,15 @@ class Scheduler:
 
     def _shed_unwanted(self, heater: Heater, now_ms: int) -> None:
         waiting, pull = heater.waiting, heater.pull
+        cooling = heater.reservation.task if heater.reservation and heater.nearly_full else None
         # Half a task of slack, or the probe's last digit would send work to and fro.
-        while waiting and (
-            waiting[-1].attempt.priority_class < heater.accepts
-            or (pull.bounded and 2 * heater.room_ms < -waiting[-1].heat_ms)
-        ):
-            self._table.hand_back(waiting[-1], _UNWANTED, now_ms)
+        for task in reversed(waiting.copy()):
+            if task.attempt.priority_class >= heater.accepts and not (
+                pull.bounded and 2 * heater.room_ms < -task.heat_ms
+            ):
+                break
+            if task is not cooling:
+                self._table.hand_back(task, _UNWANTED, now_ms)
         if len(heater.order) < pull.boards:
             for task in list(waiting):
                 if task.core is not None and task.core // heater.stride not in heater.order:
@@ -161,7 +167,7 @@ class Scheduler:
             return 0
         later: Headroom | None = None  # once those that are stopping have stopped
         held: Reservation | None = None
-        wake, blocked = 0, []
+        wake, blocked, accepts = 0, [], heater.accepts
         cores: dict[int, Iterator[int]] = {}
         for task in heater.waiting.copy():
             needs, only = task.needs, None if task.core is None else task.core // stride
@@ -169,7 +175,9 @@ class Scheduler:
                 continue
             hindered = held is not None and task.attempt.work_ms > held.wait_ms
             allowed = now.within(held.then) if held and hindered else now
-            board = None if task.core in running else allowed.board_for(needs, only)
+            early = self._is_early(task, heater)
+            wanted = task.attempt.priority_class >= accepts and not early
+            board = allowed.board_for(needs, only) if wanted and task.core not in running else None
             if board is not None:
                 if task.missing:
                     pass
@@ -182,7 +190,7 @@ class Scheduler:
                     wake |= 1 << board
                     view = heater.board(board)
                     view.woken_ms = view.woken_ms or now_ms
-            elif not task.missing:
+            elif wanted and not task.missing:
                 later = later or once_stopped(heater, now.copy())
                 board = self._make_room(task, heater, later, held if hindered else None, now_ms)
             if board is not None:
@@ -192,7 +200,7 @@ class Scheduler:
                 if held and hindered:
                     held.then.take(needs, board)
             elif needs is not ONE_CORE and held is None:
-                if (held := reservations.plan(task, heater, now_ms)) is None:
+                if (held := reservations.plan(task, heater, now_ms, early)) is None:
                     table.hand_back(task, _UNWANTED, now_ms)
             elif heater.picky:
                 blocked.append(task)
@@ -203,6 +211,10 @@ class Scheduler:
             if task.core is None and not task.missing:
                 table.hand_back(task, reasons.NO_CORE, now_ms)
         return wake
+
+    def _is_early(self, task: Task, heater: Heater) -> bool:
+        wide = task.needs is not ONE_CORE and not task.attempt.local
+        return wide and heater.nearly_full and self._policy.waits_for_room(task, heater)
 
     def _make_room(
         self, task: Task, heater: Heater, later: Headroom, held: Reservation | None, now_ms: int

@@ -51,6 +51,12 @@ class _Site(SitePolicy):
     def shortlist_for(self, task: Task) -> int:
         return 1 if _is_short(task.attempt.work_ms, task.needs) else self.shortlist
 
+    def waits_for_room(self, task: Task, heater: Heater) -> bool:
+        pull = heater.pull
+        room_mk = pull.energy_j * 1000 // pull.capacity_j_per_k
+        short = heater.room_ms < 0 and room_mk < _ROOM_ENOUGH_MK
+        return short and _is_large(task.attempt.work_ms, task.width * heater.core_w)
+
     def rank(self, offer: Offer, high: bool) -> Rank:
         return (not offer.free, -offer.backup_ms, -offer.room_ms)
 
@@ -78,12 +84,15 @@ def _is_short(work_ms: int, needs: Resources) -> bool:
     return work_ms * needs.cores <= _SHORT_MS and not needs.gpus
 
 
+def _is_large(work_ms: int, watts: float) -> bool:
+    return work_ms > _SHORT_MS and watts >= _LARGE_W
+
+
 def _stalls(work_ms: int, needs: Resources, offer: Offer) -> bool:
     width = offer.width(needs)
     return (
         offer.stores
-        and work_ms > _SHORT_MS
-        and width * offer.core_w >= _LARGE_W
+        and _is_large(work_ms, width * offer.core_w)
         and offer.room_ms < work_ms * width
         and offer.room_ms * offer.mk_per_work_h < _ROOM_ENOUGH_MK * _HOUR_MS
     )

@@ -19,6 +19,9 @@ from hypocaust_firmware.wire.fields import CORES_MAX, NO_CLASS
 State = Literal["new", "unbound", "waiting", "starting", "running", "ended"]
 
 _REFUSAL_MS = 120_000
+FILL_S = 1500  # a tank asks for the watts that would fill it in about this time
+_FILL_MARGIN_MK = 3000
+_ELEMENT_MS = 6 * 3_600_000
 _ASSUMED_CORE_W = 10  # until a board says, where its controller does not
 
 
@@ -82,6 +85,11 @@ class Reservation:
     since_ms: int
     wait_ms: int  # the work that should be left of those in its way
     then: Headroom  # what will be left beside it
+    cooling_ms: int = 0  # until its tank should ask for its watts; meanwhile nothing fills in
+
+    @property
+    def due_ms(self) -> int:
+        return min(max(self.wait_ms, self.cooling_ms), 2**53)
 
 
 @dataclass(slots=True, eq=False)
@@ -136,6 +144,9 @@ class Heater:
     work_w: float = 0  # how much its work may draw
     core_w: float = 1
     heat_j_per_s: int = 1  # from a second of reference work
+    nearly_full: bool = False  # a tank that will ask for more if it is left to cool
+    most_cores: int = 0  # the capacity that it may then have
+    element_ms: int = -_ELEMENT_MS  # when its resistance was last on while it was left to cool
 
     def __post_init__(self) -> None:
         self.stride = self.pull.cores or CORES_MAX
@@ -223,12 +234,16 @@ class Heater:
         cores = 0
         for number in self.order:
             cores += self.allocators[number].has.cores
+        self.nearly_full = pull.kind == "tank" and self._is_nearly_full(now_ms)
+        self.most_cores = cores
         if pull.work_w is not None:
             self.work_w, cores = pull.work_w, min(cores, int(pull.work_w / core_w + 1e-6))
         else:  # a controller that asks for every core asks for all the heat there is
             flat_out = pull.slots >= pull.boards * pull.cores
             self.work_w = math.inf if flat_out else pull.slots * core_w
         self.capacity = min(pull.slots, cores)
+        if not self.nearly_full:
+            self.most_cores = self.capacity
 
     @property
     def to_ask(self) -> int:
@@ -257,6 +272,21 @@ class Heater:
         if not task.needs.gpus:
             return task.needs.cores
         return max(each.has.width(task.needs, self.core_w) for each in self.allocators)
+
+    def _is_nearly_full(self, now_ms: int) -> bool:
+        """Only its forecast says that demand follows the room in it. If its resistance comes on
+        first, leaving it to cool would only burn electricity, and is not tried again for hours.
+        """
+        pull = self.pull
+        if not pull.forecast_j or pull.cap_w is not None or not self.open:
+            return False
+        if pull.resistance_w and self.reservation and self.reservation.cooling_ms:
+            self.element_ms = now_ms
+        full_w = 0.0
+        for board in self.allocators:
+            full_w += board.has.cores * self.core_w + (board.has.gpus or 0) * board.has.gpu_w
+        room_j = pull.energy_j - pull.capacity_j_per_k * _FILL_MARGIN_MK // 1000
+        return room_j < full_w * FILL_S and now_ms - self.element_ms >= _ELEMENT_MS
 
     def _heat_j_per_s(self) -> int:
         if self.pull.heat_j_per_s:

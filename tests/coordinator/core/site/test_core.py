@@ -391,3 +391,12 @@ def test_the_fleet_cannot_stop_a_sites_own_job():
     site.pull()
     site.grant(attempt(7, own=True), own=True)
     assert stops(site.grant(stops=[Stop(attempt(7, own=True).id, "cancelled")])) == []
+
+
+def test_a_start_that_crosses_with_a_shutdown_goes_back_and_the_board_can_be_woken():
+    site = SiteRig()
+    site.obedient = False
+    site.pull()
+    site.grant(attempt(1))
+    assert endings(site.pull(up=0, asleep=1)) == [(1, "lost")]
+    assert [each.advice.wake for each in of(Advise, site.grant(attempt(2)))] == [1]

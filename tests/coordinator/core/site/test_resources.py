@@ -10,7 +10,7 @@ from hypocaust.wire.heater import Pull
 from hypocaust.wire.resources import Capacity
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import Ending
-from hypocaust_firmware.wire.fields import HIGH
+from hypocaust_firmware.wire.fields import HIGH, NO_CLASS
 from tests.support.cores import SiteRig, attempt, endings, of, starts, stops
 
 MINUTE_MS = 60_000
@@ -186,3 +186,26 @@ def test_a_large_site_shows_the_fleet_its_one_heater_with_a_gpu():
         site.heater(f"h{number}")
     site.heater("rare", pull={"energy_j": 10**6}, gpus=1)
     assert "rare" in [offer.heater for offer in site.report.offers]
+
+
+def nearly_full(slots, **more):
+    room = {"energy_j": 150_000 * slots, "slots": slots, "accepts": 0 if slots else NO_CLASS}
+    return {"kind": "tank", "forecast_j": [300_000] * 12, **room, **more}
+
+
+def test_a_tank_that_narrow_work_keeps_full_is_left_to_cool_for_a_wide_instance():
+    site = Rig().heater(pull=nearly_full(1))
+    out = site.grant(attempt(1, cores=4), attempt(2, work_ms=1000))
+    assert (jobs(out), endings(out)) == ([], [(2, "returned")])
+    for slots in (0, 3):
+        out = site.pull(cores=4, **nearly_full(slots))
+        assert (jobs(out), site.report.slots[1]) == ([], 0)
+    assert jobs(site.pull(cores=4, **nearly_full(4))) == [1]
+
+
+@pytest.mark.parametrize("why", [{"resistance_w": 2000}, {"cap_w": 150}, {"energy_j": 10**7}])
+def test_a_tank_is_not_left_to_cool_once_that_does_not_help(why):
+    site = Rig().heater(pull=nearly_full(1))
+    site.grant(attempt(1, cores=4))
+    assert endings(site.pull(cores=4, **nearly_full(1, **why))) == [(1, "returned")]
+    assert jobs(site.grant(attempt(2, cores=4), attempt(3))) == [3]
