@@ -21,7 +21,7 @@ from hypocaust.board.runner import Runner
 from hypocaust.board.sandbox import Sandbox
 from hypocaust.board.shell import AgentShell
 from hypocaust.board.spool import DiskSpool
-from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.config import BoardConfig
 from hypocaust.core.agent.meter import PowerModel
 from hypocaust.transport.blobs.keys import BoardKey
 from hypocaust.transport.local_broker import local_broker

@@ -11,7 +11,8 @@ from hypocaust.board.outbox import Outbox
 from hypocaust.board.runner import Runner
 from hypocaust.board.spool import Spool
 from hypocaust.core.agent import events as e
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.transport.mqtt import Link, Message
 from hypocaust.wire import topics
 from hypocaust.wire.board import Assignment, BoardReport, Equipment

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.core.agent.meter import PowerModel
 from hypocaust.wire.board import BoardReport
 from hypocaust.wire.heater import Load

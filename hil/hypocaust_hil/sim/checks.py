@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.config import BoardConfig
 from hypocaust.wire.work import Program
 from hypocaust_hil.plant.linear import Array
 

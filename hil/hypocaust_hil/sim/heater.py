@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.config import BoardConfig
 from hypocaust.core.agent.events import Connected, Line
 from hypocaust.core.agent.meter import PowerModel
 from hypocaust.core.site.events import Pulled, Reported

@@ -9,7 +9,7 @@ import pytest
 from hypocaust.base.errors import Failure
 from hypocaust.board.shell import AgentShell
 from hypocaust.board.spool import DiskSpool
-from hypocaust.core.agent.core import BoardConfig
+from hypocaust.core.agent.config import BoardConfig
 from hypocaust.core.agent.events import Exited
 from hypocaust.wire.work import AttemptId, Ending, Totals
 from tests.support.agent import HEATER

@@ -3,7 +3,8 @@
 import pytest
 
 from hypocaust.base.timers import Tick
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.core.agent.events import Fill
 from hypocaust.core.ledger.core import Ledger
 from hypocaust.wire.board import Assignment, Start

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as a
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.core.fleet.events import Heard, OverLimit, Submit
 from hypocaust.core.fleet.quotas import Quota
 from hypocaust.core.site import events as s

@@ -6,14 +6,15 @@ line can ask for heat.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import reduce
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
+from hypocaust.core.agent.config import BoardConfig
 from hypocaust.core.agent.endings import Endings
 from hypocaust.core.agent.memory import outgrown
-from hypocaust.core.agent.meter import Meter, PowerModel
+from hypocaust.core.agent.meter import Meter
+from hypocaust.core.agent.run import Run
 from hypocaust.core.agent.shutdown import Shutdown
 from hypocaust.wire import reasons
 from hypocaust.wire.board import (
@@ -23,10 +24,9 @@ from hypocaust.wire.board import (
 )
 from hypocaust.wire.heater import Load, Throttle
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, Resources
+from hypocaust.wire.resources import Allocator
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import (
-    Attempt,
     AttemptId,
     AttemptStatus,
     Ending,
@@ -47,45 +47,6 @@ _NO_FILL = e.Fill(0, 0, False)
 _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
 
 
-@dataclass(slots=True, frozen=True)
-class BoardConfig:
-    board: int = 0
-    cores: int = 1
-    core_pm: int = 1000  # against the reference core
-    memory_mb: int = 0  # for jobs; 0 is unknown
-    power: PowerModel = field(default_factory=PowerModel)
-    network: bool = True  # jobs may ask for it
-    filler: bool = False  # the operator has configured a command
-    report_ms: int = 30_000
-    sleep_ms: int = 0  # as in a throttle, until one is heard
-    gpus: int = 0
-    architecture: str = ""
-
-    @property
-    def capacity(self) -> Capacity:
-        gpu_w = round(self.power.gpu_w)
-        return Capacity(
-            self.cores, self.memory_mb, self.gpus, self.architecture, self.network, gpu_w
-        )
-
-
-@dataclass(slots=True)
-class _Run:
-    attempt: Attempt
-    core: int
-    limit_pm: int
-    started_ms: int
-    paced_ms: int  # when its speed last changed
-    speed_pm: int = 0
-    needs: Resources = ONE_CORE
-    expected_mb: int = 0  # once it has outgrown the board
-    ran_us: int = 0  # time at full speed
-    halt: tuple[Outcome, Reason] | None = None
-    graceful: bool = False
-    moving: bool = False  # its files are in transit, so it makes no heat
-    saved: Saved | None = None
-
-
 class Agent:
     """`undelivered` names those of the `kept` endings whose files have yet to reach the site."""
 
@@ -102,7 +63,7 @@ class Agent:
         self._meter = Meter(config.power, totals)
         self._kept = Endings(kept, undelivered)
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
-        self._runs: dict[AttemptId, _Run] = {}
+        self._runs: dict[AttemptId, Run] = {}
         self._places: set[int] = set()  # the cores by which the site knows them
         self._allocator = Allocator(config.capacity)
         self._throttle = _NO_THROTTLE
@@ -142,7 +103,7 @@ class Agent:
             case e.Delivered() if event.id in self._kept:
                 self._keep(self._kept.after_delivery(event.id, event.problem), out)
             case e.Checkpointed() if run := self._runs.get(event.id):
-                run.saved = Saved(event.id, event.checkpoint, self._done_ms(run))
+                run.saved = Saved(event.id, event.checkpoint, run.done_ms)
                 self._report_now = True
             case e.Measured():
                 self._meter.measure(event)
@@ -264,8 +225,15 @@ class Agent:
             refusal = reasons.NOT_NOW
         else:
             speed_pm = min(start.speed_pm, self._allowed_pm(now_ms))
-            self._runs[attempt.id] = _Run(
-                attempt, start.core, start.speed_pm, now_ms, now_ms, speed_pm, needs
+            self._runs[attempt.id] = Run(
+                attempt,
+                start.core,
+                self.config.core_pm,
+                start.speed_pm,
+                now_ms,
+                now_ms,
+                speed_pm,
+                needs,
             )
             self._places.add(start.core)
             self._allocator = self._allocator.plus(needs)
@@ -276,7 +244,7 @@ class Agent:
             self._keep(Ending.because(attempt.id, "returned", refusal), out)
 
     def _halt(
-        self, run: _Run, outcome: Outcome, reason: Reason, save: bool, out: list[e.Instruction]
+        self, run: Run, outcome: Outcome, reason: Reason, save: bool, out: list[e.Instruction]
     ) -> None:
         if run.halt is None:
             grace_ms = (save and self._leased and run.attempt.program.checkpoint_grace_ms) or 0
@@ -300,44 +268,13 @@ class Agent:
         run = self._runs.pop(exited.id)
         self._places.remove(run.core)
         self._allocator = self._allocator.minus(run.needs)
-        outcome: Outcome
-        if exited.finished:
-            run.halt, run.graceful = None, False
-        if exited.exit_status == 0 and exited.reason == reasons.NONE and not run.graceful:
-            outcome, reason = "completed", reasons.NONE
-        elif run.halt:
-            outcome, reason = run.halt
-        else:
-            outcome, reason = "returned" if exited.exit_status is None else "failed", exited.reason
-        energy_j, source = self._meter.close(exited.id)
-        ending = Ending(
-            exited.id,
-            outcome,
-            reason.text,
-            exited.exit_status,
-            exited.stdout,
-            exited.stderr,
-            exited.cpu_ms,
-            self._done_ms(run),
-            max(0, now_ms - run.started_ms),
-            energy_j,
-            source,
-            exited.files if outcome in ("completed", "failed") else (),
-            exited.checkpoint if outcome == "killed" else (),
-            output=exited.output,
-            code=reason.code,
-            expected_mb=run.expected_mb,
-        )
-        self._keep(ending, out, self._running(run, energy_j) if exited.in_outbox else None)
+        ending = run.ending(now_ms, exited, *self._meter.close(exited.id))
+        held_back_as = None
+        if exited.in_outbox:
+            held_back_as = run.status(ending.energy_j)
+            held_back_as.paused = False
+        self._keep(ending, out, held_back_as)
         self._lighter = True
-
-    def _running(self, run: _Run, energy_j: int) -> AttemptStatus:
-        attempt, done_ms = run.attempt, self._done_ms(run)
-        status = AttemptStatus(attempt.id, done_ms=done_ms, energy_j=energy_j, core=run.core)
-        status.priority_class, status.work_ms = attempt.priority_class, attempt.work_ms
-        needs, status.paused = run.needs, not (run.speed_pm or run.moving or run.halt)
-        status.cores, status.memory_mb, status.gpus = needs.cores, needs.memory_mb, needs.gpus
-        return status
 
     def _keep(
         self, ending: Ending, out: list[e.Instruction], held_back_as: AttemptStatus | None = None
@@ -345,9 +282,6 @@ class Agent:
         self._kept.keep(ending, held_back_as)
         self._report_now = True
         out.append(e.Keep(ending))
-
-    def _done_ms(self, run: _Run) -> int:
-        return run.ran_us * self.config.core_pm // 1_000_000
 
     def _allowed_pm(self, now_ms: int) -> int:
         speeds, board = self._throttle.speed_pm, self.config.board
@@ -427,7 +361,7 @@ class Agent:
         if self._load_now or (load != self._load and now_ms >= load_ms):
             self._load, self._load_now, self._loaded_ms = load, False, now_ms
             queued_ms = sum(
-                max(0, run.attempt.work_ms - self._done_ms(run)) * run.needs.cores
+                max(0, run.attempt.work_ms - run.done_ms) * run.needs.cores
                 for run in self._runs.values()
             )
             out.append(
@@ -461,7 +395,7 @@ class Agent:
         self._reported_ms, self._report_by_ms = now_ms, 0
         self._seq += 1
         totals = self._meter.totals()
-        running = [self._running(run, self._meter.energy_j(id)) for id, run in self._runs.items()]
+        running = [run.status(self._meter.energy_j(id)) for id, run in self._runs.items()]
         running += self._kept.running
         out.append(totals)
         out.append(

@@ -2,7 +2,8 @@ import pytest
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.core.agent.meter import PowerModel
 from hypocaust.wire import reasons
 from hypocaust.wire.board import Assignment, BoardReport, Start, Stop

@@ -15,7 +15,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as a
-from hypocaust.core.agent.core import Agent, BoardConfig
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.core import Agent
 from hypocaust.core.site import events as s
 from hypocaust.core.site.config import SiteConfig
 from hypocaust.core.site.core import Site
