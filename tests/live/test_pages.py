@@ -247,7 +247,8 @@ def test_an_operator_finds_drains_and_hands_over_a_heater(fleet, visit, device):
 def test_a_read_only_account_is_offered_nothing_to_change(fleet, visit):
     page = visit(fleet.link("auditor", role="read-only"))
     link(page, "worker").click()
-    expect(page.get_by_role("group", name="Boards")).to_contain_text("core")
+    boards = page.get_by_role("region", name="Boards")
+    expect(boards).to_contain_text(re.compile("core.*duty-cycling; energy is estimated"))
     assert page.locator("main :is(button, input, select):enabled").count() == 0
     check_usable(page)
 

@@ -104,6 +104,7 @@ async def get_heater_page(
     }
     if caller.sees_everything:
         page |= _work_at(backend.fleet.core, heater.site, id)
+        page["equipment"] = heater.known.boards if heater.known else {}
         page["households"] = [
             each.name for each in backend.accounts.all() if id in each.heaters and not each.closed
         ]

@@ -7,9 +7,15 @@ import { Drain } from "./drain.js";
 import { advice } from "./faults.js";
 import { concernBadges, lastHeard, power } from "./fleet.js";
 import { Handover } from "./handover.js";
-import { card, facts, notice, table } from "./parts.js";
+import { card, facts, notice } from "./parts.js";
 import { Controls } from "./settings.js";
 import { bytes, counted, degrees, duration, setting, watts } from "./words.js";
+
+const LINES = {
+  read: "it reads its heat-enable line",
+  unreadable: "it cannot read its heat-enable line",
+  none: "it has no heat-enable line",
+};
 
 export function heaterScreen(name) {
   const controls = new Controls(name),
@@ -84,7 +90,6 @@ function history(heater) {
 }
 
 function hardware(has) {
-  if (!has) return "not said yet";
   const parts = [
     counted(has.cores, "core"),
     has.gpus && counted(has.gpus, "GPU"),
@@ -94,26 +99,30 @@ function hardware(has) {
   return parts.filter(Boolean).join(" · ");
 }
 
-function boards({ latest, online, jobs, capacities }) {
-  const has = (mask, board) => Math.floor(mask / 2 ** board) % 2;
-  const state = (board) =>
-    !online
-      ? "not known"
-      : has(latest.holding, board)
-        ? "has work"
-        : has(latest.up, board)
-          ? "up, with no job"
-          : has(latest.asleep, board)
-            ? "asleep"
-            : "off, or not heard";
+function boardState({ holding, up, asleep }, board) {
+  const among = (mask) => Math.floor(mask / 2 ** board) % 2;
+  if (among(holding)) return "has work";
+  if (among(up)) return "up, with no job";
+  return among(asleep) ? "asleep" : "off, or not heard";
+}
+
+function instruments({ slowed_by, metered_by, line }) {
+  const metered = metered_by === "model" ? "energy is estimated" : `metered by ${metered_by}`;
+  return h("p.quiet", `Slowed by ${slowed_by}; ${metered}; ${LINES[line]}.`);
+}
+
+function boards({ latest, online, jobs, capacities, equipment }) {
   const rows = Array.from({ length: latest.boards }, (_, board) => [
-    String(board),
-    state(board),
-    hardware(capacities[board]),
+    `Board ${board}`,
+    [
+      online ? boardState(latest, board) : "not known",
+      capacities[board] && h("p.quiet", hardware(capacities[board])),
+      equipment[board] && instruments(equipment[board]),
+    ],
   ]);
   return card(
     "Boards",
-    table("Boards", ["Board", "State", "Has"], rows),
+    facts(rows),
     online && h("p.quiet", `They may run at ${Math.round(latest.speed_pm / 10)}\u00a0% of full speed.`),
     Object.keys(jobs).length > 0 &&
       h(
