@@ -140,9 +140,11 @@ async def test_asyncio_runs_a_function_in_the_executor(executor):
     assert await asyncio.gather(*calls) == [2**100, 1000]
 
 
-def test_dask_takes_the_executor_as_its_scheduler(executor):
+def test_dask_takes_the_executor_as_its_scheduler_on_a_board_that_lacks_it(stage):
     parts = [dask.delayed(lambda n: (n * n, os.environ["USER"]))(n) for n in (3, 4)]
-    assert dask.delayed(dict)(parts).compute(scheduler=executor) == {9: "job", 16: "job"}
+    with Executor(stage.client, python=os.path.realpath(sys.executable)) as bare:
+        assert dask.delayed(dict)(parts).compute(scheduler=bare) == {9: "job", 16: "job"}
+        assert type(bare.submit(lambda: dask.__version__).exception()) is ModuleNotFoundError
 
 
 def test_cancelling_a_future_cancels_its_job(stage, executor):
@@ -165,6 +167,7 @@ def test_a_call_that_cannot_run_says_why(stage, tmp_path):
         ({"python": "python2.1"}, int, RemoteError, "the board has no Python"),
         ({}, lambda: os._exit(9), RemoteError, "exit status 9"),
         ({}, object, TypeError, "cannot come back as plain data"),
+        ({"packages": ["numpy"]}, int, Refused, "numpy is not pure Python"),
         ({"cores": 0}, int, Refused, "cores"),
     ]:
         with Executor(stage.client, **options) as executor:

@@ -17,6 +17,7 @@ from hypocaust.base.backoff import Backoff
 from hypocaust.client.connection import Client
 from hypocaust.client.functions import calling, packing, runner
 from hypocaust.client.functions.answers import Answer, Reader, RemoteError, printable
+from hypocaust.client.functions.packages import bundle
 from hypocaust.client.models import Job, Result
 from hypocaust.client.polling import PATIENCE_S
 from hypocaust.client.transport import Refused, Unavailable
@@ -41,7 +42,8 @@ class Executor(concurrent.futures.Executor):
     """Runs each `submit` as a job, and each `map` as one array.
 
     `options` are those of `Client.submit`, such as `cores` or `image`. `python` names the board's
-    interpreter. `max_workers` jobs are out at once. Results come back as plain data; with
+    interpreter, and `packages` those of pure Python to send along.
+    `max_workers` jobs are out at once. Results come back as plain data; with
     `trust_hosts` they are pickles, through which any host can run code on this machine.
     """
 
@@ -51,6 +53,7 @@ class Executor(concurrent.futures.Executor):
         *,
         max_workers: int = 64,
         python: str | None = None,
+        packages: Iterable[str] = (),
         trust_hosts: bool = False,
         **options: Any,
     ) -> None:
@@ -60,7 +63,8 @@ class Executor(concurrent.futures.Executor):
         self._max_workers = max_workers  # Dask reads it
         self._client, self._closes = client or Client(), client is None
         self._inputs, self._options = list(options.pop("inputs", ())), options
-        self._trusted = trust_hosts
+        self._trusted, self._turn = trust_hosts, threading.Lock()
+        self._packages = (packages,) if isinstance(packages, str) else tuple(packages)
         own = sys.executable if sys.prefix != "/usr" else f"python{_VERSION}"
         self._command = ["sh", "-c", _START_NAMED if python else _START, python or own, _VERSION]
         self._command.append("trusted" if trust_hosts else "plain")
@@ -116,15 +120,20 @@ class Executor(concurrent.futures.Executor):
         calls = packing.zipped(zip(names, pickles, strict=True))
         name = getattr(getattr(function, "func", function), "__name__", "")[:200]
         reader = Reader(packer.classes, self._trusted)
+        # Dask's tasks are its own objects, so it must be there even for the plainest function.
+        for_dask = str(getattr(function, "__module__", "")).startswith("dask.")
+        queue = partial(
+            self._queue, len(chunks), name, calls, self._packages + ("dask",) * for_dask
+        )
         self._open.add(batch)
-        work = self._threads.submit(self._see_through, batch, name, calls, reader)
+        work = self._threads.submit(self._see_through, batch, queue, reader)
         work.add_done_callback(lambda _: self._open.discard(batch))
         return futures
 
-    def _see_through(self, batch: "_Batch", name: str, calls: bytes, reader: Reader) -> None:
+    def _see_through(self, batch: "_Batch", queue: Callable[[], Job], reader: Reader) -> None:
         try:
             if batch.wanted:
-                batch.begin(job := self._queue(len(batch.chunks), name, calls))
+                batch.begin(job := queue())
                 for result in self._client.results(job.id, wait=True):
                     count = len(batch.chunks[result.index])
                     batch.settle(result.index, self._answers(job, result, reader, count))
@@ -135,12 +144,19 @@ class Executor(concurrent.futures.Executor):
         finally:
             batch.fail(RemoteError("the call was abandoned"))
 
-    def _queue(self, count: int, name: str, calls: bytes) -> Job:
+    def _queue(self, count: int, name: str, calls: bytes, packages: tuple[str, ...]) -> Job:
+        files = {_RUNNER: packing.runner(), runner.CALLS: calls}
+        if packages:
+            with self._turn:  # so that it is made once
+                files[calling.PACKAGES] = bundle(packages)
         with tempfile.TemporaryDirectory() as folder:
-            (program := Path(folder, _RUNNER)).write_bytes(packing.runner())
-            (data := Path(folder, runner.CALLS)).write_bytes(calls)
+            for file, content in files.items():
+                Path(folder, file).write_bytes(content)
             options: dict[str, Any] = {"name": name, "entry_point": False} | self._options
-            options |= {"inputs": [program, data, *self._inputs], "key": uuid.uuid4().hex}
+            options |= {
+                "inputs": [*sorted(Path(folder).iterdir()), *self._inputs],
+                "key": uuid.uuid4().hex,
+            }
             return _patiently(
                 partial(self._client.submit, self._command, array=range(count), **options)
             )

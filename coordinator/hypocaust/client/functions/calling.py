@@ -16,6 +16,7 @@ import os
 import pathlib
 import pickle
 import sys
+import tempfile
 import traceback
 import uuid
 import zipfile
@@ -24,6 +25,7 @@ from typing import Any
 import cloudpickle
 
 FUNCTION = "function"  # in the archive of calls; its other members are named by index
+PACKAGES = "hypocaust-packages.zip"
 COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset, collections.deque)}
 MAPPINGS = {each.__name__: each for each in (dict, collections.OrderedDict, collections.Counter)}
 AS_TEXT = {
@@ -39,6 +41,10 @@ class NotData(TypeError):
 
 def answer(calls: str, index: str, target: str, trusted: bool) -> None:
     sys.path.append(os.getcwd())  # for modules that were sent as inputs
+    if os.path.exists(packages := os.path.join(os.path.dirname(calls), PACKAGES)):
+        with zipfile.ZipFile(packages) as archive:
+            archive.extractall(folder := tempfile.mkdtemp())
+        sys.path.append(folder)  # after the board's own
     with zipfile.ZipFile(calls) as archive:
         try:
             function = pickle.loads(archive.read(FUNCTION))
@@ -59,7 +65,7 @@ def _call(function: Any, call: Any, trusted: bool) -> dict[str, Any]:
 
 def _raised(error: BaseException, trusted: bool) -> dict[str, Any]:
     if isinstance(error, ModuleNotFoundError):
-        error.add_note("The board lacks it: give Executor(image=...) an image that has it.")
+        error.add_note("The board lacks it: name it in Executor(packages=[...]), or give an image.")
     frames = error.__traceback__ and error.__traceback__.tb_next
     told = "".join(traceback.format_exception(type(error), error, frames))
     return {"error": _exception(error, trusted), "traceback": told}

@@ -66,17 +66,17 @@ def runner() -> bytes:
     sources |= {f"cloudpickle/{path.name}": path for path in sorted(library.glob("*.py"))}
     members = {name: path.read_bytes() for name, path in sources.items()}
     return zipped(
-        [*members.items(), *((f"{n}c", _compiled(n, text)) for n, text in members.items())]
+        [*members.items(), *((f"{n}c", compiled(n, text)) for n, text in members.items())]
     )
 
 
-def _compiled(name: str, source: bytes) -> bytes:
+def compiled(name: str, source: bytes) -> bytes:
     """Compiling would be half of a small call's cost. Another Python passes this over."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "source.py")).write_bytes(source)
         unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
-        py_compile.compile(str(path), f"{path}c", name, doraise=True, invalidation_mode=unchecked)
-        return Path(f"{path}c").read_bytes()
+        made = py_compile.compile(str(path), f"{path}c", name, invalidation_mode=unchecked, quiet=2)
+        return Path(made).read_bytes() if made else b""
 
 
 def _own_modules() -> list[ModuleType]:
