@@ -147,6 +147,7 @@ class Heater:
     nearly_full: bool = False  # a tank that will ask for more if it is left to cool
     most_cores: int = 0  # the capacity that it may then have
     element_ms: int = -_ELEMENT_MS  # when its resistance was last on while it was left to cool
+    _rating: tuple[tuple[int, int], Rating] | None = None
 
     def __post_init__(self) -> None:
         self.stride = self.pull.cores or CORES_MAX
@@ -157,6 +158,7 @@ class Heater:
         """Take note of what a board has."""
         old = self.allocators[number]
         self.allocators[number] = Allocator(has, old.cores, old.memory_mb, old.gpus)
+        self._rating = None
         self.kinds = frozenset(each.has.kind for each in self.allocators)
         self.most_memory_mb = max(each.has.memory_mb for each in self.allocators)
 
@@ -206,6 +208,13 @@ class Heater:
         return self.pull.energy_j * 1000 // self.heat_j_per_s - self.queued_ms
 
     def rating(self) -> Rating:
+        """It goes with every ending and reading, and seldom changes."""
+        figures = self.pull.heat_j_per_s or self._heat_j_per_s(), self.pull.core_pm
+        if self._rating is None or self._rating[0] != figures:
+            self._rating = figures, self._rate()
+        return self._rating[1]
+
+    def _rate(self) -> Rating:
         pull, each = self.pull, tuple(allocator.has for allocator in self.allocators)
         said = [has for has in each if has.gpus is not None]
         cores = pull.cores or (max(has.cores for has in each))
