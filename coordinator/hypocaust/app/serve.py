@@ -20,6 +20,7 @@ from hypocaust.policies.order import Order
 from hypocaust.policies.order_file import resolve_order
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.membership import Membership
+from hypocaust.services.outlooks import tell_outlooks
 from hypocaust.services.relay import RemoteSites
 from hypocaust.services.tariffs import TariffService
 from hypocaust.store import standby
@@ -50,6 +51,7 @@ class Coordinator(Host):
             self.link, name, self.heaters, self._hear_site, self.fleet.jobs.on_output
         )
         self._tariffs = TariffService(options.prices, self.heaters) if options.prices else None
+        tell_outlooks(self.heaters, self.fleet)
         self.parts = join_coordinator_parts(options, self.backend, membership, real)
 
     async def start_parts(self) -> None:

@@ -1,7 +1,4 @@
-"""What the fleet is told of the world outside: electricity prices, and the sun.
-
-`serve` takes both from files and `sim` from its plant, and each passes them on through these.
-"""
+"""What is passed on, in `serve` and `sim` alike: prices, the sun, and the outlook for work."""
 
 from collections.abc import Callable, Mapping
 
@@ -10,9 +7,11 @@ from hypocaust.core.ledger.pool import SLOT_MS, Flow, Pool
 from hypocaust.core.ledger.rates import Rates
 from hypocaust.formats.forecast import Forecast
 from hypocaust.policies.placement.solar import Solar
-from hypocaust.wire.heater import Tariff
+from hypocaust.wire.heater import Pull, Tariff, WorkOutlook
 
 TARIFF_RENEW_S = 1800  # which also mends a lost message
+_OUTLOOK_LEASE_MS = 3_600_000
+_OUTLOOK_STEP_PM = 50  # a smaller change is no news
 
 
 class TariffFeed:
@@ -34,6 +33,28 @@ class TariffFeed:
     def on_pull(self, heater: str, boot: int) -> None:
         if self._tariff and self._told.get(heater) != boot and self._send(heater, self._tariff):
             self._told[heater] = boot
+
+
+class OutlookFeed:
+    """Tells each tank the planner's outlook at its next pull: when it changes, and to renew it."""
+
+    def __init__(self, send: Callable[[str, WorkOutlook], bool]) -> None:
+        self._send = send
+        self._minute = self._work_pm = -1
+        self._told: dict[str, tuple[int, int, int]] = {}  # to which boot, what, and when
+
+    def on_pull(self, now_ms: int, fleet: Fleet | None, heater: str, pull: Pull) -> None:
+        if fleet is None or pull.kind != "tank":
+            return
+        if now_ms // 60_000 != self._minute:
+            self._minute, self._work_pm = now_ms // 60_000, fleet.planner.work_pm(now_ms)
+        boot, told_pm, told_ms = self._told.get(heater, (None, 0, 0))
+        if (
+            boot != pull.boot
+            or abs(told_pm - self._work_pm) >= _OUTLOOK_STEP_PM
+            or abs(now_ms - told_ms) >= _OUTLOOK_LEASE_MS // 3
+        ) and self._send(heater, WorkOutlook(_OUTLOOK_LEASE_MS, self._work_pm)):
+            self._told[heater] = pull.boot, self._work_pm, now_ms
 
 
 class SolarFeed:

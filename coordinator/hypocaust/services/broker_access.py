@@ -14,7 +14,14 @@ from hypocaust.wire.topics import ASSIGN, GRANT, OUTPUT, REPORT, site_topic
 from hypocaust_firmware.wire import topics
 from hypocaust_firmware.wire.topics import board_topic, heater_topic
 
-_CONTROLLER_READS = (topics.SET, topics.ADVICE, topics.TARIFF, topics.PROBE, topics.UPDATE)
+_CONTROLLER_READS = (
+    topics.SET,
+    topics.ADVICE,
+    topics.TARIFF,
+    topics.OUTLOOK,
+    topics.PROBE,
+    topics.UPDATE,
+)
 _CONTROLLER_WRITES = (
     topics.PULL,
     topics.THROTTLE,

@@ -50,7 +50,7 @@ class HeaterDirectory(Mapping[str, KnownHeater]):
         return len(self._heaters)
 
     def publish(self, name: str, leaf: str, payload: bytes) -> bool:
-        """Send `set`, `tariff`, `probe` or `update` to a heater. False if it was dropped."""
+        """Send a message to a heater's controller. False if it was dropped."""
         heater = self._heaters.get(name)
         return heater is not None and self._routes[heater.site](name, leaf, payload)
 

@@ -23,7 +23,7 @@ from hypocaust_firmware.wire import topics
 
 UP = "up"
 DOWN = "down"
-LEAVES_DOWN = frozenset({topics.SET, topics.TARIFF, topics.PROBE, topics.UPDATE})
+LEAVES_DOWN = frozenset({topics.SET, topics.TARIFF, topics.OUTLOOK, topics.PROBE, topics.UPDATE})
 
 log = logging.getLogger(__name__)
 

@@ -158,6 +158,14 @@ class Tariff:
 
 
 @dataclass(slots=True)
+class WorkOutlook:
+    """How much work a tank may expect in the coming hours, as a share of all it could take."""
+
+    lease_ms: Annotated[int, bound("lease_ms")]
+    work_pm: Annotated[int, bound("work_pm")]
+
+
+@dataclass(slots=True)
 class Patch:
     """A request to change some settings, once, and only until it expires."""
 

@@ -20,12 +20,26 @@ from hypocaust.wire.work import (
     Saved,
     Totals,
 )
-from hypocaust_firmware.wire.fields import BOARDS_MAX, FORECAST_HOURS, NO_CLASS
+from hypocaust_firmware.wire.fields import BOARDS_MAX, FORECAST_HOURS, HIGH, NO_CLASS
 
+LENGTHS_MS = (300_000, 1_800_000, 10_800_000)  # these part brief, short, long and lasting work
 OFFERS_MAX = 64
 KINDS_MAX = 64
 ENDINGS_PER_REPORT = 256
 PerClass = tuple[Counter, Counter, Counter, Counter]
+Lasting = tuple[Counter, Counter, Counter]
+
+
+def less_lasting(lasting: Lasting, cores: int, work_ms: int) -> Lasting:
+    """Work that is not brief takes the place of its like and of longer work, never of shorter."""
+    if work_ms <= LENGTHS_MS[0]:
+        return lasting
+    short, long, longer = lasting
+    return (
+        max(0, short - cores * (work_ms <= LENGTHS_MS[1])),
+        max(0, long - cores * (work_ms <= LENGTHS_MS[2])),
+        max(0, longer - cores),
+    )
 
 
 @dataclass(slots=True)
@@ -53,6 +67,7 @@ class Offer:
     reserved: PriorityClass | None = None  # the class of an instance that a board is kept for
     gap_ms: Counter | None = None  # up to that class, it takes only instances this short
     stores: bool = False  # a tank: once it is full, work may be paused for hours
+    lasting: Lasting | None = None  # for each of LENGTHS_MS, the cores left for longer work
 
     @property
     def memory_mb(self) -> int | None:
@@ -64,6 +79,8 @@ class Offer:
     def longest_ms(self, klass: int) -> float:
         """The longest one-core instance of this class that it would take."""
         longest_ms = self.room_ms if self.bounded else math.inf
+        if self.lasting and not self.lasting[-1] and klass < HIGH:
+            longest_ms = max(self.room_ms, LENGTHS_MS[self.lasting.index(0)])
         if self.gap_ms is None or self.reserved is None or klass > self.reserved:
             return longest_ms
         return min(longest_ms, self.gap_ms)
@@ -72,7 +89,8 @@ class Offer:
         """Whether it would take such an instance as things stand."""
         if self.slots[klass] < needs.cores:
             return False
-        if (self.bounded or self.gap_ms is not None) and work_ms > self.longest_ms(klass):
+        limited = self.bounded or self.gap_ms is not None or self.lasting
+        if limited and work_ms > self.longest_ms(klass):
             return False
         return needs is ONE_CORE or not self.boards or self._board(needs, work_ms) is not None
 
@@ -137,6 +155,7 @@ class Offer:
             reserved,
             gap_ms,
             self.stores,
+            self.lasting and less_lasting(self.lasting, width, work_ms),
         )
 
     def _board(self, needs: Resources, work_ms: int) -> int | None:

@@ -32,6 +32,7 @@ class View:
         self.boost = False
         self.cheap_s = 0  # what is left of a cheap spell; 0 outside one
         self.dear_s = 0  # the length of the dear spell that follows it
+        self.work_pm = 0  # the coordinator's outlook: 1000 if every core will have work for hours
         self.busy = 0  # cores that hold a customer's attempt
         self.board_busy = [0] * config.boards
         self.idle_ms = 0  # since a core was last busy

@@ -56,8 +56,9 @@ class Hygiene:
         heat_j = (settings["hygiene_mc"] - config.mains_mc) // 1000 * config.capacity_j_per_k
         heat_s = heat_j // (config.resistance_w or config.boards * config.board_w)
         last_s = min(heat_s + settings["hygiene_hold_s"] + _QUIET_S, every_s // 2)
+        unanswered = self.invited and not view.busy  # work has had a review's time to come
         self.invited = left_s < last_s + every_s // 5
-        thrifty = not view.busy and (short_mk < _NEARLY_MK or view.cheap_s > 0)
+        thrifty = unanswered and (short_mk < _NEARLY_MK or view.cheap_s > 0)
         # Computing is left to finish what it has all but done.
         finishing = view.busy > 1 and short_mk < _ABOVE_MK
         self.forced = self.invited and (left_s < last_s or thrifty) and not finishing

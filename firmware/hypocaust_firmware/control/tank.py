@@ -13,16 +13,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COMFORT = (0.7, 0.85, 1, 1.3, 100)  # times the reserve; the last keeps the whole tank hot
-_WHILE_COMPUTING = 0.7  # of the reserve will do, while the boards are refilling the tank flat out
-# Work is plentiful if it fills the tank, or keeps half the cores busy for an hour. Once it has not
-# been for long, room for it is worth less than more hot water.
-_PLENTY_MS = 3_600_000
-_DROUGHT_MS = 18 * 3_600_000
-_DROUGHT_EXTRA = 0.2  # of the tank's volume
+# By comfort: times the reserve, and times the part of it that is given up for work.
+_COMFORT = ((0.7, 1), (0.85, 1), (1, 1), (1.2, 0.8), (100, 0.55))
+_FULLEST = 0.96  # of a full tank: the last of it costs much useful heat, and saves little cold
+_FLOOR_L, _FLOOR = 60, 0.3  # of the volume; no outlook lowers these
+# Parts of the reserve are given up for work that is expected, and for work that runs: at most what
+# the boards refill in this time, so that weak ones lower it by next to nothing.
+_FOR_OUTLOOK, _OUTLOOK_REFILL_S = 0.45, 30_000
+_WHILE_COMPUTING, _COMPUTING_REFILL_S = 0.3, 12_000
 _DEAR_MARGIN = 1.25
 _HYSTERESIS = 0.025  # of the tank's volume
 _UPPER_MC = 45_000  # however little is drawn, the top of the tank stays this warm
+_HOTTEST_MK = 5000  # and at the highest comfort, this near its target
 _INSTANCE_S = 1500  # a core is offered for each instance of this length that there is room for
 _SLOW_MK = 100
 _LARGE_MK = 1000
@@ -45,10 +47,10 @@ class Tank(Control):
         self._layers: Layers | None = None
         self._seen: object = None
         self._modelled_ms = self._lower_mc = self._upper_mc = self._heat_mj = self._top_mc = 0
-        self._ready_ms = self._scant_ms = self._plenty_ms = self._quarter = -1
+        self._ready_ms = self._quarter = -1
         self._hour: int | None = None
-        self._worth_l = self._reserve_l = self._hour_l = 0.0
-        self._working = 0.0  # the share of the last few days in which work was plentiful
+        self._worth_l = self._reserve_l = self._stored_l = self._hour_l = 0.0
+        self._j_per_l = 1.0
         self._backup = False
         self._forecast_j: list[int] = []
         self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
@@ -88,7 +90,9 @@ class Tank(Control):
         hottest_mc = max(top_mc, ceiling_mc, view.settings["hygiene_mc"]) + _OVER_MK
         self._steady_mc = max(view.temp_mc, min(self._steady_mc, view.temp_mc + _FLICKER_MK))
         room_mk = 0 if view.upper_for_boards_mc > hottest_mc else top_mc - self._steady_mc
-        demand.energy_j = max(0, room_mk) * config.capacity_j_per_k // 1000
+        idle_mk = config.boards * config.idle_w * _INSTANCE_S * 1000 // config.capacity_j_per_k
+        free_mk = max(0, room_mk - min(idle_mk, _LARGE_MK))  # idle heat needs room too
+        demand.energy_j = free_mk * config.capacity_j_per_k // 1000
         # One load may be so large that even its lowest speed would soon fill the tank, and it would
         # then be paused until it was killed. It is slowed sooner and further, and waits for room.
         load_j = (config.board_w - config.idle_w) // config.cores * _INSTANCE_S
@@ -97,8 +101,10 @@ class Tank(Control):
         if 0 < room_mk < large_mk:
             speed_pm = min(speed_pm, FULL_SPEED_PM * room_mk // large_mk)
         demand.speed_pm = [speed_pm if room_mk > 0 else 0] * config.boards
-        spare_j = (room_mk - _SLOW_MK - max(0, large_mk)) * config.capacity_j_per_k // 1000
-        demand.slots = max(0, min(config.all_cores, -(-spare_j // load_j)))
+        demand.slots = config.all_cores if free_mk else 0  # its site keeps some for short work
+        if large_mk > 0:
+            spare_j = (room_mk - _SLOW_MK - large_mk) * config.capacity_j_per_k // 1000
+            demand.slots = max(0, min(config.all_cores, -(-spare_j // load_j)))
         demand.accepts = BACKGROUND if demand.slots else NO_CLASS
         demand.keeps = BACKGROUND
 
@@ -106,17 +112,14 @@ class Tank(Control):
         config, on = self.config, self._backup
         away = view.settings["mode"] == "away"
         limit_mc = min(view.settings["away_mc"] if away else view.target_mc, self._top_mc)
-        limit_mc -= 0 if on else max(1000, config.margin_mk)
-        reserve_l = self._reserve_l * _COMFORT[view.settings["comfort"] - 1]
-        if view.busy:
-            flat_out = min(1, view.boards_w / (config.boards * config.board_w))
-            reserve_l *= 1 - (1 - _WHILE_COMPUTING) * flat_out
+        plain = away or view.alone or self._layers is None  # a thermostat, with no room for work
+        limit_mc -= 0 if on else max(1000, config.margin_mk * plain)
+        comfort = view.settings["comfort"]
+        least_mc = max(_UPPER_MC, view.target_mc - _HOTTEST_MK) if comfort == 5 else _UPPER_MC
         on = view.temp_mc < limit_mc and (
-            away
-            or view.alone  # no work can come, so no room is kept for it
-            or self._layers is None
-            or self._worth_l < reserve_l + on * _HYSTERESIS * config.volume_l
-            or upper_mc < _UPPER_MC + on * 500
+            plain
+            or self._worth_l < self._kept_l(view) + on * _HYSTERESIS * config.volume_l
+            or upper_mc < least_mc + on * 500
         )
         if self._ready_ms < 0:
             self._ready_ms = view.now_ms + _HANDOVER_MS
@@ -126,22 +129,31 @@ class Tank(Control):
         demand.resistance = on and config.resistance_w > 0
         demand.fill = config.all_boards if on and not config.resistance_w else 0
 
+    def _kept_l(self, view: View) -> float:
+        """The reserve, less the room that is made for work."""
+        config, kept_l = self.config, self._reserve_l
+        giving, most_w = _COMFORT[view.settings["comfort"] - 1][1], config.boards * config.board_w
+        for share, part, refill_s in (
+            (view.work_pm / 1000, _FOR_OUTLOOK, _OUTLOOK_REFILL_S),
+            (view.busy and min(1, view.boards_w / most_w), _WHILE_COMPUTING, _COMPUTING_REFILL_S),
+        ):
+            kept_l -= giving * share * min(part * kept_l, most_w * refill_s / self._j_per_l)
+        return max(kept_l, _FLOOR_L, _FLOOR * config.volume_l) + self._stored_l
+
     def _model(self, view: View, since_ms: int, lower_mc: int, upper_mc: int) -> None:
         lower_c, upper_c, layers = lower_mc / 1000, upper_mc / 1000, self._layers
         if layers is None or since_ms > 2 * _QUIET_MS:
             layers = self._layers = Layers(self.config, lower_c, upper_c)
-            self._hour, self._quarter = None, -1
+            self._hour, self._quarter, self._j_per_l = None, -1, layers.j_per_l
         else:
             heat_j = (self._heat_mj + _heat_mj(view)) // 1000
-            self._hour_l += layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)
+            litres = layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)
+            self._hour_l += litres
+            backup_w = self.config.resistance_w or self.config.boards * self.config.board_w
+            self.habits.draw(litres - backup_w * since_ms / 1000 / layers.j_per_l)
         self._modelled_ms, self._heat_mj = view.now_ms, 0
         self._lower_mc, self._upper_mc = lower_mc, upper_mc
         self._worth_l, self._usable_l = layers.worth_l(), round(layers.usable_l())
-        if 2 * view.busy < self.config.all_cores:
-            self._scant_ms = view.now_ms
-        plenty = view.now_ms - self._scant_ms >= _PLENTY_MS or lower_mc > self._top_mc - 1000
-        if plenty or self._plenty_ms < 0:
-            self._plenty_ms = view.now_ms
         quarter = (view.now_ms // 1000 if view.local_s is None else view.local_s) // 900 % 96
         if quarter != self._quarter:
             self._quarter = quarter
@@ -161,17 +173,20 @@ class Tank(Control):
             if self._hour == (hour - 1) % 24 and at_home and timed:
                 habits.learn((hour - 1) % 24, litres)
             self._hour = hour
-            self._working += ((view.now_ms - self._plenty_ms < 900_000) - self._working) / 72
             self._forecast_j = [
                 min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
                 for n in range(FORECAST_HOURS)
             ]
-        self._reserve_l = habits.reserve_l(quarter if timed else None)
-        if view.now_ms - self._plenty_ms > _DROUGHT_MS:
-            self._reserve_l += _DROUGHT_EXTRA * config.volume_l
-        self._lack_j = sum(self._forecast_j) + at_home * int(self._reserve_l * layers.j_per_l)
+        times = _COMFORT[view.settings["comfort"] - 1][0]
+        full_l = (
+            (view.target_mc - config.mains_mc) * config.capacity_j_per_k / layers.j_per_l / 1000
+        )
+        usual_l = min(times * habits.reserve_l(quarter if timed else None), _FULLEST * full_l)
+        self._reserve_l = max(usual_l, min(times * habits.for_largest_l(), full_l))
+        self._stored_l = 0.0
+        self._lack_j = sum(self._forecast_j) + at_home * int(self._kept_l(view) * layers.j_per_l)
         if view.cheap_s and at_home and view.off_peak:  # there is no topping up by day
-            self._reserve_l += 10 * config.volume_l
+            self._stored_l = 10.0 * config.volume_l
         elif view.cheap_s and at_home:
             # Late in a cheap spell, store what the dear one will need and work will not bring.
             fill_s = (
@@ -179,10 +194,10 @@ class Tank(Control):
             )
             if self._backup or view.cheap_s <= fill_s + 1800:
                 hours = view.dear_s // 3600
-                self._reserve_l += max(
+                self._stored_l = max(
                     0,
                     _DEAR_MARGIN * habits.expected_l(hour + view.cheap_s // 3600, hours)
-                    + hours * (loss_j - self._working * boards_j) / layers.j_per_l,
+                    + hours * (loss_j - view.work_pm * boards_j / 1000) / layers.j_per_l,
                 )
 
     def describe(self, view: View, pull: "dict[str, Any]") -> None:
@@ -202,8 +217,10 @@ class Tank(Control):
             room_j -= forecast_j[-1]
 
     def remember(self) -> "dict[str, Any]":
-        return {"habits": self.habits.remember(), "drawn_l": self._drawn_l}
+        largest_l = round(self.habits.largest_l)
+        return {"habits": self.habits.remember(), "largest_l": largest_l, "drawn_l": self._drawn_l}
 
     def recall(self, learned: "dict[str, Any]") -> None:
         self.habits.recall(learned["habits"])
+        self.habits.largest_l = max(0.0, float(learned.get("largest_l", 0)))
         self._drawn_l = max(0, int(learned["drawn_l"]))

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from hypocaust_firmware.ports import Message
     from hypocaust_firmware.safety.guard import Guard
 
+_OUTLOOK_MS = 3_600_000  # the longest that one is believed
 _OVER_MK = 100
 _RESUME_MK = 3000
 _HOLD_RESUME_MK = 300  # closer, while a hold or a boost is being made
 _OFFSETS_MK = 2000  # two probes in the same water may differ by this
 _DRAW_MK = 2000
-_RISE_MK = 250
+_RISE_MK, _CREEP_MK = 250, 800
 _LAYERED_MK = 6000
 _HOT_MC = 50_000
 _LEAVE_MK = 300
@@ -36,6 +37,8 @@ class TankRules(Rules):
         super().__init__(config, guard)
         self.hygiene = Hygiene(config)
         self._tariff: Message | None = None
+        self._outlook: Message | None = None  # until the next review takes it in
+        self._outlook_until_ms = 0
         self._quarter: object = None
         self._stopped = False  # the element, by the hotter probe
         self._risen_mc = self._coldest_mc = 0
@@ -43,6 +46,8 @@ class TankRules(Rules):
     def hear(self, leaf: str, message: "Message") -> None:
         if leaf == topics.TARIFF:
             self._tariff, self._quarter = message, None
+        elif leaf == topics.OUTLOOK:
+            self._outlook = message
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
         settings, hygiene, guard = view.settings, self.hygiene, self.guard
@@ -52,6 +57,11 @@ class TankRules(Rules):
                 from hypocaust_firmware.control import tariff
 
                 tariff.review(view, self._tariff)
+        if self._outlook:
+            self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
+            view.work_pm, self._outlook = self._outlook["work_pm"], None
+        if view.now_ms >= self._outlook_until_ms:
+            view.work_pm = 0
         self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost
         hygiene.review(view, max(guard.main.lifeless_ms, guard.upper.lifeless_ms))
         self.alarms = (faults.HYGIENE_OVERDUE,) if hygiene.overdue else ()
@@ -93,13 +103,16 @@ class TankRules(Rules):
             hottest_mc, coldest_mc = coldest_mc, hottest_mc
         limit_mc, insisting = view.target_mc + _OVER_MK, self.insisting
         # An upper probe's lead is taken for an offset only if the element reaches the lower one.
-        level = self.guard.physics.element > 0 or hottest_mc == view.temp_mc
+        low = self.guard.physics.element > 0
+        level = low or hottest_mc == view.temp_mc
         if insisting and level and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
             limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
+        # Under a hot top, an element that is not known to be low may only be heating that top.
+        top_mc = limit_mc if high else self.guard.roof_mc + (99_000 if low else _CREEP_MK)
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
             self._stopped, self._risen_mc = False, 0
         elif coldest_mc < min(self._coldest_mc - _DRAW_MK, hottest_mc - _LAYERED_MK) and (
-            not high or hottest_mc <= limit_mc
+            hottest_mc <= top_mc
         ):
             # There is cold water to heat under a hot top, until it is hot or the top rises.
             self._stopped, self._risen_mc = False, 0 if high else hottest_mc + _RISE_MK

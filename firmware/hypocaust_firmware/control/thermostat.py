@@ -1,6 +1,6 @@
 """A plain thermostat: the baseline for what a home would have without a learning control.
 
-In a tank, work fills it and the element holds the two probes above fixed floors. A room is heated
+In a tank, work fills it and the element holds the two probes near the target. A room is heated
 flat out or not at all, within a band of 1 K.
 """
 
@@ -8,7 +8,9 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM, NO_CLASS
 
-_UPPER_MC, _LOWER_MC, _TANK_BAND_MK = 50_000, 42_000, 2000
+# How far under its target a tank's probes may be. These gave the most useful heat for their cold.
+_UPPER_MK = (15_000, 10_000, 5000, 3500, 2000)  # by comfort
+_LOWER_MK, _TANK_BAND_MK = 15_000, 500
 _FULL_MK = 300  # nearer than this to its limit, a tank starts no work
 _ROOM_BAND_MK = 1000
 
@@ -24,8 +26,10 @@ class Thermostat(Control):
             short_mk = (config.ceiling_mc or view.target_mc) - view.temp_mc
             band_mk = _TANK_BAND_MK if self._on else 0
             upper_mc = view.temp_mc if view.upper_mc is None else view.upper_mc
-            self._on = upper_mc < _UPPER_MC + band_mk or view.temp_mc < _LOWER_MC + band_mk
-            self._on = self._on and upper_mc < view.target_mc
+            floor_mc = view.target_mc + band_mk
+            self._on = upper_mc < floor_mc - _UPPER_MK[view.settings["comfort"] - 1] or (
+                view.temp_mc < floor_mc - _LOWER_MK and upper_mc < view.target_mc
+            )
             starts, runs = short_mk > _FULL_MK, short_mk > 0
         else:
             short_mk = view.target_mc - view.temp_mc

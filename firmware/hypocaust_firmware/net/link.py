@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hypocaust_firmware.net.client import Dial
     from hypocaust_firmware.ports import Message
 
-_HEARD = (topics.SET, topics.ADVICE, topics.TARIFF, topics.PROBE)
+_HEARD = (topics.SET, topics.ADVICE, topics.TARIFF, topics.OUTLOOK, topics.PROBE)
 _RENEWED = (topics.PULL, topics.THROTTLE)  # the next one mends a loss, so they go at QoS 0
 
 

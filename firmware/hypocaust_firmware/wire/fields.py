@@ -79,6 +79,7 @@ BOUNDS = {
     "usable_l": (0, 100_000),
     "wake": _MASK,
     "wanted_w": _POWER,
+    "work_pm": (0, 1000),
     "work_w": _POWER,
 }
 
@@ -89,6 +90,7 @@ INBOUND = {
     "set": (("expires_s",), ()),
     "probe": (("temp_mc",), ()),
     "tariff": (("start_s", "step_s"), ()),
+    "outlook": (("lease_ms", "work_pm"), ()),
 }
 
 

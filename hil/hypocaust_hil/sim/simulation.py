@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from hypocaust.core.feeds import TARIFF_RENEW_S, TariffFeed
+from hypocaust.core.feeds import TARIFF_RENEW_S, OutlookFeed, TariffFeed
 from hypocaust.formats.tariff import tariff_at
-from hypocaust.wire.heater import Pull, Tariff
+from hypocaust.wire.heater import Pull, Tariff, WorkOutlook
 from hypocaust.wire.records import AttemptEnded, Record
 from hypocaust_firmware.wire import topics
 from hypocaust_hil.plant.draws import DAY_S
@@ -77,7 +77,11 @@ class Simulation:
             self.clock.at(self.clock.ms_at(fault.at_h * 3600), self._strike, fault, True)
             until_ms = self.clock.ms_at((fault.at_h + fault.for_h) * 3600)
             self.clock.at(until_ms, self._strike, fault, False)
-        self._tariffs = TariffFeed(self._send_tariff)
+        self._tariffs = TariffFeed(partial(self._send, topics.TARIFF))
+        self._outlooks = {
+            fleet: OutlookFeed(partial(self._send, topics.OUTLOOK))
+            for fleet in (self.fleet, *self._apart.values())
+        }
         if self.world.prices:
             self._renew_tariff()
 
@@ -155,12 +159,14 @@ class Simulation:
         self._tariffs.renew(tariff)
         self.clock.at(self.clock.now_ms + TARIFF_RENEW_S * 1000, self._renew_tariff)
 
-    def _send_tariff(self, heater: str, tariff: Tariff) -> bool:
-        self.stage.network.send(self._by_id[heater].to_controller, topics.TARIFF, asdict(tariff))
+    def _send(self, leaf: str, heater: str, message: Tariff | WorkOutlook) -> bool:
+        self.stage.network.send(self._by_id[heater].to_controller, leaf, asdict(message))
         return True
 
     def _pulled(self, site: str, heater: str, pull: Pull) -> None:
         self._tariffs.on_pull(heater, pull.boot)
+        fleet = self._apart.get(site, self.fleet)
+        self._outlooks[fleet].on_pull(self.clock.now_ms, fleet.core, heater, pull)
         for observer in self.observers:
             observer.pull(self.clock.now_ms, site, heater, pull)
 

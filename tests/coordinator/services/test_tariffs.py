@@ -22,9 +22,11 @@ def write(file, start_s, step_s, prices):
     return file
 
 
-def test_a_tariff_keeps_quarter_hours_and_stops_at_a_gap(tmp_path):
-    prices = read_prices(write(tmp_path / "p.csv", NOON_S, 900, [1, 80.5, -3, "-", 9, 9]))
-    assert tariff_at(prices, NOON_S + 1000) == Tariff(NOON_S + 900, 900, [8050, -300])
+def test_quarter_hours_reach_a_day_ahead_as_half_hours_and_stop_at_a_gap(tmp_path):
+    prices = read_prices(write(tmp_path / "p.csv", NOON_S, 900, [1, 80, -3, "-", "-", "-", 9, 9]))
+    assert tariff_at(prices, NOON_S + 1000) == Tariff(NOON_S, 1800, [4050, -300])
+    days = read_prices(write(tmp_path / "days.csv", NOON_S, 900, list(range(192))))
+    assert tariff_at(days, NOON_S).prices == [50 + 200 * half for half in range(48)]
     assert tariff_at(prices, NOON_S - 1) is None
 
 

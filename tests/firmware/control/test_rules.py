@@ -55,7 +55,7 @@ def test_boost_outranks_away_and_ends_by_itself():
 
 
 def test_the_button_fills_a_tank_without_a_clock():
-    home = Home("tank", plant={"start_c": 54}, unix_s=None)
+    home = Home("tank", plant={"start_c": 59.4}, unix_s=None)
     assert not any(home.run(600, lambda: home.resistance_w))
     home.controller.boost(home.now_ms)
     home.run(HOUR + 120)

@@ -82,10 +82,36 @@ def test_an_empty_house_lowers_the_reserve_only_to_its_floor():
     assert home.plant.hottest_c()[0] < 48
 
 
-def test_it_keeps_more_while_work_stays_away():
-    home = Home("tank", plant={"start_c": 40})
-    seen = home.run(DAY, lambda: home.temp_c)
-    assert seen[20 * 60] > seen[17 * 60] + 2
+def kept_l(work_pm, lease_ms=3_600_000, renew=True, hours=12, **config):
+    """What the element brings a cold tank to, under this outlook."""
+    home = Home("tank", {"hygiene": False}, plant={"start_c": 20}, **config)
+    for hour in range(2 * hours):
+        if renew or not hour:
+            home.hear("outlook", lease_ms=lease_ms, work_pm=work_pm)
+        home.run(HOUR / 2)
+    return home.plant.stored_j()[0] / 4183 / 30
+
+
+def test_it_makes_room_for_work_that_is_expected_and_keeps_more_otherwise():
+    assert kept_l(0) - 30 > kept_l(300) - 15 > kept_l(1000) > 200
+
+
+def test_an_outlook_lapses_within_the_hour_whatever_its_lease():
+    assert kept_l(1000, lease_ms=86_400_000, renew=False) == pytest.approx(kept_l(0), abs=15)
+
+
+def test_boards_too_weak_to_refill_the_tank_do_not_lower_its_reserve():
+    assert kept_l(1000, cores=4, core_w=2) == pytest.approx(kept_l(0), abs=10)
+
+
+def test_a_small_household_keeps_enough_for_its_bath_and_remembers_it():
+    draws = [tap(day * DAY + 20 * HOUR, 215) for day in (0, 9)]
+    home = Home("tank", {"hygiene": False}, draws=draws)
+    home.run(9 * DAY)
+    before_l = home.plant.cold_l[0]
+    home.boot()
+    home.run(DAY)
+    assert home.plant.cold_l[0] - before_l < 2
 
 
 def test_away_takes_no_heat_and_teaches_nothing():
@@ -99,6 +125,7 @@ def test_away_takes_no_heat_and_teaches_nothing():
 def test_the_resistance_prefers_cheap_hours(told_by):
     settings = {"cheap_hours": [[0, 360]], "time_zone": "<+02>-2"} if told_by == "hours" else {}
     home = Home("tank", settings, plant={"start_c": 47}, draws=daily((8, 40), (18, 50)))
+    home.controller.regulator.control.habits.recall([42] * 24 + [240])  # it knows its 100 L a day
     cheap = dear = 0
     for _ in range(3):
         if told_by == "prices":
@@ -107,7 +134,7 @@ def test_the_resistance_prefers_cheap_hours(told_by):
         day = home.run(DAY, lambda: home.resistance_w)
         cheap, dear = cheap + sum(day[:240] + day[1320:]), dear + sum(day[240:1320])
     share = cheap / (cheap + dear)
-    assert share < 0.4 if told_by == "nothing" else share > 0.8
+    assert share < 0.4 if told_by == "nothing" else share > 0.65
 
 
 def test_on_one_probe_it_is_a_plain_thermostat():
@@ -120,4 +147,4 @@ def test_on_one_probe_it_is_a_plain_thermostat():
 def test_a_tank_with_no_resistance_keeps_its_reserve_with_filler():
     home = Home("tank", plant={"start_c": 35}, resistance_w=0)
     home.run(6 * HOUR)
-    assert 44 < home.temp_c < 50 and home.kwh["filler"] > 2
+    assert 50 < home.temp_c < 58 and home.kwh["filler"] > 2

@@ -334,10 +334,10 @@ class Agent:
             elif run.speed_pm:
                 if limit_ms:
                     due_ms = min(due_ms, now_ms - (run.ran_us - limit_ms * 1000) // run.speed_pm)
-            elif now_ms - run.paced_ms >= throttle.pause_ms:
+            elif now_ms - run.paced_ms >= run.patience_ms(throttle.pause_ms):
                 self._halt(run, "killed", reasons.PAUSED, True, out)
             else:
-                due_ms = min(due_ms, run.paced_ms + throttle.pause_ms)
+                due_ms = min(due_ms, run.paced_ms + run.patience_ms(throttle.pause_ms))
         if self._repace:
             self._pace(now_ms, out)
         return due_ms

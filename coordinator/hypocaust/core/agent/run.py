@@ -65,3 +65,7 @@ class Run:
             code=reason.code,
             expected_mb=self.expected_mb,
         )
+
+    def patience_ms(self, pause_ms: int) -> int:
+        """How long it may stay paused: at least as long as a move would set it back."""
+        return pause_ms if self.saved else max(pause_ms, self.ran_us // 1000)

@@ -19,17 +19,20 @@ from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.core.fleet.waiting import Why, why
+from hypocaust.core.outlook import Planner, work_share
 from hypocaust.policies.order import Order
 from hypocaust.policies.policy import FleetPolicy
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
 from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Refunded, Snapshot
+from hypocaust.wire.resources import ONE_CORE
 from hypocaust.wire.site import Drain, SiteReport
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, JobSpec
 
 _ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
+_PLANNER = "(planner)"  # its state is kept beside the orders', under a name that none can have
 _READING_REPORTS = 30  # a counter may be this many report periods old when it is passed on
 
 
@@ -55,6 +58,7 @@ class Fleet:
             config, table, self._dispatcher, billing, self._hopeless, self.ratings
         )
         self._estimates = Estimates(order, self.jobs, self.sites)
+        self.planner = Planner(snapshot.order_states.get(_PLANNER))
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -246,3 +250,10 @@ class Fleet:
                 self._give_up(now_ms, job, reason)
         if (state := self.order.dump()) is not None:
             self._table.record(OrderState(self.order.name, state))
+        ready = (
+            job
+            for job in self.jobs.values()
+            if job.ready and job.resources is ONE_CORE and not self.quotas.held(job.account)
+        )  # a wider job counts once it runs, since the tanks may have no board for it
+        if state := self.planner.observe(now_ms, work_share(sites, ready)):
+            self._table.record(OrderState(_PLANNER, state))

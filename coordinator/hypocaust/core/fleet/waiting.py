@@ -110,7 +110,11 @@ def _no_room(job: Job, offers: list[Offer]) -> tuple[str, bool]:
         if all(lacks):
             lack = max(filter(None, lacks), key=LACKS.index)  # of the board that comes closest
             return f"no free board has {needed(lack, needs)}", False
-    if all(offer.bounded and offer.room_ms < job.fit_ms * offer.width(needs) for offer in offers):
+    if all(
+        offer.room_ms < job.fit_ms * offer.width(needs)
+        and (offer.bounded or (offer.lasting and offer.longest_ms(job.priority_class) < job.fit_ms))
+        for offer in offers
+    ):
         return f"no heater has room for the heat of {job.work_ms / 1000:,.0f} s of work", True
     return "behind other jobs, or held for a better heater", False
 

@@ -10,8 +10,10 @@ from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import SitePolicy
 from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.wire.resources import Allocator, Kind
-from hypocaust.wire.site import KINDS_MAX, OFFERS_MAX, Offer, PerClass
+from hypocaust.wire.site import KINDS_MAX, OFFERS_MAX, Lasting, Offer, PerClass, less_lasting
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS
+
+_LEAST_ROOM_S = 1500  # for each core that starts long work
 
 _Entry = tuple[Rank, str]
 
@@ -174,7 +176,23 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
         reserved,
         gap_ms,
         pull.kind == "tank",
+        _lasting(heater) if pull.kind == "tank" and pull.forecast_j and not pull.bounded else None,
     )
+
+
+def _lasting(heater: Heater) -> Lasting:
+    """The cores that a tank can still give to work that outlasts its room.
+
+    Such work gets as many as the forecast keeps busy on average. More would only fill the tank and
+    then stand paused, on cores that short work could have used.
+    """
+    pull = heater.pull
+    mean_w = sum(pull.forecast_j) / len(pull.forecast_j) / 3600
+    cores = math.ceil(min(mean_w / heater.core_w, pull.energy_j / (heater.core_w * _LEAST_ROOM_S)))
+    lasting = cores, cores, cores
+    for task in heater.tasks():
+        lasting = less_lasting(lasting, task.width, task.attempt.work_ms)
+    return lasting
 
 
 def _counter(value: int) -> int:

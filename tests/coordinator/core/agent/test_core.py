@@ -89,6 +89,14 @@ def test_a_paused_job_has_a_bounded_wait():
     assert rig.exit(ONE, -9).outcome == "killed"
 
 
+def test_a_job_that_has_run_for_long_stays_paused_as_long_before_its_work_is_thrown_away():
+    rig = running()
+    rig.wait(3_000_000)
+    rig.throttle(0, pause_ms=600_000)
+    assert of(e.Halt, rig.wait(2_999_000)) == []
+    assert of(e.Halt, rig.wait(1000)) == [e.Halt(ONE, 0)]
+
+
 def test_classes_below_the_band_are_killed():
     rig = running()
     rig.start(attempt(2, HIGH), core=1)
