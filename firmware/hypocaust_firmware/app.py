@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 
 _LEASE_MS = 5000
 _WATCHDOG_MS = 8000
-_DARK_MS = 20_000  # without mains, so that a halted computer takes its return for a power-on
 _CLOCK_SLACK_S = 2
 _LOADED_TICKS = 5  # by then all the code is in, and collections can be rarer
 
@@ -77,7 +76,7 @@ class App:
         self.link = self.uplink.link
         self._tick_ms = config.tick_ms
         self._lease_ms = max(_LEASE_MS, 2 * self._tick_ms)
-        self._powered_ms = -_DARK_MS
+        self._dark_ms = 0
         self._failure: Exception | None = None
         self._ticks = self._connections = self._drained_tick = 0
         self.controller = Controller(config, load_control(config.control)(config), self, 0)
@@ -141,8 +140,9 @@ class App:
             self._follow_calendar(now_ms)
             controller.tick(now_ms)
             if controller.loads.powered:
-                self._powered_ms = now_ms
-            elif controller.closing and now_ms >= self._powered_ms + _DARK_MS:
+                # A halted computer starts again only if its mains has been away for a while.
+                self._dark_ms = now_ms + self.config.board_shutdown_ms // 3
+            elif controller.closing and now_ms >= self._dark_ms:
                 self.hardware.off()
                 controller.save(last=True)
                 machine.reset()

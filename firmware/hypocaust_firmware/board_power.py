@@ -92,9 +92,10 @@ class BoardPower:
         if loads.down & bit:
             begun_ms = loads.down_ms[board]
         elif urgent or not sleep_ms or fresh_ms > told_ms + 4 * config.renew_ms:
-            begun_ms = told_ms + BOOT_MS  # it does not answer, or there is no waiting for its lease
+            # It does not answer, or there is no waiting for its lease. It may be booting.
+            begun_ms = (told_ms if sleep_ms else min(told_ms, fresh_ms)) + config.board_boot_ms
         else:
-            begun_ms = lapse_ms + config.renew_ms + BOOT_MS
+            begun_ms = lapse_ms + config.renew_ms + config.board_boot_ms
         return now_ms < begun_ms + config.board_shutdown_ms
 
     def switched(self, now_ms: int, powered: int) -> None:

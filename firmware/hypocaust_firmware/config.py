@@ -31,6 +31,7 @@ class Config:
         self.speed_min_pm = number["speed_min_pm"]
         # A board that has had nothing to do for this long is switched off; 0 is never.
         self.board_sleep_ms = number["board_sleep_ms"]
+        self.board_boot_ms = number["board_boot_ms"]
         self.board_shutdown_ms = number["board_shutdown_ms"]
         self.resistance_w = number["resistance_w"]
         self.dwell_ms = number["dwell_ms"]

@@ -54,6 +54,7 @@ class Machines(contextlib.ExitStack):
             "/opt/hypocaust/bin": BIN,
             "/dev/ttyUSB0": self.folder / "board-1" / "serial",
             "--image tank-2.uf2": "--loopback --image tank-2.uf2",
+            "enrol heaters.csv": "enrol heaters.csv --set board_boot_s=5 --set board_shutdown_s=1",
             "sudo -u hypocaust ": "",
             "sudo ": "",
         }.items():

@@ -8,6 +8,8 @@ import asyncio
 import gc
 import os
 
+import machine
+
 from hypocaust_firmware.boards import load_chip
 from hypocaust_firmware.drivers import calendar
 from hypocaust_firmware.net import datagrams
@@ -61,7 +63,7 @@ class Uplink:
 
     async def run(self) -> None:
         """Keep the clock set and the link up, until cancelled."""
-        if self.resets:
+        if self.resets > (machine.reset_cause() == machine.PWRON_RESET):  # one may be a power cut
             await asyncio.sleep(_ALONE_S << 2 * self.resets)
         if self._broker:
             await asyncio.gather(self.link.run(), self._keep_time())

@@ -46,6 +46,7 @@ QUANTITIES = {
     "margin_k": Quantity("margin_mk", _KELVINS, ("margin",)),
     "dwell_s": Quantity("dwell_ms", _SECONDS, ("dwell",)),
     "board_sleep_s": Quantity("board_sleep_ms", _SECONDS, ("board sleep",)),
+    "board_boot_s": Quantity("board_boot_ms", _SECONDS, ("board boot",)),
     "board_shutdown_s": Quantity("board_shutdown_ms", _SECONDS, ("board shutdown",)),
     **{
         key: Quantity(key)

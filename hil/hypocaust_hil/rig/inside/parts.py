@@ -103,6 +103,14 @@ def reset(cause: str = "software") -> None:
     sys.exit()
 
 
+PWRON_RESET = 1
+
+
+def reset_cause() -> int:
+    """As after a brown-out, which no chip tells from a power cut."""
+    return PWRON_RESET
+
+
 def _interrupt(answer: "dict[str, Any]") -> None:
     """Let the time that the host names pass, with the pulses and the timers that fall in it."""
     for pin, at_ms in answer.get("pulses", ()):
