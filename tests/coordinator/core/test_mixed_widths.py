@@ -210,3 +210,10 @@ def test_an_accounts_limit_counts_cores_and_its_narrow_jobs_do_not_starve_its_wi
 
     world.run(7 * MINUTE_MS, until=within_the_limit)
     assert job not in world.fleet.core.jobs
+
+
+def test_brief_instances_that_are_granted_ahead_do_not_starve_a_whole_board_job():
+    world = World([board(4)])
+    world.submit(100, instances=10**6, priority=-2)
+    world.run(3000)
+    assert world.wait_of(world.submit(1000, cores=4, account="another"), 2000) <= 2000

@@ -45,7 +45,9 @@ class _Queue:
         slots = (1, 1, 1, 1)
         offer = Offer("h", 0, slots, 1, 10**8, False, 40_000, 60_000, 400, 100, 0)
         report = SiteReport(1, self._now_ms, self._grant.epoch, self._grant.seq, slots, [offer])
-        report.endings = [Ending(each.id, "completed") for each in self._grant.attempts]
+        report.endings = [
+            Ending(each.id, "completed", work_ms=each.work_ms) for each in self._grant.attempts
+        ]
         began_ns = time.thread_time_ns()
         instructions = self._core.handle(self._now_ms, Heard("site", report))
         took_ns = time.thread_time_ns() - began_ns
