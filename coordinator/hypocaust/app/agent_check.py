@@ -46,7 +46,9 @@ class Finding:
 def check_board(options: AgentOptions) -> Iterator[Finding]:
     if os.geteuid() == 0:
         mend = "run this as the agent's own user, with `sudo -u hypocaust`"
-        yield Finding("user", "differs", "root is let do what the agent may not be", mend)
+        yield Finding(
+            "user", "differs", "this is root, who can use what the agent may be denied", mend
+        )
     yield _sandbox(options)
     if options.hardware:
         yield _dvfs(options)

@@ -118,7 +118,7 @@ class Board:
         )
 
     def withheld(self) -> Iterator[str]:
-        """What the board has, and this user is not let use."""
+        """What the board has, and this user may not use."""
         if self._cpufreq.problem:
             yield f"the clock cannot be set ({self._cpufreq.problem})"
         if self._gauge and not self._options.hwmon and locked_counters(self._options.sysfs):

@@ -92,6 +92,16 @@ def test_each_way_of_failing_to_connect_has_its_own_word(board, mosquitto):
         assert said(board(OUTCOME, **{"broker": right} | told)) == word
 
 
+def test_a_general_failure_to_join_is_not_blamed_on_the_key(board):
+    code = """
+import network, sys
+sys.modules["hypocaust_firmware.net.uplink"]._JOIN_S = 1
+network.WLAN.status = lambda _: network.STAT_WRONG_PASSWORD  # an ESP32's word for it
+network.WLAN.isconnected = lambda _: False
+"""
+    assert said(board(code + OUTCOME)) == "wifi-refused"
+
+
 def test_tls_accepts_only_our_authority_and_our_host(board, tmp_path):
     ours, port = Authority(tmp_path / "ours"), free_port()
     ours.certify("localhost", tmp_path / "cert.pem", tmp_path / "key.pem")

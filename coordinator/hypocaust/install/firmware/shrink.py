@@ -13,13 +13,12 @@ from typing import Any
 
 from hypocaust.install.firmware.linker import link
 from hypocaust.install.firmware.sealing import seal
+from hypocaust.install.firmware.texts import Packer, words
 
 _FLAG = "TYPE_CHECKING"
 _LINKED = "LINKED"
 _SEALED = "SEALED"
 _PASSING = "PASSING"
-_REASONS = "_r0"
-_INTERNED_MAX = 10  # the compiler shares texts up to this long
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
 _BINDERS = (ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
 _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
@@ -50,11 +49,9 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     _drop_idle_imports(trees)
     for host, members in groups.items():
         link(trees, host, members, sealed)
-    spelt = Counter(word for tree in trees.values() for word in _words(tree))
+    spelt = Counter(word for tree in trees.values() for word in words(tree))
     for name, tree in trees.items():
-        _Reasons().pack(
-            tree, {word for word in _words(tree) if spelt[word] == 1 and name in passing}
-        )
+        Packer().pack(tree, {word for word in words(tree) if spelt[word] == 1 and name in passing})
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
 
 
@@ -258,45 +255,6 @@ def _rename_parameters(tree: ast.Module, keywords: set[str | None], sealed: bool
                 for node in inner:
                     if isinstance(node, ast.Name):
                         node.id = short.get(node.id, node.id)
-
-
-def _words(tree: ast.Module) -> set[str]:
-    """The names and the short texts that loading a module leaves in the heap for ever."""
-    texts = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    short = {text for text in texts if isinstance(text, str) and len(text) <= _INTERNED_MAX}
-    return short | {getattr(node, field) for node, field in _names(tree)}
-
-
-class _Reasons(ast.NodeTransformer):
-    """Cuts the long texts of `raise` statements from one string, which is one object, not many.
-
-    So too with `lone` texts, wherever they stand, which then leave the heap with their module.
-    """
-
-    def pack(self, tree: ast.Module, lone: set[str]) -> None:
-        self._all, self._lone, self._raising = "", lone, False
-        self.visit(tree)
-        if self._all:
-            tree.body[:0] = ast.parse(f"{_REASONS} = {self._all!r}").body
-
-    def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        self._raising = True
-        self.generic_visit(node)
-        self._raising = False
-        return node
-
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
-        return node
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if not isinstance(node.value, str):
-            return node
-        if not (self._raising and len(node.value) > _INTERNED_MAX) and node.value not in self._lone:
-            return node
-        if node.value not in self._all:
-            self._all += node.value
-        at = self._all.index(node.value)
-        return ast.parse(f"{_REASONS}[{at}:{at + len(node.value)}]", mode="eval").body
 
 
 def _filled(tree: ast.Module) -> ast.Module:
