@@ -3,7 +3,9 @@
 Only sums by kind of board leave the site, and a customer is told only a rounded time.
 """
 
+from collections import Counter
 from collections.abc import Mapping
+from operator import attrgetter
 
 from hypocaust.policies.views.heater import Heater
 from hypocaust.wire.heater import Pull
@@ -12,6 +14,7 @@ from hypocaust.wire.site import KINDS_MAX, Outlook
 from hypocaust_firmware.wire.fields import FORECAST_HOURS, NO_CLASS
 
 _UNLED_MAX = 1000
+_SAMPLES = 100  # of the heaters that have like boards and expect to want heat
 _HOUR_MS = 3_600_000
 _QUIET_MS_PER_HEATER = 2  # between two sums, so that a large site spends little time on them
 
@@ -49,22 +52,30 @@ class Outlooks:
         self._unled = {
             name: until_ms for name, until_ms in self._unled.items() if until_ms > now_ms
         }
-        sums: dict[Kind, Outlook] = {}
+        alike: dict[frozenset[Kind], list[Heater]] = {}
         for heater in self._heaters.values():
-            if not heater.open or heater.pull.temp_mc is None:
-                continue
-            hours, boards = _work_ms(heater), heater.allocators
-            for kind in heater.kinds:
-                alike = [board.has for board in boards if board.has.kind == kind]
-                total = sums.get(kind) or sums.setdefault(
-                    kind, Outlook(alike[0], [0] * FORECAST_HOURS)
-                )
-                for has in alike:
-                    if has.memory_mb > total.board.memory_mb:
-                        total.board = has
-                for hour, work_ms in enumerate(hours):
-                    total.work_ms[hour] += work_ms * len(alike) // len(boards)
+            pull = heater.pull
+            wants = pull.accepts < NO_CLASS or any(pull.forecast_j)
+            if wants and heater.open and pull.temp_mc is not None:
+                alike.setdefault(heater.kinds, []).append(heater)
+        sums: dict[Kind, Outlook] = {}
+        for heaters in alike.values():
+            step = 1 + len(heaters) // _SAMPLES
+            for heater in heaters[::step]:
+                _add(sums, heater, step)
+            if step > 1:  # which counts for nothing but its memory
+                _add(sums, max(heaters, key=attrgetter("most_memory_mb")), 0)
         return list(sums.values())[:KINDS_MAX]
+
+
+def _add(sums: dict[Kind, Outlook], heater: Heater, times: int) -> None:
+    hours, boards = _work_ms(heater), heater.allocators
+    for has, count in Counter(board.has for board in boards).items():
+        total = sums.get(has.kind) or sums.setdefault(has.kind, Outlook(has, [0] * FORECAST_HOURS))
+        if has.memory_mb > total.board.memory_mb:
+            total.board = has
+        for hour, work_ms in enumerate(hours):
+            total.work_ms[hour] += work_ms * times * count // len(boards)
 
 
 def _first_hour(pull: Pull) -> int:

@@ -291,11 +291,11 @@ class Heater:
             return False
         if pull.resistance_w and self.reservation and self.reservation.cooling_ms:
             self.element_ms = now_ms
-        full_w = 0.0
-        for board in self.allocators:
-            full_w += board.has.cores * self.core_w + (board.has.gpus or 0) * board.has.gpu_w
-        room_j = pull.energy_j - pull.capacity_j_per_k * _FILL_MARGIN_MK // 1000
-        return room_j < full_w * FILL_S and now_ms - self.element_ms >= _ELEMENT_MS
+        room_j: float = pull.energy_j - pull.capacity_j_per_k * _FILL_MARGIN_MK // 1000
+        for board in self.allocators if room_j >= 0 else ():
+            has = board.has
+            room_j -= FILL_S * (has.cores * self.core_w + (has.gpus or 0) * has.gpu_w)
+        return room_j < 0 and now_ms - self.element_ms >= _ELEMENT_MS
 
     def _heat_j_per_s(self) -> int:
         if self.pull.heat_j_per_s:

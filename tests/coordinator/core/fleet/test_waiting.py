@@ -159,3 +159,11 @@ def test_memory_is_set_aside_for_a_job_that_has_outgrown_a_board(pair):
     pair.settle()
     [again] = pair.site.core.heaters["h"].tasks()
     assert (again.needs.memory_mb, again.attempt.program.memory_mb) == (1000, None)
+
+
+def test_one_heater_that_expects_to_want_heat_is_not_overlooked_among_many(pair):
+    for number in range(250):
+        pair.site.pull(f"h{number}", **RESTING, forecast_j=[0] * 4 + [CORE_HOUR_J * (number == 7)])
+    pair.wait(30_000)
+    pair.submit()
+    assert pair.why().wait_ms == 4 * HOUR_MS
