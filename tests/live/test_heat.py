@@ -141,6 +141,22 @@ def test_after_sigkill_the_program_saves_its_state_and_the_clock_is_put_back(tmp
     assert "hush" not in (tmp_path / "variables").read_text()
 
 
+def test_a_program_in_the_background_ends_even_if_its_warden_is_killed_too(tmp_path):
+    (room := tmp_path / "room").write_text("17")
+    flags = "--thermometer", room, "--poll-s", 0.2, "--no-yield-to-owner"
+    daemon = "sh", "-c", 'sleep 600 & setsid "$@" & exit', "sh", *COUNTER
+    with Heat(tmp_path, *flags, "--", *daemon) as heat:
+        heat.runs()
+        room.write_text("23")
+        heat.rests()  # so the warden has found it
+        family = psutil.Process(heat.process.pid).children(recursive=True)
+        assert "sleep" in [each.name() for each in family]
+        heat.process.send_signal(signal.SIGSTOP)
+        heat.count()[0].parent().kill()
+        heat.process.kill()
+        until(lambda: not alive(family), "all of the program to end")
+
+
 def test_boinc_keeps_its_identity_through_pauses_and_a_restart(tmp_path):
     """It has a network of its own, with only loopback, so its identity is a random number."""
     (folder := tmp_path / "boinc").mkdir()

@@ -8,7 +8,7 @@ from contextlib import suppress
 PROCESSES_MAX = 512
 _MUCH_SHARED_BYTES = 32 << 20
 _SHARES_COST_FACTOR = 50
-_PARENT, _CPU, _STARTED, _RESIDENT = 1, slice(11, 15), 19, 21  # in /proc/PID/stat
+_PARENT, _GROUP, _CPU, _STARTED, _RESIDENT = 1, 2, slice(11, 15), 19, 21  # in /proc/PID/stat
 
 
 def read_stat(pid: int | str) -> list[bytes] | None:
@@ -75,6 +75,10 @@ class Tree:
         resting = {pid for pid in self.members if _at_rest(pid)}
         self.scan()
         return resting >= self.members.keys()
+
+    def process_groups(self) -> set[int]:
+        """Not ours, which a child is in until it has made its own."""
+        return {int(stat[_GROUP]) for stat in self.members.values()} - {os.getpgrp()}
 
     def at_depth(self, depth: int, pid: int) -> list[int]:
         """The first child of the first child... of pid."""

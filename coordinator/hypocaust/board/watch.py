@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from hypocaust.board import cgroups, spawn
+from hypocaust.board.fuses import Fuses
 from hypocaust.board.tree import PROCESSES_MAX, Tree, send, unlinked_bytes
 
 PERIOD_S = 0.1
@@ -47,7 +48,7 @@ class Watch:
     def __init__(self, signals: Signals, line: int, out: int, err: int) -> None:
         self._signals, self._line, self._streams = signals, line, (out, err)
         self._order: spawn.Order = {}
-        self._tree = Tree()
+        self._tree, self._fuses = Tree(), Fuses()
         self._child = 0
         self._outcome: int | None = None  # a pipe that tells whether the command started
         self._status: int | None = None
@@ -142,6 +143,8 @@ class Watch:
             return left_s
         self._inspected_s = now_s
         wait_s = self._pace(now_s, duty)
+        if not self._order["walls"]:
+            self._fuses.cover(self._tree.process_groups())
         limit_bytes = self._order["memory_bytes"]
         used_bytes = self._tree.memory_bytes(limit_bytes)
         if len(self._tree.members) > PROCESSES_MAX and not self._order["lasting"]:
@@ -244,6 +247,7 @@ class Watch:
             self._tree.kill()
             time.sleep(0.002)
         self._tree.members = {}
+        self._fuses.cover(set())
         self._count()
         if peak_bytes := self._tree.killed_at_bytes():
             self._excess = f"memory {peak_bytes}"
