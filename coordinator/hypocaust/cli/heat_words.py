@@ -153,7 +153,8 @@ class Commentary:
         heater, reading = self._heater, self._heater.controller.reading
         if faults.SINK_OVER_TEMPERATURE in heater.controller.guard.latched:
             return "the heating has stopped: a chip overheated; see to its fan, and start again"
-        if reading.temp_mc is None or faults.NO_READING not in heater.controller.faults:
+        blind = faults.NO_READING in heater.controller.faults
+        if reading.temp_mc is None or not (blind or reading.overdue(heater.controller.view.now_ms)):
             return ""
         if faults.FROZEN_PROBE in heater.controller.faults:
             return (
@@ -161,13 +162,16 @@ class Commentary:
                 "a day, through heat and rest; check it. It goes on when the reading changes"
             )
         if reading.cut_off:
-            cause = f"the thermometer has been out of reach for {span(CUT_OFF_MS / 1000)}"
+            cause = (
+                f"the thermometer has failed, or been out of reach, for {span(CUT_OFF_MS / 1000)}"
+            )
         else:
             cause = (
                 f"the thermometer's last reading is {span(heater.reading_age_s)} old, and "
                 f"{span(reading.silence_ms / 1000)} is the limit"
             )
-        mend = heater.thermometer.problem or "check its battery, or raise --silence-s"
+        steady = "if it reports only changes, it will speak as the room cools; else " * (not blind)
+        mend = heater.thermometer.problem or f"{steady}check its battery, or raise --silence-s"
         return f"the heating has stopped: {cause}; {mend}. It goes on at the next reading"
 
     def _too_small(self) -> str:

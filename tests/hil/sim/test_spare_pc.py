@@ -41,6 +41,11 @@ def test_one_that_is_too_small_runs_flat_out_says_so_and_raises_no_fault(thermom
     assert not any(pull.faults for pull in pulls)
 
 
+def test_a_thermometer_with_no_change_to_report_from_the_start_raises_no_fault():
+    _, errors_k, pulls, _ = run(days=0.5, rooms__0__thermometer={"change_k": 0.5})
+    assert max(errors_k) < 0.6 and not any(pull.faults for pull in pulls)
+
+
 def test_it_is_never_switched_off_however_warm_its_room():
     summary, *_, watts = run(days=0.3, rooms__0__start_c=38)
     assert set(watts) == {40} and summary["heaters"][0]["board_power_ons"] == 1

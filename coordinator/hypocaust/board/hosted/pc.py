@@ -62,7 +62,8 @@ class PcController(Controller):
         self.flat_out = False  # for two hours it has given all that it may, and gained little
         self._flat_since: tuple[int, int] | None = None  # and from which temperature
         self.board_power = _AlwaysOn(config, self.loads, now_ms)
-        self.guard.physics = cast(Any, _ThermometerAlone(config, self.guard.main))
+        self._physics = _ThermometerAlone(config, self.guard.main)
+        self.guard.physics = cast(Any, self._physics)
         self.guard.reset()  # starting again is a PC's button
         self.regulator = self.guest = _GuestRegulator(config, control, self.guard)
         self.regulator.recall(ports.load("learned") or {})
@@ -76,6 +77,7 @@ class PcController(Controller):
 
     def tick(self, now_ms: int) -> None:
         self.readings.main_mc = self.reading.believed_mc(now_ms)
+        self._physics.rest_for_news(self.reading.overdue(now_ms))
         super().tick(now_ms)
         view = self.view
         short = not self.guard.stopped and view.temp_mc <= view.target_mc - _SHORT_MK
@@ -147,14 +149,18 @@ class _ThermometerAlone(Physics):
         super().__init__()
         self._air, self._heating_w = air, config.idle_w + (config.board_w - config.idle_w) // 10
         self._rested_ms = 0
+        self._on_trial = False  # for repeating itself
+
+    def rest_for_news(self, silent: bool) -> None:
+        self.hold_boards = silent or self._on_trial
 
     def review(self, span_ms: int, *_: object) -> None:
         air, heating = self._air, self.boards_j * 1000 > self._heating_w * span_ms
-        unproven = air.still_ms >= STILL_MS and (heating or self.hold_boards)
-        self._rested_ms = self._rested_ms + span_ms if self.hold_boards else 0
+        unproven = air.still_ms >= STILL_MS and (heating or self._on_trial)
+        self._rested_ms = self._rested_ms + span_ms if self._on_trial else 0
         if unproven and self._rested_ms >= _REST_MS:
             air.doubt(faults.FROZEN_PROBE, 0)
-        self.hold_boards = unproven and not air.fault
+        self._on_trial = unproven and not air.fault
 
     def forget(self) -> None:
-        self.hold_boards, self._rested_ms = False, 0
+        self._on_trial, self._rested_ms = False, 0

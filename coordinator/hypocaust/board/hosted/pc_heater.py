@@ -85,7 +85,7 @@ class PcHeater(HostedController):
         core.guest.manners = Manners(config, terms.chip_mc, terms.most_w)
         core.guest.fills = guest.program is not None
         core.guest.pause_ms = BOUNDS["pause_ms"][1] if terms.alone else None
-        core.reading = LastReading(terms.silence_ms)
+        core.reading = LastReading(terms.silence_ms, changes=thermometer.only_changes)
         self._follow_calendar()
         self._recall_reading()
         thermometer.on_reading = self._on_reading

@@ -48,6 +48,8 @@ class MqttThermometer(Thermometer):
         super().__init__(f"{self.broker}/{topic}", terms)
         self._heard = asyncio.Event()  # anything at all on the topic
         self._fatal: BadInput | None = None
+        self._linked = True
+        self._broken = False  # its last word on the temperature was such as "nan"
 
     async def run(self) -> None:
         link = Link(self.broker, "thermometer", quiet=True)
@@ -57,6 +59,7 @@ class MqttThermometer(Thermometer):
             while not self._fatal:
                 await asyncio.sleep(_LOOK_EVERY_S)
                 self._follow(link)
+                self.answering = self._linked and not self._broken
             raise self._fatal
         finally:
             for task in tasks:
@@ -64,12 +67,12 @@ class MqttThermometer(Thermometer):
             await asyncio.wait(tasks)
 
     def _follow(self, link: Link) -> None:
-        if link.connected and not self.answering:
-            self.answering, self.problem = True, ""
+        if link.connected and not self._linked:
+            self._linked, self.problem = True, ""
             log.info("the thermometer's broker answers")
         elif link.failures and not link.connected:
-            if self.answering:
-                self.answering, self.problem = False, ""
+            if self._linked:
+                self._linked, self.problem = False, ""
             if not link.refused:
                 self._complain(Unusable(f"no link ({link.problem}); check the host and the port"))
                 return
@@ -83,6 +86,8 @@ class MqttThermometer(Thermometer):
             self._complain(Misconfigured(f"{link.problem}, for {login}; {mend}"))
 
     def _hear(self, message: Message) -> None:
+        if not message.payload:  # somebody has cleared what was retained
+            return
         self._heard.set()
         try:
             reading = self._read(message.payload.decode(errors="replace"))
@@ -91,11 +96,20 @@ class MqttThermometer(Thermometer):
                 self._complain(trouble, aloud=not (self.proven and isinstance(trouble, Absent)))
             except BadInput as error:
                 self._fatal = error
+            if not isinstance(trouble, Absent) and self._is_news(message):
+                self._broken = True
             return
-        mark = hashlib.sha256(message.payload).hexdigest()
-        if not message.retained or mark != self.mark:
-            self.mark = mark
+        if self._is_news(message):
+            self._broken = False
             self.on_reading(reading.temp_mc, reading.unix_s if message.retained else None)
+
+    def _is_news(self, message: Message) -> bool:
+        """A broker replays what it retains at each connection: the last message, or an old one."""
+        mark = hashlib.sha256(message.payload).hexdigest()
+        last, _, replayed = self.mark.partition(" ")
+        news = not message.retained or mark not in (last, replayed)
+        self.mark = f"{mark if news else last} {mark if message.retained else replayed}"
+        return news
 
     async def _survey(self, link: Link) -> None:
         await link.up.wait()

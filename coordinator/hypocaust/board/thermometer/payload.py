@@ -39,6 +39,7 @@ _OWN_CHIP = re.compile(r"(^|\.)(esp32|(switch|cover|light):\d+)\.")  # Tasmota's
 # Not Zigbee2MQTT's temperature_unit: that is the device's display, and the number stays Celsius.
 _UNIT_FIELDS = ("tempunit", "unit", "units", "attributes.unit_of_measurement")
 _TIME_FIELDS = ("last_seen", "last_updated", "last_reported")
+_EPOCH_MS_FROM = 1e11  # 1973 in milliseconds, as Zigbee2MQTT counts, and the year 5138 in seconds
 
 
 class Unusable(Exception):
@@ -90,6 +91,11 @@ def read_payload(text: str, field: str = "", unit: Unit | None = None, per_k: in
             'or JSON such as {"temperature": 20.5}'
         )
     degrees, said = found
+    if not said and per_k == 1 and 1000 <= degrees <= 100 * HIGHEST_C:
+        raise Unusable(
+            f"it reads {degrees:g}, which may be hundredths of a degree or thousandths; have it "
+            "give degrees, or give --thermometer the kernel's file itself"
+        )
     if not said and (per_k > 1 or (abs(degrees) >= 1000 and degrees.is_integer())):
         degrees, said = degrees / 1000, "C"  # as the kernel counts
     return Reading(_believed_mc(degrees, said or unit))
@@ -183,7 +189,7 @@ def _made_s(leaves: dict[str, object]) -> float | None:
     times = []
     for value in map(leaves.get, _TIME_FIELDS):
         if isinstance(value, float) and math.isfinite(value):
-            times.append(value / 1000)  # Zigbee2MQTT's `epoch`
+            times.append(value / 1000 if value > _EPOCH_MS_FROM else value)
         elif isinstance(value, str):
             with suppress(ValueError, OverflowError, OSError):
                 times.append(datetime.fromisoformat(value).timestamp())

@@ -139,6 +139,7 @@ class HttpThermometer(Polled):
         super().__init__(origin + path, terms)
         self._url = self.name + f"?{parts.query}" * bool(parts.query)
         self._states = self.name.rpartition("/")[0] if "/api/states/" in path else ""
+        self.only_changes = bool(self._states)  # an entity is dated by its last change
         token = unquote(parts.password or parts.username or "") or terms.secret
         if not re.fullmatch(r"[!-~]*", token):
             raise BadInput("the thermometer's token has a space or an odd sign; copy it again")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hypocaust.base.errors import BadInput
 from hypocaust.board.thermometer.payload import (
+    Absent,
     Misconfigured,
     Reading,
     Unit,
@@ -36,9 +37,10 @@ class Thermometer(ABC):
     def __init__(self, name: str, terms: Terms) -> None:
         self.name, self.terms = name, terms
         self.on_reading: Callable[[int, float | None], None] = lambda temp_mc, unix_s: None
-        self.mark = ""  # of the last reading, by which a replay of it is known
+        self.mark = ""  # of what it last sent, by which a replay is known
         self.problem = ""  # since the last reading
         self.answering = True  # so that silence may mean a steady room
+        self.only_changes = False  # it is known beforehand to report nothing else
         self.proven = False  # it has given a reading since we started
         self._field = ""
 
@@ -50,10 +52,12 @@ class Thermometer(ABC):
         terms = self.terms
         reading = read_payload(text, terms.field_name, terms.unit, per_k)
         if self._field and reading.field not in ("", self._field):  # as from a Zigbee bridge
-            raise Unusable(
+            rival = Absent(
                 f"it sends both {shown(self._field)} and {shown(reading.field)}, and only the "
                 "first is used; name the room's with --field"
             )
+            self._complain(rival)
+            raise rival
         self._field = self._field or reading.field
         self.proven, self.problem = True, ""
         return reading

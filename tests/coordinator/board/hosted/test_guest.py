@@ -99,6 +99,8 @@ def test_silence_stops_the_heat_and_a_warm_chip_does_not_stand_in(second_c, hour
     pc = Pc()
     pc.report(second_c)
     assert set(pc.run(hours * HOUR_S - 60, step_s=60)[0]) == {300}
+    if second_c != 15:  # it may only have had nothing to report
+        assert set(pc.run(3 * HOUR_S, step_s=60)[0]) == {40} and not pc.core.faults
     assert set(pc.run(HOUR_S, step_s=60)[0]) == {40} and pc.core.faults == ("no-reading",)
     pc.report(15)
     assert pc.run(1)[0] == (300,) and not pc.core.faults

@@ -52,6 +52,7 @@ def test_a_field_and_a_unit_can_be_named_but_the_payloads_own_unit_stands():
 def test_a_reading_says_when_it_was_made():
     assert read(ENTITY | {"state": "19.5"}).unix_s == 1_767_600_000.5
     assert read({"temperature": 19.5, "last_seen": 1_767_600_000_000}).unix_s == 1_767_600_000
+    assert read({"temperature": 19.5, "last_updated": 1_767_600_000}).unix_s == 1_767_600_000
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,7 @@ def test_a_reading_says_when_it_was_made():
         ("Error 21", False, "no temperature"),
         ("in 19 C, out 4 C", False, "no temperature"),
         ("\x1b[2J", False, r"'\x1b[2J'"),
+        ("1650", False, "hundredths of a degree or thousandths"),
         ("-127", False, "-127 C"),
         ("68 C", False, "68 C"),
         (ONE_WIRE.format("YES", 85_000), False, "85 C"),

@@ -108,6 +108,34 @@ async def test_a_retained_message_is_no_new_reading_when_the_broker_returns(star
         broker.kill()
 
 
+async def test_an_old_retained_message_never_replaces_a_later_reading(start, mosquitto):
+    retain(mosquitto.url, "t", 15.5)
+    first = start(f"{mosquitto.url}/t")
+    await eventually(lambda: first.heard, "the retained reading")
+    with Listener(mosquitto.url) as sensor:
+        sensor.client.publish("t", "22,5")
+        await eventually(lambda: first.heard[-1][0] == 22_500, "a live one")
+        second = start(f"{mosquitto.url}/t")
+        second.mark = first.mark  # as `heat` keeps it across a restart
+        await eventually(lambda: second.proven, "the replay")
+    assert second.heard == []
+
+
+@pytest.mark.parametrize("word", ["nan", "unavailable", "-127", '{"temperature": null}'])
+async def test_a_sensor_that_says_it_is_broken_is_not_taken_for_a_steady_room(
+    start, mosquitto, word
+):
+    retain(mosquitto.url, "t", 15.5)
+    thermometer = start(f"{mosquitto.url}/t")
+    await eventually(lambda: thermometer.heard, "a reading")
+    with Listener(mosquitto.url) as sensor:
+        sensor.client.publish("t", word)
+        await eventually(lambda: not thermometer.answering, "it to count as failed")
+        for payload in ("15.5", '{"battery": 90}', ""):
+            sensor.client.publish("t", payload)
+        await eventually(lambda: thermometer.answering, "it to count as mended")
+
+
 async def test_home_assistant_is_asked_with_its_token_and_names_its_sensors(start):
     app = FastAPI()
 
@@ -126,7 +154,7 @@ async def test_home_assistant_is_asked_with_its_token_and_names_its_sensors(star
         assert "one of 'sensor.office'" in said and "long-lived" not in said
         await eventually(lambda: right.heard, "a reading")
     await eventually(lambda: not right.answering, "Home Assistant to be missed")
-    assert right.heard == [(19_500, 1_767_600_000)]
+    assert right.heard == [(19_500, 1_767_600_000)] and right.only_changes
 
 
 async def test_a_programs_file_is_as_old_as_it_is_and_the_kernels_is_always_new(start, tmp_path):
