@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hypocaust.base.errors import Failure
 from hypocaust.cli.output import Json, note, print_json, print_table
 from hypocaust_hil.commands._options import Workers
 
@@ -81,18 +82,29 @@ def sim(
 def heat(
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Each figure is their mean.")] = 5,
     days: Annotated[
-        float | None, typer.Option(min=0.01, max=3650, help="Default: each scenario's own.")
+        float | None, typer.Option(min=0.01, max=3650, help="Default: 28, or a scenario's own.")
     ] = None,
-    draws: Annotated[Path | None, typer.Option(help="Also run the homes on these draws.")] = None,
+    draws: Annotated[
+        Path | None, typer.Option(help="Hot-water draws, as a table. Default: generated ones.")
+    ] = None,
+    workload: Annotated[Path | None, typer.Option(help="A job log, for the rows on one.")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TABLE", help="Just this table, such as office. Repeatable."),
+    ] = None,
     picture: Annotated[
-        Path | None, typer.Option(help="Draw the comparison to this PNG file.")
+        Path | None, typer.Option(help="Draw useful share against cold litres to this PNG file.")
     ] = None,
+    workers: Workers = None,
     as_json: Json = False,
 ) -> None:
-    """Useful heat and comfort in simulation, beside the published controls."""
-    from hypocaust_hil.studies.bench.heat import run
+    """Useful heat, comfort and waiting in simulation, beside other controls."""
+    from hypocaust_hil.studies.bench.heat import Study, run
 
-    _show(run(seeds, days, draws, picture, note), as_json)
+    tables, failures = run(Study(seeds, days, draws, workload, only or (), workers), picture, note)
+    _show(tables, as_json)
+    if failures:
+        raise Failure("; ".join(failures))
 
 
 @command.command()

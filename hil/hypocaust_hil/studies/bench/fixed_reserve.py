@@ -9,6 +9,9 @@ class _Unlearning(Habits):
     def learn(self, hour: int, litres: float) -> None:
         """Every day is taken to be like the first."""
 
+    def draw(self, beyond_l: float) -> None:
+        """No draw is remembered, however large."""
+
 
 class FixedReserve(Tank):
     def __init__(self, config: Config) -> None:

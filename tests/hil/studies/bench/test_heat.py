@@ -3,12 +3,21 @@
 import pytest
 
 from hypocaust.base.errors import BadInput
+from hypocaust_firmware.config import Config
+from hypocaust_hil.scenario.layout import lay_out
+from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.studies.bench import heat
-from hypocaust_hil.studies.bench.heat import DEFAB, FIXED, QARNOT, measure
-from hypocaust_hil.studies.bench.heat_picture import draw
+from hypocaust_hil.studies.bench.heat import Study
+from hypocaust_hil.studies.bench.heat_cases import DEFAB, FIXED, NO_OUTLOOK, QARNOT, cases
 from tests.support import shared_data
 
 QUICK = {"timing.step_s": 60}
+
+
+def measure(scenario, changes):
+    figures, broken = heat.measure(scenario, changes)
+    assert not broken
+    return figures
 
 
 @pytest.mark.parametrize("source", ["generated", "file"])
@@ -54,10 +63,48 @@ def test_the_watch_on_holds_sees_one_made_and_one_missed():
         assert low < measure("homes-office", idle | settings)["days_between_holds"] < high
 
 
+def test_the_outlook_makes_room_for_work():
+    changes = QUICK | {"days": 3, "tanks": [{"occupants": 3}]}
+    told, untold = measure("homes-office", changes), measure("homes-office", changes | NO_OUTLOOK)
+    assert told["useful_share"] > untold["useful_share"]
+
+
+def test_the_headline_rows_run_the_firmware_as_shipped():
+    rows = [c for c in cases(None, "log.swf") if c.table in ("office", "log", "servers")]
+    assert len(rows) == 12
+    for case in rows:
+        plans = lay_out(load_scenario(case.scenario, case.changes))
+        shipped_mc = Config({"id": "a", "kind": "tank"}).ceiling_mc
+        ceiling_mc = 65_000 if case.name == "ceiling" else shipped_mc
+        assert [plan.hardware.ceiling_mc for plan in plans] == [ceiling_mc] * 10
+
+
 def test_every_case_runs_and_the_picture_is_drawn(tmp_path):
-    tables = heat.run(1, 0.01, None, None, print)
-    assert sum(map(len, tables.values())) == len(list(heat.cases(None)))
-    draw(tables, tmp_path / "heat.png")
+    log = shared_data("hpc2n_quarter.swf")
+    study = Study(seeds=1, days=0.01, workload=log, workers=1)
+    tables, failures = heat.run(study, tmp_path / "heat.png", print)
+    assert sum(map(len, tables.values())) == len(list(cases(None, log))) and not failures
+    assert {"defaults", "baselines", "stress", "ideas"} <= tables.keys()
     assert (tmp_path / "heat.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(BadInput, match="folder that exists"):
-        heat.run(1, 0.01, None, tmp_path / "missing" / "heat.png", print)
+
+
+def test_a_broken_check_fails_the_defaults_and_is_only_reported_of_their_rivals(monkeypatch):
+    monkeypatch.setattr(heat, "measure", lambda *run: ({"violations": 1}, ["cold at 9 s"]))
+    notes = []
+    tables, failures = heat.run(Study(only=["office"], workers=1), None, notes.append)
+    assert list(tables) == ["office"] and tables["office"]["defab"]["violations"] == 1
+    assert [each.split()[0] for each in failures] == ["office.defaults", "office.ceiling"]
+    assert "office.defab broke a check: cold at 9 s" in notes
+
+
+@pytest.mark.parametrize(
+    ("only", "picture", "message"),
+    [
+        ([], "missing/heat.png", "folder that exists"),
+        (["office"], "heat.png", "add --only comfort"),
+        (["log"], "heat.png", "with --workload"),
+    ],
+)
+def test_bad_flags_are_refused_before_anything_runs(tmp_path, only, picture, message):
+    with pytest.raises(BadInput, match=message):
+        heat.run(Study(only=only), tmp_path / picture, pytest.fail)
