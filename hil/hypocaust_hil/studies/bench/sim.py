@@ -22,13 +22,10 @@ def run(rooms: int = 669, days: float = 1) -> dict[str, Any]:
     fleet = sum(group.count for group in scenario.rooms)
     if rooms != fleet:
         per_day = (scenario.work[0].per_day or 0) * rooms / fleet
-        scenario = changed(
-            scenario,
-            {
-                "rooms": [scenario.rooms[0].model_dump() | {"count": rooms}],
-                "work.0.per_day": per_day,
-            },
-        )
+        offices, homes = scenario.rooms[:2]
+        halves = ((offices, rooms - rooms // 2), (homes, rooms // 2))
+        groups = [group.model_dump() | {"count": count} for group, count in halves if count]
+        scenario = changed(scenario, {"rooms": groups, "work.0.per_day": per_day})
 
     began_s = time.process_time()
     summary = Simulation(scenario).run()
