@@ -45,7 +45,7 @@ def command(
     seed: Annotated[int, Option(min=0, help="For the thinning and the search.")] = 1,
     json: Json = False,
 ) -> None:
-    """Learn a job order from a log's first days in the simulator, and judge it on later days."""
+    """Learn a job order from a log's first days in the simulator, and validate it on later days."""
     from hypocaust.policies.order_file import is_order_file, order_text
     from hypocaust_hil.scenario.model import load_scenario
     from hypocaust_hil.studies.learn.lesson import Plan, learn
@@ -62,7 +62,8 @@ def command(
     with tempfile.TemporaryDirectory() as scratch:
         lesson = learn(plan, Path(scratch), note)
     origin = {"workload": plain(workload.name), "days": lesson.periods[0].until_day, "seed": seed}
-    out.write_text(order_text("mixed", lesson.options, origin), encoding="utf-8")
+    origin |= {"chosen": lesson.chosen, "validated_until_day": lesson.periods[-1].until_day}
+    out.write_text(order_text(lesson.order, lesson.options, origin), encoding="utf-8")
     if json:
         print_json({"simulated": True, "file": str(out), "seed": seed} | asdict(lesson))
     else:
@@ -71,17 +72,25 @@ def command(
 
 
 def _print_lesson(lesson: "Lesson") -> None:
+    from hypocaust_hil.studies.learn.lesson import LEARNED, TUNED, later_slowdown
+
     fleet = f"{lesson.cores:,} cores" if lesson.cores else "the scenario's fleet"
     print(f"Mean bounded slowdown, simulated with {lesson.sampled_share:.1%} of the log on {fleet}")
     first, *later = lesson.periods
     spans = [f"DAYS {period.from_day:.3g}-{period.until_day:.3g}" for period in lesson.periods]
     rows = []
     for name in first.orders:
-        total = sum(each.orders[name].mean_bounded_slowdown * each.instances for each in later)
         figures = [period.orders[name].mean_bounded_slowdown for period in lesson.periods]
-        figures.append(total / sum(period.instances for period in later))
+        figures.append(later_slowdown(lesson.periods, name))
         figures.append(max(period.orders[name].longest_wait_s for period in later) / 3600)
         rows.append([name, *(f"{figure:.1f}" for figure in figures)])
     headers = ["ORDER", f"{spans[0]} (TRAINING)", *spans[1:], "ALL LATER", "LONGEST WAIT H"]
     print_table(headers, rows)
-    print("Learned: " + ", ".join(f"{name} {value:g}" for name, value in lesson.options.items()))
+    options = [f"{name} {value:g}" for name, value in lesson.options.items()]
+    print("Learned: " + (", ".join(options) or f"{lesson.order}, which has no --starvation-h"))
+    if lesson.chosen != TUNED:
+        best, tuned = (later_slowdown(lesson.periods, name) for name in (LEARNED, TUNED))
+        print(
+            f"The tuned mix was not kept: on the later days it gave {tuned:.2f},"
+            f" and {lesson.chosen} {best:.2f}."
+        )

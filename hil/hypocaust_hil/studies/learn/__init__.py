@@ -1,1 +1,1 @@
-"""Tunes the order `mixed` on the first days of a job log, and judges it on the later ones."""
+"""Tunes the order `mixed` on the first days of a job log, and validates it on the later ones."""

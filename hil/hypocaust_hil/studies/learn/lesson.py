@@ -1,7 +1,11 @@
-"""Splits a log into periods, learns on the first, and sets the result against the pure orders."""
+"""Splits a log into periods, tunes a mix on the first, and validates it on the later ones.
+
+A mix can fit its training days and lose on any others. So what is learned is whichever order did
+best on the later days: the tuned mix, or else a pure order.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +19,7 @@ from hypocaust_hil.studies.learn.search import Weights, search
 from hypocaust_hil.studies.learn.trial import Result, Trial, cores_for, plain_fleet, thinned
 
 LATER_PERIODS_MAX = 4
+TUNED, LEARNED = "tuned mix", "learned"
 _FEWEST_JOBS = 10
 _OTHER_ORDERS = ("fcfs", "spf", "priority")
 
@@ -43,7 +48,10 @@ class Period:
 
 @dataclass(frozen=True)
 class Lesson:
+    order: str
     options: dict[str, float]
+    chosen: str  # its name in the periods, which also list it as LEARNED
+    tuned: dict[str, float]
     sampled_share: float
     cores: int | None  # None on the user's own fleet
     periods: list[Period]
@@ -79,21 +87,32 @@ def learn(plan: Plan, scratch: Path, progress: Callable[[str], None]) -> Lesson:
     # Where every job has one instance, size is constant and area is the estimate.
     serial = all(job.instances == 1 for job in parts[0])
     features = [each for each in FEATURES if not (serial and each in ("size", "area"))]
-    options = search(features, cost, plan.evaluations, plan.seed) | limit
+    tuned = search(features, cost, plan.evaluations, plan.seed) | limit
 
     orders: dict[str, tuple[str, dict[str, Any]]] = {name: (name, {}) for name in _OTHER_ORDERS}
     for feature in features:
         if feature != "wait":  # which alone is fcfs
             weight = -1 if feature == "expansion" else 1
             orders[f"{feature} alone"] = "mixed", {feature: weight} | limit
-    orders["learned"] = "mixed", options
+    orders[TUNED] = "mixed", tuned
     periods = []
     for k, trial in trials.items():
         from_day, until_day = k * days, min(span_days, (k + 1) * days)
         progress(f"comparing orders on days {from_day:.3g} to {until_day:.3g}")
         results = {name: trial.run(*order) for name, order in orders.items()}
         periods.append(Period(from_day, until_day, k == 0, trial.instances, results))
-    return Lesson(options, share, cores, periods)
+    # A tie goes to the later name: mixes have a limit on starvation.
+    chosen = min(reversed(orders), key=lambda name: later_slowdown(periods, name))
+    for period in periods:
+        period.orders[LEARNED] = period.orders[chosen]
+    return Lesson(*orders[chosen], chosen, tuned, share, cores, periods)
+
+
+def later_slowdown(periods: Sequence[Period], order: str) -> float:
+    """The mean over all the instances of the days that were not trained on."""
+    later = [period for period in periods if not period.trained_on]
+    total = sum(each.orders[order].mean_bounded_slowdown * each.instances for each in later)
+    return total / sum(period.instances for period in later)
 
 
 def _during(jobs: list[LoggedJob], from_day: float, until_day: float) -> list[LoggedJob]:

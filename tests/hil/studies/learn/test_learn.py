@@ -7,7 +7,9 @@ from random import Random
 import pytest
 
 from hypocaust.policies import load_order
+from hypocaust_hil.studies.learn import lesson
 from hypocaust_hil.studies.learn.search import search
+from hypocaust_hil.studies.learn.trial import Result
 from tests.support.commands import run  # noqa: F401
 
 # ruff: noqa: F811
@@ -23,19 +25,50 @@ def write_log(path, later_s=300):
     return path
 
 
-def test_it_learns_from_the_first_days_alone_and_writes_an_order(tmp_path, run):
+def test_it_tunes_on_the_first_days_alone_and_writes_an_order(tmp_path, run):
     lessons, out = [], tmp_path / "order.toml"
     flags = "--days", 1 / 24, "--load", 1.5, "--evaluations", 9, "--out", out, "--json"
     for later_s in (300, 700):
         log = write_log(tmp_path / "log.swf", later_s)
         lessons.append(json.loads(run("learn", log, *flags).out))
     (training, later), other = lessons[0]["periods"], lessons[1]["periods"]
-    assert (lessons[0]["options"], training) == (lessons[1]["options"], other[0])
+    assert lessons[0]["tuned"] == lessons[1]["tuned"]
+    assert training["orders"]["tuned mix"] == other[0]["orders"]["tuned mix"]
     assert later["orders"] != other[1]["orders"]
     slowdown = {name: each["mean_bounded_slowdown"] for name, each in training["orders"].items()}
-    assert slowdown["learned"] <= slowdown["estimate alone"] < slowdown["fcfs"]
-    assert tomllib.loads(out.read_text())["options"] == lessons[0]["options"]
-    assert load_order(str(out)).name == "mixed"
+    assert slowdown["tuned mix"] <= slowdown["estimate alone"] < slowdown["fcfs"]
+    assert tomllib.loads(out.read_text())["options"] == lessons[1]["options"]
+    assert load_order(str(out)).name == lessons[1]["order"]
+
+
+@pytest.mark.parametrize(
+    ("mix", "spf", "written"),
+    [
+        ((5, 80), (12, 54), "spf"),
+        ((5, 50), (12, 54), "tuned mix"),
+        ((5, 54), (12, 54), "tuned mix"),
+    ],
+)
+def test_a_mix_is_written_only_if_no_pure_order_beats_it_on_later_days(
+    tmp_path, monkeypatch, run, mix, spf, written
+):
+    weights = {"estimate": 0.4, "wait": 0.6}
+
+    class Scripted:
+        def __init__(self, fleet, jobs, estimates, file):
+            self.instances, self.later = len(jobs), jobs[0].submit_s > 0
+
+        def run(self, order, options):
+            tuned = weights.items() <= options.items()
+            return Result((mix if tuned else spf if order == "spf" else (90, 90))[self.later], 0, 0)
+
+    monkeypatch.setattr(lesson, "Trial", Scripted)
+    monkeypatch.setattr(lesson, "search", lambda *given: weights)
+    out = tmp_path / "order.toml"
+    said = run("learn", write_log(tmp_path / "log.swf"), "--days", 1 / 24, "--out", out).out
+    assert load_order(str(out)).name == ("spf" if written == "spf" else "mixed")
+    assert tomllib.loads(out.read_text())["learned"]["chosen"] == written
+    assert ("The tuned mix was not kept" in said) == (written == "spf")
 
 
 def test_the_search_finds_a_mix_that_no_single_feature_gives():
