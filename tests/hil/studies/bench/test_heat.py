@@ -42,10 +42,11 @@ def test_without_a_broker_the_resistance_meets_them():
     assert figures["useful_share"] == 0 and figures["missed_peaks"] == 0
 
 
-def test_learning_keeps_a_heavy_household_warmer_than_a_fixed_reserve():
-    heavy = QUICK | {"days": 5, "work": [], "tanks": [{"demand": "L", "draw_scale": 1.5}]}
-    learned, fixed = measure("homes-office", heavy), measure("homes-office", heavy | FIXED)
-    assert learned["cold_litres_share"] < 0.5 * fixed["cold_litres_share"]
+def test_learning_gives_a_light_household_more_useful_heat_than_a_fixed_reserve():
+    light = QUICK | {"days": 4, "tanks": [{"demand": "S"}]}
+    learned, fixed = measure("homes-office", light), measure("homes-office", light | FIXED)
+    assert learned["useful_share"] > 1.1 * fixed["useful_share"]
+    assert learned["cold_litres_share"] == 0
 
 
 def test_rooms_stay_nearer_their_target_and_waste_no_work():
