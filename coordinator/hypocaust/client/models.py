@@ -148,6 +148,7 @@ class Heater:
     faults: tuple[str, ...]
     version: str
     boards: tuple[Equipment, ...] = ()  # those that have reported since the coordinator started
+    upper_mc: int | None = None  # a tank's top. Its `temp_mc` is its bottom.
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from hypocaust.wire.work import Ending
 from hypocaust_firmware.wire.settings import defaults
 from tests.support import until
 from tests.support.api import Api
+from tests.support.pulls import pull
 from tests.support.records import ask
 
 
@@ -87,6 +88,13 @@ def test_an_unclear_schedule_is_refused(typed):
 def test_an_unclear_duration_is_refused(typed):
     with pytest.raises(BadInput, match="--flag"):
         units.seconds("--flag", typed)
+
+
+def test_a_tanks_temperature_says_where_it_was_taken(api, run):
+    api.on_loop(api.heaters.pulled, "home", "one", pull(temp_mc=18_500))
+    api.on_loop(api.heaters.pulled, "home", "two", pull(temp_mc=18_500, upper_mc=61_200))
+    _, one, two = run("heaters").out.splitlines()
+    assert "18.5 C bottom" in one and "61.2 C top" in two
 
 
 def test_a_drain_reaches_the_site_and_can_be_undone(api, run):

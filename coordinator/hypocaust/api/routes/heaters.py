@@ -101,6 +101,7 @@ def _show(heater: KnownHeater) -> models.Heater:
         seen_ms=heater.seen_ms,
         mode=pull.mode,
         temp_mc=pull.temp_mc,
+        upper_mc=pull.upper_mc,
         target_mc=pull.target_mc,
         asking=pull.slots > 0 and pull.accepts < NO_CLASS,
         speed_pm=pull.speed_pm,

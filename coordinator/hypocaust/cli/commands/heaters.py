@@ -43,10 +43,19 @@ def _row(heater: Heater, drained: set[tuple[str, str | None]]) -> list[str]:
         state = "asking" if heater.asking else "online"
     return [
         *(heater.id, heater.site, heater.kind, state, heater.mode),
-        *(celsius(heater.temp_mc), celsius(heater.target_mc), f"{heater.speed_pm / 10:.0f}%"),
+        *(_temperature(heater), celsius(heater.target_mc), f"{heater.speed_pm / 10:.0f}%"),
         *(f"{heater.boards_w} W", f"{heater.resistance_w} W", ",".join(heater.faults)),
         *(_of_boards(heater, name) for name in ("slowed_by", "metered_by", "line")),
     ]
+
+
+def _temperature(heater: Heater) -> str:
+    """A tank's water leaves at the top, and every draw cools the bottom."""
+    if heater.upper_mc is not None:
+        return f"{celsius(heater.upper_mc)} top"
+    return celsius(heater.temp_mc) + " bottom" * (
+        heater.kind == "tank" and heater.temp_mc is not None
+    )
 
 
 def _of_boards(heater: Heater, name: str) -> str:
