@@ -35,6 +35,17 @@ def test_each_role_reads_only_its_own_part(api):
     assert api.http.put("/status/session").status_code == 403  # No cookie holds an operator's.
 
 
+def test_a_household_sees_its_own_drain_and_nothing_of_its_site(api):
+    family, path = api.account("family", "household", heaters=("tank-3",)), "/status/heaters/tank-3"
+    api.http.put("/v1/sites/home/drain", json={})
+    theirs, whole = api.connect(family).get(path).json(), api.http.get(path).json()
+    assert whole["drain"]["site"] and "cap_w" in whole["latest"]
+    assert not theirs["drain"] and "drained" not in theirs["concerns"]
+    assert "cap_w" not in theirs["latest"]
+    api.http.put("/v1/heaters/tank-3/drain", json={})
+    assert api.connect(family).get(path).json()["drain"]["site"] is False
+
+
 def test_only_the_pages_own_files_are_served(api):
     assert "frame-ancestors 'none'" in api.http.get("/status").headers["Content-Security-Policy"]
     for name in ("..%2Fapp.py", "%2E%2E", "none.js", "a%00.js"):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
@@ -95,6 +96,9 @@ async def get_heater_page(
     if heater is None or not caller.sees_heater(id):
         raise no_heater(id)
     settings = heater.known.settings if heater.known else None
+    if not caller.sees_everything:  # as in /v1/drains, a whole site's is no household's business
+        own = heater.site, id
+        views = replace(views, drains={own: views.drains[own]} if own in views.drains else {})
     page = views.card(id, heater, SPANS_MAX) | {
         "now_ms": views.now_ms,
         "linked": views.linked,
@@ -108,6 +112,8 @@ async def get_heater_page(
         page["households"] = [
             each.name for each in backend.accounts.all() if id in each.heaters and not each.closed
         ]
+    elif page["latest"]:
+        del page["latest"]["cap_w"]  # it tells of what the neighbours draw
     return page
 
 
