@@ -91,8 +91,9 @@ def test_an_unclear_duration_is_refused(typed):
 
 
 def test_a_tanks_temperature_says_where_it_was_taken(api, run):
-    api.on_loop(api.heaters.pulled, "home", "one", pull(temp_mc=18_500))
-    api.on_loop(api.heaters.pulled, "home", "two", pull(temp_mc=18_500, upper_mc=61_200))
+    for name in ("one", "two"):
+        api.add_heater(name, "tank")
+    api.on_loop(api.heaters.pulled, "home", "two", pull(seq=2, upper_mc=61_200))
     _, one, two = run("heaters").out.splitlines()
     assert "18.5 C bottom" in one and "61.2 C top" in two
 
