@@ -27,6 +27,7 @@ WorkloadFile = Annotated[Path | None, typer.Option("--workload", help="SWF or Ba
 DrawsFile = Annotated[Path | None, typer.Option("--draws", help="Hot-water draws, as a table.")]
 WeatherFile = Annotated[Path | None, typer.Option("--weather", help="PVGIS, EPW or a table.")]
 PricesFile = Annotated[Path | None, typer.Option("--prices", help="ENTSO-E or a table.")]
+TargetsFile = Annotated[Path | None, typer.Option("--targets", help="Rooms' targets, as a table.")]
 OutFolder = Annotated[Path | None, typer.Option("--out", help="Write a report to this folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a report in that folder.")]
 Workers = Annotated[
@@ -104,6 +105,7 @@ def in_words(summary: dict[str, Any]) -> str:
         "Too small": ", ".join(f"{h['id']} runs flat out" for h in heaters if h.get("flat_out")),
         "Data moved": _parts(("{:,.1f} GB", summary["data_moved_gb"] or None)),
         "Cost": _parts(("{:,.2f}", summary.get("cost"))),
+        **_savings(summary.get("savings")),
         "Violations": str(len(summary["violations"]) or "none"),
     }
     if sent := summary.get("telemetry"):
@@ -114,6 +116,18 @@ def in_words(summary: dict[str, Any]) -> str:
     lines = [f"{name:<{_MARGIN}}{text}" for name, text in rows.items() if text]
     lines += map(violation_line, summary["violations"])
     return "\n".join(_fitted(plain(line)) for line in lines)
+
+
+def _savings(savings: dict[str, Any] | None) -> dict[str, str]:
+    if not savings:
+        return {}
+    form = "{kwh:z,.0f} kWh, {money:z,.0f} in money, {co2_kg:z,.0f} kg of CO2"
+    heater, pump = (form.format(**savings[k]["saved"]) for k in ("electric_heater", "heat_pump"))
+    return {
+        "Saved a year": f"by the mean home, against an electric heater and a data centre: {heater}",
+        "": f"against a heat pump and a data centre: {pump}. {savings['verdict']}",
+        "Assuming": ", ".join(f"{key} {value:g}" for key, value in savings["assumptions"].items()),
+    }
 
 
 def _fitted(line: str) -> str:

@@ -7,7 +7,7 @@ import typer
 
 from hypocaust.cli.output import Json
 
-Kind = Literal["workload", "draws", "weather", "prices", "inventory", "scenario"]
+Kind = Literal["workload", "draws", "weather", "prices", "targets", "inventory", "scenario"]
 
 
 def command(

@@ -24,6 +24,7 @@ def command(
     draws: o.DrawsFile = None,
     weather: o.WeatherFile = None,
     prices: o.PricesFile = None,
+    targets: o.TargetsFile = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     out: o.OutFolder = None,
@@ -36,6 +37,7 @@ def command(
     from hypocaust_hil.studies.compare.run import compare, print_comparison
 
     shared = o.given(days=days, workload=workload, draws=draws, weather=weather, prices=prices)
+    shared |= o.given(targets=targets)
     scenario = load_scenario(name, shared | o.given(seed=seed))
     if scenario.published and not (policy or order or control):
         policy = list(scenario.published.policies)

@@ -23,6 +23,7 @@ def command(
     draws: o.DrawsFile = None,
     weather: o.WeatherFile = None,
     prices: o.PricesFile = None,
+    targets: o.TargetsFile = None,
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
     influx: o.Influx = None,
@@ -50,7 +51,9 @@ def command(
         raise BadInput("a board runs only in lockstep; drop --live or --device")
     if speed and not live:
         raise BadInput("--speed is for live runs; add --live, or drop it")
-    changes = o.given(policy=policy, order=order, control=control, seed=seed, days=days)
+    changes = o.given(
+        policy=policy, order=order, control=control, seed=seed, days=days, targets=targets
+    )
     changes |= o.given(workload=workload, draws=draws, weather=weather, prices=prices)
     scenario = load_scenario(name, changes)
     if junit:

@@ -14,6 +14,7 @@ def command(
     draws: o.DrawsFile = None,
     weather: o.WeatherFile = None,
     prices: o.PricesFile = None,
+    targets: o.TargetsFile = None,
     out: o.OutFolder = None,
     overwrite: o.Overwrite = False,
     influx: o.Influx = None,
@@ -23,6 +24,8 @@ def command(
     from hypocaust_hil.scenario.model import load_scenario
     from hypocaust_hil.studies.run import run_scenario
 
-    changes = o.given(policy=policy, order=order, control=control, seed=seed, days=days)
+    changes = o.given(
+        policy=policy, order=order, control=control, seed=seed, days=days, targets=targets
+    )
     changes |= o.given(workload=workload, draws=draws, weather=weather, prices=prices)
     o.show(run_scenario(load_scenario(name, changes), out, overwrite, o.exports(influx)), as_json)

@@ -18,7 +18,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
     )
     environment.filters |= {
         "image": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
-        "number": lambda value, places=0: "-" if value is None else f"{value:,.{places}f}",
+        "number": lambda value, places=0: "-" if value is None else f"{value:z,.{places}f}",
         "percent": lambda share: "-" if share is None else f"{share * 100:.1f} %",
         "duration": lambda seconds: "-" if seconds is None else duration(seconds),
         "counted": counted,

@@ -43,9 +43,7 @@ class Series(Observer):
         count = len(sim.heaters)
         self.trace = Trace(min(_SPANS_MAX, max(16, _HEATER_SPANS_MAX // count)))
         self._interval_s = interval_s(count, sim.duration_s)
-        self._night_c = np.array(
-            [each.plan.night_c for each in sim.heaters[sim.world.tank_count :]]
-        )
+        self._rooms = count - sim.world.tank_count
         self._counted = self._counters(sim)
         self._open(count)
 
@@ -67,11 +65,10 @@ class Series(Observer):
         sums["boards_w"] += sim.heat_j
         if tanks:
             sums["whole_tank_c"][:tanks] += world.tanks.layers_c.mean(axis=1) * step_s
-        if self._night_c.size:
-            target_c = np.where(world.occupied(now_s - step_s / 2), world.day_c, self._night_c)
-            sums["target_c"][tanks:] += target_c * step_s
+        if self._rooms:
+            sums["target_c"][tanks:] += world.targets_c(now_s - step_s / 2) * step_s
         running, pending = len(self._running), sim.tally.unfinished
-        sums["outdoor_c"] += (world.plant.outdoors_c.mean() if self._night_c.size else 0) * step_s
+        sums["outdoor_c"] += (world.plant.outdoors_c.mean() if self._rooms else 0) * step_s
         sums["running"] += running * step_s
         sums["waiting"] += (pending - running) * step_s
         if now_s // self._interval_s > self._from_s // self._interval_s:
@@ -82,7 +79,7 @@ class Series(Observer):
             self._close(sim)
 
     def _counters(self, sim: Run) -> dict[str, Array]:
-        tanks, no_water = sim.world.tanks, np.full(self._night_c.size, np.nan)
+        tanks, no_water = sim.world.tanks, np.full(self._rooms, np.nan)
         return {
             "resistance_w": sim.world.plant.elements.total_j.copy(),
             "drawn_l_per_s": np.concatenate([tanks.drawn_l, no_water]),
@@ -93,7 +90,7 @@ class Series(Observer):
         """Sums are over time, so each becomes a mean when the span is closed."""
         self._from_s = self._stepped_s
         self._lowest_c, self._highest_c = np.full(count, np.inf), np.full(count, -np.inf)
-        is_tank = np.arange(count) < count - self._night_c.size
+        is_tank = np.arange(count) < count - self._rooms
         self._sums: dict[str, Array] = {
             "temperature_c": np.zeros(count),
             "boards_w": np.zeros(count),
@@ -126,6 +123,6 @@ class Series(Observer):
             self._add_heater_row((*time, heater.id, *row))
         kinds_c = np.split(values["temperature_c"], [tanks])
         fleet = [each_c.mean() if each_c.size else np.nan for each_c in kinds_c]
-        fleet.append(values["outdoor_c"][0] if self._night_c.size else np.nan)
+        fleet.append(values["outdoor_c"][0] if self._rooms else np.nan)
         fleet += [np.nansum(values[name]) for name in (*_SUMS, "running", "waiting")]
         self._add_fleet_row((*time, *np.round(fleet, 3).tolist()))

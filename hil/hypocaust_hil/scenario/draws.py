@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, time
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats.tables.reader import Layout, read_table
 from hypocaust.formats.tables.table import Table
-from hypocaust.formats.tables.times import time_of_day_s
 from hypocaust.formats.textfile import FilePath
 from hypocaust_hil.plant.draws import DAY_S, Draw, litres_for, repeating
+from hypocaust_hil.scenario.days import in_order, seconds_from_start, whole_days_s
 
 LAYOUT = Layout(
     {
@@ -60,7 +59,7 @@ class DrawsFile:
 
 def read_draws(path: FilePath) -> DrawsFile:
     table = read_table(path, LAYOUT)
-    starts_s, first_weekday = _starts_s(table)
+    starts_s, first_weekday = seconds_from_start(table)
     households: dict[str, list[Draw]] = {}
     skipped = 0
     name = ""
@@ -83,30 +82,14 @@ def read_draws(path: FilePath) -> DrawsFile:
         draws.append(Draw(start_s, duration_s or 60 * litres / flow, litres, peak_c or 0))
     if skipped == len(table.rows):
         raise BadInput(f"{path}: no row draws any water; fill in the litres")
-    names = list(households)
-    if all(name.isdecimal() for name in names):
-        names.sort(key=float)
+    names = in_order(households)
     return DrawsFile(
         names=names,
         households=[sorted(households[name], key=lambda draw: draw.start_s) for name in names],
         first_weekday=first_weekday,
-        span_s=(max(starts_s) // DAY_S + 1) * DAY_S,
+        span_s=whole_days_s(starts_s),
         skipped=skipped,
     )
-
-
-def _starts_s(table: Table) -> tuple[list[float], int]:
-    if time_of_day_s(table.rows[0]["time"]) is not None:
-        starts_s = []
-        for row in table.rows:
-            if (start_s := time_of_day_s(row["time"])) is None:
-                raise table.error(row, "is not a time of day like those above; write 18:30", "time")
-            starts_s.append(start_s % DAY_S)
-        return starts_s, 0
-    # Habits follow the clock on the wall, so a zone's offset is left out.
-    moments = [moment.replace(tzinfo=None) for moment in table.times("time")]
-    midnight = datetime.combine(min(moments), time())
-    return [(moment - midnight).total_seconds() for moment in moments], midnight.weekday()
 
 
 def _scaled(

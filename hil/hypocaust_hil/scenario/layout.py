@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hypocaust.base.errors import BadInput
@@ -12,6 +12,7 @@ from hypocaust_firmware.wire import settings as rules
 from hypocaust_firmware.wire.installation import LIMITS
 from hypocaust_hil.scenario.groups import RoomGroup, TankGroup
 from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.scenario.targets import Recording, TargetsFile
 
 _EVERY_DAY = 127
 _METER_PIN = 35
@@ -26,25 +27,30 @@ class HeaterPlan:
     hardware: Config  # what is really there
     config: dict[str, Any]  # what its controller is told
     settings: dict[str, Any]
+    recording: Recording | None = None  # of a room's targets, in place of day_c and night_c
 
     @property
     def day_c(self) -> float:
         """What a room's occupants want."""
         stated_c = self.group.day_c if isinstance(self.group, RoomGroup) else None
-        return self.settings["target_mc"] / 1000 if stated_c is None else stated_c
+        if stated_c is None or self.recording:
+            return float(self.settings["target_mc"] / 1000)
+        return stated_c
 
     @property
     def night_c(self) -> float:
         stated_c = self.group.night_c if isinstance(self.group, RoomGroup) else None
-        return self.day_c if stated_c is None else stated_c
+        return self.day_c if stated_c is None or self.recording else stated_c
 
     @property
     def targets_mc(self) -> list[int]:
-        """Every target that its settings hold."""
+        """Every target that its settings hold, or will."""
+        if self.recording:
+            return self.recording.targets_mc
         return [self.settings["target_mc"], *(entry[2] for entry in self.settings["schedule"])]
 
 
-def lay_out(scenario: Scenario) -> list[HeaterPlan]:
+def lay_out(scenario: Scenario, targets: TargetsFile | None = None) -> list[HeaterPlan]:
     """Tanks first, then rooms."""
     plans: list[HeaterPlan] = []
     kinds: dict[str, Sequence[TankGroup | RoomGroup]] = {
@@ -64,7 +70,21 @@ def lay_out(scenario: Scenario) -> list[HeaterPlan]:
                 raise BadInput(f"{scenario.name}: {kind}s.{position}: {error}") from None
     if twice := [id for id, count in Counter(plan.id for plan in plans).items() if count > 1]:
         raise BadInput(f"{scenario.name}: two heaters are named {twice[0]}")
-    return plans
+    return _replaying(scenario, plans, targets) if targets else plans
+
+
+def _replaying(scenario: Scenario, plans: list[HeaterPlan], file: TargetsFile) -> list[HeaterPlan]:
+    tanks = [plan for plan in plans if plan.hardware.tank]
+    if not (rooms := plans[len(tanks) :]):
+        raise BadInput(f"{scenario.targets}: targets are for rooms, and {scenario.name} has none")
+    replayed = []
+    for plan, recording in zip(rooms, file.for_rooms([room.id for room in rooms]), strict=True):
+        if 0 < (ceiling_mc := Config(plan.config).ceiling_mc) < max(recording.targets_mc):
+            problem = f"a target of {plan.id} is over its ceiling of {ceiling_mc / 1000:g} C"
+            raise BadInput(f"{scenario.targets}: {problem}; lower it")
+        settings = plan.settings | {"target_mc": recording.at(0), "schedule": []}
+        replayed.append(replace(plan, settings=settings, recording=recording))
+    return tanks + replayed
 
 
 def _sites_in_turn(scenario: Scenario) -> Iterator[str]:

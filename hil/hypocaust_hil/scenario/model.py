@@ -23,8 +23,9 @@ from hypocaust_hil.plant.heater import Breakage
 from hypocaust_hil.plant.sections import Amount, Positive, Section, Share
 from hypocaust_hil.plant.traits import Outdoors
 from hypocaust_hil.scenario.groups import HEATERS_MAX, RoomGroup, TankGroup, Varied
+from hypocaust_hil.scenario.savings import Assumptions
 
-INPUT_FILES = ("workload", "draws", "weather", "prices")
+INPUT_FILES = ("workload", "draws", "weather", "prices", "targets")
 _SITE = SiteConfig()
 _PLUG_POINTS = {
     "policy": "hypocaust.policies",
@@ -172,9 +173,11 @@ class Scenario(Section):
     draws: str | None = None
     weather: str | None = None
     prices: str | None = None
+    targets: str | None = None
     price_unit: Unit | None = None  # for a file whose heading gives none
     uplink_mbit: Mbit = 10_000  # the fleet's link, which all sites share
     rates: Rates = Rates()
+    savings: Assumptions = Assumptions()
     timing: Timing = Timing()
     outdoors: Outdoors = Outdoors()
     log: Log = Log()

@@ -16,14 +16,13 @@ _TEMPERATURE_HEADINGS = (
     *("temperature", "temp", "t2m", "temperature_2m", "temp_air", "air temperature", "dry bulb"),
     *("outdoor", "outdoor temperature", "outside temperature"),
 )
+UNIT_ENDINGS = ("", "c", "f", "k", "deg c", "deg f", "celsius", "fahrenheit")
 LAYOUT = Layout(
     {
         "time": ("timestamp", "datetime", "time_utc"),
         "date": (),
         "temperature": tuple(
-            f"{name} {unit}"
-            for name in _TEMPERATURE_HEADINGS
-            for unit in ("", "c", "f", "k", "deg c", "deg f", "celsius", "fahrenheit")
+            f"{name} {unit}" for name in _TEMPERATURE_HEADINGS for unit in UNIT_ENDINGS
         ),
         "irradiance": ("irradiance_w_m2", "ghi", "ghi_w_m2", "G(h)", "G(i)", "shortwave_radiation"),
     },
@@ -80,16 +79,21 @@ def _series(times_s: list[float], values: Sequence[float | None], period_s: floa
     return Series(ordered, [samples[t_s] for t_s in ordered], period_s) if samples else None
 
 
-def _temperatures_c(table: Table, no_reading: Sequence[float]) -> list[float | None]:
-    words = table.heading_words("temperature")
+def in_celsius(table: Table, column: str, no_reading: Sequence[float] = ()) -> list[float | None]:
+    """The column, converted from the unit that its heading names."""
+    words = table.heading_words(column)
     zero, scale = 0.0, 1.0
     if words & {"f", "degf", "fahrenheit"}:
         zero, scale = 32, 5 / 9
     elif words & {"k", "kelvin"}:
         zero = 273.15
-    temperatures = []
-    for row, value in zip(table.rows, table.numbers("temperature"), strict=True):
-        celsius = None if value is None or value in no_reading else (value - zero) * scale
+    values = table.numbers(column)
+    return [None if v is None or v in no_reading else (v - zero) * scale for v in values]
+
+
+def _temperatures_c(table: Table, no_reading: Sequence[float]) -> list[float | None]:
+    temperatures = in_celsius(table, "temperature", no_reading)
+    for row, celsius in zip(table.rows, temperatures, strict=True):
         if celsius is not None and not _COLDEST_C <= celsius <= _HOTTEST_C:
             raise table.error(
                 row,
@@ -97,7 +101,6 @@ def _temperatures_c(table: Table, no_reading: Sequence[float]) -> list[float | N
                 "Celsius, put the unit in the heading, as in 'temperature (F)'",
                 "temperature",
             )
-        temperatures.append(celsius)
     return temperatures
 
 

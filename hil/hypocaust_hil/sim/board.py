@@ -59,6 +59,7 @@ class SimBoard:
         self.agent: Agent | None = None
         self.power_w = self._off_w = off_w
         self.busy_ms = 0.0  # core time spent on customers' attempts
+        self.work_j = 0.0  # and the energy
         self._heater = heater
         self._stage = stage = heater.stage
         self._clock = stage.clock
@@ -138,6 +139,7 @@ class SimBoard:
             if process.speed_pm:
                 share_j = energy_j * process.weight_w / self._busy_w
                 energy.work_j += share_j
+                self.work_j += share_j
                 process.energy_j += share_j
                 process.cpu_ms += (core_ms := step_ms * process.attempt.program.cores)
                 process.left_ms -= step_ms * process.speed_pm * self.config.core_pm / 1e6

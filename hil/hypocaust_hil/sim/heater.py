@@ -47,7 +47,7 @@ class SimHeater:
         *("stage", "index", "plan", "site", "id", "hardware", "plant", "faults", "last_pull"),
         *("boot_ms", "shutdown_ms", "power", "boards", "_all", "_clock", "_network", "_powered"),
         *("_meter_read", "_booked_j", "_cap_w", "_loads_w", "_nudged_ms", "_linked", "_mains"),
-        "board_cuts",
+        *("board_cuts", "target_mc"),
     )
 
     def __init__(
@@ -66,6 +66,7 @@ class SimHeater:
         self.faults = self.plant.faults  # those under way
         self.line = False
         self.last_pull: Pull | None = None
+        self.target_mc: int = plan.settings["target_mc"]  # as its controller last confirmed
         self._clock, self._network, self._tank = stage.clock, stage.network, hardware.tank
         group = plan.group
         self.boot_ms = round(1000 * (stage.boot_s if group.boot_s is None else group.boot_s))
@@ -216,6 +217,8 @@ class SimHeater:
         elif leaf == topics.PULL:
             self.last_pull = Pull(**message)
             self._network.send(self.site.pulled, Pulled(self.id, self.last_pull))
+        elif leaf == topics.SETTINGS:
+            self.target_mc = message["settings"]["target_mc"]
 
     def _throttle(self, throttle: Throttle) -> None:
         if self._linked:

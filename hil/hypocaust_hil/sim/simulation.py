@@ -15,15 +15,18 @@ from hypocaust_hil.plant.heater import BREAKAGES
 from hypocaust_hil.scenario.faults import HEATER_FAULTS, SITE_FAULTS, plan_faults
 from hypocaust_hil.scenario.layout import lay_out
 from hypocaust_hil.scenario.model import Fault, Scenario
+from hypocaust_hil.scenario.targets import read_targets
 from hypocaust_hil.scenario.varied import with_homes_drawn
 from hypocaust_hil.sim.caps import CapWatch
 from hypocaust_hil.sim.cold import ColdWatch
 from hypocaust_hil.sim.customers import Customers
 from hypocaust_hil.sim.driver import CoreDriver, DriverFactory
 from hypocaust_hil.sim.energy import Audit, Supply
+from hypocaust_hil.sim.heat_use import HeatUse
 from hypocaust_hil.sim.heater import SimHeater
 from hypocaust_hil.sim.limits import TemperatureLimits
 from hypocaust_hil.sim.observer import Observer
+from hypocaust_hil.sim.occupants import Occupants
 from hypocaust_hil.sim.outcome import conclude
 from hypocaust_hil.sim.services import SimFleet, SimSite
 from hypocaust_hil.sim.stage import Stage, stream
@@ -43,11 +46,13 @@ class Simulation:
         drivers: DriverFactory = CoreDriver,
     ) -> None:
         scenario = with_homes_drawn(scenario)
-        self.scenario, self.observers = scenario, [Supply(), Audit(), *observers]
+        self.scenario = scenario
+        self.observers = [Supply(), Audit(), HeatUse(), *observers, Occupants()]
         self.duration_s = scenario.days * DAY_S
-        plans = lay_out(scenario)
+        targets = read_targets(scenario.targets) if scenario.targets else None
+        plans = lay_out(scenario, targets)
         self.faults = plan_faults(scenario, plans, stream(scenario, "faults"))
-        self.world = World(scenario, plans)
+        self.world = World(scenario, plans, targets.first_weekday if targets else None)
         self.stage = stage = Stage(scenario, self.world.start_ms)
         self.clock = stage.clock
         self.heat_j = self.world.plant.heat_j

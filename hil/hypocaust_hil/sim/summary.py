@@ -59,6 +59,7 @@ def summarise(
         },
         "energy_kwh": kwh | {"grid": None},
         "cost": None,
+        "savings": None,
         "useful_share": ratio(kwh["jobs"], kwh["total"]),
         "data_moved_gb": moved_bytes / 1e9,
         "comfort": {

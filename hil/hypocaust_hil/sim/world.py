@@ -23,7 +23,10 @@ _LARGEST_HOUSEHOLD = 5
 
 
 class World:
-    def __init__(self, scenario: Scenario, plans: Sequence[HeaterPlan]) -> None:
+    def __init__(
+        self, scenario: Scenario, plans: Sequence[HeaterPlan], weekday: int | None = None
+    ) -> None:
+        """`weekday` is the one on which the rooms' recorded targets begin."""
         self._scenario = scenario
         self._draws = read_draws(scenario.draws) if scenario.draws else None
         self.prices = None
@@ -31,8 +34,9 @@ class World:
             prices = read_prices(scenario.prices, UTC, scenario.price_unit)
             self.prices = prices.from_first_midnight()
         start = scenario.start
-        if self._draws:  # the file's weekdays are kept, so that its weekends stay weekends
-            start += timedelta(days=(self._draws.first_weekday - start.weekday()) % 7)
+        weekday = self._draws.first_weekday if self._draws else weekday
+        if weekday is not None:  # a file's weekdays are kept, so that its weekends stay weekends
+            start += timedelta(days=(weekday - start.weekday()) % 7)
         self._weekday = start.weekday()
         self.start_ms = round(datetime.combine(start, time(), UTC).timestamp() * 1000)
         self.weather: Weather = daily_swing(**scenario.outdoors.model_dump())
@@ -48,6 +52,7 @@ class World:
 
         rooms = [plan.group for plan in plans if isinstance(plan.group, RoomGroup)]
         self.day_c: Array = np.array([plan.day_c for plan in plans[self.tank_count :]])
+        self._night_c = np.array([plan.night_c for plan in plans[self.tank_count :]])
         self._from_s = np.array([group.from_h * 3600 for group in rooms])
         self._span_s = np.array([(g.until_h - g.from_h) % 24 * 3600 or DAY_S for g in rooms])
         self.error_ks: Array = np.zeros(len(rooms))
@@ -65,6 +70,13 @@ class World:
             occupied_s = self.occupied(middle_s) * step_s
             self.occupied_s += occupied_s
             self.error_ks += np.abs(self.rooms.air_c - self.day_c) * occupied_s
+
+    def want(self, heater: int, target_c: float) -> None:
+        """From now on, this room's occupants want that, whatever the hour."""
+        self.day_c[heater - self.tank_count] = self._night_c[heater - self.tank_count] = target_c
+
+    def targets_c(self, at_s: float) -> Array:
+        return np.where(self.occupied(at_s), self.day_c, self._night_c)
 
     def occupied(self, at_s: float) -> Array:
         """For each room, whether its day's target applies."""

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 from hypocaust.base.errors import BadInput
 from hypocaust.formats import prices
 from hypocaust.formats.tables.sheets import read_sheets
 from hypocaust.install.enrol import inventory
 from hypocaust_hil.plant.draws import DAY_S
-from hypocaust_hil.scenario import draws, weather, workload
+from hypocaust_hil.scenario import draws, targets, weather, workload
 
 _TOTALS = ("core_seconds", "litres", "mean_temperature_c", "mean_price")
 _TOML_LINE = re.compile(r"^[ \t]*(\[\[?[\w.]+\]\]? *$|(?!sep=)\w+ *=)", re.MULTILINE)
@@ -97,6 +98,21 @@ def _weather(file: str) -> Summary:
     return Summary("weather", found.rows, found.skipped, figures, "no reading, or a repeated time")
 
 
+def _targets(file: str) -> Summary:
+    found = targets.read_targets(file)
+    rooms = list(found.rooms.values())
+    held_mc = [mc for room in rooms for mc in room.targets_mc]
+    figures: dict[str, Figure] = {
+        "rooms": len(rooms),
+        "days": round(rooms[0].span_s / DAY_S),
+        "first_day": _WEEKDAYS[found.first_weekday],
+        "lowest_c": min(held_mc) / 1000,
+        "highest_c": max(held_mc) / 1000,
+        "mean_target_c": round(fmean(room.mean_mc for room in rooms) / 1000, 3),
+    }
+    return Summary("targets", found.rows, found.skipped, figures, "no target")
+
+
 def _utc_interval(start_s: float, end_s: float) -> str:
     return "/".join(f"{datetime.fromtimestamp(t, UTC):%Y-%m-%dT%H:%MZ}" for t in (start_s, end_s))
 
@@ -149,6 +165,7 @@ _READERS: dict[str, Callable[[str], Summary]] = {
     "draws": _draws,
     "weather": _weather,
     "prices": _prices,
+    "targets": _targets,
     "inventory": _inventory,
     "scenario": _scenario,
 }
@@ -159,6 +176,7 @@ def _nearest_table(heads: list[str]) -> str | None:
     if any(map(inventory.LAYOUT.fits, heads)):
         return "inventory"
     modules = {"draws": draws, "weather": weather, "prices": prices, "inventory": inventory}
+    modules["targets"] = targets
     found = {kind: max(map(each.LAYOUT.found_in, heads), key=len) for kind, each in modules.items()}
     telling = [kind for kind in found if found[kind] - {"time", "date"}]
     return max(telling, key=lambda kind: len(found[kind]), default=None)
@@ -176,6 +194,7 @@ def _kind_of(file: str) -> str:
         "draws": draws.LAYOUT.fits,
         "weather": weather.is_weather,
         "prices": prices.LAYOUT.fits,
+        "targets": targets.LAYOUT.fits,
     }
     fitting = [kind for kind, fits in tables.items() if any(map(fits, heads))]
     if len(fitting) > 1:
@@ -190,7 +209,7 @@ def _kind_of(file: str) -> str:
         return nearest
     raise BadInput(
         f"{file}: is no SWF or Batsim log, and has no header with a time beside litres, "
-        f"temperature or price; to learn what it lacks, add --as {'|'.join(_READERS)}"
+        f"temperature, price or target; to learn what it lacks, add --as {'|'.join(_READERS)}"
     )
 
 
