@@ -1,5 +1,6 @@
 """Places the rows of a recorded table on a run's clock, and puts its homes in order."""
 
+import unicodedata
 from collections.abc import Collection
 from datetime import datetime, time
 
@@ -25,6 +26,15 @@ def seconds_from_start(table: Table) -> tuple[list[float], int]:
 
 def whole_days_s(times_s: list[float]) -> float:
     return (max(times_s) // DAY_S + 1) * DAY_S
+
+
+def names_of(table: Table, column: str) -> list[str]:
+    """Whose each row is, however it was typed. Merged cells name a home only on its first row."""
+    names = [""]
+    for cell in table.texts(column):
+        words = unicodedata.normalize("NFKC", cell).casefold().split()
+        names.append(" ".join(words).rstrip(".") or names[-1])
+    return names[1:]
 
 
 def in_order(names: Collection[str]) -> list[str]:

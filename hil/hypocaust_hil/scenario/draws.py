@@ -9,7 +9,7 @@ from hypocaust.formats.tables.reader import Layout, read_table
 from hypocaust.formats.tables.table import Table
 from hypocaust.formats.textfile import FilePath
 from hypocaust_hil.plant.draws import DAY_S, Draw, litres_for, repeating
-from hypocaust_hil.scenario.days import in_order, seconds_from_start, whole_days_s
+from hypocaust_hil.scenario.days import in_order, names_of, seconds_from_start, whole_days_s
 
 LAYOUT = Layout(
     {
@@ -62,9 +62,8 @@ def read_draws(path: FilePath) -> DrawsFile:
     starts_s, first_weekday = seconds_from_start(table)
     households: dict[str, list[Draw]] = {}
     skipped = 0
-    name = ""
-    for row, start_s, litres, duration_s, flow, peak_c in zip(
-        table.rows,
+    for name, start_s, litres, duration_s, flow, peak_c in zip(
+        names_of(table, "household"),
         starts_s,
         _litres(table),
         _scaled(table, "duration_s", _SECONDS_IN, DAY_S),
@@ -72,8 +71,6 @@ def read_draws(path: FilePath) -> DrawsFile:
         table.numbers("peak_c", 0, 100),
         strict=True,
     ):
-        # A spreadsheet's merged cells name a household only on its first row.
-        name = row["household"].casefold() or name
         draws = households.setdefault(name, [])
         if not litres:
             skipped += 1

@@ -10,7 +10,7 @@ from hypocaust.formats.tables.reader import Layout, read_table
 from hypocaust.formats.tables.table import Table
 from hypocaust.formats.textfile import FilePath, quoted
 from hypocaust_firmware.wire.settings import TARGET_RANGE_MC
-from hypocaust_hil.scenario.days import in_order, seconds_from_start, whole_days_s
+from hypocaust_hil.scenario.days import in_order, names_of, seconds_from_start, whole_days_s
 from hypocaust_hil.scenario.weather import UNIT_ENDINGS, in_celsius
 
 _TARGET_HEADINGS = ("target", "target temperature", "target temp", "setpoint", "set temperature")
@@ -63,9 +63,8 @@ def read_targets(path: FilePath) -> TargetsFile:
     times_s, first_weekday = seconds_from_start(table)
     targets_mc = _targets_mc(table)
     changes: dict[str, dict[float, int]] = {}
-    name = ""
-    for row, at_s, target_mc in zip(table.rows, times_s, targets_mc, strict=True):
-        name = row["room"].casefold() or name  # merged cells name a room only on its first row
+    names = names_of(table, "room")
+    for row, name, at_s, target_mc in zip(table.rows, names, times_s, targets_mc, strict=True):
         if target_mc and changes.setdefault(name, {}).setdefault(at_s, target_mc) != target_mc:
             mend = "remove one" if "room" in table else "remove one, or add a column named room"
             raise table.error(row, f"is a second target for the same room and time; {mend}")

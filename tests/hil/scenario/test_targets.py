@@ -40,6 +40,14 @@ def test_a_room_takes_the_recording_of_its_name_or_else_of_its_position(table):
     assert [each.at(0) for each in recordings] == [19_000, 18_000, 18_000, 19_000]
 
 
+def test_a_rooms_name_is_the_same_however_it_is_typed(table):
+    rows = "Café 1,01:00,18\n,02:00,19\ncafe\u0301  1.,03:00,20\n"
+    table.write_text(f"room,time,target\n{rows}", encoding="utf-8")
+    assert [room.targets_mc for room in read_targets(table).rooms.values()] == [
+        [18_000, 19_000, 20_000]
+    ]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
