@@ -73,8 +73,8 @@ def fill(colour: str) -> dict[str, Any]:
     return {"facecolor": colour, "edgecolor": "white", "linewidth": 0, "hatch": hatch}
 
 
-def is_narrow(axes: Axes) -> bool:
-    figure = axes.figure
+def is_narrow(part: Axes | Figure) -> bool:
+    figure = part.figure
     return isinstance(figure, Figure) and figure.get_figwidth() <= _PHONE_IN
 
 

@@ -19,6 +19,7 @@ from hypocaust_hil.scenario.model import load_scenario
 from hypocaust_hil.sim.observer import Observer
 from hypocaust_hil.studies.run import run_scenario
 from tests.support import browser as browsers
+from tests.support import hypocaust
 from tests.support.browser import LAPTOP, check_usable
 from tests.support.experiments import rows, street
 
@@ -138,6 +139,19 @@ def test_the_page_gives_the_runs_own_length_and_each_heaters_comfort_and_heat(wr
         most_w = float(row.locator(".plot i").nth(2).inner_text()[:-2].replace(",", ""))
         used_kwh = float(heater["boards_kwh"]) + float(heater["resistance_kwh"])
         assert filled * most_w * 2 / 1000 == pytest.approx(used_kwh, rel=0.06)
+    check_usable(page)
+
+
+def test_a_comparison_fits_a_phone_and_shows_a_small_difference_with_its_sign(tmp_path, visit):
+    flags = "--control", "adaptive,thermostat", "--seeds", 2, "--days", 0.5, "--workers", 1
+    assert hypocaust("compare", "spare-pc", *flags, "--out", tmp_path / "out").returncode == 0
+    page = visit((tmp_path / "out/compare.html").as_uri())
+    assert page.locator(".wide").evaluate_all(
+        "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    assert page.locator("img").evaluate_all("all => all.every(e => e.naturalWidth < 400)")
+    starred = [float(text.split()[0]) for text in page.locator("td b").all_inner_texts()]
+    assert 0 < min(map(abs, starred)) < 0.05
     check_usable(page)
 
 

@@ -1,5 +1,6 @@
 """A comparison's results: as estimates, as JSON, and as tables for a terminal or a page."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from hypocaust_hil.sim.summary import rounded
 from hypocaust_hil.studies.compare.intervals import CONFIDENCE, Estimate, estimate, paired
 from hypocaust_hil.studies.compare.metrics import METRICS, Metric
 from hypocaust_hil.studies.compare.trial import Trial
+
+_PLACES_MAX = 6
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,9 @@ def _interval(found: Estimate | None) -> dict[str, Any] | None:
 def _cell(metric: Metric, found: Estimate | None, variant: Variant, sign: str = "") -> str:
     if found is None:
         return "-"
+    if sign and found.clear_of_zero:  # so it must not be rounded to +0.0
+        places = -math.floor(math.log10(abs(found.mean * metric.scale)))
+        metric = replace(metric, places=max(metric.places, min(places, _PLACES_MAX)))
     text = metric.text(found.mean, sign)
     if found.margin is not None:
         text += f" ± {metric.text(found.margin)}" + " *" * bool(sign and found.clear_of_zero)

@@ -1,5 +1,6 @@
 """What `compare --out` draws and writes: a panel for each figure, a page, and runs.csv."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -31,9 +32,9 @@ def write_comparison(comparison: Comparison, manifest: Manifest, folder: Path) -
             mix = [getattr(variant.scenario, axis) for axis in AXES]
             for trial in variant.trials:
                 add([*mix, trial.seed, *trial.figures.values(), len(trial.violations)])
-    plot = d.svg(_draw, comparison, _means, comparison.variants)
+    plot = d.wide_and_narrow(_draw, comparison, _means, comparison.variants)
     others = comparison.variants[1:]
-    (folder / "compare.svg").write_text(plot, encoding="utf-8")
+    (folder / "compare.svg").write_text(plot[0], encoding="utf-8")
     write_page(
         folder / "compare.html",
         "compare.html",
@@ -41,22 +42,25 @@ def write_comparison(comparison: Comparison, manifest: Manifest, folder: Path) -
         manifest=manifest,
         comparison=comparison,
         plot=plot,
-        differences=others and d.svg(_draw, comparison, _differences, others),
+        differences=others and d.wide_and_narrow(_draw, comparison, _differences, others),
     )
 
 
 def _draw(figure: Figure, comparison: Comparison, panel: _Panel, variants: list[Variant]) -> None:
     metrics = comparison.metrics or METRICS[:1]
-    rows = -(-len(metrics) // _COLUMNS)
+    narrow = d.is_narrow(figure)
+    columns = 1 if narrow else _COLUMNS
+    rows = -(-len(metrics) // columns)
     figure.set_figheight(0.4 + rows * (0.75 + 0.25 * len(variants)))
-    panels = figure.subplots(rows, _COLUMNS, sharey=True, squeeze=False).ravel()
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, metric in zip(panels, metrics, strict=False):
         panel(axes, comparison, metric)
-        axes.set_title(metric.title)
-        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.set_title(textwrap.fill(metric.title, 24) if narrow else metric.title)
+        axes.xaxis.set_major_locator(MaxNLocator(3 if narrow else 4))
     for axes in panels[len(metrics) :]:
         axes.set_visible(False)
     labels = [plain(variant.label)[-_LABEL_MAX:] for variant in variants]
+    labels = [textwrap.fill(label, 16) for label in labels] if narrow else labels
     panels[0].set_yticks(range(len(variants)), labels)
     panels[0].set_ylim(len(variants) - 0.4, -0.6)
     key = {
@@ -64,7 +68,9 @@ def _draw(figure: Figure, comparison: Comparison, panel: _Panel, variants: list[
         for axes in panels
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(key.values(), key, loc="outside upper right", ncols=len(key) or 1)
+    figure.legend(
+        key.values(), key, loc="outside upper right", ncols=1 if narrow else len(key) or 1
+    )
 
 
 def _means(axes: Axes, comparison: Comparison, metric: Metric) -> None:
