@@ -18,6 +18,7 @@ from hypocaust_hil.plant.tanks import TankSpec
 from tests.support import browser as browsers
 from tests.support import hypocaust, until
 from tests.support.browser import LAPTOP, PHONE, check_usable, press
+from tests.support.heat import Heat
 from tests.support.pulls import Listener, pull
 from tests.support.services import CORE_W, CORES, Services
 
@@ -144,6 +145,21 @@ def test_a_household_is_told_of_a_refusal_and_of_what_to_do_about_a_fault(fleet,
     expect(group(page, "Target")).to_contain_text("Not applied. A tank target under 55 C needs")
     expect(page.locator("output")).to_have_text("55 °C")
     fleet.api.patch("/heaters/tank-3/settings", json={"target_mc": 60_000, "hygiene": True})
+
+
+def test_the_owner_of_a_pc_sees_that_its_program_is_off_and_turns_it_on(tmp_path, visit):
+    (room := tmp_path / "room").write_text("18,4")
+    with Heat(tmp_path, "--thermometer", room, "--name", "den", "--", "sleep", 600) as heat:
+        url = heat.says(r"Page +(\S+)")[1]
+        page = visit(f"{url}#token={(Home.find().path / 'heat/owner-token').read_text()}")
+        expect(page.locator("h1")).to_contain_text("The room is a little cool")
+        press(page.get_by_label("Run it for heat"), "Space")
+        expect(page.locator(".verdict")).to_contain_text("Your program is switched off")
+        heat.says(r"sleep paused +\(filler is set off")
+        seen = len(heat.log)
+        press(page.get_by_label("Run it for heat"), "Space")
+        heat.says(r"sleep at \d+ %", seen)
+        check_usable(page)
 
 
 @both_widths

@@ -33,7 +33,9 @@ function table(tank, pc) {
       `Heating has stopped until it can. ${pc ? "Check the thermometer, its battery and its connection." : call}`,
     ],
     "probe-lost": probe,
-    "frozen-probe": probe,
+    "frozen-probe": pc
+      ? ["bad", "The thermometer seems stuck", "It has read the same for a day. Heating has stopped until it changes."]
+      : probe,
     "probe-displaced": ["warn", "A temperature sensor seems to have slipped out of place", careful],
     "implausible-reading": probe,
     "probes-disagree": probe,

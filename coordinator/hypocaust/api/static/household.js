@@ -92,7 +92,7 @@ function present(heater) {
       live ? [latest.kind === "tank" ? water(heater) : air(latest), doing(heater)] : silence(heater),
     ),
     todo.map(({ name, tone, what, todo }) => notice(tone, h("b", `${what}. `), todo, " ", h("small", `(${name})`))),
-    heater.drain && notice("plain", "This heater takes no customers' jobs for now, and uses its back-up heat instead."),
+    heater.drain && notice("plain", `This heater takes no customers' jobs for now, and uses ${latest?.pc ? "your program" : "its back-up heat"} instead.`),
   ];
 }
 
@@ -121,11 +121,11 @@ function air(latest) {
   ];
 }
 
-function doing({ latest, activity, revision }) {
+function doing({ latest, activity, revision, settings }) {
   const mode = latest.revision < revision ? null : MODES[latest.mode]; // It may predate a change.
   const boards =
     latest.pc && activity !== "computing"
-      ? `The computer gives about ${watts(latest.boards_w)}.`
+      ? `The computer gives about ${watts(latest.boards_w)}.${settings?.filler === false ? " Your program is switched off, under Preferences." : ""}`
       : BOARDS[activity](watts(latest.boards_w));
   return h(
     "p.quiet",

@@ -8,6 +8,13 @@ import { Action, button, card, facts, notice } from "./parts.js";
 import { Results } from "./results.js";
 import { counted, duration, when } from "./words.js";
 
+const PRIORITIES = new Map([
+  [-100, "background"],
+  [-1, "low, the default"],
+  [0, "high"],
+  [100, "very-high"],
+]);
+
 export function jobScreen(id) {
   const action = new Action(),
     live = new LiveOutput(id),
@@ -52,7 +59,7 @@ function details(job) {
     job.architecture,
   ];
   return facts([
-    ["Job", `${job.id}, of ${job.account}, at priority ${job.priority}`],
+    ["Job", `${job.id}, of ${job.account}, at priority ${PRIORITIES.get(job.priority) ?? job.priority}`],
     job.command.length > 0 && ["Command", h("code", job.command.map(quoted).join(" "))],
     job.instances > 1 && ["Array", job.array],
     ["Each instance", needs.filter(Boolean).join(" · ")],

@@ -28,6 +28,17 @@ const COMFORT = [
   [4, "4: more in reserve"],
   [5, "5: always full"],
 ];
+const SPARE_WORK = {
+  name: "Spare work (filler)",
+  label: "Allow spare work",
+  help: "When you want heat and no customer has a job, the computers may run work that your operator has chosen. It may use your internet connection.",
+};
+// A PC's filler is its owner's own program.
+const OWN_PROGRAM = {
+  name: "Your program",
+  label: "Run it for heat",
+  help: "Without it, only jobs heat the room.",
+};
 // For operators: [setting, the kind of heater, its name, and for a number the size of its unit].
 const TECHNICAL = [
   ["hygiene", "tank", "Disinfection"],
@@ -136,6 +147,7 @@ export class Controls {
     const settings = this.#shown(heater),
       { kind } = heater.latest;
     const limits = { range: heater.limits.target_mc[kind], rows: heater.limits.schedule, tank: kind === "tank" };
+    const filler = heater.latest.pc ? OWN_PROGRAM : SPARE_WORK;
     return card(
       "Preferences",
       this.#group(
@@ -159,22 +171,20 @@ export class Controls {
             COMFORT.map(([value, label]) => h("option", { value }, label)),
           ),
         ),
-      // A PC's filler is its owner's own program, which needs no consent.
-      !heater.latest.pc &&
-        this.#group(
-          "filler",
-          "Spare work (filler)",
-          "When you want heat and no customer has a job, the computers may run work that your operator has chosen. It may use your internet connection.",
-          h(
-            "label.check",
-            h("input", {
-              type: "checkbox",
-              checked: settings.filler,
-              onchange: ({ target }) => this.#send("filler", { filler: target.checked }),
-            }),
-            "Allow spare work",
-          ),
+      this.#group(
+        "filler",
+        filler.name,
+        filler.help,
+        h(
+          "label.check",
+          h("input", {
+            type: "checkbox",
+            checked: settings.filler,
+            onchange: ({ target }) => this.#send("filler", { filler: target.checked }),
+          }),
+          filler.label,
         ),
+      ),
     );
   }
 

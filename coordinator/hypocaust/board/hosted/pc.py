@@ -111,6 +111,7 @@ class _GuestRegulator(Regulator):
 
     def step(self, view: View, demand: Demand) -> None:
         super().step(view, demand)
+        self.rules.alarms = ()  # whatever `remote_probe` says, it has no second thermometer to lose
         cores = self.config.cores
         busy = cores if self.gpu_taken else min(view.busy, cores)
         self.wanted_pm = demand.speed_pm[0]

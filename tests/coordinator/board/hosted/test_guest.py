@@ -117,6 +117,14 @@ def test_a_thermometer_that_repeats_one_value_for_a_day_is_tried_by_a_rest():
     assert hours(1, 14.9) == [300] and not pc.core.faults
 
 
+def test_following_a_remote_thermometer_is_no_fault_since_it_has_no_other():
+    pc = Pc()
+    patch = {"id": "a", "expires_s": 2**53, "changes": {"remote_probe": True}}
+    pc.core.hear(pc.now_ms, "set", patch)
+    assert set(pc.run(2 * HOUR_S, step_s=60)[0]) == {300}
+    assert pc.core.view.settings["remote_probe"] and not pc.core.faults
+
+
 def lay_out(sysfs, files):
     for name, text in files.items():
         (sysfs / name).parent.mkdir(parents=True, exist_ok=True)
