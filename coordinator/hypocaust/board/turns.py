@@ -2,9 +2,11 @@
 
 A shell stands in the sandbox and starts the command each time it is told an index. It is within
 the job's reach, so only the exit status is taken from it. The warden itself sees that a turn has
-left no process behind, and if one has, it ends the sandbox as it would any other.
+left no process behind and has not used `localhost`, whose ports stay taken for a minute. Otherwise
+it ends the sandbox as it would any other, and so too if the shell sees a System V object.
 """
 
+import fcntl
 import socket
 import time
 from contextlib import suppress
@@ -15,10 +17,17 @@ from hypocaust.board.watch import Signals, Watch, written_bytes
 TURNS = b"t"
 SHELL = "/bin/sh"
 # `exec` runs the real program, and never a built-in of the same name.
-_LOOP = """exec 3>&2 2>/dev/null; trap : HUP INT TERM
+_LOOP = """exec 3>&2 2>/dev/null; trap : HUP INT QUIT USR1 USR2 PIPE ALRM TERM
+report() {
+    local kind line
+    for kind in shm sem msg; do
+        { read -r line && read -r line; } </proc/sysvipc/$kind && echo $1 littered && return
+    done
+    echo $1
+}
 while read -r HYPOCAUST_INDEX HYPOCAUST_ATTEMPT; do
     (exec "$@" </dev/null 2>&3 3>&-)
-    echo $? >&0
+    report $? >&0
 done
 """
 _STANDING = 3  # bubblewrap, its init and the shell
@@ -47,6 +56,8 @@ class TurnWatch(Watch):
     def _step(self) -> float:
         wait_s = super()._step()
         if self._next and self._child and self._running and not self._ending:
+            for stream in self._streams:  # the last turn may have left it non-blocking
+                fcntl.fcntl(stream, fcntl.F_SETFL, 0)
             with suppress(OSError):
                 self._shell.send(self._next)
                 self._next, self._in_turn = b"", True
@@ -62,15 +73,16 @@ class TurnWatch(Watch):
             self._end_turn()
 
     def _end_turn(self) -> None:
-        said, self._in_turn = b"", False
+        said, littered, self._in_turn = b"", b"", False
         with suppress(OSError):
-            said = self._shell.recv(16).strip()
+            said, _, littered = self._shell.recv(16).strip().partition(b" ")
         if not said.isdigit() or int(said) > 255:  # the shell has gone, and bubblewrap will follow
             self._shell.close()
             return
         self._tree.scan()
         shell = self._tree.at_depth(_STANDING - 1, self._child)
-        if self._ending or len(self._tree.members) != _STANDING or not shell:
+        alone = shell and len(self._tree.members) == _STANDING
+        if self._ending or littered or not alone or self._used_localhost(shell[0]):
             self._status, self._ending = int(said), True
             return
         self._count()
@@ -80,6 +92,13 @@ class TurnWatch(Watch):
         self._earlier_bytes += wrote_bytes
         self._earlier_ms = round(1000 * self._cpu_s)
         self._reported_s = time.monotonic()
+
+    def _used_localhost(self, shell: int) -> bool:
+        if "--share-net" in self._order["walls"]:  # a new sandbox would have the same one
+            return False
+        with suppress(OSError, IndexError), open(f"/proc/{shell}/net/dev", "rb") as counts:
+            return counts.read().partition(b" lo:")[2].split()[0] != b"0"
+        return True
 
     def _destroy(self) -> None:
         self._shell.close()

@@ -39,7 +39,7 @@ class Workspace:
         self.results, self.checkpoint = self.scratch / "results", root / "checkpoint"
         self.tmp, self.shm = root / "tmp", root / "shm"
         self.changes = root / "changes"  # to its image
-        self._marks: list[tuple[int, int, int]] = []
+        self._marks: list[tuple[int, ...]] = []
         self._copied: dict[str, int] = {}  # inputs in `results`, and the times they were given
 
     def create(self) -> None:
@@ -81,7 +81,7 @@ class Workspace:
         """Undo all that an attempt has done, and say whether that worked. It keeps its inputs."""
         kept = {self.inputs, *self._changeable()} - {self.results}
         try:
-            for folder, (mode, _, _) in zip(self._changeable(), self._marks, strict=True):
+            for folder, (mode, *_) in zip(self._changeable(), self._marks, strict=True):
                 if folder != self.results:
                     folder.chmod(stat.S_IMODE(mode))
                     for path in set(folder.iterdir()) - kept:
@@ -89,7 +89,8 @@ class Workspace:
                             remove(path)
                         else:
                             path.unlink()
-                    if set(folder.iterdir()) - kept:
+                    labels = (name for name in os.listxattr(folder) if name[:9] != "security.")
+                    if set(folder.iterdir()) - kept or any(labels):
                         return False
             self.results.mkdir()
             self._copied.clear()
@@ -109,8 +110,9 @@ class Workspace:
     def _changeable(self) -> tuple[Path, ...]:
         return self.root, self.scratch, self.results, self.checkpoint, self.tmp, self.shm
 
-    def _look(self) -> list[tuple[int, int, int]]:
-        return [(s.st_mode, s.st_ino, s.st_mtime_ns) for s in map(os.lstat, self._changeable())]
+    def _look(self) -> list[tuple[int, ...]]:
+        found = map(os.lstat, self._changeable())
+        return [(each.st_mode, each.st_ino, each.st_mtime_ns, each.st_ctime_ns) for each in found]
 
     def is_input(self, result: Entry) -> bool:
         """Whether something in `results` is only an input that the job has left alone."""

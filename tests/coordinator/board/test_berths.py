@@ -82,12 +82,33 @@ async def test_a_turn_that_leaves_a_process_ends_the_sandbox(drive):
     assert (await job.run(3))[0] != sandbox
 
 
+SERVE_ONCE = """perl -MIO::Socket::INET -e '
+$server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:8000", Listen => 1) or die $!;
+$client = IO::Socket::INET->new("127.0.0.1:8000"); close $server->accept; print "served"'"""
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(f"ipcs; ipcmk {what} >/dev/null" for what in ("-M 1000", "-S 1", "-Q")),
+        "perl -MFcntl -e 'print 0 + fcntl STDOUT, F_GETFL, 0; fcntl STDOUT, F_SETFL, O_NONBLOCK'",
+        SERVE_ONCE,  # in the sandbox's own network
+        'ls /tmp; was=$(stat -c %y /tmp); sleep 0.02; touch /tmp/x; touch -d "$was" /tmp',
+    ],
+    ids=["segment", "semaphore", "queue", "non-blocking", "port", "backdated"],
+)
+async def test_what_a_turn_leaves_in_the_kernel_does_not_reach_the_next(drive, script):
+    job = Job(await drive(), script)
+    (_, alone, first), _, (_, later, last) = [await job.run(index) for index in (1, 2, 3)]
+    assert (later, last.stderr, last.exit_status) == (alone, "", 0) and not first.stderr
+
+
 @pytest.mark.parametrize(
     ("odd", "status", "words"),
     [
         ("exit 3", 3, ""),
         ("kill -SEGV $$", 128 + signal.SIGSEGV, ""),
-        ("trap '' TERM; kill 0", 0, ""),
+        ("trap '' TERM USR1; kill 0; kill -USR1 0", 0, ""),
         ("kill -9 $PPID; sleep 600", 137, ""),
         ("dd if=/dev/zero bs=90M count=1 | sleep 600", 137, "memory limit"),
     ],

@@ -70,7 +70,6 @@ class Job:
         self.dataset_bytes = sum(sizes.values())
         words = sum(map(len, spec.program.command)) + FILE_CHARACTERS * len(spec.program.inputs)
         words += sum(len(name) + len(value) for name, value in spec.program.env)
-        words += sum(len(name) + len(value) for name, value in spec.program.env)
         self.bulk_kb = 1 + words // 1024
         self.estimate()
 
