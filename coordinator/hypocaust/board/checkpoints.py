@@ -75,12 +75,14 @@ class Checkpoints:
         if any(ahead := [self.order.ahead_bytes(stream) for stream in self._streams]):
             (into / _AHEAD).write_text(json.dumps(ahead))
             snapshot.staged.append((Staged(_AHEAD, into / _AHEAD), "output"))
-        folders: dict[Part, Path | None]
-        folders = {"": self._space.checkpoint, "results": self._space.results_folder()}
-        for part, folder in folders.items():
-            if folder:
-                staged = await asyncio.to_thread(self._stage, folder, part, into, running)
-                snapshot.staged += [(each, part) for each in staged]
+        if not running:
+            await asyncio.to_thread(self._space.join_results)
+        if len(results := self._space.results_folders()) > 1:
+            raise Unfit("`results` was made anew, and $HYPOCAUST_RESULTS holds files too")
+        parts: tuple[Part, Part] = "", "results"
+        for part, folder in zip(parts, [self._space.checkpoint, *results], strict=False):
+            staged = await asyncio.to_thread(self._stage, folder, part, into, running)
+            snapshot.staged += [(each, part) for each in staged]
         return snapshot
 
     def _stage(self, folder: Path, part: Part, into: Path, running: bool) -> list[Staged]:

@@ -196,6 +196,8 @@ class Execution:
                 await terms.cache.place(inputs, self.space.inputs)
                 await self._checkpoints.restore(self.attempt.checkpoint, self._terms.cache)
                 await asyncio.to_thread(self.space.furnish)
+                if self._root:
+                    await asyncio.to_thread(self._root.furnish, self.space)
         if self.berth:
             self.space.mark()
 

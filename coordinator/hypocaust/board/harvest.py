@@ -79,8 +79,10 @@ def results(space: Workspace, limit_bytes: int, require: Callable[[int], None]) 
     """All the results that can be returned. Every process of the job must be gone."""
     with suppress(FileNotFoundError):
         space.scratch.chmod(0o700)
-    if (folder := space.results_folder()) is None:
+    space.join_results()
+    if not (folders := space.results_folders()):
         return Harvest(notes=["no files are returned, because `results` is no longer a folder"])
+    folder = folders[0]
     left_out: dict[str, list[str]] = defaultdict(list)
     odd, plain = [], []
     for entry in walk(folder, unlock=True):

@@ -18,7 +18,6 @@ from hypocaust.board.workspace import Workspace
 MOUNT_POINTS = ("job", "proc", "dev", "sys", "tmp")  # in an image, whose own are dropped
 
 _INSIDE = Path("/job")
-_LINKS_MAX = 1000
 _PATH = "/usr/local/bin:/usr/bin:/bin"
 _RUNTIME = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 _FOR_NETWORK = ("/etc/resolv.conf",)
@@ -55,21 +54,48 @@ class Root:
         root = _overlay(self.folder, space.changes) if self.writable else shared
         return [*bubblewrap(), *root, *_KERNEL, "--tmpfs", str(_INSIDE)]
 
+    def furnish(self, space: Workspace) -> None:
+        """Link the inputs and `results` into the working folder, among the attempt's changes."""
+        if not (self.writable and (here := self._home())):
+            return
+        upper = space.changes / "upper" / here.relative_to(self.folder.resolve())
+        upper.mkdir(parents=True, exist_ok=True)
+        for name in (space.results.name, *self._inputs_shown(space, here)):
+            (upper / name).symlink_to(_INSIDE / "scratch" / name)
+        space.results_link = upper / space.results.name
+        space.seed_results(here / space.results.name)
+
     def start(self, space: Workspace) -> list[str]:
         """Options that start the job in the image's working folder; none if it has none."""
-        workdir = os.path.normpath(f"/{self.workdir.strip('/')}")
-        if not self.workdir or workdir.split("/")[1] in MOUNT_POINTS:
+        if not (workdir := self._workdir()):
             return []
-        here, line = os.path.normpath(f"{self.folder.resolve()}{workdir}"), ["--chdir", workdir]
-        if os.path.realpath(here) != here:  # bubblewrap must make nothing beyond an image's link
-            return line
-        if not os.path.isdir(here):
-            return []
-        if self.writable and os.access(here, os.R_OK | os.W_OK | os.X_OK):
-            names = sorted(set(os.listdir(space.scratch)).difference(os.listdir(here)))
-            for name in sorted(names, key=space.results.name.__ne__)[:_LINKS_MAX]:
-                line += ["--symlink", f"{_INSIDE}/scratch/{name}", f"{workdir}/{name}"]
+        line, path = ["--chdir", workdir], Path(f"{self.folder.resolve()}{workdir}")
+        if not (here := self._home()):
+            return line if os.path.isdir(path) or os.path.realpath(path) != str(path) else []
+        for name in () if self.writable else self._inputs_shown(space, here):
+            ours, theirs = space.inputs / name, here / name
+            if theirs.exists() and not theirs.is_symlink() and ours.is_dir() == theirs.is_dir():
+                line += ["--ro-bind", str(ours), f"{workdir}/{name}"]
         return line
+
+    def _workdir(self) -> str:
+        workdir = os.path.normpath(f"/{self.workdir.strip('/')}")
+        return "" if not self.workdir or workdir.split("/")[1] in MOUNT_POINTS else workdir
+
+    def _home(self) -> Path | None:
+        """The working folder on the board. Nothing may be made or read beyond an image's link."""
+        here = Path(f"{self.folder.resolve()}{self._workdir()}")
+        real = os.path.realpath(here) == str(here) and os.path.isdir(here)
+        return here if self._workdir() and real and os.access(here, os.R_OK | os.X_OK) else None
+
+    def _inputs_shown(self, space: Workspace, here: Path) -> list[str]:
+        """An input hides the image's file of that name, but none of the system's folders."""
+        names = sorted(set(os.listdir(space.inputs)) - {space.results.name})
+        if self._workdir() != "/":
+            return names
+        return [
+            name for name in names if not ((here / name).is_symlink() or (here / name).is_dir())
+        ]
 
 
 @dataclass(slots=True, frozen=True)

@@ -39,6 +39,7 @@ class Workspace:
         self.results, self.checkpoint = self.scratch / "results", root / "checkpoint"
         self.tmp, self.shm = root / "tmp", root / "shm"
         self.changes = root / "changes"  # to its image
+        self.results_link: Path | None = None  # among those, in the image's working folder
         self._marks: list[tuple[int, ...]] = []
         self._copied: dict[str, int] = {}  # inputs in `results`, and the times they were given
 
@@ -54,11 +55,16 @@ class Workspace:
         for name in os.listdir(self.inputs):
             if name != self.results.name:
                 os.symlink(f"../inputs/{name}", f"{self.scratch}/{name}")
-        source, folder = self.inputs / self.results.name, Folder(self.results)
-        earlier_ns = (int(time.time()) - 10) * 10**9
-        for entry in walk(source) if source.is_dir() else ():
+        self.seed_results(self.inputs / self.results.name)
+
+    def seed_results(self, source: Path) -> None:
+        """Copy a folder's files into `results`. They come back only if the job writes them."""
+        folder, earlier_ns = Folder(self.results), (int(time.time()) - 10) * 10**9
+        for entry in walk(source) if not source.is_symlink() and source.is_dir() else ():
             with suppress(Unsafe, FileExistsError):  # an earlier attempt's results stand
-                if entry.kind == stat.S_IFREG:
+                if entry.kind == stat.S_IFDIR:
+                    folder.place(f"{entry.name}/_")
+                elif entry.kind == stat.S_IFREG:
                     open(target := folder.place(entry.name), "xb").close()
                     shutil.copy(source / entry.name, target)
                     os.chmod(target, os.stat(target).st_mode | 0o600)
@@ -103,7 +109,7 @@ class Workspace:
     def has_no_results(self) -> bool:
         """A quick look, for when every process of the job is gone."""
         try:
-            return not os.path.islink(self.results) and not os.listdir(self.results)
+            return not (os.path.islink(self.results) or os.listdir(self.results) or self._remade())
         except OSError:
             return False
 
@@ -120,8 +126,33 @@ class Workspace:
             return result.link in (".", f"../../inputs/{result.name}")
         return self._copied.get(result.name) == result.changed_ns[0]
 
-    def results_folder(self) -> Path | None:
-        """Where the results are: a job may have put a link to another of its folders there."""
+    def results_folders(self) -> list[Path]:
+        """Those with anything in them, or else one; none if `results` is no longer a folder.
+
+        There are two if a job has made a folder in place of the link in its image.
+        """
+        found = list(filter(None, (self._remade(), self._own_results())))
+        return [folder for folder in found if any(walk(folder))] or found[:1]
+
+    def join_results(self) -> None:
+        """Move all the results into one folder. Every process of the job must be gone."""
+        if len(folders := self.results_folders()) == 2:
+            list(walk(folders[0], unlock=True))
+            for entry in list(walk(folders[1], unlock=True)):
+                with suppress(Unsafe, FileExistsError):  # the later folder's file stands
+                    target = Folder(folders[0]).place(entry.name)
+                    if entry.kind != stat.S_IFDIR and not os.path.lexists(target):
+                        os.rename(folders[1] / entry.name, target)
+            remove(folders[1])
+
+    def _remade(self) -> Path | None:
+        path = self.results_link
+        return (
+            path if path and os.path.realpath(path) == str(path) and os.path.isdir(path) else None
+        )
+
+    def _own_results(self) -> Path | None:
+        """A job may have put a link to another of its folders there."""
         try:
             link = os.readlink(self.results)
         except OSError:

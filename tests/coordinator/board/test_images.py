@@ -49,6 +49,39 @@ async def test_what_a_job_writes_over_its_image_counts_as_scratch(drive, image, 
     assert end.reason.text == "its image unpacks to more than 4 MB"
 
 
+@pytest.mark.parametrize("workdir", ["/app", "/"])
+@pytest.mark.parametrize(
+    ("members", "script"),
+    [
+        ({}, "busybox rm -rf results; busybox mkdir -p results/plots"),
+        ({"results/plots": None, "results/old": b"old"}, "grep -q old results/old"),
+    ],
+    ids=["made again", "the image's own"],
+)
+async def test_results_come_back_from_an_images_working_folder(
+    drive, image, tmp_path, workdir, members, script
+):
+    members = {f"{workdir}/{name}".lstrip("/"): each for name, each in members.items()}
+    script += " && echo a >results/plots/a && echo b >$HYPOCAUST_RESULTS/b"
+    end = await (await drive()).run(script, **image({"app": None} | members, workdir))
+    if Sandbox().can_overlay(tmp_path):
+        assert ([file.name for file in end.files], end.stderr) == (["b", "plots/a"], "")
+    else:
+        assert end.exit_status
+
+
+@pytest.mark.parametrize("workdir", ["/app", "/"])
+@pytest.mark.parametrize("overlays", [Sandbox.can_overlay, lambda *_: False], ids=["as is", "old"])
+async def test_an_input_hides_the_images_file_but_not_its_system(
+    drive, image, tmp_path, monkeypatch, workdir, overlays
+):
+    monkeypatch.setattr(Sandbox, "can_overlay", overlays)
+    fields = image({"app/model": b"old", "model": b"old"}, workdir)
+    digest = BlobStore(tmp_path / "agent0/inputs").add_bytes(b"new")
+    fields["inputs"] += File("model", digest, 3), File("bin/tool", digest, 3)
+    assert (await (await drive()).run("cat model", **fields)).stdout == "new"
+
+
 async def test_images_that_do_not_fit_the_cache_go_oldest_first(drive, image, tmp_path):
     board = await drive(cache_mb=0)
     for mark in "ab":
