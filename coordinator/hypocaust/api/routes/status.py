@@ -99,7 +99,7 @@ async def get_heater_page(
     if not caller.sees_everything:  # as in /v1/drains, a whole site's is no household's business
         own = heater.site, id
         views = replace(views, drains={own: views.drains[own]} if own in views.drains else {})
-    page = views.card(id, heater, SPANS_MAX) | {
+    page: dict[str, Any] = views.card(id, heater, SPANS_MAX) | {
         "now_ms": views.now_ms,
         "linked": views.linked,
         "settings": settings and settings.settings,

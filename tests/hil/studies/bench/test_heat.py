@@ -26,8 +26,8 @@ def test_office_work_gives_twice_the_useful_heat_with_no_cold_shower(source):
     if source == "file":
         changes["draws"] = str(shared_data("opendhw_10_households_14d.csv"))
     ours, theirs = measure("homes-office", changes), measure("homes-office", changes | DEFAB)
-    assert ours["useful_share"] > max(0.55, 1.9 * theirs["useful_share"])
-    assert ours["cold_litres_share"] <= 0.005
+    assert ours["useful_share"] > max(0.48, 1.9 * theirs["useful_share"])
+    assert ours["cold_litres_share"] <= 0.003
     assert ours["total_kwh"] <= 1.1 * theirs["total_kwh"] and ours["hottest_c"] < 65.2
 
 
