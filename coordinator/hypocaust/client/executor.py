@@ -59,6 +59,8 @@ class Executor(concurrent.futures.Executor):
     ) -> None:
         if wrong := options.keys() - (Client.submit.__annotations__.keys() - _OURS):
             raise TypeError(f"Executor takes no {min(wrong)!r}")
+        if isinstance(options.get("inputs"), str | Path):
+            raise TypeError('inputs is a list, such as ["data.csv"]')
         self._threads = ThreadPoolExecutor(max_workers, "hypocaust-executor")
         self._max_workers = max_workers  # Dask reads it
         self._client, self._closes = client or Client(), client is None
@@ -109,17 +111,15 @@ class Executor(concurrent.futures.Executor):
         self.shutdown(cancel_futures=kind is KeyboardInterrupt)
 
     def _start(self, function: Callable[..., T], chunks: list[list[Call]]) -> list[Future[T]]:
-        batch, packer = _Batch(self._client, list(map(len, chunks))), packing.Packer()
+        batch = _Batch(self._client, list(map(len, chunks)))
         futures = [future for chunk in batch.chunks for future in chunk]
         try:
-            pickles = packer.dumps([function, *chunks])
+            calls, classes = packing.pack([function, *chunks])
         except Exception as error:
             batch.fail(error)
             return futures
-        names = [calling.FUNCTION, *map(str, range(len(chunks)))]
-        calls = packing.zipped(zip(names, pickles, strict=True))
         name = getattr(getattr(function, "func", function), "__name__", "")[:200]
-        reader = Reader(packer.classes, self._trusted)
+        reader = Reader(classes, self._trusted)
         # Dask's tasks are its own objects, so it must be there even for the plainest function.
         for_dask = str(getattr(function, "__module__", "")).startswith("dask.")
         queue = partial(

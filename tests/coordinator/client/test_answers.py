@@ -34,13 +34,11 @@ class Room:
 
 
 def call(function, tmp_path, trusted=False):
-    packer = packing.Packer()
-    pickles = packer.dumps([function, [((), {})]])
-    (calls := tmp_path / "calls").write_bytes(
-        packing.zipped(zip(["function", "0"], pickles, strict=True))
-    )
-    calling.answer(calls, "0", tmp_path / "answers", trusted)
-    return Reader(packer.classes, trusted).answers((tmp_path / "answers").read_bytes(), 1)[0]
+    packed, classes = packing.pack([function, [(("another's",), {})], [((), {})]])
+    (calls := tmp_path / "calls").write_bytes(packed)
+    calling._numbers.clear()
+    calling.answer(calls, "1", tmp_path / "answers", trusted)
+    return Reader(classes, trusted).answers((tmp_path / "answers").read_bytes(), 1)[0]
 
 
 def forged(value):
@@ -83,6 +81,43 @@ def test_exceptions_keep_their_class_and_details(tmp_path):
     assert type(error) is RemoteError and "SystemExit: 3" in str(error)
 
 
+def test_classes_of_one_name_are_told_apart(tmp_path):
+    heater, pump = enum.Enum("State", "ON"), enum.Enum("State", "OFF")
+    first, second = (dataclasses.make_dataclass("Row", ["value"]) for _ in range(2))
+    value = [heater.ON, pump.OFF, first(1), second(2)]
+    assert call(lambda: value, tmp_path).value == value
+
+
+def test_a_dataclass_keeps_all_its_attributes(tmp_path):
+    @dataclasses.dataclass
+    class Fit:
+        points: list
+        unset: int = dataclasses.field(init=False)
+
+        def __post_init__(self):
+            self.count = len(self.points)
+
+    assert vars(call(lambda: Fit([4, 5]), tmp_path).value) == {"points": [4, 5], "count": 2}
+
+
+def test_an_exception_keeps_what_is_in_slots_or_over_a_default(tmp_path):
+    class Diverged(OSError):
+        step = 0
+
+        def __init__(self, step):
+            super().__init__(5, "it diverged", "mesh")
+            self.step = step
+
+    def fail():
+        raise Diverged(7)
+
+    error = call(fail, tmp_path).error
+    assert (type(error), error.step, str(error)) == (Diverged, 7, str(Diverged(7)))
+    assert "axis 3 is out" in str(call(lambda: numpy.ones(2).sum(3), tmp_path).error)
+    error = call(lambda: numpy.array(["a"]) + 1, tmp_path).error
+    assert isinstance(error, TypeError) and "'add' did not contain a loop" in str(error)
+
+
 def test_only_a_customer_who_trusts_hosts_gets_any_object(tmp_path):
     assert "trust_hosts" in str(call(lambda: abs, tmp_path).error)
     assert call(lambda: abs, tmp_path, trusted=True).value is abs
@@ -107,6 +142,8 @@ def test_a_forged_answer_runs_nothing(tmp_path):
     assert type(forged(["namedtuple", popen, touch]).value) is tuple
     for kind in popen, ["os", "system"], ["builtins", "KeyboardInterrupt"], ["this", "Error"]:
         assert type(forged(["exception", [kind], [touch], {}]).value) is RemoteError
+    hiding = dict.fromkeys(("with_traceback", "__class__", "__dict__"), "text")
+    assert not vars(forged(["exception", [["builtins", "KeyError"]], [], hiding]).value)
     assert not (tmp_path / "ran").exists()
     for junk in b"", b"{}", b"[1]", b"[[], []]", b"[" * 100_000:
         assert type(Reader({}, False).answers(junk, 1)[0].error) is RemoteError

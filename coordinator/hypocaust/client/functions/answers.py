@@ -1,7 +1,8 @@
 """Reads what a board answered. It was made in a stranger's home, so it is data and never code.
 
 An answer can name no function, and imports nothing. It can name a class only if that is already
-loaded here, and an instance is then filled in without a call to the class's own code.
+loaded here, and an instance is then filled in without a call to the class's own code,
+but for an exception's `__str__`.
 """
 
 import base64
@@ -14,14 +15,15 @@ import json
 import pickle
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from hypocaust.base.errors import Failure
-from hypocaust.client.functions.calling import AS_TEXT, COLLECTIONS, MAPPINGS, TIMES
+from hypocaust.client.functions.calling import AS_TEXT, COLLECTIONS, MAPPINGS, TIMES, is_for_data
 
-Classes = Mapping[tuple[str, str], type]  # by module and name
+Classes = Mapping[int, type]  # by the numbers under which they were sent
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -137,39 +139,48 @@ class Reader:
             return kind(value)
         return next(member for member in kind if member.value == value)
 
-    def _record(self, name: list[str], fields: dict[str, Any]) -> object:
-        kind = self._sent.get((name[0], name[1]), object)
+    def _record(self, name: list[Any], state: dict[str, Any]) -> object:
+        kind = self._sent.get(name[-1], object)
         if not dataclasses.is_dataclass(kind) or hasattr(kind, "__del__"):
             raise RemoteError(
-                f"the result holds a {'.'.join(name)!r:.100}, a class that the call did not send; "
+                f"the result holds a {'.'.join(name[:2])!r:.100}, which the call did not send; "
                 "return its fields, or give Executor(trust_hosts=True)"
             )
         record: object = object.__new__(kind)
-        for field in dataclasses.fields(kind):
-            object.__setattr__(record, field.name, self._value(fields[field.name]))
+        self._fill(record, state, {field.name for field in dataclasses.fields(kind)})
         return record
 
+    def _fill(self, instance: object, state: dict[str, Any], fields: Container[str] = ()) -> None:
+        for name, written in state.items():
+            if name in fields or is_for_data(type(instance), name):
+                object.__setattr__(instance, name, self._value(written))
+
     def _exception(
-        self, kinds: list[list[str]], arguments: list[Any], state: dict[str, Any]
+        self, kinds: list[list[Any]], arguments: list[Any], state: dict[str, Any], text: str = ""
     ) -> Exception:
         """Of its own class, or else of the nearest above it that is loaded here."""
         values = tuple(map(self._value, arguments))
         known = (each for each in map(self._class, kinds) if issubclass(each, Exception))
         kind = next((each for each in known if not hasattr(each, "__del__")), Exception)
-        if [kind.__module__, kind.__name__] != kinds[0] and kind is Exception:
+        if kind is Exception and kinds[0][:2] != ["builtins", "Exception"]:
             return RemoteError(printable(f"{kinds[0][1]}: {', '.join(map(str, values))}"))
         built_in = next(each for each in kind.__mro__ if each.__module__ == "builtins")
         error: Exception = built_in.__new__(kind, *values)
         error.args = error.args or values
         if kind is built_in:
             error.__init__(*values)  # type: ignore[misc]
-        plain = (name for name in state if not hasattr(kind, name))  # no method may be hidden
-        vars(error).update({name: self._value(state[name]) for name in plain})
+        self._fill(error, state)
+        try:
+            str(error)
+        except Exception:  # its text needs a detail that was not data, and came as its repr
+            error = built_in(f"{kind.__name__}: {printable(text)}")
         return error
 
-    def _class(self, name: list[str]) -> type:
+    def _class(self, name: list[Any]) -> type:
         """`object`, if there is no such class here."""
-        module, called = name
-        found = self._sent.get((module, called))
-        found = found or getattr(sys.modules.get(module), "__dict__", {}).get(called)
+        if name[-1] in self._sent:
+            return self._sent[name[-1]]
+        found: object = sys.modules.get(name[0])
+        for part in name[1].split("."):
+            found = vars(found).get(part) if isinstance(found, type | ModuleType) else None
         return found if isinstance(found, type) else object

@@ -1,5 +1,8 @@
 """The board's side of a call. It needs only the standard library and cloudpickle.
 
+The calls come as one file: where each part begins, then the function, then each instance's calls.
+A part is two pickles: its value, and the classes in it by the numbers that the customer knows.
+
 A value is written as JSON, in which every list is `[KIND, PART...]`. `answers.py` reads it.
 """
 
@@ -15,16 +18,18 @@ import json
 import os
 import pathlib
 import pickle
+import struct
 import sys
 import tempfile
 import traceback
+import types
 import uuid
 import zipfile
-from typing import Any
+from typing import Any, BinaryIO
 
 import cloudpickle
 
-FUNCTION = "function"  # in the archive of calls; its other members are named by index
+OFFSET = struct.Struct("<Q")
 PACKAGES = "hypocaust-packages.zip"
 COLLECTIONS = {each.__name__: each for each in (list, tuple, set, frozenset, collections.deque)}
 MAPPINGS = {each.__name__: each for each in (dict, collections.OrderedDict, collections.Counter)}
@@ -33,6 +38,9 @@ AS_TEXT = {
 }
 TIMES = {each.__name__: each for each in (datetime.datetime, datetime.date, datetime.time)}
 _PLAIN_INTEGERS = 2**63
+_OF_OS_ERRORS = ("errno", "strerror", "filename", "filename2")
+
+_numbers: dict[type, int] = {}  # of the classes that were sent: two may have one name
 
 
 class NotData(TypeError):
@@ -45,14 +53,38 @@ def answer(calls: str, index: str, target: str, trusted: bool) -> None:
         with zipfile.ZipFile(packages) as archive:
             archive.extractall(folder := tempfile.mkdtemp())
         sys.path.append(folder)  # after the board's own
-    with zipfile.ZipFile(calls) as archive:
+    with open(calls, "rb") as parts:
         try:
-            function = pickle.loads(archive.read(FUNCTION))
-            answers = [_call(function, call, trusted) for call in pickle.loads(archive.read(index))]
+            function = _load(parts, 0)
+            answers = [_call(function, call, trusted) for call in _load(parts, 1 + int(index))]
         except Exception as error:
             answers = [_raised(error, trusted)]
     with open(target, "w") as file:
         json.dump(answers, file)
+
+
+def _load(parts: BinaryIO, number: int) -> Any:
+    parts.seek(OFFSET.size * number)
+    parts.seek(*OFFSET.unpack(parts.read(OFFSET.size)))
+    unpickler = pickle.Unpickler(parts)
+    value = unpickler.load()
+    _numbers.update(unpickler.load())
+    return value
+
+
+def is_for_data(kind: type, name: str) -> bool:
+    """Whether an instance can hold this attribute without hiding a method or running a property."""
+    found = next((vars(each)[name] for each in kind.__mro__ if name in vars(each)), None)
+    is_slot = isinstance(found, types.MemberDescriptorType)
+    return is_slot or not (callable(found) or hasattr(type(found), "__get__"))
+
+
+def _state(value: object) -> dict[str, Any]:
+    """Its attributes, whether they are in slots or not."""
+    state: Any = object.__getstate__(value)
+    own, slots = state if isinstance(state, tuple) else (state, {})
+    found = (own or {}) | slots
+    return {name: each for name, each in found.items() if is_for_data(type(value), name)}
 
 
 def _call(function: Any, call: Any, trusted: bool) -> dict[str, Any]:
@@ -83,9 +115,13 @@ def _exception(error: BaseException, trusted: bool) -> list[Any]:
     arguments = error.args
     if type(error).__module__ == "builtins":
         arguments = error.__reduce__()[1]  # type: ignore[assignment]  # with an OSError's file
-    state = {name: lenient(value) for name, value in vars(error).items()}
+    found = _state(error)
+    if isinstance(error, OSError):
+        found |= {name: value for name in _OF_OS_ERRORS if (value := getattr(error, name))}
+    state = {name: lenient(value) for name, value in found.items()}
     kinds = [_named(kind) for kind in type(error).__mro__]
-    return ["exception", kinds, list(map(lenient, arguments)), state]
+    text = "".join(traceback.format_exception_only(error)).partition(": ")[2].strip()
+    return ["exception", kinds, list(map(lenient, arguments)), state, text]
 
 
 def _written(value: object, trusted: bool) -> Any:
@@ -130,21 +166,22 @@ def _data(value: Any) -> Any:
         return ["enum", _named(kind), _data(value.value)]
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
         return ["namedtuple", _named(kind), *map(_data, value)]
-    if dataclasses.is_dataclass(kind):
-        fields = {
-            field.name: _data(getattr(value, field.name)) for field in dataclasses.fields(kind)
-        }
-        return ["dataclass", _named(kind), fields]
     if isinstance(value, BaseException):
         return _exception(value, trusted=False)
+    if dataclasses.is_dataclass(kind):
+        names = (field.name for field in dataclasses.fields(kind))
+        state = _state(value) | {
+            each: getattr(value, each) for each in names if hasattr(value, each)
+        }
+        return ["dataclass", _named(kind), {each: _data(part) for each, part in state.items()}]
     raise NotData(
         f"a {kind.__module__}.{kind.__qualname__} cannot come back as plain data; return numbers, "
         "text, collections or arrays, or give Executor(trust_hosts=True)"
     )
 
 
-def _named(kind: type) -> list[str]:
-    return [kind.__module__, kind.__name__]
+def _named(kind: type) -> list[Any]:
+    return [kind.__module__, kind.__qualname__, _numbers.get(kind)]
 
 
 def _text(data: bytes) -> str:

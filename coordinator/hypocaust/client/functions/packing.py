@@ -10,44 +10,49 @@ import threading
 import zipfile
 from collections.abc import Iterable
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
+from hypocaust.client.functions.calling import OFFSET
+
 _by_value = threading.Lock()  # cloudpickle keeps one list for the whole process
 
 
-class Packer:
-    """Pickles objects, and notes the classes among them."""
+def pack(values: Iterable[object]) -> tuple[bytes, dict[int, type]]:
+    """The file of calls that calling.py reads, and the classes in it by their numbers.
 
-    def __init__(self) -> None:
-        self.classes: dict[tuple[str, str], type] = {}
+    The customer's own modules go along, since no board has them. Installed ones do not.
+    """
+    numbers: dict[type, int] = {}
+    parts = []
 
-    def dumps(self, values: Iterable[object]) -> list[bytes]:
-        """The customer's own modules go along, since no board has them. Installed ones do not."""
-        classes, pickles = self.classes, []
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> Any:
+            if isinstance(value, type):
+                met[value] = numbers.setdefault(value, len(numbers))
+            return super().reducer_override(value)
 
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def reducer_override(self, value: object) -> Any:
-                if isinstance(value, type):
-                    classes[value.__module__, value.__name__] = value
-                return super().reducer_override(value)
-
-        with _by_value:
-            listed = cloudpickle.list_registry_pickle_by_value()
-            own = [each for each in _own_modules() if each.__name__ not in listed]
+    with _by_value:
+        listed = cloudpickle.list_registry_pickle_by_value()
+        own = [each for each in _own_modules() if each.__name__ not in listed]
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            for value in values:
+                met: dict[type, int] = {}
+                (pickler := Pickler(file := io.BytesIO())).dump(value)
+                pickler.dump(list(met.items()))
+                parts.append(file.getvalue())
+        finally:
             for module in own:
-                cloudpickle.register_pickle_by_value(module)
-            try:
-                for value in values:
-                    Pickler(file := io.BytesIO()).dump(value)
-                    pickles.append(file.getvalue())
-            finally:
-                for module in own:
-                    cloudpickle.unregister_pickle_by_value(module)
-        return pickles
+                cloudpickle.unregister_pickle_by_value(module)
+    offsets = accumulate(map(len, parts[:-1]), initial=OFFSET.size * len(parts))
+    classes = {number: kind for kind, number in numbers.items()}
+    return b"".join([*map(OFFSET.pack, offsets), *parts]), classes
 
 
 def zipped(members: Iterable[tuple[str, bytes]]) -> bytes:

@@ -8,7 +8,7 @@ import os
 import sys
 
 WRONG_PYTHON = 86
-CALLS, ANSWERS = "calls.zip", "answers.json"
+CALLS, ANSWERS = "hypocaust-calls", "answers.json"
 
 
 def main() -> None:
