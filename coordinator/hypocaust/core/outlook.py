@@ -9,11 +9,15 @@ expected share, with the nearest hours counting most.
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field
 
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
-from hypocaust.wire.codec import adapter, decode
+from hypocaust.wire.codec import Malformed, adapter, decode
 from hypocaust_firmware.wire.fields import LOW
 
 _HOUR_MS = 3_600_000
@@ -25,15 +29,18 @@ _AHEAD_H = 7  # any sooner, and the room is there for draws that might have need
 _LASTING_H = 2
 _STEPS_AN_HOUR = 4
 
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Count = Annotated[int, Field(ge=0)]
+
 
 @dataclass(slots=True)
 class _Memory:
     """The mean share in each hour of a period."""
 
-    shares: list[float]
-    seen: list[int]
-    error: float = 0  # its mean squared error, over the hours for which it had a figure
-    trials: int = 0
+    shares: list[_Share]
+    seen: list[_Count]
+    error: _Share = 0  # its mean squared error, over the hours for which it had a figure
+    trials: _Count = 0
 
 
 def _blank() -> list[_Memory]:
@@ -45,9 +52,19 @@ class _Learned:
     memories: list[_Memory] = field(default_factory=_blank)
 
 
+def _recall(kept: str | None) -> _Learned:
+    """What is damaged is learned again, in a few days. It must not keep the fleet from starting."""
+    with suppress(Malformed):
+        learned = decode(_Learned, kept or "{}")
+        sizes = [(len(memory.shares), len(memory.seen)) for memory in learned.memories]
+        if sizes == [(hours, hours) for hours in _PERIODS_H]:
+            return learned
+    return _Learned()
+
+
 class Planner:
     def __init__(self, kept: str | None = None) -> None:
-        self._learned = decode(_Learned, kept) if kept else _Learned()
+        self._learned = _recall(kept)
         self._hour: int | None = None
         self._shares: list[float] = []  # those seen in that hour
         self._now = 0.0

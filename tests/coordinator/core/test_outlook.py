@@ -1,7 +1,10 @@
 """The planner learns when work comes, and tanks are told."""
 
 import random
+import re
 from types import SimpleNamespace
+
+import pytest
 
 from hypocaust.core.feeds import OutlookFeed
 from hypocaust.core.outlook import Planner
@@ -42,6 +45,23 @@ def test_chance_is_not_taken_for_a_pattern():
 def test_what_it_has_learned_outlives_a_restart():
     _, kept = outlooks(Planner(), office, 0, 3 * 24)
     assert outlooks(Planner(kept), office, 3 * 24 + 8, 3 * 24 + 9)[0][3 * 24 + 8] > 700
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged"),
+    [
+        (r"\]\}$", ""),
+        (r"^.*$", '{"memories": []}'),
+        (r'"shares":\[[^]]*\]', '"shares":[]'),
+        (r'"shares":\[[^],]*', '"shares":[NaN'),
+        (r'"seen":\[\d+', '"seen":[-1'),
+        (r'"error":[^,]*', '"error":-0.0001'),
+    ],
+)
+def test_a_damaged_memory_is_learned_afresh(sound, damaged):
+    _, kept = outlooks(Planner(), office, 0, 3 * 24)
+    planner = Planner(re.sub(sound, damaged, kept))
+    assert outlooks(planner, office, 0, 3 * 24) == outlooks(Planner(), office, 0, 3 * 24)
 
 
 def test_the_fleet_counts_work_that_could_run_and_not_work_that_is_held_up():

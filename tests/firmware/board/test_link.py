@@ -2,6 +2,8 @@ import itertools
 
 import pytest
 
+from hypocaust.wire.codec import encode
+from hypocaust.wire.heater import WorkOutlook
 from hypocaust_firmware.net import packets
 
 OFF = {"id": "once", "expires_s": 2**40, "changes": {"mode": "off"}}
@@ -147,3 +149,11 @@ def test_a_board_that_connecting_resets_heats_alone_and_tries_ever_later(heater)
     tank.bench.wifi = wifi
     tank.until(lambda: tank.pull, 3600)
     assert not (tank.rig.target.flash / "data/dialling").exists()
+
+
+def test_an_outlook_makes_room_for_work_until_its_lease_ends(heating):
+    tank = heating(control="adaptive", start_c=48, settings={"hygiene": False})
+    tank.load, tank.vessel.boards_w = {"busy": 0, "power_w": 0}, 0
+    tank.send("outlook", encode(WorkOutlook(900_000, 1000)))
+    tank.until(lambda: not tank.outputs.resistance, 400)
+    assert tank.until(lambda: tank.outputs.resistance, 1200) > 400

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hypocaust.wire.codec import encode
-from hypocaust.wire.heater import Advice, Load, Patch, Tariff
+from hypocaust.wire.heater import Advice, Load, Patch, Tariff, WorkOutlook
 from hypocaust_firmware.net import packets
 from hypocaust_firmware.net.session import OUTBOX_MAX_BYTES, Session
 from hypocaust_firmware.wire import codec, strict_json
@@ -88,6 +88,7 @@ def test_broken_json_is_refused(text):
         ("load", Load(1, 2, 300, 1, 2, 5000)),
         ("advice", Advice(1000, 3, 500)),
         ("tariff", Tariff(1_800_000_000, 900, [-5] * 48)),
+        ("outlook", WorkOutlook(3_600_000, 1000)),
         ("set", Patch("é", 5, {"schedule": [[1, 2, 3]]})),
     ],
 )

@@ -14,6 +14,7 @@ from hypocaust.services import registry
 from tests.support import free_port, listening, program, until
 
 LEAVES = "pull throttle settings online update-status set advice tariff probe update".split()  # noqa: SIM905
+LEAVES += ["outlook"]
 LEAVES += [f"board/{n}/{x}" for n in (0, 1) for x in ("load", "assign", "report", "output", "key")]
 V1 = "hypocaust/v1/"
 TOPICS = [f"{V1}heater/{heater}/{leaf}" for heater in ("a", "b") for leaf in LEAVES]
@@ -30,7 +31,7 @@ def of_a(leaves):
 MAY = {  # write, read
     "heater.a": (
         of_a("pull throttle settings online update-status"),
-        of_a("set advice tariff probe update board/0/load board/1/load"),
+        of_a("set advice tariff outlook probe update board/0/load board/1/load"),
     ),
     "board.a.1": (
         of_a("board/1/load board/1/report board/1/output board/1/key"),
