@@ -30,6 +30,7 @@ from hypocaust.services.fleet import FleetService
 from hypocaust.services.health import Health
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.homeassistant.announcer import Announcer
+from hypocaust.services.homeassistant.presence import Presence
 from hypocaust.services.site import SiteService
 from hypocaust.store.accounts import Accounts
 from hypocaust.store.retention import Retention
@@ -161,6 +162,12 @@ class Host(ABC):
         self.heaters.on_pull.append(on_pull)
         self.heaters.on_forget.append(lambda heater: announcer.forget(heater.name))
         self._spawn(announcer.run())
+        if self._options.home_assistant_heaters:
+            self._spawn(Presence(self.link, self.site.name, self.heaters, self._enrolled).run())
+
+    def _enrolled(self) -> list[str]:
+        """The heaters that belong on this host's broker. Only the coordinator has a registry."""
+        return []
 
 
 def serve_until_signal(service: contextlib.AbstractAsyncContextManager[Host]) -> None:

@@ -21,6 +21,7 @@ from hypocaust.policies.order_file import resolve_order
 from hypocaust.services.heaters import HeaterDirectory
 from hypocaust.services.membership import Membership
 from hypocaust.services.outlooks import tell_outlooks
+from hypocaust.services.registry import MAIN_SITE
 from hypocaust.services.relay import RemoteSites
 from hypocaust.services.tariffs import TariffService
 from hypocaust.store import standby
@@ -79,6 +80,10 @@ class Coordinator(Host):
                     self.site.tell(Removed(heater.name))
         self.fleet.enrol(membership.ratings())
         self.parts.monitor.watch.enrol(clock.now_ms(), membership.registry.heater_sites())
+
+    def _enrolled(self) -> list[str]:
+        sites = self.parts.membership.registry.heater_sites()
+        return [heater for heater, site in sites.items() if site == MAIN_SITE]
 
     def _report(self, report: Report) -> None:
         if not report.own:  # the fleet's queue holds this site's local jobs too
