@@ -74,7 +74,8 @@ class Dispatcher:
     def _grant_ahead(self, now_ms: int, finished: list[tuple[Job, SiteView, str]]) -> None:
         """Two brief instances for each that has ended, up to half a second's worth for a heater.
 
-        Only the job that is first in the queue gets any, so no other waits for longer than that.
+        Only the job that is first in the queue gets any, so no other waits for longer than that;
+        or, if they prove slow, for longer than a site holds them.
         """
         first = None
         for job, site, heater in finished:
