@@ -346,12 +346,12 @@ def test_no_page_pretends_through_a_broker_outage_and_a_restart(fleet, visit):
 
     began_ms = chart()[0][0] - chart()[0][1]
     assert fleet.serve.stop() == 0
+    fleet.broker.start()  # now, as controllers back off for as long as it is away
     each(homes + desks + studios, ".alerts", "may no longer be true")
     desk.route("**/status/data*", lambda route: route.fulfill(status=502, body="<h1>nginx</h1>"))
     each([desk], ".alerts", "cannot be reached (error 502")
     desk.unroute("**/status/data*")
 
-    fleet.broker.start()
     fleet.serve.start()
     each(homes, "h1", "There is hot water")
     expect(tile(desk, "Online")).to_contain_text(f"3 of {known}")

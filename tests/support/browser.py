@@ -9,6 +9,21 @@ from tests.support import program
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "light"}
 LAPTOP = {"viewport": {"width": 1280, "height": 800}, "color_scheme": "dark"}
 _QUIET = "gpu quic background-networking component-update sync"
+# Each window's own toolbar and address box would cost two thirds of its CPU time. Naming any
+# feature replaces Playwright's list, so the last two lines repeat what matters of that.
+_UNWANTED = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup InitialWebUI WebUIReloadButton
+    SpareRendererForSitePerProcess PreloadTopChromeWebUI
+    MediaRouter DialMediaRouteProvider GlobalMediaControls OptimizationHints Translate LensOverlay
+    HttpsUpgrades PaintHolding DestroyProfileOnBrowserClose AvoidUnnecessaryBeforeUnloadCheckSync
+"""
+# Asking after every key is slow, so Tabs come eight at a time, and those too many are dropped.
+_TOWARDS = """control => {
+    const there = control === document.activeElement;
+    onkeydown = there ? null : key => !(key.key === "Tab" && control === document.activeElement);
+    const behind = control.compareDocumentPosition(document.activeElement) === 4;
+    return there ? "" : behind ? "Shift+Tab" : "Tab";
+}"""
 
 expect.set_options(timeout=60_000)
 
@@ -18,6 +33,7 @@ def browser():
     """Not for a session: while it lives, no async test can run in its thread."""
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in _QUIET.split())]
+        flags.append(f"--disable-features={','.join(_UNWANTED.split())}")
         browser = playwright.chromium.launch(executable_path=program("chromium"), args=flags)
         yield browser
         browser.close()
@@ -58,8 +74,8 @@ def check_usable(page):
 def press(control, key="Enter"):
     """Work a control as somebody without a mouse would: Tab until it has the focus."""
     expect(control).to_be_visible()
-    for _ in range(150):
-        if control.evaluate("control => control === document.activeElement"):
+    for _ in range(20):
+        if not (towards := control.evaluate(_TOWARDS)):
             return control.page.keyboard.press(key)
-        control.page.keyboard.press("Tab")
+        control.page.keyboard.press(towards + "+Tab" * 7)
     raise AssertionError(f"Tab never reaches {control}")
