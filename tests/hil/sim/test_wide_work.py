@@ -30,3 +30,12 @@ def test_a_whole_board_job_starts_in_a_tank_that_narrow_jobs_keep_full(tmp_path)
         '[[work]]\nkind = "batch"\naccount = "wide"\nfrom_h = 6\ncores = [10]\n'
     )
     assert simulate(str(file))["ledger"]["accounts_kwh"]["wide"] == pytest.approx(1 / 3, rel=0.02)
+
+
+def test_a_wide_job_of_hours_has_such_a_tank_left_to_cool(tmp_path):
+    (file := tmp_path / "away.toml").write_text(
+        'days = 1\n[[tanks]]\ndemand = "none"\nstart_c = 59\n'
+        '[[work]]\nkind = "batch"\ninstances = 5000\nrun_s = 600\n'
+        '[[work]]\nkind = "batch"\naccount = "wide"\nfrom_h = 6\ncores = [4]\nrun_s = 3600\n'
+    )
+    assert simulate(str(file))["ledger"]["accounts_kwh"]["wide"] == pytest.approx(0.4, rel=0.02)

@@ -29,8 +29,10 @@ class _Fleet(FleetPolicy):
     def choices(self, job: Job, sites: Iterable[SiteView]) -> Iterable[Choice]:
         if _is_short(job.work_ms, job.resources):
             return super().choices(job, sites)
-        fitting = ((site, offer) for site in sites for offer in site.fitting(job))
-        return (each for each in fitting if not _stalls(job.work_ms, job.resources, each[1]))
+        fitting = [(site, offer) for site in sites for offer in site.fitting(job)]
+        roomy = [each for each in fitting if not _stalls(job.work_ms, job.resources, each[1])]
+        # Narrow work could keep every tank full for ever, so a wide instance has one left to cool.
+        return roomy or (fitting if job.resources.cores > 1 or job.resources.gpus else ())
 
     def cost(self, job: Job, site: SiteView, offer: Offer) -> Rank:
         work_ms = job.work_ms * offer.width(job.resources)
