@@ -71,7 +71,8 @@ def test_one_command_regulates_a_program_through_all_that_befalls_it(
             return room.air_c >= 19.96
 
         until(warmed, "the program to warm the room", 300)
-        heat.says(r"20\.\d C  target 20 C  \d+ W  python\S* at [1-4]?\d %")
+        # A log gets a new line only after 0.3 K or 15 %, so its last may be from a little before.
+        heat.says(r"(19\.[89]|20\.\d) C  target 20 C  \d+ W  python\S* at [1-5]?\d %")
         until(lambda: counter.status() == psutil.STATUS_STOPPED, "a stop between its bursts")
         heat.runs()
 
