@@ -57,7 +57,7 @@ class _Site(SitePolicy):
         pull = heater.pull
         room_mk = pull.energy_j * 1000 // pull.capacity_j_per_k
         short = heater.room_ms < 0 and room_mk < _ROOM_ENOUGH_MK
-        return short and _is_large(task.attempt.work_ms, task.width * heater.core_w)
+        return short and task.width * heater.core_w >= _LARGE_W
 
     def rank(self, offer: Offer, high: bool) -> Rank:
         return (not offer.free, -offer.backup_ms, -offer.room_ms)
