@@ -118,7 +118,7 @@ class Controller:
                 demand.pause()
 
         outputs.resistance = demand.resistance
-        over = CUT if self.closing else regulator.rules.over
+        over = CUT if self.closing or physics.closing else regulator.rules.over
         outputs.boards = board_power.wanted(now_ms, demand.fill, over, readings.linked)
         outputs.heat_enable = demand.fill != 0 and not board_power.leaving & ~loads.down
         guard.veto(now_ms, outputs)

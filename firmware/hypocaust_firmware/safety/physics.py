@@ -19,6 +19,7 @@ class Physics:
         self.welded = False  # heat has come from an element that was told to be off
         self.isolate = False  # it may be so: keep the contactor open while the relay is
         self.hold_element = self.hold_boards = self.cut_boards = False
+        self.closing = False  # the boards will soon be cut, so they should shut down
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours

@@ -365,7 +365,8 @@ def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
     cold = noisy(23_000)
     assert tank.first_pause(300, cold, cold, 1000) == 143
     assert tank.first_fault(300, cold, cold) == (18, "heat-without-rise")
-    assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 20
+    assert tank.first(lambda: tank.physics.closing, 300, cold, cold) == 10  # time to shut down
+    assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 9
     assert tank.first_pause(100, rising(23_000, 20), cold) == 33
 
 
