@@ -1,6 +1,7 @@
 """Messages between the fleet and a site."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -28,6 +29,11 @@ KINDS_MAX = 64
 ENDINGS_PER_REPORT = 256
 PerClass = tuple[Counter, Counter, Counter, Counter]
 Lasting = tuple[Counter, Counter, Counter]
+
+
+def length_of(work_ms: int) -> int:
+    """Its place in a Lasting, or -1 if it is brief."""
+    return bisect_left(LENGTHS_MS, work_ms) - 1
 
 
 def less_lasting(lasting: Lasting, cores: int, work_ms: int) -> Lasting:
@@ -80,7 +86,8 @@ class Offer:
         """The longest one-core instance of this class that it would take."""
         longest_ms = self.room_ms if self.bounded else math.inf
         if self.lasting and not self.lasting[-1] and klass < HIGH:
-            longest_ms = max(self.room_ms, LENGTHS_MS[self.lasting.index(0)])
+            short, long, _ = self.lasting
+            longest_ms = max(self.room_ms, LENGTHS_MS[2 if long else 1 if short else 0])
         if self.gap_ms is None or self.reserved is None or klass > self.reserved:
             return longest_ms
         return min(longest_ms, self.gap_ms)
@@ -89,8 +96,10 @@ class Offer:
         """Whether it would take such an instance as things stand."""
         if self.slots[klass] < needs.cores:
             return False
-        limited = self.bounded or self.gap_ms is not None or self.lasting
-        if limited and work_ms > self.longest_ms(klass):
+        if (self.bounded or self.gap_ms is not None) and work_ms > self.longest_ms(klass):
+            return False
+        outlasts = self.lasting and klass < HIGH and work_ms > max(self.room_ms, LENGTHS_MS[0])
+        if outlasts and self.lasting and not self.lasting[length_of(work_ms)]:
             return False
         return needs is ONE_CORE or not self.boards or self._board(needs, work_ms) is not None
 

@@ -67,7 +67,7 @@ class TankPhysics(Physics):
         self.hold_element |= debt.rested_ms > 0
         self.hold_boards |= debt.paused_ms > 0
         self.closing = debt.paused_ms > 2 * REST_MS - LAG_MS
-        self.cut_boards |= debt.paused_ms > 2 * REST_MS  # their work has moved by now
+        self.cut_boards |= debt.paused_ms > 2 * REST_MS
 
         # Whether the element gives heat at all. The boards' heat must not pass for its own.
         if self.metered:

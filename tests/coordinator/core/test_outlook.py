@@ -2,12 +2,14 @@
 
 import random
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from hypocaust.core.feeds import OutlookFeed
 from hypocaust.core.outlook import Planner
+from hypocaust.wire.work import Program
 from tests.support.cores import FleetRig, offer, spec
 
 HOUR_MS = 3_600_000
@@ -74,6 +76,9 @@ def test_the_fleet_counts_work_that_could_run_and_not_work_that_is_held_up():
         return fleet.core.planner.work_pm(fleet.now_ms)
 
     assert 0 == work_pm() < work_pm(spec(1)) < work_pm(spec(5)) < work_pm(spec(50))
+    assert work_pm(replace(spec(50), program=Program(("true",), memory_mb=100))) == work_pm(
+        spec(50)
+    )
     assert work_pm(spec(1), spec(50, after=(1,))) == work_pm(spec(1))
 
 

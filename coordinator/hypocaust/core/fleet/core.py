@@ -26,7 +26,6 @@ from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
 from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Refunded, Snapshot
-from hypocaust.wire.resources import ONE_CORE
 from hypocaust.wire.site import Drain, SiteReport
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, JobSpec
@@ -253,7 +252,9 @@ class Fleet:
         ready = (
             job
             for job in self.jobs.values()
-            if job.ready and job.resources is ONE_CORE and not self.quotas.held(job.account)
+            if job.ready
+            and job.resources.cores + job.resources.gpus == 1
+            and not self.quotas.held(job.account)
         )  # a wider job counts once it runs, since the tanks may have no board for it
         if state := self.planner.observe(now_ms, work_share(sites, ready)):
             self._table.record(OrderState(_PLANNER, state))

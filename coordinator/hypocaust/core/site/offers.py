@@ -10,7 +10,15 @@ from hypocaust.policies.order import Rank
 from hypocaust.policies.policy import SitePolicy
 from hypocaust.policies.views.heater import Heater, Task
 from hypocaust.wire.resources import Allocator, Kind
-from hypocaust.wire.site import KINDS_MAX, OFFERS_MAX, Lasting, Offer, PerClass, less_lasting
+from hypocaust.wire.site import (
+    KINDS_MAX,
+    OFFERS_MAX,
+    Lasting,
+    Offer,
+    PerClass,
+    length_of,
+    less_lasting,
+)
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS
 
 _LEAST_ROOM_S = 1500  # for each core that starts long work
@@ -189,10 +197,13 @@ def _lasting(heater: Heater) -> Lasting:
     pull = heater.pull
     mean_w = sum(pull.forecast_j) / len(pull.forecast_j) / 3600
     cores = math.ceil(min(mean_w / heater.core_w, pull.energy_j / (heater.core_w * _LEAST_ROOM_S)))
-    lasting = cores, cores, cores
+    lasting, absent = (cores, cores, cores), [min(1, cores)] * 3
     for task in heater.tasks():
         lasting = less_lasting(lasting, task.width, task.attempt.work_ms)
-    return lasting
+        if (length := length_of(task.attempt.work_ms)) >= 0:
+            absent[length] = 0
+    short, long, longer = map(max, lasting, absent)  # one of each length, so that none starves
+    return short, long, longer
 
 
 def _counter(value: int) -> int:

@@ -38,3 +38,10 @@ def test_work_whose_heat_fits_or_whose_priority_is_high_takes_any_core():
     site.pull(**TANK | {"energy_j": 6 * 720_000})
     assert started(site, 0, 9, 120 * MINUTE_MS) == 6
     assert started(site, 10, 4, DAY_MS, priority_class=HIGH) == 4
+
+
+def test_short_work_that_keeps_a_tank_full_leaves_room_for_one_of_each_longer_length():
+    site = SiteRig()
+    site.pull(**TANK)
+    lengths_ms = (10 * MINUTE_MS, 120 * MINUTE_MS, DAY_MS)
+    assert [started(site, 10 * k, 9, ms) for k, ms in enumerate(lengths_ms)] == [6, 1, 1]
