@@ -21,10 +21,11 @@ class Run(Observer):
         self.pulls, self.attempts = {}, defaultdict(set)  # by heater, and by outcome
         self.url = f"{influx.address}/{name}"
         scenario = load_scenario(Path(__file__).with_name(f"{name}.toml"))
-        self.summary = Simulation(scenario, [InfluxExport(self.url), self]).run()
+        self.summary = Simulation(scenario, [self, InfluxExport(self.url)]).run()
         self.from_ms, self.to_ms = (self.summary["telemetry"][key] for key in ("from_ms", "to_ms"))
 
     def pull(self, now_ms, site, heater, pull):
+        pull.free_bytes = 85_000  # as a chip would add; a simulated controller has no heap
         self.pulls[heater] = pull
 
     def records(self, now_ms, queue, records):

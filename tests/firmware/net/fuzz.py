@@ -65,7 +65,7 @@ class Ports:
 def connect():
     session.close()
     session.open()
-    session.receive(b"\x20\x02\0\0" + packets.packet(packets.SUBACK, b"\0\1" + b"\1" * 5))
+    session.receive(b"\x20\x02\0\0" + packets.packet(packets.SUBACK, b"\0\1" + b"\1" * 6))
     assert session.up
 
 

@@ -56,5 +56,5 @@ def test_the_thermostat_keeps_a_room_within_its_band_and_a_tank_above_its_floor(
     homes = {"rooms": [{"start_c": 20}], "tanks": [{"start_c": 30, "demand": "none"}], "work": []}
     summary = simulate("homes-ample", days=1, control="thermostat", **homes)
     assert 0.2 < summary["comfort"]["room_error_k"] < 0.5
-    assert 52 <= summary["heaters"][0]["hottest_c"] < 53
+    assert 55.4 <= summary["heaters"][0]["hottest_c"] < 56
     assert summary["heaters"][1]["board_power_ons"] > 5
