@@ -3,15 +3,13 @@
 import re
 import shlex
 import socket
-import sys
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from hypocaust.app.options import Address, ApiUrl, PortNumber
-from hypocaust.base.errors import Failure
-from hypocaust.base.options import SERVE_PORT, Name, Options
+from hypocaust.base.options import SERVE_PORT, LinuxOptions, Name
 from hypocaust_firmware.wire.fields import CORES_MAX
 from hypocaust_firmware.wire.topics import NAME_MAX
 
@@ -23,7 +21,7 @@ def _host_name() -> str:
     return name.strip("_-")[:NAME_MAX] or "pc"
 
 
-class HeatOptions(Options):
+class HeatOptions(LinuxOptions):
     table = "heat"
 
     thermometer: SecretStr = Field(
@@ -95,13 +93,6 @@ class HeatOptions(Options):
     )
     fleet_url: ApiUrl | None = Field(None, description="From a kit: the site's HTTP address.")
     fleet_ca: Path | None = Field(None, description="From a kit: the CA of both.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _on_linux(cls, values: object) -> object:
-        if not sys.platform.startswith("linux"):
-            raise Failure("`heat` runs only on Linux")
-        return values
 
     @field_validator("program", mode="before")
     @classmethod

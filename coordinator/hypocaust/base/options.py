@@ -4,12 +4,14 @@ A field is at once a key of the file, a variable, a flag and a row of the config
 Its description is the help. Where the default is not a plain value, it ends with "Default: ...".
 """
 
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic.fields import FieldInfo
 
+from hypocaust.base.errors import Failure
 from hypocaust_firmware.wire.topics import NAME_MAX, is_name
 
 PREFIX = "HYPOCAUST_"
@@ -22,6 +24,17 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     table: ClassVar[str]  # its name in the file, which is also its command's
+
+
+class LinuxOptions(Options):
+    """Those of a service that runs jobs. Even their defaults come from Linux's own calls."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_linux(cls, values: object) -> object:
+        if not sys.platform.startswith("linux"):
+            raise Failure(f"`{cls.table}` runs only on Linux")
+        return values
 
 
 def flag_of(key: str) -> str:

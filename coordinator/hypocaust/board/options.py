@@ -2,16 +2,14 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator
 
-from hypocaust.base.errors import Failure
 from hypocaust.base.home import Home
-from hypocaust.base.options import Name, Options
+from hypocaust.base.options import LinuxOptions, Name
 from hypocaust.wire.resources import GPUS_MAX
 from hypocaust_firmware.wire.fields import BOARDS_MAX, CORES_MAX
 
@@ -27,7 +25,7 @@ def _memory_for_jobs_mb() -> int:
     return (os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20) * 9 // 10
 
 
-class AgentOptions(Options):
+class AgentOptions(LinuxOptions):
     table = "agent"
 
     heater: Name = Field(description="The heater that this board is in.")
@@ -124,13 +122,6 @@ class AgentOptions(Options):
     def state(self) -> Path:
         default = Home.find().path / "agent" / f"{self.heater}.{self.board}"
         return (self.folder or default).absolute()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _on_linux(cls, values: object) -> object:
-        if not sys.platform.startswith("linux"):
-            raise Failure("the agent runs only on Linux")
-        return values
 
     @field_validator("site")
     @classmethod
