@@ -13,6 +13,7 @@ from hypocaust.board import fittings
 from hypocaust.board.fittings import HOST, USER, USER_ID
 from hypocaust.board.gpus import Access
 from hypocaust.board.options import AgentOptions
+from hypocaust.board.turns import QUEUES
 from hypocaust.board.workspace import Workspace
 
 MOUNT_POINTS = ("job", "proc", "dev", "sys", "tmp")  # in an image, whose own are dropped
@@ -27,6 +28,7 @@ _WALLS = (
 )
 _KERNEL = (
     *("--proc", "/proc", "--dev", "/dev"),
+    *(("--mqueue", QUEUES) if os.path.isdir("/proc/sys/fs/mqueue") else ()),
     *("--ro-bind-try", "/sys/devices/system/cpu", "/sys/devices/system/cpu"),  # for BLAS and MPI
 )
 

@@ -2,11 +2,13 @@
 
 A shell stands in the sandbox and starts the command each time it is told an index. It is within
 the job's reach, so only the exit status is taken from it. The warden itself sees that a turn has
-left no process behind and has not used `localhost`, whose ports stay taken for a minute. Otherwise
-it ends the sandbox as it would any other, and so too if the shell sees a System V object.
+left no process and no POSIX message queue behind, and has not used `localhost`, whose ports stay
+taken for a minute. Otherwise it ends the sandbox as it would any other, and so too if the shell
+sees a System V object.
 """
 
 import fcntl
+import os
 import socket
 import time
 from contextlib import suppress
@@ -16,6 +18,7 @@ from hypocaust.board.watch import Signals, Watch, written_bytes
 
 TURNS = b"t"
 SHELL = "/bin/sh"
+QUEUES = "/dev/mqueue"  # where a sandbox shows its POSIX message queues
 # `exec` runs the real program, and never a built-in of the same name.
 _LOOP = """exec 3>&2 2>/dev/null; trap : HUP INT QUIT USR1 USR2 PIPE ALRM TERM
 report() {
@@ -82,7 +85,8 @@ class TurnWatch(Watch):
         self._tree.scan()
         shell = self._tree.at_depth(_STANDING - 1, self._child)
         alone = shell and len(self._tree.members) == _STANDING
-        if self._ending or littered or not alone or self._used_localhost(shell[0]):
+        as_new = alone and not (littered or _has_queues(shell[0]) or self._used_localhost(shell[0]))
+        if self._ending or not as_new:
             self._status, self._ending = int(said), True
             return
         self._count()
@@ -104,3 +108,10 @@ class TurnWatch(Watch):
         self._shell.close()
         self._its_end.close()
         super()._destroy()
+
+
+def _has_queues(shell: int) -> bool:
+    try:
+        return bool(os.listdir(f"/proc/{shell}/root{QUEUES}"))
+    except OSError as error:  # a kernel without such queues has no such folder
+        return not isinstance(error, FileNotFoundError)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import platform
 import signal
 
 import psutil
@@ -85,6 +86,9 @@ async def test_a_turn_that_leaves_a_process_ends_the_sandbox(drive):
 SERVE_ONCE = """perl -MIO::Socket::INET -e '
 $server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:8000", Listen => 1) or die $!;
 $client = IO::Socket::INET->new("127.0.0.1:8000"); close $server->accept; print "served"'"""
+MQ_OPEN = {"x86_64": 240}.get(platform.machine(), 180)
+NEW_QUEUE = f"""perl -MFcntl -e '
+syscall({MQ_OPEN}, $name = ".queue", O_CREAT | O_EXCL | O_RDWR, 0600, 0) >= 0 or die $!'"""
 
 
 @pytest.mark.parametrize(
@@ -92,10 +96,11 @@ $client = IO::Socket::INET->new("127.0.0.1:8000"); close $server->accept; print 
     [
         *(f"ipcs; ipcmk {what} >/dev/null" for what in ("-M 1000", "-S 1", "-Q")),
         "perl -MFcntl -e 'print 0 + fcntl STDOUT, F_GETFL, 0; fcntl STDOUT, F_SETFL, O_NONBLOCK'",
+        NEW_QUEUE,
         SERVE_ONCE,  # in the sandbox's own network
         'ls /tmp; was=$(stat -c %y /tmp); sleep 0.02; touch /tmp/x; touch -d "$was" /tmp',
     ],
-    ids=["segment", "semaphore", "queue", "non-blocking", "port", "backdated"],
+    ids=["segment", "semaphore", "queue", "non-blocking", "posix-queue", "port", "backdated"],
 )
 async def test_what_a_turn_leaves_in_the_kernel_does_not_reach_the_next(drive, script):
     job = Job(await drive(), script)
