@@ -9,7 +9,6 @@ expected share, with the nearest hours counting most.
 
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -53,13 +52,11 @@ class _Learned:
 
 
 def _recall(kept: str | None) -> _Learned:
-    """What is damaged is learned again, in a few days. It must not keep the fleet from starting."""
-    with suppress(Malformed):
-        learned = decode(_Learned, kept or "{}")
-        sizes = [(len(memory.shares), len(memory.seen)) for memory in learned.memories]
-        if sizes == [(hours, hours) for hours in _PERIODS_H]:
-            return learned
-    return _Learned()
+    learned = decode(_Learned, kept or "{}")
+    sizes = [(len(memory.shares), len(memory.seen)) for memory in learned.memories]
+    if sizes != [(hours, hours) for hours in _PERIODS_H]:
+        raise Malformed("it has the wrong number of hours")
+    return learned
 
 
 class Planner:

@@ -75,4 +75,4 @@ class Order:
         return None
 
     def load(self, state: str) -> None:
-        """Take back what dump() gave."""
+        """Take back what dump() gave. If this raises, the fleet starts with a fresh order."""

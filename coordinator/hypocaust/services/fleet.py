@@ -28,6 +28,7 @@ from hypocaust.core.fleet.events import (
     SetDrain,
     Submit,
 )
+from hypocaust.core.fleet.memories import PLANNER, drop_unreadable
 from hypocaust.core.fleet.quotas import Quota, Storage, month_of
 from hypocaust.policies.order import Account, Order
 from hypocaust.policies.policy import Policy
@@ -224,6 +225,13 @@ class FleetService:
             self._step_ms -= step_ms
             fit_to_clock(stored, self._now_ms(), earlier, step_ms)
             self.jobs.start_from(added for added, _ in stored.jobs)
+            for name, problem in drop_unreadable(stored.order_states, self._order()).items():
+                log.warning(
+                    "the stored state of %s cannot be read (%s), so it learns afresh; "
+                    "jobs, bills and budgets are not affected",
+                    "the planner" if name == PLANNER else f"the order `{name}`",
+                    problem,
+                )
             self.core = Fleet(self.config, self._policy().fleet, self._order(), stored)
         self.core.ratings.enrol(self._enrolled)
         self.core.quotas.storage = self._storage

@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from hypocaust.core.feeds import OutlookFeed
+from hypocaust.core.fleet.memories import PLANNER, drop_unreadable
 from hypocaust.core.outlook import Planner
+from hypocaust.policies.order import Order
 from hypocaust.wire.work import Program
 from tests.support.cores import FleetRig, offer, spec
 
@@ -62,8 +64,9 @@ def test_what_it_has_learned_outlives_a_restart():
 )
 def test_a_damaged_memory_is_learned_afresh(sound, damaged):
     _, kept = outlooks(Planner(), office, 0, 3 * 24)
-    planner = Planner(re.sub(sound, damaged, kept))
-    assert outlooks(planner, office, 0, 3 * 24) == outlooks(Planner(), office, 0, 3 * 24)
+    states = {PLANNER: re.sub(sound, damaged, kept)}
+    assert list(drop_unreadable(states, Order())) == [PLANNER] and not states
+    assert drop_unreadable({PLANNER: kept}, Order()) == {}
 
 
 def test_the_fleet_counts_work_that_could_run_and_not_work_that_is_held_up():

@@ -15,6 +15,7 @@ from hypocaust.core.fleet.dispatch import Dispatcher
 from hypocaust.core.fleet.estimates import Estimates
 from hypocaust.core.fleet.hopeless import Hopeless
 from hypocaust.core.fleet.job_table import JobTable
+from hypocaust.core.fleet.memories import PLANNER
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
 from hypocaust.core.fleet.ratings import Ratings
@@ -31,7 +32,6 @@ from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, JobSpec
 
 _ANSWER_MS = 2000  # how long a report that predates the last grant is distrusted
-_PLANNER = "(planner)"  # its state is kept beside the orders', under a name that none can have
 _READING_REPORTS = 30  # a counter may be this many report periods old when it is passed on
 
 
@@ -57,7 +57,7 @@ class Fleet:
             config, table, self._dispatcher, billing, self._hopeless, self.ratings
         )
         self._estimates = Estimates(order, self.jobs, self.sites)
-        self.planner = Planner(snapshot.order_states.get(_PLANNER))
+        self.planner = Planner(snapshot.order_states.get(PLANNER))
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -257,4 +257,4 @@ class Fleet:
             and not self.quotas.held(job.account)
         )  # a wider job counts once it runs, since the tanks may have no board for it
         if state := self.planner.observe(now_ms, work_share(sites, ready)):
-            self._table.record(OrderState(_PLANNER, state))
+            self._table.record(OrderState(PLANNER, state))

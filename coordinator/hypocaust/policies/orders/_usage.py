@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from hypocaust.wire.codec import adapter, decode
 
@@ -12,14 +14,16 @@ _DAY_MS = 86_400_000
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 _FORGOTTEN = 1e-3
 
+_Amount = Annotated[float, Field(ge=0, le=1e30)]
+
 
 @dataclass(slots=True)
 class _State:
     """Joules and CPU seconds are both kept, so that a switch between them loses no history."""
 
     format: Literal[1]
-    at_ms: int = 0
-    charged: dict[str, tuple[float, float]] = field(default_factory=dict)
+    at_ms: Annotated[int, Field(ge=0, le=2**47)] = 0
+    charged: dict[str, tuple[_Amount, _Amount]] = field(default_factory=dict)
 
 
 class Usage:
