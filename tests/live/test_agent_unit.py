@@ -58,6 +58,8 @@ async def test_the_unit_gives_the_agent_its_clock_meter_and_line_and_jobs_none(t
             job = await bench.run(f"echo 1 > {ceiling}; ls /dev/gpiochip0 /sys/class; sleep 1")
             assert "Read-only" in job.stderr and job.stderr.count("No such file") == 2
             assert job.source == "rapl" and job.energy_j > 0
+            assert bench.reports[-1].measured_pm == has.core_pm  # since the inventory states none
+            assert 0.9 * has.core_pm <= job.work_ms <= 1.1 * has.core_pm * job.elapsed_ms / 1000
 
             assert await failing(board) == []
             for part, file in {

@@ -26,7 +26,7 @@ from hypocaust.core.agent.meter import PowerModel
 from hypocaust.transport.blobs.keys import BoardKey
 from hypocaust.transport.local_broker import local_broker
 from hypocaust.transport.mqtt import Broker, Link
-from hypocaust.wire.resources import architecture_of
+from hypocaust.wire.resources import REFERENCE_PM, architecture_of
 
 _RESTRICTED = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
@@ -54,7 +54,7 @@ async def run_agent(
             # The spool's lock comes first: a Board clears what the last agent left in the folder.
             spool = stack.enter_context(closing(DiskSpool(options.state / "spool.db")))
             core_pm = 0
-            if runner is None and guest is None and options.hardware:
+            if runner is None and options.hardware and not (guest and options.core_pm):
                 options, core_pm = await asyncio.to_thread(_measured, options)
             runner = runner or _board(options, link, site, guest)
         except OSError as error:
@@ -62,7 +62,9 @@ async def run_agent(
                 f"cannot keep state in {options.state}: {error.strerror}; choose another --folder"
             ) from None
         outbox = runner.outbox if isinstance(runner, Board) else None
-        config = _config(options, runner.gpus if isinstance(runner, Board) else None, guest)
+        config = _config(
+            options, runner.gpus if isinstance(runner, Board) else None, guest, core_pm
+        )
         shell = AgentShell(options.heater, config, link, runner, spool, outbox)
         if isinstance(board := runner, Board):
             shell.equipment = lambda: board.equipment(core_pm)
@@ -89,12 +91,14 @@ def apparmor_mend() -> str:
     return ""
 
 
-def _config(options: AgentOptions, gpus: Gpus | None, guest: Guest | None) -> BoardConfig:
+def _config(
+    options: AgentOptions, gpus: Gpus | None, guest: Guest | None, measured_pm: int
+) -> BoardConfig:
     gpu_w = gpus.gpu_w if gpus else 0
     return BoardConfig(
         options.board,
         options.cores,
-        options.core_pm,
+        options.core_pm or measured_pm or REFERENCE_PM,
         options.memory_mb,
         PowerModel(options.idle_w, options.core_w, options.power_exponent, gpu_w),
         network=options.network,
@@ -102,6 +106,7 @@ def _config(options: AgentOptions, gpus: Gpus | None, guest: Guest | None) -> Bo
         sleep_ms=round(1000 * options.sleep_s),
         gpus=len(gpus.all) if gpus else 0,
         architecture=architecture_of(platform.machine()),
+        measured=bool(measured_pm and not options.core_pm),
     )
 
 

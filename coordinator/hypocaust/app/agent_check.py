@@ -110,6 +110,7 @@ def _figures(options: AgentOptions) -> Iterator[Finding]:
     wrong = [
         f"--set {name}={max(1, round(min(3, value) if name == 'power_exponent' else value))}"
         for name, value in measured.items()
+        if name != "core_pm" or options.core_pm  # the site takes up a speed that nobody stated
         if not value / _CLOSE_ENOUGH - 0.5 <= getattr(options, name) <= value * _CLOSE_ENOUGH + 0.5
     ]
     detail = "measured " + ", ".join(f"{name} {value:g}" for name, value in measured.items())

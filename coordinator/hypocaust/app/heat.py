@@ -23,6 +23,7 @@ from hypocaust.board.thermometer.mqtt import MqttThermometer
 from hypocaust.services.homeassistant.direct import DirectBridge
 from hypocaust.store.accounts import Account
 from hypocaust.transport.mqtt import Broker
+from hypocaust.wire.resources import REFERENCE_PM
 from hypocaust_firmware.wire import topics
 
 OWNER = "owner"  # the household's account
@@ -77,6 +78,8 @@ def _agent(plan: HeatPlan, broker: SecretStr, site: str | None, ca: Path | None)
         ca=ca,
         folder=plan.folder / "agent",
         cores=terms.cores,
+        core_pm=0 if plan.options.fleet_broker else REFERENCE_PM,  # alone, it is its own reference
+        measure=False,
         memory_mb=psutil.virtual_memory().total >> 21,  # the other half is the owner's
         sysfs=plan.options.sysfs,
         idle_w=terms.idle_w,

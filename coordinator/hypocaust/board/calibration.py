@@ -16,7 +16,7 @@ from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.instruments import Wattmeter, find_wattmeter
 from hypocaust.board.options import AgentOptions, Watts, usable_cpus
 from hypocaust.board.pinning import Pinning
-from hypocaust.wire.resources import THREAD_COUNTS
+from hypocaust.wire.resources import MEASURED_MAX_PM, THREAD_COUNTS
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM, MFLOP_PER_WORK_MS
 
 _FILE = "measured.json"
@@ -69,7 +69,7 @@ def _core_pm() -> int:
     """A product of matrices in double precision, against the reference core's rate."""
     one_thread = os.environ | dict.fromkeys(THREAD_COUNTS, "1")
     flops = float(subprocess.check_output([sys.executable, "-c", _FLOPS], env=one_thread))
-    return min(100_000, max(1, round(flops / (MFLOP_PER_WORK_MS * 1e6))))
+    return min(MEASURED_MAX_PM, max(1, round(flops / (MFLOP_PER_WORK_MS * 1e6))))
 
 
 def _curve(meter: Wattmeter, clock: Cpufreq, cpus: Sequence[int]) -> Curve | None:

@@ -53,7 +53,7 @@ class AgentOptions(LinuxOptions):
         None, ge=0, le=GPUS_MAX, description="How many GPUs jobs may use. Default: all there are."
     )
     core_pm: int = Field(
-        1000, ge=1, le=100_000, description="A core's speed; 1000 is the reference."
+        0, ge=0, le=100_000, description="A core's speed; 1000 is the reference. 0 has it measured."
     )
     shutdown_s: float = Field(
         30, ge=0, le=3600, description="The wait for checkpoints and stalled uploads after SIGTERM."

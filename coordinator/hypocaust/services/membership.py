@@ -9,6 +9,7 @@ from hypocaust.base.watched_file import WatchedFile
 from hypocaust.services import registry as registries
 from hypocaust.services.registry import MAIN_SITE, Registry
 from hypocaust.store.accounts import Account, Accounts
+from hypocaust.wire.resources import MEASURED_MAX_PM
 from hypocaust.wire.site import Rating
 from hypocaust_firmware.wire import installation
 
@@ -79,4 +80,7 @@ def _rating(name: str, heater: registries.EnrolledHeater) -> Rating | None:
         return None
     sizes = installation.numbers(heater.config)
     board_w = sizes["cores"] * sizes["core_w"] + sizes["gpu_w"] + sizes["idle_w"]
-    return Rating(name, sizes["boards"], sizes["cores"], board_w, sizes["core_pm"])
+    most_pm = 0 if "core_pm" in heater.config else MEASURED_MAX_PM
+    return Rating(
+        name, sizes["boards"], sizes["cores"], board_w, sizes["core_pm"], measured_pm=most_pm
+    )

@@ -7,7 +7,7 @@ from pydantic import Field, PlainSerializer
 
 from hypocaust.wire.heater import Counter, Period, Speed, Word, bound
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.resources import Architecture, DrawW, Gpus
+from hypocaust.wire.resources import Architecture, DrawW, Gpus, MeasuredSpeed
 from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import (
     Attempt,
@@ -100,6 +100,7 @@ class BoardReport:
     core_w: DrawW = 0  # what a busy core adds, and a busy GPU
     gpu_w: DrawW = 0
     equipment: Equipment | None = None
+    measured_pm: MeasuredSpeed = 0  # by which it counts work, since nobody has stated a speed
 
     @property
     def stamp(self) -> Stamp:

@@ -13,6 +13,8 @@ from hypocaust_firmware.wire.fields import CORES_MAX
 
 GPUS_MAX = 16
 MEMORY_MAX_MB = 2**24
+REFERENCE_PM = 1000
+MEASURED_MAX_PM = 20_000  # faster than any core, and the most that a board can claim for itself
 
 Cores = Annotated[int, Field(ge=1, le=CORES_MAX)]
 Gpus = Annotated[int, Field(ge=0, le=GPUS_MAX)]
@@ -20,6 +22,7 @@ Megabytes = Annotated[int, Field(ge=0, le=2**53)]
 Architecture = Annotated[str, Field(pattern=r"^[a-z0-9_]{0,16}$")]
 Kind = tuple[str | None, int | None, bool, int]  # boards that differ in no more than memory
 DrawW = Annotated[int, Field(ge=0, le=2000)]
+MeasuredSpeed = Annotated[int, Field(ge=0, le=MEASURED_MAX_PM)]  # of a core; 0 is none
 Lack = Literal["architecture", "network", "gpus", "cores", "memory"]
 LACKS: tuple[Lack, ...] = get_args(Lack)  # in the order in which they are tested
 
@@ -67,6 +70,7 @@ class Capacity:
     architecture: Architecture | None = None
     network: bool = True
     gpu_w: DrawW = 0  # what one busy GPU adds
+    measured_pm: MeasuredSpeed = 0
 
     def lack(self, needs: Resources) -> Lack | None:
         """Why it could not run such an instance even if it were idle."""

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import ANY_SLOTS, Counter, Name, PriorityClass
-from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, Resources
+from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, MeasuredSpeed, Resources
 from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import (
     Attempt,
@@ -196,6 +196,7 @@ class Rating:
     core_pm: Counter
     capacities: Annotated[tuple[Capacity, ...], Field(max_length=BOARDS_MAX)] = ()  # once all said
     site: str = ""  # filled in by the fleet
+    measured_pm: MeasuredSpeed = 0  # its fastest board's; in an enrolment, the most to be believed
 
 
 @dataclass(slots=True)

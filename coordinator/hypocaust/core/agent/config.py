@@ -19,6 +19,7 @@ class BoardConfig:
     sleep_ms: int = 0  # as in a throttle, until one is heard
     gpus: int = 0
     architecture: str = ""
+    measured: bool = False  # core_pm is the board's own finding
 
     @property
     def capacity(self) -> Capacity:

@@ -416,5 +416,6 @@ class Agent:
                 architecture=config.architecture,
                 core_w=math.ceil(config.power.core_w),
                 gpu_w=self._allocator.has.gpu_w,
+                measured_pm=config.core_pm * config.measured,
             )
         )

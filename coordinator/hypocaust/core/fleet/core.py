@@ -47,7 +47,9 @@ class Fleet:
         self.ratings = Ratings(snapshot.ratings)
         queue = Queue(order, quotas.held)
         self._table = table = JobTable(queue, quotas, snapshot)
-        self._dispatcher = Dispatcher(table, queue, quotas, policy, snapshot.epoch, config.own)
+        self._dispatcher = Dispatcher(
+            table, queue, quotas, self.ratings, policy, snapshot.epoch, config.own
+        )
         self.jobs, self.sites = self._table.jobs, self._dispatcher.sites
         self.ungathered = table.ungathered
         self.drains = {(drain.site, drain.heater): drain for drain in snapshot.drains}

@@ -9,12 +9,13 @@ from hypocaust.core.fleet import wide
 from hypocaust.core.fleet.job_table import JobTable
 from hypocaust.core.fleet.queue import Queue
 from hypocaust.core.fleet.quotas import Quotas
+from hypocaust.core.fleet.ratings import Ratings
 from hypocaust.policies.policy import Choice, FleetPolicy
 from hypocaust.policies.views.job import Job, Returns
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
 from hypocaust.wire.board import Stop
-from hypocaust.wire.resources import ONE_CORE
+from hypocaust.wire.resources import ONE_CORE, REFERENCE_PM
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import FILE_CHARACTERS, Attempt, AttemptId
 from hypocaust_firmware.wire.fields import NO_CLASS
@@ -36,6 +37,7 @@ class Dispatcher:
         table: JobTable,
         queue: Queue,
         quotas: Quotas,
+        ratings: Ratings,
         policy: FleetPolicy,
         epoch: int,
         own: bool,
@@ -45,6 +47,7 @@ class Dispatcher:
         self._table = table
         self._queue = queue
         self._quotas = quotas
+        self._ratings = ratings
         self._policy = policy
         self._epoch = epoch
         self._own = own
@@ -80,13 +83,15 @@ class Dispatcher:
         first = None
         for job, site, heater in finished:
             needs = job.resources
-            if job.work_ms > BRIEF_MS or not job.ticket or needs.cores > 1 or needs.gpus:
+            speed_pm = self._ratings.measured_pm(heater) or REFERENCE_PM
+            lasts_ms = max(1, job.work_ms * REFERENCE_PM // speed_pm)
+            if lasts_ms > BRIEF_MS or not job.ticket or needs.cores > 1 or needs.gpus:
                 continue
             if first is None:
                 self._queue.begin(now_ms)
                 first, self._left_kb = self._queue.best(_ANY_LENGTH), GRANT_MAX_KB
             if job is first and not (job.added.spec.array.cap or job.returns or site.draining):
-                room = min(_AHEAD_MAX, _AHEAD_MS // job.work_ms) - site.ahead[heater]
+                room = min(_AHEAD_MAX, _AHEAD_MS // lasts_ms) - site.ahead[heater]
                 for _ in range(min(2, room)):
                     if self._left_kb > 0 and self._may_start(job):
                         self._grant(job, site, heater, now_ms, brief=True)

@@ -18,7 +18,11 @@ _UNRATED = Rating("unrated", boards=1, cores=64, board_w=5000, core_pm=100_000)
 
 
 class Ratings:
-    """Power and speed are the operator's word if a heater is enrolled, else its controller's."""
+    """Power and speed are the operator's word if a heater is enrolled, else its controller's.
+
+    Where the operator has stated no speed, the one that its boards have measured is believed too.
+    That moves only estimates: bills are in joules, and those are held to the rated watts.
+    """
 
     def __init__(self, stored: Iterable[Rating]) -> None:
         self._heard = {rating.heater: rating for rating in stored}
@@ -55,7 +59,8 @@ class Ratings:
         old = self._heard.get(rating.heater)
         if old and not rating.capacities and old.boards == rating.boards:
             # A site that has just started has not heard from the boards that sleep.
-            rating = replace(rating, capacities=old.capacities)
+            fastest = rating.measured_pm or old.measured_pm
+            rating = replace(rating, capacities=old.capacities, measured_pm=fastest)
             if any(has.gpus for has in old.capacities):
                 rating = replace(rating, board_w=max(rating.board_w, old.board_w))
         if rating == old:
@@ -72,7 +77,13 @@ class Ratings:
         return self.most_w(heater) * (max(0, span_ms) + _SLACK_MS) // 1000
 
     def most_work_ms(self, heater: str, span_ms: int) -> int:
-        return MARGIN * self._of(heater).core_pm * (max(0, span_ms) + _SLACK_MS) // 1000
+        most_pm = max(MARGIN * self._of(heater).core_pm, self.measured_pm(heater))
+        return most_pm * (max(0, span_ms) + _SLACK_MS) // 1000
+
+    def measured_pm(self, heater: str) -> int:
+        """The speed that its boards have measured, if that is believed; otherwise 0."""
+        claimed_pm = self._heard.get(heater, _UNRATED).measured_pm
+        return claimed_pm and min(claimed_pm, self._of(heater).measured_pm)
 
     def bound(self, ending: Ending, span_ms: int) -> Ending:
         """The ending, with no more in it than its board could have done in that time."""
@@ -80,7 +91,7 @@ class Ratings:
         claimed = ending.energy_j, ending.work_ms, ending.cpu_ms, ending.elapsed_ms
         energy_j, work_ms, cpu_ms, elapsed_ms = bounded = (
             min(ending.energy_j, MARGIN * rating.board_w * most_ms // 1000),
-            min(ending.work_ms, MARGIN * rating.core_pm * most_ms // 1000),
+            min(ending.work_ms, self.most_work_ms(ending.heater, span_ms)),
             min(ending.cpu_ms, MARGIN * rating.cores * most_ms),
             min(ending.elapsed_ms, most_ms),
         )

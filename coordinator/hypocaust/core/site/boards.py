@@ -18,7 +18,9 @@ _MISPLACED = reasons.UNWANTED.saying("the site did not put it there")
 _NO_ANSWER = reasons.BOARD_SILENT.saying("its board did not answer")
 _SWITCHED_OFF = reasons.SHUT_DOWN.saying("its board was switched off")
 _SHUN_MAX_MS = 3_600_000
-_SAID = attrgetter("cores", "core_w", "memory_mb", "gpus", "architecture", "network", "gpu_w")
+_SAID = attrgetter(
+    "cores", "core_w", "memory_mb", "gpus", "architecture", "network", "gpu_w", "measured_pm"
+)
 
 
 class Boards:
@@ -44,8 +46,8 @@ class Boards:
         said = _SAID(report)
         if said != board.said:
             cores = min(report.cores or heater.pull.cores or 1, heater.stride)
-            heater.equip(number, Capacity(cores, *said[2:]))
             board.said, board.core_w, heater.rated, routine = said, report.core_w, False, False
+            heater.equip(number, Capacity(cores, *said[2:]))
         board.reported, board.expires_ms = stamp, now_ms + report.ttl_ms
         board.full, board.shunned_until_ms, board.failures = report.full, 0, 0
         if not routine:

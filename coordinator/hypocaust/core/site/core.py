@@ -121,6 +121,8 @@ class Site:
         heater.queued_ms = heater.waiting_ms
         for task in heater.running.values():
             heater.queued_ms += task.left_ms(now_ms) * task.width
+        if heater.measured_pm:
+            pull = heater.at_measured_speed(pull)
         self._reports.outlook.hear(heater, pull)
         heater.pull, heater.expires_ms = pull, now_ms + pull.ttl_ms
         heater.open = not self._drains or not self._drained(id)

@@ -31,7 +31,7 @@ from hypocaust_firmware.wire.installation import numbers
 
 _UNITS = Path(__file__).parent / "systemd"
 _HOME_CA = "/share/mosquitto/hypocaust-ca.pem"  # where a household is told to put ca.pem
-_SHARED = ("cores", "core_pm", "core_w", "idle_w", "power_exponent")  # by controller and agent
+_SHARED = ("cores", "core_w", "idle_w", "power_exponent")  # by controller and agent
 SITE_BROKER = "broker.json"
 
 
@@ -131,6 +131,7 @@ class Kits:
                 "heater": name,
                 "board": board,
                 **{key: figures[key] for key in _SHARED},
+                "core_pm": heater.config.get("core_pm", 0),  # or else the agent measures it
                 "sleep_s": figures["board_sleep_ms"] / 1000,
                 "power_off": True,
                 "measure": "core_w" not in heater.config,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -138,6 +138,8 @@ class Heater:
     stride: int = field(init=False)  # board n's cores are numbered from n times this
     kinds: frozenset[Kind] = field(init=False)
     most_memory_mb: int = field(init=False)
+    measured_pm: int = 0  # the mean speed of the boards that have measured theirs
+    _stated: Pull | None = None  # as it came, while `pull` is at that speed
     # `survey` works these out.
     order: tuple[int, ...] = ()  # the usable boards, those that are up first
     capacity: int = 0  # how many cores may be busy at once
@@ -161,6 +163,21 @@ class Heater:
         self._rating = None
         self.kinds = frozenset(each.has.kind for each in self.allocators)
         self.most_memory_mb = max(each.has.memory_mb for each in self.allocators)
+        speeds = [each.has.measured_pm for each in self.allocators if each.has.measured_pm]
+        self.measured_pm = sum(speeds) // len(speeds) if speeds else 0
+        self.pull, self._stated = self._stated or self.pull, None
+        if speeds:
+            self.pull = self.at_measured_speed(self.pull)
+
+    def at_measured_speed(self, pull: Pull) -> Pull:
+        """The pull with the boards' speed in place of the controller's guess.
+
+        A core's watts stay as they were. Heat is in whole joules, so the speed takes the rounding.
+        """
+        self._stated = pull
+        core_mw = self._heat_j_per_s(pull) * pull.core_pm
+        heat = max(1, round(core_mw / self.measured_pm))
+        return replace(pull, heat_j_per_s=heat, core_pm=max(1, round(core_mw / heat)))
 
     def board(self, number: int) -> BoardView:
         return self.boards.get(number) or self.boards.setdefault(number, BoardView())
@@ -209,20 +226,24 @@ class Heater:
 
     def rating(self) -> Rating:
         """It goes with every ending and reading, and seldom changes."""
-        figures = self.pull.heat_j_per_s or self._heat_j_per_s(), self.pull.core_pm
+        pull = self._stated or self.pull
+        figures = pull.heat_j_per_s or self._heat_j_per_s(pull), pull.core_pm
         if self._rating is None or self._rating[0] != figures:
-            self._rating = figures, self._rate()
+            self._rating = figures, self._rate(pull)
         return self._rating[1]
 
-    def _rate(self) -> Rating:
-        pull, each = self.pull, tuple(allocator.has for allocator in self.allocators)
+    def _rate(self, pull: Pull) -> Rating:
+        each = tuple(allocator.has for allocator in self.allocators)
         said = [has for has in each if has.gpus is not None]
         cores = pull.cores or (max(has.cores for has in each))
         busy = pull.cores or max((has.cores for has in said), default=1)
-        board_w = -(-busy * (self._heat_j_per_s() + 1) * pull.core_pm // 1000)
+        board_w = -(-busy * (self._heat_j_per_s(pull) + 1) * pull.core_pm // 1000)
         board_w += max(((has.gpus or 0) * has.gpu_w for has in said), default=0)
         known = each if len(said) == len(each) else ()
-        return Rating(self.id, pull.boards, cores, board_w, pull.core_pm, known)
+        fastest = max(has.measured_pm for has in each)
+        return Rating(
+            self.id, pull.boards, cores, board_w, pull.core_pm, known, measured_pm=fastest
+        )
 
     def survey(self, now_ms: int) -> None:
         """Work out which boards are usable, and how much of them the controller asks for."""
@@ -238,7 +259,7 @@ class Heater:
                 usable &= ~bit
         self.usable = usable & ~unknown & ((1 << pull.boards) - 1)
         self.order = _in_order(self.usable, pull.up)
-        self.heat_j_per_s = self._heat_j_per_s()
+        self.heat_j_per_s = self._heat_j_per_s(pull)
         self.core_w = core_w = self.heat_j_per_s * pull.core_pm / 1000
         cores = 0
         for number in self.order:
@@ -297,11 +318,11 @@ class Heater:
             room_j -= FILL_S * (has.cores * self.core_w + (has.gpus or 0) * has.gpu_w)
         return room_j < 0 and now_ms - self.element_ms >= _ELEMENT_MS
 
-    def _heat_j_per_s(self) -> int:
-        if self.pull.heat_j_per_s:
-            return self.pull.heat_j_per_s
+    def _heat_j_per_s(self, pull: Pull) -> int:
+        if pull.heat_j_per_s:
+            return pull.heat_j_per_s
         core_w = max((board.core_w for board in self.boards.values()), default=0)
-        return max(1, (core_w or _ASSUMED_CORE_W) * 1000 // self.pull.core_pm)
+        return max(1, (core_w or _ASSUMED_CORE_W) * 1000 // pull.core_pm)
 
 
 @lru_cache(maxsize=CORES_MAX)
