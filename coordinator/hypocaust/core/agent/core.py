@@ -1,48 +1,32 @@
-"""The agent's core: what one board runs, how fast, and what it tells its controller and site.
+"""The agent's core: what one board runs, and how fast. Its `Reporter` tells the others.
 
 Heat is a lease. Without a live throttle every attempt is paused, and only the wired heat-enable
 line can ask for heat.
 """
 
-import math
 from collections.abc import Iterable
 from functools import reduce
 
 from hypocaust.base.timers import Tick, WakeAt
 from hypocaust.core.agent import events as e
 from hypocaust.core.agent.config import BoardConfig
-from hypocaust.core.agent.endings import Endings
+from hypocaust.core.agent.endings import KEPT_MAX, Endings
 from hypocaust.core.agent.memory import outgrown
 from hypocaust.core.agent.meter import Meter
+from hypocaust.core.agent.reporter import Reporter
 from hypocaust.core.agent.run import Run
 from hypocaust.core.agent.shutdown import Shutdown
 from hypocaust.wire import reasons
-from hypocaust.wire.board import (
-    Assignment,
-    BoardReport,
-    Start,
-)
-from hypocaust.wire.heater import Load, Throttle
+from hypocaust.wire.board import Assignment, Start
+from hypocaust.wire.heater import Throttle
 from hypocaust.wire.reasons import Reason
 from hypocaust.wire.resources import Allocator
 from hypocaust.wire.stamps import is_stale
-from hypocaust.wire.work import (
-    AttemptId,
-    AttemptStatus,
-    Ending,
-    Outcome,
-    Saved,
-    Totals,
-)
-from hypocaust_firmware.wire.fields import CORES_MAX, FULL_SPEED_PM
+from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, Outcome, Saved, Totals
+from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 
-KEPT_MAX = 1000
 _REMEMBERED_PER_CORE = 16
-_IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
-_RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
-_HUSH_MS = 100  # among brief attempts, the load and the starts are told no more often
 _CHECKPOINT_PM = 350
-_SPEAKING = (Tick, Throttle)  # other events are only noted
 _NO_FILL = e.Fill(0, 0, False)
 _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
 
@@ -59,7 +43,6 @@ class Agent:
         undelivered: Iterable[AttemptId] = (),
     ) -> None:
         self.config = config
-        self._boot = boot
         self._meter = Meter(config.power, totals)
         self._kept = Endings(kept, undelivered)
         self._remembered: dict[AttemptId, None] = {}  # so that a repeated start runs nothing
@@ -69,20 +52,15 @@ class Agent:
         self._throttle = _NO_THROTTLE
         self._shutdown = Shutdown(config.board, config.sleep_ms)
         self._fill = _NO_FILL
-        self._load: tuple[int, ...] | None = None
+        self._reporter = Reporter(config, boot, self._runs, self._kept, self._meter)
         self._now_ms: int | None = None
-        self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
-        self._busy = 0  # cores that make heat; a GPU counts as so many as would give its heat
-        self._moving = 0  # attempts whose files are in transit
-        self._seq = self._lease_ms = self._reported_ms = self._wake_ms = 0
-        self._hushed_ms = self._loaded_ms = self._report_by_ms = 0
+        self._lease_ms = self._wake_ms = 0
         self._line = self._leaving = self._leased = self._repace = False
         self._lighter = False  # attempts have ended: pacing the rest once a burst is enough
-        self._report_now = self._load_now = True
 
     @property
     def idle(self) -> bool:
-        return not self._runs and not self._report_now
+        return not self._runs and not self._reporter.report_now
 
     @property
     def leased(self) -> bool:
@@ -90,53 +68,29 @@ class Agent:
 
     def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
         out: list[e.Instruction] = []
-        self._advance(now_ms)
-        match event:
-            case Throttle():
-                self._renew(now_ms, event)
-            case Tick():
-                self._wake_ms = 0
-            case Assignment():
-                self._assign(now_ms, event, out)
-            case e.Exited() if event.id in self._runs:
-                self._end(now_ms, event, out)
-            case e.Delivered() if event.id in self._kept:
-                self._keep(self._kept.after_delivery(event.id, event.problem), out)
-            case e.Checkpointed() if run := self._runs.get(event.id):
-                run.saved = Saved(event.id, event.checkpoint, run.done_ms)
-                self._report_now = True
-            case e.Measured():
-                self._meter.measure(event)
-            case e.Crowded():
-                self._make_room(event, out)
-            case e.Unruly() if run := self._runs.get(event.id):
-                self._halt(run, "killed", reasons.UNPAUSABLE, False, out)
-            case e.Used():
-                self._meter.book(event)
-            case e.Moving() if event.id in self._runs:
-                self._runs[event.id].moving, self._repace = event.moving, True
-            case e.Line():
-                self._line, self._repace = event.high, True
-                self._shutdown.on_line(now_ms, event.high)
-            case e.Connected():
-                self._report_now = self._load_now = True
-            case e.Leaving():
-                self._leaving = self._repace = True
-                for run in self._runs.values():
-                    self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
+        if now_ms != self._now_ms:
+            self._advance(now_ms)
+        speaks = True
+        if type(event) is Throttle:
+            self._renew(now_ms, event)
+        elif type(event) is Tick:
+            self._wake_ms = 0
+        else:
+            speaks = False
+            self._note(now_ms, event, out)
         if self._leased != (now_ms < self._lease_ms):
             self._leased, self._repace = not self._leased, True
         if self._shutdown.review(now_ms):
             self._repace = True
             for run in self._runs.values() if self._shutdown.due else ():
                 self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
-        speaks = isinstance(event, _SPEAKING)
         if self._repace or (speaks and self._lighter):
             self._pace(now_ms, out)
         wake_ms = now_ms
         if speaks:
-            wake_ms = min(self._enforce(now_ms, out), self._tell(now_ms, out))
-            wake_ms = min(wake_ms, self._shutdown.due_ms)
+            wake_ms = min(
+                self._enforce(now_ms, out), self._tell(now_ms, out), self._shutdown.due_ms
+            )
         if not self._wake_ms or wake_ms < self._wake_ms:
             self._wake_ms = wake_ms
             out.append(WakeAt(wake_ms))
@@ -166,6 +120,38 @@ class Agent:
             "open joules belong to running attempts": self._meter.open_j.keys() <= runs.keys(),
         }
 
+    def _note(self, now_ms: int, event: e.Event, out: list[e.Instruction]) -> None:
+        """Nothing is said of these events until the next Tick, so a burst costs one report."""
+        match event:
+            case Assignment():
+                self._assign(now_ms, event, out)
+            case e.Exited() if event.id in self._runs:
+                self._end(now_ms, event, out)
+            case e.Delivered() if event.id in self._kept:
+                self._keep(self._kept.after_delivery(event.id, event.problem), out)
+            case e.Checkpointed() if run := self._runs.get(event.id):
+                run.saved = Saved(event.id, event.checkpoint, run.done_ms)
+                self._reporter.report_now = True
+            case e.Measured():
+                self._meter.measure(event)
+            case e.Crowded():
+                self._make_room(event, out)
+            case e.Unruly() if run := self._runs.get(event.id):
+                self._halt(run, "killed", reasons.UNPAUSABLE, False, out)
+            case e.Used():
+                self._meter.book(event)
+            case e.Moving() if event.id in self._runs:
+                self._runs[event.id].moving, self._repace = event.moving, True
+            case e.Line():
+                self._line, self._repace = event.high, True
+                self._shutdown.on_line(now_ms, event.high)
+            case e.Connected():
+                self._reporter.report_now = self._reporter.load_now = True
+            case e.Leaving():
+                self._leaving = self._repace = True
+                for run in self._runs.values():
+                    self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
+
     def _advance(self, now_ms: int) -> None:
         if self._now_ms is not None and now_ms > self._now_ms:
             step_ms = now_ms - self._now_ms
@@ -178,7 +164,7 @@ class Agent:
         before = self._throttle
         if not is_stale(throttle.stamp, before.stamp, now_ms < self._lease_ms):
             self._throttle, self._lease_ms = throttle, now_ms + throttle.lease_ms
-            self._load_now = True
+            self._reporter.load_now = True
             self._shutdown.on_throttle(now_ms, throttle)
             self._repace |= (
                 throttle.speed_pm != before.speed_pm
@@ -190,7 +176,7 @@ class Agent:
     def _assign(self, now_ms: int, assignment: Assignment, out: list[e.Instruction]) -> None:
         if stored := self._kept.forget(assignment.stored):
             out.append(e.Forget(stored))
-            self._report_now |= len(self._kept) + len(stored) >= KEPT_MAX
+            self._reporter.report_now |= len(self._kept) + len(stored) >= KEPT_MAX
         for start in assignment.starts:
             self._start(now_ms, start, out)
         for stop in assignment.stops:
@@ -199,12 +185,10 @@ class Agent:
         resend = self._kept.resend(assignment.resend)
         asked = not (assignment.stored or assignment.resend)
         if assignment.starts and all(start.attempt.brief for start in assignment.starts):
-            # Their endings will probably be news first, and then one report does for both.
-            self._hushed_ms = now_ms + _HUSH_MS
-            self._report_by_ms = self._report_by_ms or self._hushed_ms
-            self._report_now |= bool(resend)
+            self._reporter.hush(now_ms)
+            self._reporter.report_now |= bool(resend)
         else:
-            self._report_now |= bool(assignment.starts or resend) or asked
+            self._reporter.report_now |= bool(assignment.starts or resend) or asked
 
     def _start(self, now_ms: int, start: Start, out: list[e.Instruction]) -> None:
         attempt = start.attempt
@@ -280,7 +264,7 @@ class Agent:
         self, ending: Ending, out: list[e.Instruction], held_back_as: AttemptStatus | None = None
     ) -> None:
         self._kept.keep(ending, held_back_as)
-        self._report_now = True
+        self._reporter.report_now = True
         out.append(e.Keep(ending))
 
     def _allowed_pm(self, now_ms: int) -> int:
@@ -290,20 +274,22 @@ class Agent:
     def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
         self._repace = self._lighter = False
         config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
-        watts, cores, self._busy, self._moving = {}, 0, 0, 0
+        watts, cores, busy, moving = {}, 0, 0, 0
         for id, run in self._runs.items():
             speed_pm = min(allowed_pm, run.limit_pm)
             if run.graceful and self._leased:
                 speed_pm = speed_pm or _CHECKPOINT_PM  # a paused job cannot save itself
             if speed_pm != run.speed_pm:
-                self._report_now |= not (speed_pm and run.speed_pm)  # it pauses, or resumes
+                self._reporter.report_now |= not (
+                    speed_pm and run.speed_pm
+                )  # it pauses, or resumes
                 run.speed_pm, run.paced_ms = speed_pm, now_ms
                 out.append(e.Pace(id, speed_pm))
             if run.moving:
-                self._moving += 1
+                moving += 1
             else:
                 cores += run.needs.cores
-                self._busy += self._allocator.has.width(run.needs, config.power.core_w)
+                busy += self._allocator.has.width(run.needs, config.power.core_w)
                 if speed_pm:
                     watts[id] = config.power.attempt_w(run.needs, speed_pm)
         fill = _NO_FILL
@@ -318,6 +304,7 @@ class Agent:
             self._fill = fill
             out.append(fill)
         self._meter.pace(watts, fill.cores, fill.speed_pm)
+        self._reporter.paced(busy, moving, fill.cores)
 
     def _enforce(self, now_ms: int, out: list[e.Instruction]) -> int:
         """Halt what has passed a limit, and return when the next could be passed."""
@@ -343,79 +330,16 @@ class Agent:
         return due_ms
 
     def _tell(self, now_ms: int, out: list[e.Instruction]) -> int:
-        """Send the load and the report if they are due, and return when the next report is."""
-        config, shutdown = self.config, self._shutdown
+        """Say what is due, and return when more will be."""
+        reporter, shutdown = self._reporter, self._shutdown
         # While the site can be reached, what is in the outbox and the last joules go to it first.
         going = shutdown.due and not shutdown.done and not self._runs
         going = going and not (self._leased and (self._kept.running or self._kept.unsent))
         if going:
-            shutdown.done = self._load_now = self._report_now = True
-        held = len(self._kept) + self._moving
-        load = (
-            min(self._busy, CORES_MAX),
-            round(self._meter.power_w),
-            self._fill.cores,
-            min(1, held),
-        )
-        load_ms = min(self._hushed_ms, self._loaded_ms + _HUSH_MS)
-        if self._load_now or (load != self._load and now_ms >= load_ms):
-            self._load, self._load_now, self._loaded_ms = load, False, now_ms
-            queued_ms = sum(
-                max(0, run.attempt.work_ms - run.done_ms) * run.needs.cores
-                for run in self._runs.values()
-            )
-            out.append(
-                Load(config.board, load[0], load[1], load[2], held, queued_ms, +shutdown.done)
-            )
-        quiet = not (self._runs or self._kept or self._fill.cores)
-        if not (quiet and self._quiet_ms):
-            self._quiet_ms = now_ms if quiet else 0
-        if self._report_now or now_ms >= self._report_due_ms():
-            self._report(now_ms, out)
+            shutdown.done = reporter.load_now = reporter.report_now = True
+        if reporter.tell(now_ms, self._leaving, shutdown.done, out):
             if going:
                 out.append(e.PowerOff())
             elif shutdown.due and not shutdown.done:
                 return now_ms  # that report may have been all that it was waiting for
-        due_ms = now_ms if self._report_now else self._report_due_ms()
-        return due_ms if load == self._load else min(due_ms, load_ms)
-
-    def _report_due_ms(self) -> int:
-        """A board at rest may lose its power at any time, and with it all it has not reported."""
-        if self._report_by_ms:
-            return self._report_by_ms
-        if not self._quiet_ms:
-            return self._reported_ms + self.config.report_ms
-        since_ms = max(self._reported_ms, self._quiet_ms)
-        period_ms = max(_RESTING_MS, (since_ms - self._quiet_ms) // 4)
-        return since_ms + min(period_ms, _IDLE_REPORTS * self.config.report_ms)
-
-    def _report(self, now_ms: int, out: list[e.Instruction]) -> None:
-        config, endings = self.config, self._kept.take()
-        self._report_now = self._kept.unsent
-        self._reported_ms, self._report_by_ms = now_ms, 0
-        self._seq += 1
-        totals = self._meter.totals()
-        running = [run.status(self._meter.energy_j(id)) for id, run in self._runs.items()]
-        running += self._kept.running
-        out.append(totals)
-        out.append(
-            BoardReport(
-                self._boot,
-                self._seq,
-                4 * self.config.report_ms,
-                running,
-                endings,
-                self._kept.ended,
-                totals,
-                self.config.memory_mb,
-                self._leaving or len(self._kept) >= KEPT_MAX,
-                self.config.network,
-                saved=[run.saved for run in self._runs.values() if run.saved],
-                cores=config.cores,
-                gpus=config.gpus,
-                architecture=config.architecture,
-                core_w=math.ceil(config.power.core_w),
-                gpu_w=self._allocator.has.gpu_w,
-                measured_pm=config.core_pm * config.measured,
-            )
-        )
+        return reporter.due_ms

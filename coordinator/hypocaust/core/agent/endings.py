@@ -10,6 +10,8 @@ from hypocaust.wire import reasons
 from hypocaust.wire.board import ENDINGS_PER_REPORT
 from hypocaust.wire.work import AttemptId, AttemptStatus, Ending, one_message
 
+KEPT_MAX = 1000
+
 
 class Endings:
     def __init__(self, kept: list[Ending], undelivered: Iterable[AttemptId]) -> None:

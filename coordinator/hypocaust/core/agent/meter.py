@@ -78,7 +78,9 @@ class Meter:
         if self._told:
             return
         energy_j = self.power_w * step_ms / 1000
-        total = self._filler_weight + sum(self._weights.values())
+        total = self._filler_weight
+        if self._weights:
+            total += sum(self._weights.values())
         if not total:
             self._idle_j += energy_j
             return
@@ -117,6 +119,6 @@ class Meter:
             round(self._filler_j),
             round(self._idle_j),
             0,
-            round(sum(self.open_j.values())),
+            round(sum(self.open_j.values())) if self.open_j else 0,
             self._lost_j,
         )

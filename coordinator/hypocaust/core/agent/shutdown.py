@@ -16,14 +16,9 @@ class Shutdown:
         self._board, self._sleep_ms = board, sleep_ms
         self._wanted_ms: int | None = None  # until when heat was, or may be, asked of it
         self._told = self._line = False
+        self.due_ms = _NEVER_MS  # when it is next worth a review
         self.due = False
         self.done = False  # the shell has been told
-
-    @property
-    def due_ms(self) -> int:
-        if self.due or self._line or not self._sleep_ms or self._wanted_ms is None:
-            return _NEVER_MS
-        return self._wanted_ms + self._sleep_ms
 
     def on_throttle(self, now_ms: int, throttle: Throttle) -> None:
         self._told, self._sleep_ms = bool(throttle.off >> self._board & 1), throttle.sleep_ms
@@ -36,7 +31,11 @@ class Shutdown:
         """Returns whether `due` has changed."""
         if self._wanted_ms is None:
             self._wanted_ms = now_ms
-        before, self.due = self.due, False
-        self.due = self._told or now_ms >= self.due_ms
-        self.done &= self.due
+        timed = self._sleep_ms and not self._line
+        self.due_ms = self._wanted_ms + self._sleep_ms if timed else _NEVER_MS
+        before, self.due = self.due, self._told or now_ms >= self.due_ms
+        if self.due:
+            self.due_ms = _NEVER_MS
+        else:
+            self.done = False
         return self.due != before

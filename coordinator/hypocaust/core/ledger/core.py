@@ -20,19 +20,13 @@ REFUNDED: tuple[Kind, ...] = ("jobs", "wasted", "filler", "idle")
 
 METERS_KEPT = 4
 _REMEMBERED, _REMEMBERED_MS = 50_000, 86_400_000  # ended jobs and attempts, against repeats
-_COUNTERS: dict[str, Kind] = {
-    "lost_j": "wasted",
-    "filler_j": "filler",
-    "idle_j": "idle",
-    "resistance_j": "resistance",
-}
 
 Device = tuple[str, int | None]  # a heater, and one of its boards or None for its controller
 Dated = TypeVar("Dated", "_EndedJob", AttemptEnded)
 K = TypeVar("K")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Entry:
     at_ms: int
     site: str
@@ -88,10 +82,10 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
     entries = []
     for reading in metered.readings:
         totals, device = reading.totals, (reading.heater, reading.board)
-        if device not in marks:
+        if (mark := marks.get(device)) is None:
             known = [] if from_zero else [replace(totals)]
-            marks[device] = Mark(metered.at_ms - metered.slack_ms, known)
-        for kind, joules in _gains(metered, reading, marks[device]):
+            mark = marks[device] = Mark(metered.at_ms - metered.slack_ms, known)
+        for kind, joules in _gains(metered, reading, mark):
             # A controller can meter its resistance, but never the boards that it has off.
             source = "model" if reading.board is None and kind == "idle" else totals.source
             entries.append(Entry(metered.at_ms, metered.site, reading.heater, kind, source, joules))
@@ -105,16 +99,24 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
     of open attempts is set against the rating as it grows, and a loss may draw on it.
     """
     totals, most_w = reading.totals, metered.most_w.get(reading.heater)
-    seen = next((each for each in mark.meters if each.meter == totals.meter), None)
-    if seen is None:
+    for seen in mark.meters:
+        if seen.meter == totals.meter:
+            break
+    else:
         mark.meters.append(seen := Totals(totals.meter))
         del mark.meters[:-METERS_KEPT]
     if mark.settled_ms > metered.at_ms:  # the clock was set back
         mark.settled_ms = metered.at_ms - metered.slack_ms
     span_ms = metered.at_ms - mark.settled_ms
     allowed_j = left_j = BELIEVED_MAX_J if most_w is None else most_w * span_ms // 1000
-    for counter, kind in _COUNTERS.items():
-        if (gained_j := getattr(totals, counter) - getattr(seen, counter)) <= 0:
+    gains: tuple[tuple[Kind, str, int], ...] = (
+        ("wasted", "lost_j", totals.lost_j - seen.lost_j),
+        ("filler", "filler_j", totals.filler_j - seen.filler_j),
+        ("idle", "idle_j", totals.idle_j - seen.idle_j),
+        ("resistance", "resistance_j", totals.resistance_j - seen.resistance_j),
+    )
+    for kind, counter, gained_j in gains:
+        if gained_j <= 0:
             continue
         setattr(seen, counter, getattr(totals, counter))
         gained_j = believed(gained_j)
@@ -126,9 +128,11 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
             gained_j = vouched_j + fresh_j
         if gained_j:
             yield kind, gained_j
-    if totals.work_j >= seen.work_j:
+    if totals.work_j > seen.work_j:
+        seen.work_j = totals.work_j
+    if totals.work_j == seen.work_j and totals.open_j != seen.open_j:
         grown_j = min(totals.open_j - seen.open_j, left_j)
-        seen.work_j, seen.open_j = totals.work_j, seen.open_j + grown_j
+        seen.open_j += grown_j
         left_j -= max(0, grown_j)
     if most_w and left_j < allowed_j:
         mark.settled_ms = metered.at_ms - min(metered.slack_ms, left_j * 1000 // most_w)

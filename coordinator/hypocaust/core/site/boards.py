@@ -53,6 +53,9 @@ class Boards:
         if not routine:
             table.touched[heater.id] = heater
 
+        if not (report.running or report.kept or report.endings or heater.running):
+            board.acked = None
+            return True
         for ending in report.endings:
             self._on_ending(now_ms, heater, number, ending)
         named = {running.id for running in report.running}.union(report.kept)

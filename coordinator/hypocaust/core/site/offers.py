@@ -160,7 +160,7 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
                 slots[klass] += task.needs.cores
     if slots[-1] <= 0:
         return None
-    a, b, c, d = (n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(slots))
+    a, b, c, d = [n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(slots)]
     heat, limited = heater.heat_j_per_s, heater.work_w < math.inf and not heater.nearly_full
     return Offer(
         heater.id,

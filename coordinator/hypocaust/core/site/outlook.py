@@ -3,9 +3,8 @@
 Only sums by kind of board leave the site, and a customer is told only a rounded time.
 """
 
-from collections import Counter
 from collections.abc import Mapping
-from operator import attrgetter
+from operator import add, attrgetter
 
 from hypocaust.policies.views.heater import Heater
 from hypocaust.wire.heater import Pull
@@ -69,13 +68,14 @@ class Outlooks:
 
 
 def _add(sums: dict[Kind, Outlook], heater: Heater, times: int) -> None:
-    hours, boards = _work_ms(heater), heater.allocators
-    for has, count in Counter(board.has for board in boards).items():
+    hours, boards = _work_ms(heater), len(heater.allocators)
+    for has, count in heater.capacities:
         total = sums.get(has.kind) or sums.setdefault(has.kind, Outlook(has, [0] * FORECAST_HOURS))
         if has.memory_mb > total.board.memory_mb:
             total.board = has
-        for hour, work_ms in enumerate(hours):
-            total.work_ms[hour] += work_ms * times * count // len(boards)
+        whole = times * count == boards
+        share = hours if whole else [work_ms * times * count // boards for work_ms in hours]
+        total.work_ms[: len(share)] = map(add, total.work_ms, share)
 
 
 def _first_hour(pull: Pull) -> int:

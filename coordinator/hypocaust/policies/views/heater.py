@@ -1,6 +1,7 @@
 """A heater as its site sees it: the last pull, less the work that is bound to it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -136,6 +137,7 @@ class Heater:
     advised_ms: int = 0
     allocators: list[Allocator] = field(init=False)  # by board
     stride: int = field(init=False)  # board n's cores are numbered from n times this
+    capacities: tuple[tuple[Capacity, int], ...] = field(init=False)  # and the boards with each
     kinds: frozenset[Kind] = field(init=False)
     most_memory_mb: int = field(init=False)
     measured_pm: int = 0  # the mean speed of the boards that have measured theirs
@@ -154,15 +156,14 @@ class Heater:
     def __post_init__(self) -> None:
         self.stride = self.pull.cores or CORES_MAX
         self.allocators = [_unheard(self.stride)] * self.pull.boards
-        self.kinds, self.most_memory_mb = frozenset([self.allocators[0].has.kind]), 0
+        self._take_stock()
 
     def equip(self, number: int, has: Capacity) -> None:
         """Take note of what a board has."""
         old = self.allocators[number]
         self.allocators[number] = Allocator(has, old.cores, old.memory_mb, old.gpus)
         self._rating = None
-        self.kinds = frozenset(each.has.kind for each in self.allocators)
-        self.most_memory_mb = max(each.has.memory_mb for each in self.allocators)
+        self._take_stock()
         speeds = [each.has.measured_pm for each in self.allocators if each.has.measured_pm]
         self.measured_pm = sum(speeds) // len(speeds) if speeds else 0
         self.pull, self._stated = self._stated or self.pull, None
@@ -178,6 +179,12 @@ class Heater:
         core_mw = self._heat_j_per_s(pull) * pull.core_pm
         heat = max(1, round(core_mw / self.measured_pm))
         return replace(pull, heat_j_per_s=heat, core_pm=max(1, round(core_mw / heat)))
+
+    def _take_stock(self) -> None:
+        counts = Counter(each.has for each in self.allocators)
+        self.capacities = tuple(counts.items())
+        self.kinds = frozenset(has.kind for has in counts)
+        self.most_memory_mb = max(has.memory_mb for has in counts)
 
     def board(self, number: int) -> BoardView:
         return self.boards.get(number) or self.boards.setdefault(number, BoardView())

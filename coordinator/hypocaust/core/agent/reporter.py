@@ -1,0 +1,142 @@
+"""What an agent's core says, and when: a load to its controller, and a report to its site.
+
+A load goes when it has changed, and in answer to each throttle. A report goes when there is news,
+and otherwise once a period.
+"""
+
+import math
+from collections.abc import Mapping
+
+from hypocaust.core.agent.config import BoardConfig
+from hypocaust.core.agent.endings import KEPT_MAX, Endings
+from hypocaust.core.agent.events import Instruction
+from hypocaust.core.agent.meter import Meter
+from hypocaust.core.agent.run import Run
+from hypocaust.wire.board import BoardReport
+from hypocaust.wire.heater import Load
+from hypocaust.wire.work import AttemptId
+from hypocaust_firmware.wire.fields import CORES_MAX
+
+_IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
+_RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
+_HUSH_MS = 100  # among brief attempts, the load and the starts are told no more often
+
+
+class Reporter:
+    __slots__ = (
+        *("_config", "_boot", "_runs", "_kept", "_meter", "_core_w", "_gpu_w", "_load", "_seq"),
+        *("_reported_ms", "_hushed_ms", "_loaded_ms", "_report_by_ms", "_quiet_ms", "_due_ms"),
+        *("_load_due_ms", "_busy", "_moving", "_filling", "report_now", "load_now"),
+    )
+
+    def __init__(
+        self,
+        config: BoardConfig,
+        boot: int,
+        runs: Mapping[AttemptId, Run],
+        kept: Endings,
+        meter: Meter,
+    ) -> None:
+        self._config, self._boot = config, boot
+        self._runs, self._kept, self._meter = runs, kept, meter
+        self._core_w, self._gpu_w = math.ceil(config.power.core_w), config.capacity.gpu_w
+        self._load: tuple[int, int, int, bool] | None = None  # as last told
+        self._load_due_ms = 0  # when a change that is held back may be told; 0 if there is none
+        self._seq = self._reported_ms = self._hushed_ms = self._loaded_ms = 0
+        self._report_by_ms = self._due_ms = 0
+        self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
+        self._busy = self._moving = self._filling = 0
+        self.report_now = self.load_now = True
+
+    def paced(self, busy: int, moving: int, filling: int) -> None:
+        """Note the cores that work, the attempts whose files are in transit, and the filler's.
+
+        A GPU counts as so many cores as would give its heat.
+        """
+        self._busy, self._moving, self._filling = min(busy, CORES_MAX), moving, filling
+
+    def hush(self, now_ms: int) -> None:
+        """Brief attempts have started. They will probably end first, and one report tells both."""
+        self._hushed_ms = now_ms + _HUSH_MS
+        self._report_by_ms = self._report_by_ms or self._hushed_ms
+
+    def tell(self, now_ms: int, leaving: bool, down: bool, out: list[Instruction]) -> bool:
+        """Send the load and the report if they are due. Returns whether the report was."""
+        kept = len(self._kept)
+        self._tell_load(now_ms, kept + self._moving, down, out)
+        if self._runs or kept or self._filling:
+            self._quiet_ms = 0
+        elif not self._quiet_ms:
+            self._quiet_ms = now_ms
+        if not self.report_now:
+            self._due_ms = self._report_due_ms()
+            if now_ms < self._due_ms:
+                return False
+        self._report(now_ms, leaving or kept >= KEPT_MAX, out)
+        self._due_ms = now_ms if self.report_now else self._report_due_ms()
+        return True
+
+    @property
+    def due_ms(self) -> int:
+        """After `tell`: when there will next be something to say."""
+        return min(self._due_ms, self._load_due_ms) if self._load_due_ms else self._due_ms
+
+    def _tell_load(self, now_ms: int, held: int, down: bool, out: list[Instruction]) -> None:
+        power_w = round(self._meter.power_w)
+        load = (self._busy, power_w, self._filling, held > 0)
+        self._load_due_ms = 0
+        if not self.load_now:
+            if load == self._load:
+                return
+            if now_ms < (due_ms := min(self._hushed_ms, self._loaded_ms + _HUSH_MS)):
+                self._load_due_ms = due_ms
+                return
+        self._load, self.load_now, self._loaded_ms = load, False, now_ms
+        queued_ms = 0
+        for run in self._runs.values():
+            queued_ms += max(0, run.attempt.work_ms - run.done_ms) * run.needs.cores
+        board = self._config.board
+        out.append(Load(board, self._busy, power_w, self._filling, held, queued_ms, +down))
+
+    def _report_due_ms(self) -> int:
+        """A board at rest may lose its power at any time, and with it all it has not reported."""
+        if self._report_by_ms:
+            return self._report_by_ms
+        if not self._quiet_ms:
+            return self._reported_ms + self._config.report_ms
+        since_ms = max(self._reported_ms, self._quiet_ms)
+        period_ms = max(_RESTING_MS, (since_ms - self._quiet_ms) // 4)
+        return since_ms + min(period_ms, _IDLE_REPORTS * self._config.report_ms)
+
+    def _report(self, now_ms: int, full: bool, out: list[Instruction]) -> None:
+        config, kept, totals = self._config, self._kept, self._meter.totals()
+        self._reported_ms, self._report_by_ms, self.report_now = now_ms, 0, False
+        self._seq += 1
+        report = BoardReport(
+            self._boot,
+            self._seq,
+            4 * config.report_ms,
+            [],
+            [],
+            [],
+            totals,
+            config.memory_mb,
+            full,
+            config.network,
+            [],
+            config.cores,
+            config.gpus,
+            config.architecture,
+            self._core_w,
+            self._gpu_w,
+            measured_pm=config.core_pm * config.measured,
+        )
+        for id, run in self._runs.items():
+            report.running.append(run.status(self._meter.energy_j(id)))
+            if run.saved:
+                report.saved.append(run.saved)
+        if kept or kept.unsent:
+            report.endings, report.kept = kept.take(), kept.ended
+            report.running += kept.running
+            self.report_now = kept.unsent
+        out += totals, report
