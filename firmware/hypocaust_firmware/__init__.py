@@ -43,11 +43,11 @@ LINKED = {
         "wire.codec",
         "wire.strict_json",
     ),
-    "update.updater": ("heap", "update.files"),
+    "update.updater": ("heap",),
 }
 
 # Modules that leave the heap once they have served. MicroPython would keep their short texts.
-PASSING = ("wire.fields", "wire.installation", "wire.settings")
+PASSING = ("update.transfer", "wire.fields", "wire.installation", "wire.offer", "wire.settings")
 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (
@@ -86,8 +86,11 @@ SEALED = (
     "safety.tank_probes",
     "totals",
     "update.files",
+    "update.hmac",
+    "update.transfer",
     "wire.codec",
     "wire.installation",
+    "wire.offer",
     "wire.settings",
     "wire.strict_json",
     "wire.topics",

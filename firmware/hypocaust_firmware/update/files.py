@@ -4,10 +4,6 @@ import os
 from binascii import hexlify
 from hashlib import sha256
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
 _PIECE_BYTES = 256
 _FOLDER = 0x4000
 
@@ -47,11 +43,18 @@ def make_parents(path: str) -> None:
             os.mkdir(folder)
 
 
-def walk(folder: str) -> "Iterator[tuple[str, bool]]":
-    """Every path below a folder and whether it is a folder too, which follows its contents."""
-    for name in os.listdir(folder):
-        path = folder + "/" + name
-        is_folder = bool(os.stat(path)[0] & _FOLDER)
-        if is_folder:
-            yield from walk(path)
-        yield path, is_folder
+def names_in(folder: str) -> set[str]:
+    try:
+        return set(os.listdir(folder))
+    except OSError:
+        return set()
+
+
+def remove_one(path: str) -> None:
+    """Remove a file or an empty folder; of any other folder, one such thing within it."""
+    if not os.stat(path)[0] & _FOLDER:
+        os.remove(path)
+    elif names := os.listdir(path):
+        remove_one(path + "/" + names[0])
+    else:
+        os.rmdir(path)

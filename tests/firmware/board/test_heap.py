@@ -1,5 +1,6 @@
 """What the firmware takes of a 32-bit heap. An ESP32 has no more to give."""
 
+import base64
 import json
 import subprocess
 from functools import cache
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hypocaust.install.firmware.bundle import Firmware
+from hypocaust.install.firmware.bundle import Bundle, Firmware
+from hypocaust_firmware.wire.update import CHUNK_BYTES
 from hypocaust_hil.rig.bench import wired
 from tests.support import ROOT, program
 
@@ -37,17 +39,80 @@ def slot():
     return Firmware().bundle().files
 
 
-@pytest.mark.parametrize("kind", ["tank", "room"])
-def test_the_app_keeps_to_its_budget(kind, tmp_path):
+def weights(flash, kind, *lines):
+    """Run these after the start, and return the numbers that they print."""
     if not INTERPRETER.is_dir():
         pytest.skip("32-bit MicroPython is not installed")
     for path, data in slot().items():
-        (tmp_path / "a" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "a" / path).write_bytes(data)
-    (tmp_path / "config.json").write_text(json.dumps(wired({"id": kind, "kind": kind})))
+        (flash / "a" / path).parent.mkdir(parents=True, exist_ok=True)
+        (flash / "a" / path).write_bytes(data)
+    (flash / "config.json").write_text(json.dumps(wired({"id": kind, "kind": kind})))
     script = Path(__file__).with_name("in_32_bits.mjs")
-    command = [program("node"), script, INTERPRETER / "micropython.mjs", tmp_path]
-    done = subprocess.run([*command, NO_HARDWARE, START, *MEASURE], capture_output=True, text=True)
+    command = [program("node"), script, INTERPRETER / "micropython.mjs", flash]
+    done = subprocess.run([*command, NO_HARDWARE, START, *lines], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    print(f"{kind}: {int(done.stdout)} bytes")
-    assert BUDGET_BYTES // 2 < int(done.stdout) <= BUDGET_BYTES
+    return [int(word) for word in done.stdout.split()]
+
+
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_the_app_keeps_to_its_budget(kind, tmp_path):
+    [used] = weights(tmp_path, kind, *MEASURE)
+    print(f"{kind}: {used} bytes")
+    assert BUDGET_BYTES // 2 < used <= BUDGET_BYTES
+
+
+KEY = "ab" * 32
+# An updater whose modules are unloaded only after each step has been weighed with them in.
+UPDATER = f"""
+import binascii
+from hypocaust_firmware.update import updater as module
+module.a2b_base64 = lambda text: binascii.a2b_base64(text.encode())  # this port's takes no text
+class Host:
+    safe_mode = False
+    def send(self, status):
+        self.status = json.dumps(status)
+    def drain(self, wanted): pass
+    def drained(self): return False
+host = Host()
+updater = module.Updater("tank", "{KEY}", host, 0)
+updater.tell()
+unload, owed = module.unload, []
+module.unload = lambda *name: owed.append(name)
+def tidy():
+    while owed: unload(*owed.pop())
+def step():
+    if updater.working:
+        return updater.tick(0)
+    status = json.loads(host.status)
+    name = "%s.%s" % (status.get("file", ""), status.get("offset", ""))
+    if status["state"] != "draining":
+        with open("/sent/" + ("offer" if name == "." else name)) as file:
+            updater.hear(0, json.load(file))
+"""
+PATCH = """
+from hypocaust_firmware.wire.settings import defaults, patched
+made = patched(defaults("tank"), {"comfort": 4}, "tank", 0)
+"""
+
+
+def test_an_update_needs_no_more_than_running_does(tmp_path):
+    """Running needs the most while it checks a household's patch."""
+    paths = ("hypocaust_firmware/__init__.mpy", "hypocaust_firmware/net/__init__.mpy")
+    bundle = Bundle("2.0", {path: slot()[path] for path in paths} | {"new/one.mpy": bytes(600)})
+    (sent := tmp_path / "sent").mkdir()
+    (sent / "offer").write_text(json.dumps(bundle.offer("tank", KEY, 1, 60, 5)))
+    for name, data in bundle.by_hash.items():
+        for at in range(0, len(data), CHUNK_BYTES):
+            text = base64.b64encode(data[at : at + CHUNK_BYTES]).decode()
+            chunk = {"op": "chunk", "file": name, "offset": at, "data": text}
+            (sent / f"{name}.{at}").write_text(json.dumps(chunk))
+    patch = [PATCH, *MEASURE, "defaults = patched = made = unload('wire', 'settings')"]
+    steps = 20 * ["step()", *MEASURE, "tidy()", *MEASURE]
+    end = "assert json.loads(host.status)['state'] == 'draining'"
+    idle, patching, *seen = weights(
+        tmp_path, "tank", "sys.path[0] = 'a'", UPDATER, *MEASURE, *patch, *steps, end
+    )
+    in_a_step, between = max(seen[::2]), max(seen[1::2])
+    print(f"over idle: a patch {patching - idle}, a step {in_a_step - idle}, else {between - idle}")
+    assert between + 1000 < in_a_step <= patching
+    assert between - idle <= 768  # its place, the offer and a few names

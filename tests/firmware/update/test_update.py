@@ -138,6 +138,26 @@ def test_even_a_signed_manifest_cannot_write_outside_its_slot(workshop):
     )
 
 
+def test_what_older_bundles_left_in_the_spare_slot_is_removed_and_nothing_else(workshop):
+    left = ("old.mpy", "0123456789abcdef.part", "gone/deep/er.mpy", "extra/old.mpy")
+    left += ("hypocaust_firmware/net/old.mpy", "hypocaust_firmware/controller/__init__.mpy")
+    printed = workshop.run(
+        """
+        def below(folder):
+            for name, kind, *_ in list(os.ilistdir(folder)):
+                path = folder + "/" + name
+                yield from (list(below(path)) or [path]) if kind & 0x4000 else [path]
+
+        board.update(offer, files)
+        assert board.whole()
+        print(*below(""))
+        """,
+        {f"b/{path}": b"stale" for path in left},
+    )
+    wanted = {*workshop.files, "b/manifest", *(f"b/{path}" for path in workshop.new.files)}
+    assert set(printed.split()) == {f"/{path}" for path in wanted | {"boot.json"}}
+
+
 def test_a_replayed_offer_cannot_downgrade_but_the_operator_can(workshop):
     workshop.run(
         """

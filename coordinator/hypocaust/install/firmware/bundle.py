@@ -19,6 +19,7 @@ from hypocaust.install.firmware.extras import needed
 from hypocaust.install.firmware.shrink import shrink
 from hypocaust.install.sources import INSTALLED, PACKAGE, installed_control
 from hypocaust_firmware.wire import update
+from hypocaust_firmware.wire.offer import signed_text
 
 _MAIN = "boot/main.py"  # MicroPython runs it by name, so it stays source, outside the slots
 _LOADER = "boot/loader.py"
@@ -63,7 +64,7 @@ class Bundle:
             "drain_s": drain_s,
             "prove_s": prove_s,
         }
-        mac = hmac.new(bytes.fromhex(key_hex), update.signed_text(heater, offer), "sha256")
+        mac = hmac.new(bytes.fromhex(key_hex), signed_text(heater, offer), "sha256")
         return offer | {"mac": mac.hexdigest()}
 
 

@@ -86,6 +86,13 @@ def test_typing_private_constants_and_private_names_are_gone(shrunk):
         assert word not in shrunk["child"]
 
 
+def test_short_names_are_words_in_rom_that_the_code_does_not_use_itself():
+    source = b"def _shout(text): return text.isalpha(), getattr(text, 'islower')()\n"
+    text = shrink({"one": source + b"isspace = 1, _shout('A')"})["one"]
+    exec(text, found := {})
+    assert found["isspace"] == (1, (True, False)) and "_" not in text
+
+
 @pytest.fixture
 def kit(tmp_path, monkeypatch):
     (tmp_path / "kit").mkdir()
