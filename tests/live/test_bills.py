@@ -103,6 +103,19 @@ def test_a_board_that_overstates_is_believed_only_as_far_as_its_rating(services)
     assert "than its rating allows" in fleet.serve.log
 
 
+def test_a_board_that_measures_its_speed_is_believed_and_its_bill_is_in_joules(services, tmp_path):
+    fleet = Customers(services, order="mixed")
+    services.tanks("t1", broker=fleet.broker)
+    services.agent("t1", broker=fleet.broker, hardware=True, sysfs=tmp_path / "no-sys", cores=1)
+    ada, began_s = fleet.account("ada"), time.time()
+    job = ada.submit(["sh", "-c", "sleep $((HYPOCAUST_INDEX == 1 ? 2 : 600))"], array="1-3%1")
+    until(lambda: ada.job(job.id).completed, "the first instance", 120)
+    speed = fleet.api.get("/heaters/t1").json()["boards"][0]["core_pm"] / 1000
+    estimate_s, most_s = ada.job(job.id).factors["estimate"] * 2 * 3600, time.time() - began_s
+    assert 1.8 * speed <= estimate_s <= most_s * speed
+    assert fleet.charged_j("ada") <= CORE_W * most_s
+
+
 def test_invented_counters_and_endings_earn_a_home_next_to_nothing(services):
     fleet, began_s = Customers(services), time.time()
     services.tanks("t1", broker=fleet.broker)

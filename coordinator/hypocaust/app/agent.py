@@ -12,7 +12,7 @@ from pathlib import Path
 from hypocaust.base.errors import BadInput, Failure
 from hypocaust.base.home import Home
 from hypocaust.board.board import Board
-from hypocaust.board.calibration import figures_of
+from hypocaust.board.calibration import differs, figures_of
 from hypocaust.board.gpus import Gpus
 from hypocaust.board.input_cache import InputCache
 from hypocaust.board.lasting import Guest
@@ -76,6 +76,13 @@ def _measured(options: AgentOptions) -> tuple[AgentOptions, int]:
     figures = figures_of(options)
     curve = figures.curve.model_dump() if figures.curve else {}
     log.info("measured %s", {"core_pm": figures.core_pm} | curve)
+    if figures.curve and differs(figures.curve.core_w, options.core_w):
+        log.warning(
+            "a busy core adds %g W and not %g W, by which its controller may still plan; "
+            "`hypocaust agent --check` has the mend",
+            figures.curve.core_w,
+            options.core_w,
+        )
     return options.model_copy(update=curve), figures.core_pm
 
 

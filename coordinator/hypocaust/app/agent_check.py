@@ -16,7 +16,7 @@ import httpx
 
 from hypocaust.app.agent import addresses, apparmor_mend
 from hypocaust.base.errors import BadInput
-from hypocaust.board.calibration import figures_of
+from hypocaust.board.calibration import differs, figures_of
 from hypocaust.board.cpufreq import Cpufreq
 from hypocaust.board.gpus import Gpus, find_gpus
 from hypocaust.board.heat_line import HeatLine
@@ -30,7 +30,6 @@ _GRANT = (
     "`sudo systemctl restart hypocaust-agent`"
 )
 _WITHIN_S = 15
-_CLOSE_ENOUGH = 1.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +110,7 @@ def _figures(options: AgentOptions) -> Iterator[Finding]:
         f"--set {name}={max(1, round(min(3, value) if name == 'power_exponent' else value))}"
         for name, value in measured.items()
         if name != "core_pm" or options.core_pm  # the site takes up a speed that nobody stated
-        if not value / _CLOSE_ENOUGH - 0.5 <= getattr(options, name) <= value * _CLOSE_ENOUGH + 0.5
+        if differs(value, getattr(options, name))
     ]
     detail = "measured " + ", ".join(f"{name} {value:g}" for name, value in measured.items())
     mend = f"run `hypocaust enrol {options.heater} {' '.join(wrong)}`, flash, and copy the new kit"

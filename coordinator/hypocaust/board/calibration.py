@@ -21,6 +21,7 @@ from hypocaust_firmware.wire.fields import FULL_SPEED_PM, MFLOP_PER_WORK_MS
 
 _FILE = "measured.json"
 _SETTLE_S, _SAMPLE_S, _SAMPLES = 1.0, 0.25, 5
+_CLOSE_ENOUGH = 1.25
 _LEAST_RISE_W = 0.1  # for each core; a meter that sees less is not measuring them
 _BURN = """import hashlib, os, sys, time
 os.sched_setaffinity(0, [int(sys.argv[1])]); block, end = bytes(1 << 16), time.monotonic() + 30
@@ -63,6 +64,11 @@ def figures_of(options: AgentOptions) -> Figures:
         if file.parent.stat().st_uid == os.geteuid():
             write_private(file, figures.model_dump_json().encode())
     return figures
+
+
+def differs(measured: float, given: float) -> bool:
+    """By more than a quarter, and more than an inventory's whole numbers can help."""
+    return not measured / _CLOSE_ENOUGH - 0.5 <= given <= measured * _CLOSE_ENOUGH + 0.5
 
 
 def _core_pm() -> int:
