@@ -10,6 +10,14 @@ if TYPE_CHECKING:
 class Config:
     """Checked hardware facts. Their limits and defaults are in wire/installation.py."""
 
+    __slots__ = (
+        "all_boards", "all_cores", "board_boot_ms", "board_shutdown_ms", "board_sleep_ms",
+        "board_w", "boards", "capacity_j_per_k", "ceiling_mc", "control", "core_pm", "core_w",
+        "cores", "dwell_ms", "id", "idle_w", "kind", "mains_mc", "margin_mk", "off_w",
+        "power_exponent", "renew_ms", "report_ms", "resistance_w", "second_probe", "sink_trip_mc",
+        "speed_min_pm", "speeds", "tank", "tick_ms", "trip_mc", "volume_l",
+    )  # fmt: skip
+
     def __init__(self, values: "dict[str, Any]") -> None:
         from hypocaust_firmware.wire.installation import numbers  # app.py unloads it after boot
 

@@ -27,6 +27,12 @@ _BOOST_S = 3600
 
 
 class Controller:
+    __slots__ = (
+        "_cap_until_ms", "_clock", "_flash", "_kept", "_linked", "_ports", "_save_due_ms",
+        "board_power", "closing", "config", "demand", "draining", "guard", "household", "loads",
+        "outputs", "readings", "regulator", "reporter", "totals", "view",
+    )  # fmt: skip
+
     def __init__(self, config: Config, control: Control, ports: "Ports", now_ms: int) -> None:
         self.config = config
         self._ports = ports

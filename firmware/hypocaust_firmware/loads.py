@@ -15,6 +15,12 @@ BOOT_MS = 120_000
 
 
 class Loads:
+    __slots__ = (
+        "_busy_ms", "_config", "_loads", "_review_ms", "_silent_since_ms", "down", "down_ms",
+        "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered", "rated_w",
+        "standby_w", "up",
+    )  # fmt: skip
+
     def __init__(self, config: Config, now_ms: int) -> None:
         self._config = config
         self._loads: list[Message | None] = [None] * config.boards

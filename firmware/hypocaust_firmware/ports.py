@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 class Readings:
     """What the sensors say now. None is "no reading". One object is reused for every tick."""
 
+    __slots__ = ("linked", "main_mc", "meter_w", "resistance_w", "sink_mc", "upper_mc")
+
     def __init__(self) -> None:
         self.main_mc: int | None = None  # a tank's lower probe, or a room's air
         self.upper_mc: int | None = None  # a tank's upper probe
@@ -17,6 +19,8 @@ class Readings:
 
 class Outputs:
     """What the pins should do until the next tick."""
+
+    __slots__ = ("boards", "contactor", "heat_enable", "resistance")
 
     def __init__(self) -> None:
         self.contactor = False  # in series with the resistance; opens on a fault

@@ -45,6 +45,11 @@ _ALL_W = 100_000  # flat out, it takes whatever its boards can draw
 
 
 class Reporter:
+    __slots__ = (
+        "_booted_ms", "_controller", "_ports", "_pull_due_ms", "_pulled", "_pulled_mc", "_seq",
+        "_throttle_due_ms", "_throttled", "leased_until_ms",
+    )  # fmt: skip
+
     def __init__(self, controller: "Reported", ports: "Ports", now_ms: int) -> None:
         self._controller, self._ports = controller, ports
         self._booted_ms = self._throttle_due_ms = self._pull_due_ms = now_ms

@@ -17,6 +17,11 @@ _AHEAD_J = (360_000, 360_000, 36_000)
 
 
 class Totals:
+    __slots__ = (
+        "_flash", "_marks_j", "_reported_j", "boards_mj", "boot", "meter", "resistance_mj",
+        "standby_mj",
+    )  # fmt: skip
+
     def __init__(self, flash: Flash, nonce: "Callable[[], int]") -> None:
         self._flash = flash
         stored = flash.load("totals")

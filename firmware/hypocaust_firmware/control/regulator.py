@@ -23,6 +23,11 @@ _FORMAT = 1
 
 
 class Regulator:
+    __slots__ = (
+        "_cap", "_minute", "_off", "_settings", "_tank", "_target_mc", "_wish", "config", "control",
+        "news", "rules", "schedule",
+    )  # fmt: skip
+
     def __init__(self, config: Config, control: Control, guard: "Guard") -> None:
         self.config, self.control = config, control
         self.schedule = Schedule(config)

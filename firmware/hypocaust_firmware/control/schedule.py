@@ -24,6 +24,11 @@ def _offset_s(time_zone: str, unix_s: int) -> int:
 
 
 class Schedule:
+    __slots__ = (
+        "_boost_until_ms", "_by_hand_ms", "_config", "_next_mc", "_now_mc", "_offset_s", "_quarter",
+        "_settings", "_since_s", "_until_s", "by_hand_until_s", "unsaved",
+    )  # fmt: skip
+
     def __init__(self, config: Config) -> None:
         self._boost_until_ms = 0  # the button's, while there is no clock
         self.by_hand_until_s = 0  # local time; until then target_mc stands in for the schedule

@@ -61,7 +61,8 @@ class RigDriver:
                 self._send(leaf, message := json.loads(payload))
                 self._pull = message if leaf == topics.PULL else self._pull
         outputs = Outputs()
-        vars(outputs).update(vars(bench.switched))
+        for pin, state in vars(bench.switched).items():
+            setattr(outputs, pin, state)
         return outputs
 
     def hear(self, now_ms: int, leaf: str, message: Message) -> None:

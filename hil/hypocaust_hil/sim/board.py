@@ -54,6 +54,12 @@ class _Process:
 
 
 class SimBoard:
+    __slots__ = (
+        "_alarm", "_boots", "_busy_w", "_clock", "_exit_alarm", "_fill", "_fill_w", "_heater",
+        "_kept", "_off_w", "_powered", "_processes", "_since_ms", "_stage", "_totals", "agent",
+        "busy_ms", "config", "power_w", "running", "work_j",
+    )  # fmt: skip
+
     def __init__(self, heater: BoardHost, config: BoardConfig, off_w: float) -> None:
         self.config = config
         self.agent: Agent | None = None

@@ -42,6 +42,8 @@ class Clock:
 class Alarm:
     """A core's one timer. Setting it later leaves the heap alone until the earlier time comes."""
 
+    __slots__ = ("_clock", "_due_ms", "_queued_ms", "_ring")
+
     def __init__(self, clock: Clock, ring: Callable[[], None]) -> None:
         self._clock = clock
         self._ring = ring

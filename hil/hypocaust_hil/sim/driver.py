@@ -83,6 +83,8 @@ def find_control(name: str) -> type[Control]:
 class CoreDriver:
     """The firmware's own Controller, with the plant for ports."""
 
+    __slots__ = ("_control", "_core", "_linked", "_rng", "config", "controller", "flash", "send")
+
     def __init__(self, config: Message, settings: Message, send: Send) -> None:
         self.config = Config(config)
         self.send = send

@@ -106,11 +106,12 @@ def test_a_result_that_is_accepted_twice(monkeypatch):
 
 @pytest.mark.parametrize("broken", [False, True])
 def test_work_that_does_not_go_on_once_the_link_is_healed(monkeypatch, broken):
-    handle = Agent.handle
+    handle, deaf = Agent.handle, set()
 
     def deaf_after_an_outage(agent, now_ms, event):
-        agent.deaf = getattr(agent, "deaf", False) or isinstance(event, e.Connected)
-        return [] if broken and agent.deaf else handle(agent, now_ms, event)
+        if isinstance(event, e.Connected):
+            deaf.add(agent)
+        return [] if broken and agent in deaf else handle(agent, now_ms, event)
 
     monkeypatch.setattr(Agent, "handle", deaf_after_an_outage)
     outage = [{"kind": "heater-link", "at_h": 0.05, "for_h": 0.5}]

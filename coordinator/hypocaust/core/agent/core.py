@@ -34,6 +34,12 @@ _NO_THROTTLE = Throttle(boot=0, seq=0, lease_ms=1, speed_pm=[])
 class Agent:
     """`undelivered` names those of the `kept` endings whose files have yet to reach the site."""
 
+    __slots__ = (
+        "_allocator", "_fill", "_kept", "_lease_ms", "_leased", "_leaving", "_lighter", "_line",
+        "_meter", "_now_ms", "_places", "_remembered", "_repace", "_reporter", "_runs", "_shutdown",
+        "_throttle", "_wake_ms", "config",
+    )  # fmt: skip
+
     def __init__(
         self,
         config: BoardConfig,

@@ -14,6 +14,8 @@ KEPT_MAX = 1000
 
 
 class Endings:
+    __slots__ = ("_held_back", "_kept", "_unsent")
+
     def __init__(self, kept: list[Ending], undelivered: Iterable[AttemptId]) -> None:
         self._kept = {ending.id: ending for ending in kept}
         self._unsent: dict[AttemptId, None] = {}

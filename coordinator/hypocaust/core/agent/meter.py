@@ -29,6 +29,12 @@ class PowerModel:
 class Meter:
     """A busy board's whole power belongs to what it runs. Only a board at rest is idle."""
 
+    __slots__ = (
+        "_by_nvml_j", "_carried_j", "_filler_j", "_filler_weight", "_id", "_idle_j", "_instrument",
+        "_lost_j", "_measured_j", "_measuring", "_model", "_told", "_weights", "_work_j", "open_j",
+        "power_w",
+    )  # fmt: skip
+
     def __init__(self, model: PowerModel, totals: Totals) -> None:
         self._model = model
         self._id = totals.meter

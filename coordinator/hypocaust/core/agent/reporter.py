@@ -24,10 +24,10 @@ _HUSH_MS = 100  # among brief attempts, the load and the starts are told no more
 
 class Reporter:
     __slots__ = (
-        *("_config", "_boot", "_runs", "_kept", "_meter", "_core_w", "_gpu_w", "_load", "_seq"),
-        *("_reported_ms", "_hushed_ms", "_loaded_ms", "_report_by_ms", "_quiet_ms", "_due_ms"),
-        *("_load_due_ms", "_busy", "_moving", "_filling", "report_now", "load_now"),
-    )
+        "_boot", "_busy", "_config", "_core_w", "_due_ms", "_filling", "_gpu_w", "_hushed_ms",
+        "_kept", "_load", "_load_due_ms", "_loaded_ms", "_meter", "_moving", "_quiet_ms",
+        "_report_by_ms", "_reported_ms", "_runs", "_seq", "load_now", "report_now",
+    )  # fmt: skip
 
     def __init__(
         self,

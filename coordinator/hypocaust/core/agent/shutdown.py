@@ -12,6 +12,8 @@ _NEVER_MS = 2**62
 class Shutdown:
     """A computer that does not go, such as a laptop, takes work again when a throttle allows."""
 
+    __slots__ = ("_board", "_line", "_sleep_ms", "_told", "_wanted_ms", "done", "due", "due_ms")
+
     def __init__(self, board: int, sleep_ms: int) -> None:
         self._board, self._sleep_ms = board, sleep_ms
         self._wanted_ms: int | None = None  # until when heat was, or may be, asked of it

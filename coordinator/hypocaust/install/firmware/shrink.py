@@ -1,7 +1,7 @@
 """Rewrites the firmware's sources so that they take less of a board's heap, before compilation.
 
-MicroPython loads all code into RAM and keeps every distinct name for ever. So typing blocks go,
-constants are written in place, private names come from one short shared list, and
+MicroPython loads all code into RAM and keeps every distinct name for ever. So typing blocks and
+`__slots__` go, constants are written in place, private names come from one short shared list, and
 the modules that a package lists under LINKED are joined. Public names stay, for outside controls
 and the installer's tools, except in the modules that a package lists under SEALED.
 """
@@ -79,7 +79,8 @@ class _Untyped(ast.NodeTransformer):
         return node.orelse if _is_flag(node.test) else self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
-        return None if _is_flag(node.targets[0]) else node
+        # Slots make CPython quicker over a fleet of controllers. MicroPython ignores them.
+        return None if ast.unparse(node.targets[0]) in (_FLAG, "__slots__") else node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         return node.value and ast.Assign([node.target], node.value, lineno=node.lineno)

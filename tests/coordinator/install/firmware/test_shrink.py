@@ -18,6 +18,7 @@ _SMALL = 7
 _LARGE = _SMALL**40
 
 class Base:
+    __slots__ = ("_kept",)
     def __init__(self) -> None:
         self._kept: "Any" = _BELOW**2
     def total(self):
@@ -80,7 +81,7 @@ def test_inheritance_shadowing_and_negative_constants_keep_their_meaning(shrunk,
 
 
 def test_typing_private_constants_and_private_names_are_gone(shrunk):
-    for word in ("TYPE_CHECKING", "Any", "_SMALL", "_LARGE"):
+    for word in ("TYPE_CHECKING", "Any", "__slots__", "_SMALL", "_LARGE"):
         assert word not in shrunk["base"]
     for word in ("LIMIT", "_own_counter"):
         assert word not in shrunk["child"]
