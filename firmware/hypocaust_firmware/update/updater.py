@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 _STEADY_MS = 120_000
 _ABANDON_MS = 600_000
+_ON_DEMAND = "update.hmac wire.offer update.transfer update.files boot.safe_mode"
 
 
 class Updater:
@@ -67,18 +68,15 @@ class Updater:
         self._place: Place = None
         self._wanted: Wanted | None = None
         self._switch_by_ms: int | None = None
-        if record.trial:
-            # These stay off the heap until they are needed, but firmware that could not load them
-            # could never be replaced, so it must crash now.
-            for package, name in (
-                ("update", "hmac"),
-                ("wire", "offer"),
-                ("update", "transfer"),
-                ("update", "files"),
-                ("boot", "safe_mode"),
-            ):
-                __import__("hypocaust_firmware." + package + "." + name)
-                unload(package, name)
+        # Each is loaded once now. Their names stay in a table that doubles when it is full, and a
+        # boot has the room for that. Firmware that cannot load them could never be replaced.
+        for path in () if host.safe_mode else _ON_DEMAND.split():
+            try:
+                __import__("hypocaust_firmware." + path)
+            except Exception:
+                if record.trial:
+                    raise
+            unload(*path.split("."))
 
     @property
     def busy(self) -> bool:

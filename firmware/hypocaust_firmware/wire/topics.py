@@ -26,8 +26,8 @@ def is_name(text: object) -> bool:
     return (
         isinstance(text, str)
         and 0 < len(text) <= NAME_MAX
-        and text[0] not in "_-"
-        and all(character in _NAME_CHARACTERS for character in text)
+        and text[:1] not in "_-"
+        and not text.strip(_NAME_CHARACTERS)  # a loop would leave each letter in a chip's heap
     )
 
 

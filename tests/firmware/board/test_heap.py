@@ -1,7 +1,7 @@
 """What the firmware takes of a 32-bit heap. An ESP32 has no more to give."""
 
-import base64
 import json
+import re
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -51,7 +51,7 @@ def weights(flash, kind, *lines):
     command = [program("node"), script, INTERPRETER / "micropython.mjs", flash]
     done = subprocess.run([*command, NO_HARDWARE, START, *lines], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    return [int(word) for word in done.stdout.split()]
+    return [int(word) for word in re.findall(r"^\d+$|(?<=n_qstr=)\d+", done.stdout, re.M)]
 
 
 @pytest.mark.parametrize("kind", ["tank", "room"])
@@ -64,9 +64,9 @@ def test_the_app_keeps_to_its_budget(kind, tmp_path):
 KEY = "ab" * 32
 # An updater whose modules are unloaded only after each step has been weighed with them in.
 UPDATER = f"""
-import binascii
+import micropython
 from hypocaust_firmware.update import updater as module
-module.a2b_base64 = lambda text: binascii.a2b_base64(text.encode())  # this port's takes no text
+module.a2b_base64 = bytes.fromhex  # this port's is written in Python, and leaves names behind
 class Host:
     safe_mode = False
     def send(self, status):
@@ -103,16 +103,17 @@ def test_an_update_needs_no_more_than_running_does(tmp_path):
     (sent / "offer").write_text(json.dumps(bundle.offer("tank", KEY, 1, 60, 5)))
     for name, data in bundle.by_hash.items():
         for at in range(0, len(data), CHUNK_BYTES):
-            text = base64.b64encode(data[at : at + CHUNK_BYTES]).decode()
+            text = data[at : at + CHUNK_BYTES].hex()
             chunk = {"op": "chunk", "file": name, "offset": at, "data": text}
             (sent / f"{name}.{at}").write_text(json.dumps(chunk))
     patch = [PATCH, *MEASURE, "defaults = patched = made = unload('wire', 'settings')"]
     steps = 20 * ["step()", *MEASURE, "tidy()", *MEASURE]
     end = "assert json.loads(host.status)['state'] == 'draining'"
-    idle, patching, *seen = weights(
-        tmp_path, "tank", "sys.path[0] = 'a'", UPDATER, *MEASURE, *patch, *steps, end
-    )
+    count = "micropython.qstr_info()"
+    lines = "sys.path[0] = 'a'", UPDATER, *MEASURE, *patch, count, *steps, count, end
+    idle, patching, names, *seen, names_after = weights(tmp_path, "tank", *lines)
     in_a_step, between = max(seen[::2]), max(seen[1::2])
     print(f"over idle: a patch {patching - idle}, a step {in_a_step - idle}, else {between - idle}")
     assert between + 1000 < in_a_step <= patching
-    assert between - idle <= 768  # its place, the offer and a few names
+    assert between - idle <= 768  # its place and the offer
+    assert names_after == names  # their table never shrinks, and any one more may double it
