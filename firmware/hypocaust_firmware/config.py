@@ -1,7 +1,5 @@
 """What the installer knows about a heater. It changes only over serial, never over the network."""
 
-from hypocaust_firmware.wire.fields import WATER_J_PER_L_K as WATER_J_PER_L_K
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any

@@ -108,8 +108,10 @@ class Controller:
             if measured_w is None:
                 measured_w = 0 if view.no_heat else view.resistance_w
             totals.resistance_mj += measured_w * step_ms
-        totals.boards_mj += boards_w * step_ms
-        totals.standby_mj += loads.standby_w * step_ms
+        if boards_w:
+            totals.boards_mj += boards_w * step_ms
+        if loads.standby_w:
+            totals.standby_mj += loads.standby_w * step_ms
         loads.update(now_ms, view)
         view.boards_w = loads.power_w if meter_w is None else meter_w
 

@@ -56,8 +56,9 @@ class Loads:
             self._sum(now_ms, view)
         view.idle_ms = 0 if view.busy else now_ms - self._busy_ms
         if self.up or not (self.powered & ~self.down or view.alone):
-            self._silent_since_ms = now_ms
-        view.alone = now_ms - self._silent_since_ms > BOOT_MS
+            self._silent_since_ms, view.alone = now_ms, False
+        else:
+            view.alone = now_ms - self._silent_since_ms > BOOT_MS
 
     def power(self, now_ms: int, powered: int) -> None:
         config, count = self._config, bin(powered).count("1")

@@ -17,6 +17,11 @@ _BAND_MK = 1000
 
 
 class Qarnot(Control):
+    __slots__ = (
+        "_busy", "_can_fall", "_can_rise", "_d", "_keeps", "_now_pm", "_settled", "_speed_pm",
+        "_step_due_ms", "_steps", "_top", "_were_busy",
+    )  # fmt: skip
+
     # This baseline runs high-priority work in a room that is up to 10 K too warm.
     overheats = True
 
@@ -25,32 +30,36 @@ class Qarnot(Control):
         self._top = top = config.speeds - 1
         span = FULL_SPEED_PM - config.speed_min_pm
         self._speed_pm = [config.speed_min_pm + span * step // top for step in range(top + 1)]
-        self._steps = [top] * config.boards
+        self._take([top] * config.boards)
         self._busy = [0] * config.boards
+        self._were_busy = 0
         self._step_due_ms = 0
         self._d = self._keeps = -1  # as last banded
         self._settled = False  # no speed would step, while they hold
 
     def step(self, view: View, demand: Demand) -> None:
         d = view.target_mc - view.temp_mc
-        started = view.board_busy != self._busy
+        started = (view.busy or self._were_busy) and view.board_busy != self._busy
         if d != self._d or started or demand.keeps != self._keeps:
             self._d = d
             self._band(view, demand, d)
         elif self._settled:
             return
-        steps, top = self._steps, self._top
         if started:
             self._restart(lambda board: view.board_busy[board] > self._busy[board])
-            self._busy = list(view.board_busy)
+            self._busy, self._were_busy = list(view.board_busy), view.busy
         elif view.now_ms >= self._step_due_ms:
             self._step_due_ms = view.now_ms + _STEP_MS
-            if d >= _BAND_MK:
-                self._steps = steps = [min(top, step + 1) for step in steps]
-            elif d <= -_BAND_MK:
-                self._steps = steps = [max(0, step - 1) for step in steps]
-        self._settled = min(steps) == top if d >= _BAND_MK else d > -_BAND_MK or not max(steps)
-        demand.speed_pm = [self._speed_pm[step] for step in steps]
+            if d >= _BAND_MK and self._can_rise:
+                self._take([step + (step < self._top) for step in self._steps])
+            elif d <= -_BAND_MK and self._can_fall:
+                self._take([step - (step > 0) for step in self._steps])
+        self._settled = not (self._can_rise if d >= _BAND_MK else d <= -_BAND_MK and self._can_fall)
+        demand.speed_pm = self._now_pm
+
+    def _take(self, steps: list[int]) -> None:
+        self._steps, self._now_pm = steps, [self._speed_pm[step] for step in steps]
+        self._can_rise, self._can_fall = min(steps) < self._top, max(steps) > 0
 
     def _band(self, view: View, demand: Demand, d: int) -> None:
         config, cold = self.config, d >= _BAND_MK
@@ -79,6 +88,7 @@ class Qarnot(Control):
         for board in range(self.config.boards):
             if started(board):
                 self._steps[board] = self._top
+        self._take(self._steps)
 
 
 CONTROL = Qarnot

@@ -54,7 +54,8 @@ class Regulator:
         minute = (view.unix_s or view.now_ms // 1000) // 60
         if minute != self._minute or view.settings is not self._settings:
             self._review(view, minute)
-        view.temp_mc += view.offset_mk
+        if view.offset_mk:
+            view.temp_mc += view.offset_mk
         view.target_mc = self._target_mc
         if self._off:
             wish.stop()

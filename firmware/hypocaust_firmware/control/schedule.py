@@ -15,18 +15,11 @@ _BOOST_MS = 3_600_000
 _DAY_MS = 86_400_000
 
 
-def _offset_s(time_zone: str, unix_s: int) -> int:
-    if time_zone == UTC:
-        return 0
-    from hypocaust_firmware.wire.time_zone import local_offset_s
-
-    return local_offset_s(time_zone, unix_s)
-
-
 class Schedule:
     __slots__ = (
-        "_boost_until_ms", "_by_hand_ms", "_config", "_next_mc", "_now_mc", "_offset_s", "_quarter",
-        "_settings", "_since_s", "_until_s", "by_hand_until_s", "unsaved",
+        "_boost_until_ms", "_by_hand_ms", "_config", "_next_mc", "_now_mc", "_offset_s",
+        "_settings", "_since_s", "_steady_from_s", "_steady_mc", "_steady_until_s", "_until_s",
+        "by_hand_until_s", "unsaved",
     )  # fmt: skip
 
     def __init__(self, config: Config) -> None:
@@ -35,22 +28,29 @@ class Schedule:
         self.unsaved = False  # what a power cut must not lose has changed
         self._config = config
         self._settings: object = None
-        self._quarter = self._offset_s = self._since_s = self._until_s = 0
+        self._offset_s = self._since_s = self._until_s = 0
         self._now_mc = self._next_mc = 0  # the schedule's, as last looked up
+        self._steady_from_s = self._steady_until_s = self._steady_mc = 0
         self._by_hand_ms = 0  # the uptime that ends a change by hand, while there is no clock
 
     def review(self, view: View) -> int:
         """Return the target, and fill in the view's local time, next target and boost."""
         settings, unix_s = view.settings, view.unix_s
+        if settings is not self._settings:
+            self._settings, self._until_s, self._steady_until_s = settings, 0, 0
+        if unix_s and self._steady_from_s <= unix_s < self._steady_until_s:
+            view.local_s = local_s = unix_s + self._offset_s
+            view.next_s = view.next_s and self._until_s - local_s
+            return self._steady_mc
         target_mc: int = settings["target_mc"]
-        view.next_s = 0
+        view.next_s = self._steady_until_s = 0
         view.boost = view.now_ms < self._boost_until_ms
         if unix_s is not None:
-            if settings is not self._settings:
-                self._settings, self._quarter, self._until_s = settings, 0, 0
-            if unix_s // 900 != self._quarter:
-                self._quarter = unix_s // 900
-                self._offset_s = _offset_s(settings["time_zone"], unix_s)
+            self._offset_s = 0
+            if settings["time_zone"] != UTC:
+                from hypocaust_firmware.wire.time_zone import local_offset_s
+
+                self._offset_s = local_offset_s(settings["time_zone"], unix_s)
             view.local_s = local_s = unix_s + self._offset_s
             view.boost = view.boost or unix_s < settings["boost_until_s"]
             if settings["schedule"]:
@@ -62,6 +62,11 @@ class Schedule:
                     self.by_hand_until_s, target_mc = 0, self._now_mc
                 if not self.by_hand_until_s or self._next_mc < target_mc:  # else no early start
                     view.next_mc, view.next_s = self._next_mc, self._until_s - local_s
+            if not (view.boost or self.by_hand_until_s):
+                # The target stands until the next entry, or the next quarter: clocks change then.
+                left_s = self._until_s - local_s if self._until_s else 900
+                self._steady_from_s = unix_s
+                self._steady_until_s = unix_s + min(left_s, 900 - unix_s % 900)
         elif settings["schedule"]:
             if self.by_hand_until_s and view.now_ms >= self._by_hand_ms:
                 self.by_hand_until_s, self._now_mc, self.unsaved = 0, self._next_mc, True
@@ -77,11 +82,13 @@ class Schedule:
                 + [entry[2] for entry in settings["schedule"]]
             )
         highest_mc = TANK_MAX_MC if self._config.tank else ROOM_MAX_MC
-        return min(target_mc, self._config.ceiling_mc or highest_mc)
+        self._steady_mc = min(target_mc, self._config.ceiling_mc or highest_mc)
+        return self._steady_mc
 
     def boost(self, now_ms: int) -> None:
         """The button, while there is no clock: start an hour's boost, or end it."""
         self._boost_until_ms = 0 if now_ms < self._boost_until_ms else now_ms + _BOOST_MS
+        self._steady_until_s = 0
 
     def changed(self, view: View, changes: "Message") -> None:
         """Note a patch that has been applied."""
@@ -94,6 +101,7 @@ class Schedule:
             self.review(view)
             self.by_hand_until_s = self._until_s or 1
             self._by_hand_ms, self.unsaved = view.now_ms + _DAY_MS, True
+            self._steady_until_s = 0
 
     def remember(self, view: View) -> list[int]:
         """What stands in for the clock after a power cut."""

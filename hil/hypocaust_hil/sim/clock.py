@@ -1,17 +1,18 @@
 """Virtual time: one heap of calls, made in order of time and then of request."""
 
+from collections import deque
 from collections.abc import Callable
 from heapq import heappop, heappush
 from typing import Any
 
-_Call = tuple[Callable[..., None], tuple[Any, ...]]
+Call = tuple[Callable[..., None], tuple[Any, ...]]
 
 
 class Clock:
     def __init__(self, start_ms: int) -> None:
         self.start_ms = self.now_ms = start_ms  # Unix time
         self._heap: list[int] = []  # many calls share an instant, so only instants are sorted
-        self._batches: dict[int, list[_Call]] = {}
+        self._batches: dict[int, deque[Call]] = {}
 
     @property
     def elapsed_s(self) -> float:
@@ -21,12 +22,15 @@ class Clock:
         return self.start_ms + round(elapsed_s * 1000)
 
     def at(self, at_ms: int, call: Callable[..., None], *arguments: Any) -> None:
+        self.batch(at_ms).append((call, arguments))
+
+    def batch(self, at_ms: int) -> deque[Call]:
+        """The calls that are to be made at that instant."""
         batch = self._batches.get(at_ms)
         if batch is None:
-            self._batches[at_ms] = [(call, arguments)]
+            batch = self._batches[at_ms] = deque()
             heappush(self._heap, at_ms)
-        else:
-            batch.append((call, arguments))
+        return batch
 
     def run_until(self, until_ms: int) -> None:
         heap = self._heap
@@ -34,7 +38,9 @@ class Clock:
             at_ms = heappop(heap)
             if at_ms > self.now_ms:
                 self.now_ms = at_ms
-            for call, arguments in self._batches.pop(at_ms):
+            batch = self._batches.pop(at_ms)
+            while batch:  # each message is freed as it is used, so the next takes its memory
+                call, arguments = batch.popleft()
                 call(*arguments)
         self.now_ms = until_ms
 

@@ -27,7 +27,7 @@ class Network:
     def send(self, deliver: Callable[..., None], *arguments: Any) -> None:
         at_ms = self._clock.now_ms + LATENCY_MS
         if not self._shares:
-            self._clock.at(at_ms, deliver, *arguments)
+            self._clock.batch(at_ms).append((deliver, arguments))
         elif not self._strikes("lost-messages"):
             for copy in range(1 + self._strikes("repeated-messages")):
                 late = copy or self._strikes("late-messages")
