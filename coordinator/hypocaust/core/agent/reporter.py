@@ -17,8 +17,7 @@ from hypocaust.wire.heater import Load
 from hypocaust.wire.work import AttemptId
 from hypocaust_firmware.wire.fields import CORES_MAX
 
-_IDLE_REPORTS = 20  # a board with nothing to say reports this many times less often
-_RESTING_MS = 19_000  # and at first this often: last just before the usual two minutes are up
+_IDLE_REPORTS = 20  # a board with nothing to say reports up to this many times less often
 _HUSH_MS = 100  # among brief attempts, the load and the starts are told no more often
 
 
@@ -99,14 +98,12 @@ class Reporter:
         out.append(Load(board, self._busy, power_w, self._filling, held, queued_ms, +down))
 
     def _report_due_ms(self) -> int:
-        """A board at rest may lose its power at any time, and with it all it has not reported."""
-        if self._report_by_ms:
-            return self._report_by_ms
-        if not self._quiet_ms:
-            return self._reported_ms + self._config.report_ms
-        since_ms = max(self._reported_ms, self._quiet_ms)
-        period_ms = max(_RESTING_MS, (since_ms - self._quiet_ms) // 4)
-        return since_ms + min(period_ms, _IDLE_REPORTS * self._config.report_ms)
+        """A cut in its power would lose what a board has not reported: at rest, up to a fifth."""
+        period_ms = self._config.report_ms
+        if self._quiet_ms:
+            rested_ms = self._reported_ms - self._quiet_ms
+            period_ms = min(max(period_ms, rested_ms // 4), _IDLE_REPORTS * period_ms)
+        return self._report_by_ms or self._reported_ms + period_ms
 
     def _report(self, now_ms: int, full: bool, out: list[Instruction]) -> None:
         config, kept, totals = self._config, self._kept, self._meter.totals()

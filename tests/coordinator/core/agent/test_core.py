@@ -220,3 +220,15 @@ def test_when_memory_runs_out_the_attempt_that_stated_none_goes_back():
     assert of(e.Halt, rig.handle(e.Crowded({ONE: 650, TWO: 450}))) == []
     ending = rig.exit(TWO, None)
     assert (ending.outcome, ending.expected_mb) == ("killed", 600) and "400 MB" in ending.reason
+
+
+def test_a_board_at_rest_reports_its_last_filler_within_a_period_and_then_ever_less_often():
+    rig = Rig(report_ms=30_000)
+    rig.throttle(fill=1, lease_ms=10**9)
+    rig.wait(10_000)
+    rig.throttle(fill=0, lease_ms=10**9)
+    assert of(BoardReport, rig.wait(19_999)) == []
+    assert [each.totals.filler_j for each in of(BoardReport, rig.wait(1))] == [1900]
+    assert len(of(BoardReport, rig.wait(120_000))) == 4
+    rig.wait(3_600_000)
+    assert len(of(BoardReport, rig.wait(3_600_000))) == 6
