@@ -115,11 +115,11 @@ class Simulation:
     def _loop(self) -> None:
         clock, world, plant = self.clock, self.world, self.world.plant
         step_ms, end_ms = self.scenario.timing.step_s * 1000, clock.ms_at(self.duration_s)
-        ticks, watched_s = [heater.tick for heater in self.heaters], 0.0
+        heaters, watched_s = self.heaters, 0.0
         while clock.now_ms < end_ms and not self._done():
             now_ms, now_s = clock.now_ms, clock.elapsed_s
-            for tick, main_mc, other_mc in zip(ticks, *plant.probes.readings_mc, strict=True):
-                tick(now_ms, main_mc, other_mc)
+            for heater, main_mc, other_mc in zip(heaters, *plant.probes.readings_mc, strict=True):
+                heater.tick(now_ms, main_mc, other_mc)
             for ample in self.customers.ample:
                 ample.step(now_s)
             clock.run_until(min(now_ms + step_ms, end_ms))

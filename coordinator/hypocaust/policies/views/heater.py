@@ -155,13 +155,13 @@ class Heater:
 
     def __post_init__(self) -> None:
         self.stride = self.pull.cores or CORES_MAX
-        self.allocators = [_unheard(self.stride)] * self.pull.boards
+        self.allocators = [_shared(Capacity(self.stride))] * self.pull.boards
         self._take_stock()
 
     def equip(self, number: int, has: Capacity) -> None:
         """Take note of what a board has."""
         old = self.allocators[number]
-        self.allocators[number] = Allocator(has, old.cores, old.memory_mb, old.gpus)
+        self.allocators[number] = _shared(has, old.cores, old.memory_mb, old.gpus)
         self._rating = None
         self._take_stock()
         speeds = [each.has.measured_pm for each in self.allocators if each.has.measured_pm]
@@ -332,9 +332,8 @@ class Heater:
         return max(1, (core_w or _ASSUMED_CORE_W) * 1000 // pull.core_pm)
 
 
-@lru_cache(maxsize=CORES_MAX)
-def _unheard(cores: int) -> Allocator:
-    return Allocator(Capacity(cores))
+# Most boards are like many others, and an allocator is never changed, so like ones are one object.
+_shared = lru_cache(maxsize=1024)(Allocator)
 
 
 @lru_cache(maxsize=4096)
