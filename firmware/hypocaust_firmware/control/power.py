@@ -29,7 +29,7 @@ def boards_w(config: Config, view: View, demand: Demand) -> int:
         power_w = config.cores * sum(core_w(config, speed) for speed in demand.speed_pm)
     else:
         cores = max(view.busy, 0 if demand.accepts == NO_CLASS else demand.slots)
-        power_w = cores * core_w(config, max(demand.speed_pm))
+        power_w = cores and cores * core_w(config, max(demand.speed_pm))
     return -int(-power_w // 1) + config.idle_w * config.boards if power_w else 0
 
 

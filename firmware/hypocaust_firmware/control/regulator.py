@@ -78,9 +78,10 @@ class Regulator:
         return cap.Cap(self.config)
 
     def _review(self, view: View, minute: int) -> None:
-        self._minute, self._settings, boosted = minute, view.settings, view.boost
+        self._minute, boosted = minute, view.boost
+        if view.settings is not self._settings:
+            self._settings, self._off = view.settings, view.settings["mode"] == "off"
         self._target_mc = self.rules.review(view, minute, self.schedule.review(view))
-        self._off = view.settings["mode"] == "off"
         if self._off:
             self._target_mc = self.rules.least_mc = FROST_MC
             view.boost = False

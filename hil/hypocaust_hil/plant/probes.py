@@ -19,12 +19,17 @@ _DISPLACED = ("probe-displaced", "second-probe-displaced")
 
 Readings = tuple[list[int | None], list[int | None]]
 
+# Every reading that there can be, so that thousands of probes share a few hundred objects.
+_LOWEST_STEP = -256 * _STEPS_PER_K
+_READINGS_MC = np.array(
+    [int(step * 1000 / _STEPS_PER_K) for step in range(_LOWEST_STEP, -_LOWEST_STEP)], dtype=object
+)
+
 
 def read_pair_mc(rows_c: Array) -> tuple[list[int], list[int]]:
-    """Two rows of temperatures, in millidegrees and steps of 1/16 K."""
-    steps = np.rint(rows_c * _STEPS_PER_K)
-    steps *= 1000 / _STEPS_PER_K
-    first, second = steps.astype(np.int64).tolist()
+    """Two rows of temperatures, in millidegrees and steps of 1/16 K, within 256 K of zero."""
+    steps = np.rint(rows_c * _STEPS_PER_K).astype(np.int64)
+    first, second = _READINGS_MC.take(steps - _LOWEST_STEP, mode="clip").tolist()
     return first, second
 
 

@@ -225,7 +225,8 @@ class Fleet:
         if report.held is not None or restarted:
             self._tell_drains(now_ms, site)
         if report.readings:
-            most_w = {each.heater: self.ratings.most_w(each.heater) for each in report.readings}
+            heaters = dict.fromkeys([each.heater for each in report.readings])
+            most_w = {heater: self.ratings.most_w(heater) for heater in heaters}
             slack_ms = _READING_REPORTS * self.config.report_ms
             self._table.record(Metered(now_ms, site.name, report.readings, most_w, slack_ms))
 

@@ -85,7 +85,7 @@ class Reports:
         for name in names:
             del unrated[name]
         names += (ending.heater for ending in report.endings)
-        names += (reading.heater for reading in report.readings)
+        names += [reading.heater for reading in report.readings]
         heaters = map(self._heaters.get, dict.fromkeys(names))
         return [heater.rating() for heater in heaters if heater]
 
