@@ -1,5 +1,6 @@
 """One heater in a run: it joins its controller, its boards and its site to the plant."""
 
+from functools import lru_cache
 from typing import Any, Protocol
 
 from hypocaust.core.agent.config import BoardConfig
@@ -22,6 +23,7 @@ from hypocaust_hil.sim.stage import Stage
 
 _ALL_OFF = Outputs()
 _REAL_TICK_MS = 1000
+_shared_config = lru_cache(maxsize=256)(BoardConfig)  # frozen, and most heaters are alike
 
 
 def _power(config: Config, exponent: int, gpus: int) -> PowerModel:
@@ -77,7 +79,7 @@ class SimHeater:
         self.boards = [
             SimBoard(
                 self,
-                BoardConfig(
+                _shared_config(
                     board,
                     hardware.cores,
                     hardware.core_pm,
