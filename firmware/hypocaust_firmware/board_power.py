@@ -13,12 +13,19 @@ from hypocaust_firmware.control.rules import CUT
 from hypocaust_firmware.loads import BOOT_MS, NEVER_MS, Loads
 
 _DWELL_MS = 180_000
+_PATIENCE_MS = 600_000  # the longest lease that a tank over its ceiling waits for
 _EARLY_MS = 10_000  # the two clocks of a lease differ by less than this
 # Each start is paid off over this long, and a few may be owed: at most 24 fit in a day.
 _START_MS = 4_500_000
 
 
 class BoardPower:
+    __slots__ = (
+        "_asked", "_config", "_doubted", "_loads", "_needed", "_needed_ms", "_paid_ms", "_seen",
+        "_switch_ms", "_switched_ms", "_unlinked_ms", "_wake", "_wake_until_ms", "_wanted",
+        "barred", "leaving", "line_ms", "silent",
+    )  # fmt: skip
+
     def __init__(self, config: Config, loads: Loads, now_ms: int) -> None:
         self._config, self._loads = config, loads
         self._needed_ms = [now_ms] * config.boards
@@ -27,9 +34,10 @@ class BoardPower:
         self._switch_ms = now_ms  # the boards that should have power stand until then
         self._wake_until_ms = self._unlinked_ms = now_ms
         self._asked: object = None
-        self._needed = self._wanted = self._wake = self._doubted = 0
+        self._needed = self._wanted = self._wake = self._doubted = self._seen = 0
         self.line_ms = now_ms  # when the heat-enable line was last high
         self.leaving = 0  # bit n: board n is to shut down
+        self.silent = 0  # bit n: it used to answer, and has not come back from its last start
         self.barred = 0  # bit n: it is off, and may not be woken yet
 
     def wake(self, now_ms: int, boards: int, lease_ms: int) -> None:
@@ -50,6 +58,7 @@ class BoardPower:
             needed = config.all_boards
         # With its line cut, a board that has lost its network halts while we think that it heats.
         self._doubted = (self._doubted | heard if linked else -1) & loads.powered
+        self._seen, self.silent = self._seen | heard, self.silent & ~heard
         self._asked, self._switch_ms, wanted, self.barred = asked, NEVER_MS, 0, 0
         for board in range(config.boards):
             bit = 1 << board
@@ -64,17 +73,20 @@ class BoardPower:
                 self.barred |= bit if barred else 0
                 on = not barred and (needed & bit or now_ms < sleep_ms)
             else:
+                if now_ms > loads.fresh_until_ms[board] + 2 * config.board_boot_ms:
+                    self.silent |= self._seen & ~self._doubted & bit
                 # A board that has been started often idles rather than be started again.
                 until_ms = max(until_ms, self._paid_ms[board] - _START_MS, 0 if over else sleep_ms)
-                stays = (loads.holding if over else needed) & bit or now_ms < until_ms
-                on = self._runs(now_ms, board, heard & bit, stays, over == CUT)
+                if (loads.holding if over else needed) & bit:
+                    until_ms = NEVER_MS  # it stays until something else is asked
+                on = self._runs(now_ms, board, heard & bit, now_ms < until_ms, over == CUT)
             wanted |= bit if on else 0
             if now_ms < until_ms < self._switch_ms:
                 self._switch_ms = until_ms
         self._needed, self._wanted = needed, wanted
         return wanted
 
-    def _runs(self, now_ms: int, board: int, heard: int, stays: object, urgent: bool) -> bool:
+    def _runs(self, now_ms: int, board: int, heard: int, stays: bool, urgent: bool) -> bool:
         """Tell a board that has power to leave, if it is time. False once it has had time to."""
         config, loads, bit = self._config, self._loads, 1 << board
         sleep_ms, fresh_ms = config.board_sleep_ms, loads.fresh_until_ms[board]
@@ -91,7 +103,11 @@ class BoardPower:
         told_ms = self._switched_ms[board]
         if loads.down & bit:
             begun_ms = loads.down_ms[board]
-        elif urgent or not sleep_ms or fresh_ms > told_ms + 4 * config.renew_ms:
+        elif (
+            not sleep_ms
+            or (urgent and sleep_ms > _PATIENCE_MS)
+            or fresh_ms > told_ms + 4 * config.renew_ms
+        ):
             # It does not answer, or there is no waiting for its lease. It may be booting.
             begun_ms = (told_ms if sleep_ms else min(told_ms, fresh_ms)) + config.board_boot_ms
         else:

@@ -16,6 +16,7 @@ from hypocaust_firmware.reporter import Reporter
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_firmware.totals import Totals
 from hypocaust_firmware.wire import topics
+from hypocaust_firmware.wire.faults import BOARD_SILENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Controller:
     def faults(self) -> tuple[str, ...]:
         """Everything that is wrong, worst first."""
         alarms = self._flash.alarms + self.household.alarms + self.regulator.rules.alarms
-        return self.guard.faults + alarms
+        return self.guard.faults + alarms + (BOARD_SILENT,) * (self.board_power.silent > 0)
 
     def set_clock(self, now_ms: int, unix_s: int) -> None:
         self._clock = (now_ms, unix_s)

@@ -100,7 +100,8 @@ RULES = [
         "warning",
         "reports a fault",
         "`hypocaust heaters` names it. After settings-reset, set the household's settings again. "
-        "After flash-failed, replace the controller.",
+        "After flash-failed, replace the controller. After board-silent, check that board's relay "
+        "and that it starts when its power returns.",
         pending="2m",
     ),
     Rule(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.scenario.model import Scenario, load_scenario
 from hypocaust_hil.sim.simulation import Simulation
 
 SLOW = {"boot_s": 90, "shutdown_s": 30}
@@ -28,6 +28,22 @@ def test_no_running_board_is_cut_and_none_starts_often(faults):
     for heater, boards in zip(heaters(faults=faults), (4, 5), strict=True):
         assert heater["board_cuts"] == 0
         assert boards < heater["board_power_ons"] <= 24 * boards
+
+
+def test_an_unheard_board_is_left_its_lease_in_a_tank_over_its_ceiling():
+    """The element overshoots a slow probe, while the boards that filled in for it still run."""
+    only = {"varied.only": ["tank-22"], "seed": 709}
+    (heater,) = Simulation(load_scenario("homes-varied", only), []).run()["heaters"]
+    assert heater["board_cuts"] == 0
+
+
+def test_a_board_whose_relay_has_welded_is_named_when_it_does_not_start_again():
+    faults = [{"kind": "board-relay-welded", "at_h": 8}]
+    for strikes in ([], faults):
+        scenario = {"name": "power", "days": 1.5, "rooms": HEATERS["rooms"], "faults": strikes}
+        sim = Simulation(Scenario.model_validate(scenario), [])
+        sim.run()
+        assert sim.heaters[0].last_pull.faults == ("board-silent",) * len(strikes)
 
 
 def test_a_board_that_halts_too_slowly_meets_the_time_out():

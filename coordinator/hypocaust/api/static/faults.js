@@ -59,6 +59,7 @@ function table(tank, pc) {
       "The room's thermometer is not being heard",
       "Check its battery. The heater uses its own sensor meanwhile.",
     ],
+    "board-silent": ["warn", "One of its computers does not start", `It may give less heat. ${call}`],
     // These two are the coordinator's alarms.
     "too-cold": [
       "warn",
