@@ -16,6 +16,8 @@ _LEAD_MAX_MK = 45_000
 
 
 class RoomRules(Rules):
+    __slots__ = ("_limited", "_remote", "_remote_mc")
+
     def __init__(self, config: Config, guard: "Guard", limited: bool) -> None:
         super().__init__(config, guard)
         self._limited = limited  # one baseline is let overheat its room, as published

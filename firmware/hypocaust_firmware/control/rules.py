@@ -17,6 +17,8 @@ SECOND_FROST_MC = 6000
 class Rules:
     """Each kind adds hear(), review() for once a minute, and overrule() for after the control."""
 
+    __slots__ = ("alarms", "config", "frost", "guard", "insisting", "least_mc", "over")
+
     def __init__(self, config: Config, guard: "Guard") -> None:
         self.config, self.guard = config, guard
         self.alarms: tuple[str, ...] = ()  # reported among the faults; they stop nothing

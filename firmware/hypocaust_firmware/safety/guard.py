@@ -25,6 +25,14 @@ _NEVER_MS = -(2**29)
 
 
 class Guard:
+    __slots__ = (
+        "_boards_mj", "_config", "_contactor", "_drawn_mj", "_driven_mj", "_dwell_until_ms",
+        "_heated_ms", "_last_ms", "_most_mj", "_open_until_ms", "_period_ms", "_resistance",
+        "_second", "_second_expected", "_span_ms", "_stray_j", "_verdicts", "boards", "derated",
+        "faults", "latched", "main", "physics", "roof_mc", "sink", "stopped", "supplied", "temp_mc",
+        "upper",
+    )  # fmt: skip
+
     def __init__(self, config: Config, latched: tuple[str, ...] = ()) -> None:
         self._config = config
         self.latched = latched
@@ -167,7 +175,7 @@ class Guard:
 
     def _too_hot(self, probe: ProbeWatch, trip_mc: int, fault: str) -> bool:
         """Whether the probe is over its trip. That latches if this heater can have caused it."""
-        mc, sink_mc = probe.plausible_mc, self.sink.trusted_mc
+        mc, sink_mc = probe.plausible_mc, self.sink.plausible_mc
         if mc is None or mc < trip_mc - _RESUME_MK * (self.stopped and fault in self.faults):
             return False
         tank = self._config.tank

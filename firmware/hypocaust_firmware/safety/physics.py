@@ -4,6 +4,12 @@
 class Physics:
     """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
 
+    __slots__ = (
+        "air_mc", "alarms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j", "element",
+        "flight_uk", "hold_boards", "hold_element", "hot", "isolate", "metered", "most_j",
+        "no_heat", "off_peak", "owing", "undriven_ms", "welded",
+    )  # fmt: skip
+
     def __init__(self) -> None:
         self.element = 0  # 1 if a tank's lower probe is known to see its heat, -1 if known not to
         self.owing = 0  # bit 0: a tank's element has used up its allowance. Bit 1: its boards have.

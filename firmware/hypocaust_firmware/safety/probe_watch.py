@@ -10,6 +10,11 @@ PLAY_MK = 125  # a reading that wanders within this, either way, has not moved
 
 
 class ProbeWatch:
+    __slots__ = (
+        "_doubted_mc", "_levels_mc", "_lively_ms", "_proof_mk", "calm_ms", "fault", "lead_mk",
+        "lifeless_ms", "missed_mk", "moved_mk", "plausible_mc", "raw_mc", "still_ms", "trusted_mc",
+    )  # fmt: skip
+
     def __init__(self) -> None:
         self.raw_mc: int | None = None  # whatever the port last gave
         self.plausible_mc: int | None = None  # good enough to trip on

@@ -25,10 +25,17 @@ _SUNNY_MK = 15_000  # a lead without power: sun, or a relay that has welded
 _WELDED_MK = 30_000  # more than the sun can give
 _COOLING_MK = 200
 _ASTRAY_MK = 6000
+_MISSED_MK = 1000
 _DEAD_MS = 6 * _HOUR_MS
 
 
 class RoomPhysics(Physics):
+    __slots__ = (
+        "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_lead_mk",
+        "_full_w", "_hot_ms", "_inverted_ms", "_lead_mk", "_low_ms", "_offset_mk", "_power_pm",
+        "_quiet_w", "_seen", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
+    )  # fmt: skip
+
     period_ms = 290_000  # so that ticks of about a minute make it five
 
     def __init__(self, config: Config, air: ProbeWatch, sink: ProbeWatch) -> None:
@@ -73,6 +80,8 @@ class RoomPhysics(Physics):
             self._dead_ms = _DEAD_MS
         self.no_heat = self._dead_ms > 0
         self.alarms += (faults.HEAT_WITHOUT_RISE,) * self.no_heat
+        # It may be a cellar, so it is free to heat, which would show.
+        self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm
@@ -85,6 +94,12 @@ class RoomPhysics(Physics):
             self._air_pm = power_pm
         elif abs(power_pm - self._air_pm) >= _CHANGED_PM and air.still_ms >= 3 * _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 0)
+        # The heat sink follows the air at any power, and at rest nothing else moves it far.
+        sink.missed_mk += air.moved_mk
+        air.missed_mk = (air.missed_mk + sink.moved_mk) * (power_pm < _STEADY_PM // 2)
+        for probe in (air, sink):
+            if abs(probe.missed_mk) >= _MISSED_MK and probe.still_ms >= 6 * _HOUR_MS:
+                probe.doubt(faults.FROZEN_PROBE, 0)
 
     def _compare(self, span_ms: int, lead_mk: int) -> None:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
@@ -129,7 +144,7 @@ class RoomPhysics(Physics):
         self._steady_ms += span_ms
         if abs(self._power_pm - self._steady_pm) > _STEADY_PM:
             self._steady_pm, self._steady_ms = self._power_pm, 0
-        if self._steady_ms < _HOUR_MS:
+        if self._steady_ms < _HOUR_MS or air.moved_mk:
             self._steady_lead_mk = lead_mk
         astray = abs(lead_mk - self._steady_lead_mk) >= _ASTRAY_MK
         self._astray_ms = self._astray_ms + span_ms if astray else 0

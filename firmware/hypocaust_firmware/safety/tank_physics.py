@@ -36,6 +36,7 @@ class TankPhysics(Physics):
         self._config, self._lower, self._upper = config, lower, upper
         self._pool_uk = 0
         self._by_day = False  # the element has been seen to work outside the cheap hours
+        self._supplied = True
         self.forget()
 
     def forget(self) -> None:
@@ -57,9 +58,8 @@ class TankPhysics(Physics):
             lower = upper
         elif upper.trusted_mc is None:
             upper = lower
-        top = lower if (lower.trusted_mc or 0) > (upper.trusted_mc or 0) else upper
-        top_mc = top.trusted_mc or 0
-        self._limit(span_ms, roof_mc, top, driven_uk)
+        top_mc = max(lower.trusted_mc or 0, upper.trusted_mc or 0)
+        self._limit(span_ms, roof_mc, lower, upper, driven_uk)
         debt.review(
             span_ms, self, lower, upper if watched else None, seen, self._by_day or supplied
         )
@@ -78,8 +78,10 @@ class TankPhysics(Physics):
             heat_uk = driven_uk + 2 * self.boards_j * _K // config.capacity_j_per_k
             rise_mk += max(0, -upper.moved_mk) // 3  # a large draw leaves cold water to heat unseen
             self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
-        if self._open and top_mc < _HOT_MC:  # its own thermostat has closed again by now
+        # Its own thermostat has closed again by now, or the night's supply has come.
+        if (self._open and top_mc < _HOT_MC) or (self.off_peak and supplied > self._supplied):
             self._owed_uk = self._dry_ms = debt.rested_ms = 0
+        self._supplied = supplied
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
             self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
             if top_mc < _HOT_MC and not supplied:
@@ -97,15 +99,19 @@ class TankPhysics(Physics):
         ):
             self.alarms += (faults.HEAT_WITHOUT_RISE,)
 
-    def _limit(self, span_ms: int, roof_mc: int, top: ProbeWatch, driven_uk: int) -> None:
-        config, top_mc = self._config, top.trusted_mc or 0
+    def _limit(
+        self, span_ms: int, roof_mc: int, lower: ProbeWatch, upper: ProbeWatch, driven_uk: int
+    ) -> None:
+        config, lower_mc, upper_mc = self._config, lower.trusted_mc or 0, upper.trusted_mc or 0
+        top_mc = max(lower_mc, upper_mc)
+        # The probe that reads less may be the slower, and in the hotter water.
+        sloped_mc = max(top_mc, lower_mc + lower.lead_mk, upper_mc + upper.lead_mk)
         most_uk = self.most_j * _K // config.capacity_j_per_k
         # At worst the element heats half the tank, on a supply that is a tenth high.
         rate_uk = 2500 * config.resistance_w * 1000 // config.capacity_j_per_k  # in a second
         self.flight_uk += 5 * driven_uk // 2 + most_uk
         coming_mc = top_mc + self.flight_uk // 1000
         self.flight_uk = self.flight_uk * LAG_MS // (LAG_MS + span_ms)
-        sloped_mc = top_mc + max(0, top.lead_mk)
         step_mk = rate_uk * span_ms // _K
         next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
         limit_mc = min(roof_mc + _OVER_MK, config.trip_mc - _RESUME_MK)
@@ -116,7 +122,8 @@ class TankPhysics(Physics):
         self.hot = top_mc >= roof_mc
 
         # Any heat of the last half hour may explain a rise of many times its own worth, and a
-        # leap that is faster than the element is not the element's.
+        # leap that is faster than the element is not the element's. Nor is a probe's catching up.
+        top = lower if lower_mc - lower.lead_mk // 10 > upper_mc - upper.lead_mk // 10 else upper
         pool_uk = self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms)
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)

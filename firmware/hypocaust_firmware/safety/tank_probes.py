@@ -6,7 +6,7 @@ from hypocaust_firmware.wire import faults
 
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS = 3_600_000
-_APART_MK = 12_000  # more than two probes' offsets
+APART_MK = 12_000  # more than two probes' offsets
 _MISSED_MK = 5000
 _PROOF_MK = 3000
 
@@ -35,7 +35,7 @@ class CrossCheck:
         if self._seen_mk >= _PROOF_MK:
             heat.element = 1
         self._find_bypass(heat)
-        return heat.element > 0 or self._seen_mk > 0
+        return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
 
     def _find_frozen(self, probe: ProbeWatch, other: ProbeWatch) -> None:
         """Warm water always cools, but cold water may stand at the temperature of the air."""
@@ -54,7 +54,7 @@ class CrossCheck:
         lower, upper = self._lower, self._upper
         self._inverted_ms += span_ms
         lower_mc, upper_mc = lower.trusted_mc, upper.trusted_mc
-        if lower_mc is None or upper_mc is None or lower_mc - upper_mc < _APART_MK:
+        if lower_mc is None or upper_mc is None or lower_mc - upper_mc < APART_MK:
             self._inverted_ms = 0
         self.inverted = self._inverted_ms >= 3 * LAG_MS
         stiller = lower if lower.still_ms > upper.still_ms else upper
@@ -70,13 +70,13 @@ class CrossCheck:
             self._apart_mk <= 0
             or lower.trusted_mc is None
             or upper.trusted_mc is None
-            or upper.trusted_mc - lower.trusted_mc - max(0, lower.lead_mk) < _APART_MK
+            or upper.trusted_mc - lower.trusted_mc - max(0, lower.lead_mk) < APART_MK
         ):
             self._apart_mk = self._lower_rise_mk = 0
         elif self._apart_mk >= _PROOF_MK and heat.flight_uk > 100_000:
             by_element = heat.undriven_ms < _HOUR_MS
             if self._lower_rise_mk <= 2 * PLAY_MK and (heat.element > 0 or not by_element):
-                lower.doubt(faults.PROBE_DISPLACED, _APART_MK)
+                lower.doubt(faults.PROBE_DISPLACED, APART_MK)
             elif by_element and not self._seen_mk:
                 heat.element = -1
             self._apart_mk = self._lower_rise_mk = 0

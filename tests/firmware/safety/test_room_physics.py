@@ -188,3 +188,37 @@ def test_a_leap_is_believed_only_when_the_next_reading_agrees():
         sample.offer(0, mc)
         seen.append(sample.value_mc(0))
     assert seen == [50_000, 50_000, 50_000, 50_000, 51_000, 51_000, 85_000, 65_000]
+
+
+def test_a_heat_sink_that_does_not_follow_the_air_is_frozen():
+    for air, frozen in ((rising(18_000, -5), True), (swinging(18_000, 900), False)):
+        heater = room()
+        heater.run(4 * HOUR, 18_400, swinging(58_000), 500)
+        assert heater.first_fault(5 * HOUR, air, 58_000, 500) is None
+        heater.run(2 * HOUR, lambda minute, air=air: air(minute + 5 * HOUR), 58_000, 500)
+        assert ("frozen-probe" in heater.guard.faults) == frozen
+
+
+def test_air_that_does_not_follow_a_heat_sink_at_rest_is_frozen():
+    assert room().first_fault(12 * HOUR, 25_000, rising(25_000, -5))[1] == "frozen-probe"
+    assert room().first_fault(12 * HOUR, 20_000, rising(45_000, -5), 300) is None
+
+
+def test_two_probes_that_stand_still_for_two_days_raise_an_alarm_and_stop_nothing():
+    heater = room()
+    assert heater.first_fault(50 * HOUR, 12_000, 12_000) == (2885, "frozen-probe")
+    assert heater.outputs[2:] == (31, True)
+
+
+def test_sun_that_leaves_the_air_probe_does_not_convict_it():
+    air = then(3 * HOUR, 30_000, noisy(22_000))
+    assert room().first_fault(8 * HOUR, air, noisy(23_000)) is None
+
+
+def test_swapped_probes_do_not_latch_when_the_cold_one_is_doubted():
+    heater = room()
+    heater.run(10, 30_000, 8000, 400)
+    heater.guard.sink.doubt("frozen-probe", 0)
+    heater.tick(35_000, 8000, 400)
+    assert heater.outputs == OFF and not heater.guard.latched
+    assert heater.tick(32_000, 8000)[3]

@@ -16,7 +16,7 @@ def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm(
 def test_a_retry_waits_for_the_probe_to_settle():
     tank = heating()
     tank.first_rest(200, 23_000, 30_000)
-    assert tank.first_rest(200, 23_000, rising(29_800, -20)) == 29
+    assert tank.first_rest(200, 23_000, rising(30_000, -20)) == 29
 
 
 def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
@@ -32,11 +32,11 @@ def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
         return tank.first_rest(300, 10_000, 20_000)
 
     slow, fast = rising(35_000, 180), rising(35_000, 330)
-    assert allowed() == allowed((36, slow)) == allowed((60, fast)) == 45
-    assert allowed((60, slow)) == 84
+    assert allowed() == allowed((25, slow)) == allowed((60, fast)) == 45
+    assert allowed((60, slow)) == allowed((3, rising(31_000, 1000)), (60, slow)) == 84
     assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 45
     assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 45
-    assert allowed((60, rising(35_000, 100))) == 104
+    assert allowed((60, rising(35_000, 100))) == 99
     assert allowed((60, rising(20_000, 100)), (60, fast)) < 55  # the steepest rise counts
     assert allowed((60, 35_000), (25, slow)) == allowed((60, rising(45_000, -20))) == allowed()
 
@@ -64,7 +64,7 @@ def test_cooler_water_can_take_more_unseen():
         tank.resistance = True
         return tank.first_rest(300, 20_000, mc)
 
-    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [36, 69, 104]
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [36, 69, 99]
 
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
@@ -82,7 +82,7 @@ def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
     tank.run(5, 20_000, 60_000)
     tank.tick(20_000, falling_out(1))
     tank.resistance = True
-    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 7
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 4
 
 
 def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_make():
@@ -122,14 +122,6 @@ def test_a_small_step_is_no_plunge():
     tank.run(5, 5000, rising(59_500, 100))
     tank.resistance = True
     assert tank.first_rest(58, 5000, rising(59_800, -100)) is None
-
-
-def test_heat_from_the_boards_is_not_gauged_as_the_elements():
-    tank = Guarded(element=-1)
-    tank.run(25, rising(35_000, 180), rising(35_000, 180), 1000)
-    tank.resistance = True
-    tank.run(40, 10_000, rising(39_700, 180))
-    assert tank.physics._debt._gauged == 1
 
 
 def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
@@ -348,7 +340,7 @@ def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
     assert [tank.first_rest(2 * HOUR, 30_000, 30_000) for _ in range(4)] == [15, 79, 7, 79]
     tank.run(6 * HOUR, 30_000, 30_000)
     tank.run(10, 30_000, then(1, 30_000, 26_000))  # a draw, which clears the debt
-    assert tank.run(HOUR, 30_000, 26_000) < 20
+    assert tank.run(HOUR, 30_000, 26_000) < 25
     assert tank.run(24 * HOUR, 30_000, 26_000) < 150
 
 
@@ -405,3 +397,91 @@ def test_heat_from_before_a_power_cut_is_no_welded_relay():
         return 65_000 - int(6000 * 0.905**minute)
 
     assert Guarded(volume_l=60).first_fault(60, water, water) is None
+
+
+def test_a_plunge_that_quickens_shows_that_the_water_was_cooler():
+    def allowed(second_draw):
+        def upper(minute):
+            return 25_000 + int(35_000 * 0.9**minute * (0.8 ** max(0, minute - second_draw)))
+
+        tank = heating(element=-1)
+        tank.run(5, 10_000, 60_000)
+        return tank.run(3 * HOUR, 10_000, upper)
+
+    assert allowed(6) > allowed(999) + 20
+    assert allowed(14) == allowed(999)  # by then it may have been in the air
+
+
+def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
+    tank = heating(element=-1)
+    tank.run(2, 10_000, 60_000)
+    assert tank.first_rest(30, 10_000, falling_out) < 30
+    assert tank.first_rest(HOUR, 10_000, 20_000) > 5
+    assert tank.first_rest(HOUR, 10_000, 20_000) > 30
+    assert tank.run(2 * HOUR, 10_000, 20_000) < 5
+
+
+def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():
+    assert heating().first_rest(200, 35_000, 23_000) < 30
+    assert heating().first_rest(200, 34_000, 23_000) == 45
+
+
+def test_the_water_is_no_cooler_than_the_lower_probe():
+    def allowed(lower_mc):
+        tank = Guarded()
+        tank.run(20, 20_000, rising(45_400, -20))
+        tank.resistance = True
+        return tank.first_rest(300, lower_mc, 45_000)
+
+    assert allowed(56_000) < allowed(45_000) - 20
+
+
+def test_only_a_long_straight_rise_under_the_element_is_gauged():
+    def gauged(minutes, upper, by_boards_min=0):
+        tank = Guarded(element=-1, volume_l=60)
+        tank.run(by_boards_min, 10_000, rising(10_000 - 500 * by_boards_min, 500), 1000)
+        tank.resistance = True
+        tank.run(minutes, 10_000, upper)
+        return tank.physics._debt._gauged
+
+    assert gauged(30, rising(10_000, 500))
+    assert not gauged(15, rising(10_500, 500), by_boards_min=25)
+    assert not gauged(60, lambda minute: 45_000 - int(35_000 * 0.97**minute))  # a running tap
+    assert not gauged(60, rising(10_000, 250))
+    assert not gauged(60, lambda minute: 10_000 + 500 * minute - 1500 * (minute // 18))
+    assert not gauged(70, lambda minute: 10_000 + 500 * (minute // 24 * 18 + min(18, minute % 24)))
+
+
+def test_conduction_to_the_lower_probe_does_not_answer_for_a_high_element():
+    creeping = lambda minute: 12_000 + minute // 5 * 250  # noqa: E731
+    assert heating(element=-1).run(4 * HOUR, creeping, 30_000) < 65
+
+
+def test_the_boards_leave_a_resting_element_its_retries():
+    tank, cold = heating(), noisy(23_000)
+    filled = tank.run(4 * HOUR, cold, cold, lambda minute: 3000 * (minute > 46 and tank.outputs[3]))
+    assert filled >= heating().run(4 * HOUR, cold, cold) - 1
+
+
+def test_the_nights_supply_starts_without_the_days_alarm():
+    tank = off_peak()
+    tank.guard.supplied = True
+    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] > 40
+
+
+def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():
+    assert off_peak().first_pause(300, 30_000, 30_000, 1000) > 120
+
+
+def test_the_nights_supply_does_not_close_an_open_thermostat():
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    tank.guard.supplied = True
+    tank.run(2, 55_000, 55_000)
+    assert tank.physics.no_heat
+
+
+def test_either_probe_may_show_the_hot_water_that_excuses_the_element():
+    for probes in ((noisy(55_000), noisy(48_000)), (noisy(20_000), noisy(55_000))):
+        assert heating().first_fault(2 * HOUR, *probes) is None

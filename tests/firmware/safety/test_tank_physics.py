@@ -35,7 +35,7 @@ def test_the_contactor_opens_before_a_welded_relay_can_overheat_a_small_tank():
 
 def test_a_rise_at_the_roof_without_heat_latches():
     water = rising(60_000, 143)
-    for probes in ((water, water), (water, None), (None, water), (20_000, water)):
+    for probes in ((water, water), (water, None), (None, water), (20_000, water), (water, 55_000)):
         tank = Guarded()
         assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 30
         assert tank.guard.latched == ("rise-without-heat",)
@@ -85,3 +85,16 @@ def test_a_meter_decides_whether_a_relay_has_welded():
     tank = heating()
     tank.metered_w = 2420
     assert tank.first_fault(60, rising(30_000, 170), rising(30_000, 170)) is None
+
+
+def test_the_slower_probe_limits_the_element_though_it_reads_less():
+    tank = heating(volume_l=20)
+    assert tank.first_rest(10, 57_500, rising(51_000, 1200)) < 5
+
+
+def test_a_probe_that_catches_up_with_the_other_is_no_welded_relay():
+    tank = Guarded(volume_l=20, resistance_w=3600)
+    tank.run(15, 47_000, 59_700)
+    for _ in range(10):
+        tank.tick(60_000, 59_700, step_s=30)
+    assert tank.guard.faults == ()
