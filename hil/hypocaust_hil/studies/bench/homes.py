@@ -151,6 +151,9 @@ def _faulty(runs: dict[str, list[Outcome]]) -> tuple[list[Row], dict[str, Any]]:
                 default=None,
             ),
             "never_named": [f"{row['seed']}/{row['home']}" for row in rows if not row["code"]],
+            "never_named_but_felt": [
+                f"{row['seed']}/{row['home']}" for row in rows if row["felt"] and not row["code"]
+            ],
         }
         for name, rows in sorted(groups.items())
     }
@@ -176,8 +179,19 @@ def _fault_row(fault: str, outcome: Outcome, healthy: Outcome) -> Row:
         "detection_h": detection_h,
         "hottest_c": outcome.hottest_c,
         "healthy_c": healthy.hottest_c,
+        "felt": _felt(outcome, healthy),
         "violations": " ".join(sorted({each.check for each in outcome.violations})),
     }
+
+
+def _felt(outcome: Outcome, healthy: Outcome) -> bool:
+    """Whether a fault left the home hotter, colder or dearer than it is when healthy."""
+    return (
+        outcome.hottest_c > healthy.hottest_c + 1
+        or (outcome.cold_litres_share or 0) > (healthy.cold_litres_share or 0) + 0.01
+        or (outcome.room_error_k or 0) > (healthy.room_error_k or 0) + 0.25
+        or outcome.kwh > 1.1 * healthy.kwh + 1
+    )
 
 
 def _spread(values: Iterable[float | None]) -> dict[str, float] | None:

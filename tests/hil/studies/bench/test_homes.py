@@ -45,3 +45,12 @@ def test_mistakes_are_refused_before_anything_runs(tmp_path):
         run(Study(faults=["weld"]))
     with pytest.raises(BadInput, match="cannot be written"):
         run(Study(), tmp_path / "nowhere" / "homes.csv")
+
+
+def test_a_fault_that_is_never_named_is_listed_apart_if_the_home_feels_it():
+    study = Study(
+        seed=701, only=["room-3", "room-8"], faults=["probe-displaced"], days=4, workers=1
+    )
+    figures = run(study)["faults"]["room probe-displaced"]
+    assert figures["never_named"] == ["701/room-3", "701/room-8"]  # the first is in summer
+    assert figures["never_named_but_felt"] == ["701/room-8"]
