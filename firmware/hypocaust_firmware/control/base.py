@@ -15,10 +15,35 @@ class View:
     """What is known at this tick. A control is only called while there is a valid temperature."""
 
     __slots__ = (
-        "alone", "board_busy", "boards_w", "boost", "busy", "cap_w", "cheap_s", "dear_s", "idle_ms",
-        "local_s", "next_mc", "next_s", "no_heat", "now_ms", "off_peak", "offset_mk", "queued_ms",
-        "reduced", "resistance_w", "settings", "sink_mc", "step_ms", "target_mc", "temp_mc",
-        "unix_s", "upper_for_boards_mc", "upper_mc", "work_pm",
+        "__dict__",
+        "alone",
+        "board_busy",
+        "boards_w",
+        "boost",
+        "busy",
+        "cap_w",
+        "cheap_s",
+        "dear_s",
+        "idle_ms",
+        "local_s",
+        "next_mc",
+        "next_s",
+        "no_heat",
+        "now_ms",
+        "off_peak",
+        "offset_mk",
+        "queued_ms",
+        "reduced",
+        "resistance_w",
+        "settings",
+        "sink_mc",
+        "step_ms",
+        "target_mc",
+        "temp_mc",
+        "unix_s",
+        "upper_for_boards_mc",
+        "upper_mc",
+        "work_pm",
     )  # fmt: skip
 
     def __init__(self, config: Config, settings: "dict[str, Any]") -> None:
@@ -56,7 +81,15 @@ class Demand:
     """What the control wants. The object lives on between ticks, so a control may leave a field."""
 
     __slots__ = (
-        "accepts", "bounded", "energy_j", "fill", "keeps", "pause_ms", "resistance", "slots",
+        "__dict__",
+        "accepts",
+        "bounded",
+        "energy_j",
+        "fill",
+        "keeps",
+        "pause_ms",
+        "resistance",
+        "slots",
         "speed_pm",
     )  # fmt: skip
 

@@ -117,6 +117,7 @@ class Regulator:
             "by_hand_until_s": self.schedule.by_hand_until_s,
             "scheduled": self.schedule.remember(view),
             "capped": self._cap is not None,
+            "lead_mk": self.rules.guard.physics.full_lead_mk,
             "control": self.config.control,
             "learned": self.control.remember(),
         }
@@ -130,6 +131,8 @@ class Regulator:
                 self._tank.hygiene.held_s = None if held_s is None else int(held_s)
             self.schedule.recall(kept["by_hand_until_s"], kept.get("scheduled", (0, 0, 0)))
             self._cap = self._new_cap() if kept["capped"] else None
+            physics = self.rules.guard.physics
+            physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
         except (KeyError, TypeError, ValueError):

@@ -24,7 +24,7 @@ _RESUME_MK = 3000
 _HOLD_RESUME_MK = 300  # closer, while a hold or a boost is being made
 _OFFSETS_MK = 2000  # two probes in the same water may differ by this
 _DRAW_MK = 2000
-_RISE_MK, _CREEP_MK = 250, 800
+_RISE_MK, _CREEP_MK = 250, 700
 _LAYERED_MK = 6000
 _HOT_MC = 50_000
 _LEAVE_MK = 300
@@ -41,7 +41,7 @@ class TankRules(Rules):
         self._outlook_until_ms = 0
         self._quarter: object = None
         self._stopped = False  # the element, by the hotter probe
-        self._risen_mc = self._coldest_mc = 0
+        self._risen_mc = self._coldest_mc = self._creep_mc = 0
 
     def hear(self, leaf: str, message: "Message") -> None:
         if leaf == topics.TARIFF:
@@ -66,11 +66,13 @@ class TankRules(Rules):
         hygiene.review(view, max(guard.main.lifeless_ms, guard.upper.lifeless_ms))
         self.alarms = (faults.HYGIENE_OVERDUE,) if hygiene.overdue else ()
         self.least_mc = target_mc - HYSTERESIS_MK if view.boost else FROST_MC
+        roof_mc = max(target_mc, self.config.ceiling_mc, settings["hygiene_mc"])
+        self._creep_mc = roof_mc + _CREEP_MK
         if hygiene.invited:
             target_mc = max(target_mc, hygiene.aim_mc)
         if hygiene.forced:
             self.least_mc = max(self.least_mc, hygiene.aim_mc - HYSTERESIS_MK)
-        guard.roof_mc = max(target_mc, self.config.ceiling_mc, settings["hygiene_mc"])
+        guard.roof_mc = max(roof_mc, target_mc)
         guard.supplied = not settings["cheap_hours"] or (view.cheap_s > 0 if view.local_s else None)
         return target_mc
 
@@ -108,7 +110,7 @@ class TankRules(Rules):
         if insisting and level and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
             limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
         # Under a hot top, an element that is not known to be low may only be heating that top.
-        top_mc = limit_mc if high else self.guard.roof_mc + (99_000 if low else _CREEP_MK)
+        top_mc = limit_mc if high else max(limit_mc, self._creep_mc) + 99_000 * low
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):
             self._stopped, self._risen_mc = False, 0
         elif coldest_mc < min(self._coldest_mc - _DRAW_MK, hottest_mc - _LAYERED_MK) and (

@@ -6,8 +6,8 @@ class Physics:
 
     __slots__ = (
         "air_mc", "alarms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j", "element",
-        "flight_uk", "hold_boards", "hold_element", "hot", "isolate", "metered", "most_j",
-        "no_heat", "off_peak", "owing", "undriven_ms", "welded",
+        "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate", "metered",
+        "most_j", "no_heat", "off_peak", "owing", "undriven_ms", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -29,4 +29,5 @@ class Physics:
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours
+        self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
         self.air_mc: int | None = None  # a room's air, going by its heat sink

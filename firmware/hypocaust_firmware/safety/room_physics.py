@@ -13,7 +13,7 @@ from hypocaust_firmware.wire import faults
 _HOUR_MS = 3_600_000
 _SINK_LAG_MS = 1_800_000
 _PERSIST_MS = 2_400_000
-_LEAD_MK = 40_000  # at full power, until it has been seen
+_LEAD_MK = 40_000  # at the boards' full power, until it has been seen
 _MEMORY = 1000  # spans
 _LEARNED = 200
 _SUN_MS = 9 * _HOUR_MS  # longer than it shines on one spot
@@ -25,15 +25,17 @@ _SUNNY_MK = 15_000  # a lead without power: sun, or a relay that has welded
 _WELDED_MK = 30_000  # more than the sun can give
 _COOLING_MK = 200
 _ASTRAY_MK = 6000
+_STRAINED_MK = 15_000
 _MISSED_MK = 1000
 _DEAD_MS = 6 * _HOUR_MS
 
 
 class RoomPhysics(Physics):
     __slots__ = (
-        "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_lead_mk",
-        "_full_w", "_hot_ms", "_inverted_ms", "_lead_mk", "_low_ms", "_offset_mk", "_power_pm",
-        "_quiet_w", "_seen", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
+        "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_w", "_hot_ms",
+        "_inverted_ms", "_lead_mk", "_low_ms", "_offset_mk", "_power_pm", "_quiet_w", "_seen",
+        "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained",
+        "_usual_mk",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -43,7 +45,8 @@ class RoomPhysics(Physics):
         self._config, self._air, self._sink = config, air, sink
         self._full_w = config.boards * config.board_w + config.resistance_w
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
-        self._full_lead_mk, self._seen = _LEAD_MK, 0
+        self._usual_mk = _LEAD_MK * self._full_w // (self._full_w - config.resistance_w)
+        self.full_lead_mk, self._seen, self._strained = self._usual_mk, 0, False
         self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = self._offset_mk = 0
         self.forget()
@@ -63,15 +66,19 @@ class RoomPhysics(Physics):
         air_mc, sink_mc = air.trusted_mc, sink.trusted_mc
         self.air_mc = None
         if sink_mc is not None:
-            self.air_mc = sink_mc - self._offset_mk - self._full_lead_mk * self._power_pm // 1000
+            self.air_mc = sink_mc - self._offset_mk - self.full_lead_mk * self._power_pm // 1000
             if air_mc is not None:
                 self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
-        unproven = air.still_ms >= 24 * _HOUR_MS and now_pm + self.hold_boards > 0
-        if air.still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
-            air.doubt(faults.FROZEN_PROBE, 0)
+        # Where only the heat sink's limit holds the heater back, a flicker is no change.
+        if not self.hold_boards:
+            self._strained = (sink_mc or 0) >= self._config.sink_trip_mc - _STRAINED_MK
+        still_ms = air.calm_ms if self._strained else air.still_ms
+        unproven = still_ms >= 24 * _HOUR_MS and now_pm + self.hold_boards > 0
+        if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
+            air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self.hold_boards = self.hold_element = unproven and not air.fault
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
@@ -126,7 +133,7 @@ class RoomPhysics(Physics):
     def _learn(self, span_ms: int, lead_mk: int) -> None:
         """Learn the lead at rest and at full power. Far more than that is air that reads low."""
         power_pm = self._power_pm
-        excess_mk = (lead_mk - self._full_lead_mk * power_pm // 1000) * (self._seen >= _LEARNED)
+        excess_mk = (lead_mk - self.full_lead_mk * power_pm // 1000) * (self._seen >= _LEARNED)
         low = power_pm >= _BUSY_PM and excess_mk >= _ASTRAY_MK
         self._low_ms = self._low_ms + span_ms if low else 0
         if self._low_ms >= _SUN_MS:
@@ -135,8 +142,8 @@ class RoomPhysics(Physics):
             self._offset_mk += max(-50, min(50, lead_mk))
         elif power_pm >= _CHANGED_PM:
             self._seen = min(_MEMORY, self._seen + 1)
-            step_mk = (lead_mk * 1000 // power_pm - self._full_lead_mk) // self._seen
-            self._full_lead_mk += min(step_mk, 10) if low else step_mk
+            step_mk = (lead_mk * 1000 // power_pm - self.full_lead_mk) // self._seen
+            self.full_lead_mk += min(step_mk, 10) if low else step_mk
 
     def _follow_steady_power(self, span_ms: int, lead_mk: int) -> None:
         """Under a steady power the lead is steady too, but for sun on one of the probes."""
@@ -150,5 +157,5 @@ class RoomPhysics(Physics):
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
-            self._full_lead_mk = min(self._full_lead_mk, _LEAD_MK)  # it was learned from a liar
+            self.full_lead_mk = min(self.full_lead_mk, self._usual_mk)  # it was learned from a liar
             self._steady_ms = 0

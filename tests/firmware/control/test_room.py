@@ -93,3 +93,11 @@ def test_neither_a_setback_nor_a_spell_off_is_taken_for_a_window():
     home.run(3 * HOUR)
     home.set(mode="heat")
     assert all(home.run(600, lambda: home.boards_w))
+
+
+def test_the_heat_sinks_lead_outlives_a_power_cut():
+    home = Home("room", plant={"heater_air_w_per_k": 20}, work=5)
+    home.outdoor_c = 0
+    home.run(12 * HOUR)
+    home.boot()
+    assert 20_000 < home.controller.guard.physics.full_lead_mk < 30_000

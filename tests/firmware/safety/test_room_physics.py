@@ -50,7 +50,7 @@ def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
 def test_the_lead_is_not_learned_at_low_power():
     heater = room()
     heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
-    assert heater.physics._full_lead_mk == 40_000
+    assert heater.physics.full_lead_mk == 40_000
 
 
 def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
@@ -222,3 +222,17 @@ def test_swapped_probes_do_not_latch_when_the_cold_one_is_doubted():
     heater.tick(35_000, 8000, 400)
     assert heater.outputs == OFF and not heater.guard.latched
     assert heater.tick(32_000, 8000)[3]
+
+
+def test_a_flicker_does_not_excuse_an_air_probe_while_the_heat_sink_is_at_its_limit():
+    heater, sink = room(resistance_w=1000), swinging(73_000)
+    assert heater.first_pause(25 * HOUR, noisy(12_000), sink, 500) == 1445
+    assert heater.first_fault(2 * HOUR, noisy(12_000), swinging(40_000))[1] == "frozen-probe"
+    assert heater.first_fault(HOUR, noisy(12_000), swinging(40_000)) is None
+    assert room().first_pause(25 * HOUR, noisy(12_000), swinging(52_000), 500) is None
+
+
+def test_a_resistance_adds_to_the_lead_that_is_expected():
+    heater = room(resistance=True, resistance_w=1000)
+    heater.run(4 * HOUR, None, swinging(75_000), 0)
+    assert heater.guard.temp_mc < 5000

@@ -144,7 +144,7 @@ def test_only_boots_that_are_close_together_are_a_loop():
 def test_no_fault_is_ignored_and_none_becomes_a_tag():
     named = {getattr(faults, name) for name in dir(faults) if name.isupper()}
     others = {fault for fault in named if alarm_of(fault) == Alarm.OTHER_FAULT}
-    assert others == {faults.FLASH_FAILED, faults.SETTINGS_RESET}
+    assert others == {faults.FLASH_FAILED, faults.SETTINGS_RESET, faults.BOARD_SILENT}
     watch = Watch()
     hear(watch, 0, "h", pull(faults=("new, in=2040", "another")))
     assert sampled(watch, 0) == ["alarm,alarm=other-fault,heater=h,site=s active=1"]
