@@ -1,6 +1,7 @@
 """A board's measured speed is used for plans and estimates, and never for a bill."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -8,8 +9,9 @@ from hypocaust.wire.board import BoardReport
 from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.resources import MEASURED_MAX_PM, Capacity
 from hypocaust.wire.site import Rating
-from hypocaust.wire.work import Ending
-from tests.support.cores import FleetRig, SiteRig, offer, spec
+from hypocaust.wire.work import AttemptStatus, Ending
+from tests.coordinator.core.site.test_core import LOW, VERY_HIGH, attempt
+from tests.support.cores import FleetRig, SiteRig, offer, spec, stops
 
 STATED = Rating("h", 1, 1, 100, 1000)
 UNSTATED = replace(STATED, measured_pm=MEASURED_MAX_PM)
@@ -77,3 +79,25 @@ def test_an_instance_is_brief_by_its_time_on_that_board(measured_pm, work_ms, ah
     fleet.now_ms += 1000
     ending = Ending(first.id, "completed", work_ms=work_ms, heater="h")
     assert len(fleet.report(endings=[ending])) == ahead
+
+
+@pytest.mark.parametrize("measured_pm", [1000, 4400])
+@pytest.mark.parametrize(("minutes", "pre_empts"), [(4, True), (20, False)])
+def test_the_delay_that_a_local_job_may_cause_is_counted_in_time(measured_pm, minutes, pre_empts):
+    site = SiteRig()
+    site.pull()
+    site.board_report = partial(site.board_report, measured_pm=measured_pm)
+    site.handle(site.board_report("h"))
+    site.grant(attempt(1, LOW))
+    site.wait(10_000)
+    local = replace(attempt(7, VERY_HIGH, own=True), work_ms=60 * minutes * measured_pm)
+    assert bool(stops(site.grant(local, own=True))) == pre_empts
+
+
+@pytest.mark.parametrize("measured_pm", [1000, 4400])
+def test_a_running_attempt_counts_for_fair_share_by_its_time(measured_pm):
+    fleet, first = fleet_with({}, measured_pm)
+    fleet.now_ms += 3_600_000
+    fleet.report(held=[AttemptStatus(first.id, "h", done_ms=3600 * measured_pm)])
+    [placed] = next(iter(fleet.core.sites.values())).placed.values()
+    assert placed.cpu_ms == 3_600_000

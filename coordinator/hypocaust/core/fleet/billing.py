@@ -123,6 +123,7 @@ class Billing:
         heater = held.heater or ""
         span_ms = now_ms - self._granted_ms(held.id[:3], placed)
         placed.done_ms = min(held.done_ms, self._ratings.most_work_ms(heater, span_ms))
+        placed.cpu_ms = self._ratings.lasts_ms(heater, placed.done_ms) * placed.job.resources.cores
         placed.energy_j = min(held.energy_j, self._ratings.most_j(heater, span_ms))
 
     def saved_ms(self, now_ms: int, placed: Placed, saved: Saved) -> int:

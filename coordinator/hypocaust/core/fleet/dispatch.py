@@ -15,7 +15,7 @@ from hypocaust.policies.views.job import Job, Returns
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
 from hypocaust.wire.board import Stop
-from hypocaust.wire.resources import ONE_CORE, REFERENCE_PM
+from hypocaust.wire.resources import ONE_CORE
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import FILE_CHARACTERS, Attempt, AttemptId
 from hypocaust_firmware.wire.fields import NO_CLASS
@@ -83,8 +83,7 @@ class Dispatcher:
         first = None
         for job, site, heater in finished:
             needs = job.resources
-            speed_pm = self._ratings.measured_pm(heater) or REFERENCE_PM
-            lasts_ms = max(1, job.work_ms * REFERENCE_PM // speed_pm)
+            lasts_ms = max(1, self._ratings.lasts_ms(heater, job.work_ms))
             if lasts_ms > BRIEF_MS or not job.ticket or needs.cores > 1 or needs.gpus:
                 continue
             if first is None:

@@ -6,7 +6,14 @@ from dataclasses import replace
 from hypocaust.core.fleet.waiting import needed
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import SiteView
-from hypocaust.wire.resources import LACKS, MEMORY_MAX_MB, ONE_CORE, Capacity, Resources
+from hypocaust.wire.resources import (
+    LACKS,
+    MEMORY_MAX_MB,
+    ONE_CORE,
+    REFERENCE_PM,
+    Capacity,
+    Resources,
+)
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import Ending
 from hypocaust_firmware.wire.fields import CORES_MAX
@@ -79,6 +86,12 @@ class Ratings:
     def most_work_ms(self, heater: str, span_ms: int) -> int:
         most_pm = max(MARGIN * self._of(heater).core_pm, self.measured_pm(heater))
         return most_pm * (max(0, span_ms) + _SLACK_MS) // 1000
+
+    def lasts_ms(self, heater: str, work_ms: int) -> int:
+        """The time that one of its cores takes over that work, at full speed."""
+        rating = self._of(heater)
+        stated_pm = REFERENCE_PM if rating is _UNRATED else rating.core_pm
+        return work_ms * REFERENCE_PM // max(1, self.measured_pm(heater) or stated_pm)
 
     def measured_pm(self, heater: str) -> int:
         """The speed that its boards have measured, if that is believed; otherwise 0."""

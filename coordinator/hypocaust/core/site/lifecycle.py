@@ -106,7 +106,9 @@ class TaskTable:
         if other := heater.running.get(core):
             self.lose(other, reasons.MISSING.saying("its core was taken"), now_ms)
         attempt = Attempt(status.id, _UNKNOWN, status.priority_class, status.work_ms, status.id.own)
-        task = Task(attempt, now_ms, heater, core, started_ms=now_ms - status.done_ms)
+        task = Task(
+            attempt, now_ms, heater, core, started_ms=now_ms - heater.lasts_ms(status.done_ms)
+        )
         cores = min(status.cores, heater.allocators[core // heater.stride].has.cores)
         task.needs = resources(cores, min(status.memory_mb, MEMORY_MAX_MB), status.gpus)
         task.width = heater.width(task)
@@ -118,7 +120,7 @@ class TaskTable:
     def bind(self, task: Task, heater: Heater, core: int | None, now_ms: int) -> None:
         attempt = task.attempt
         for other in heater.overtaken_by(task) if attempt.local else ():
-            other.delayed_ms += attempt.work_ms
+            other.delayed_ms += heater.lasts_ms(attempt.work_ms)
         task.heater, task.core, task.width = heater, core, heater.width(task)
         task.turn = (-attempt.priority_class, not attempt.local, *self._policy.order(task))
         self._move(task, "bind", now_ms)
@@ -168,8 +170,9 @@ class TaskTable:
             self.send(task, now_ms)
 
     def pre_empt(self, victim: Task, task: Task, now_ms: int) -> None:
-        if task.attempt.local and not victim.attempt.local:
-            victim.delayed_ms += now_ms - victim.started_ms + task.attempt.work_ms
+        if task.attempt.local and not victim.attempt.local and victim.heater:
+            lasts_ms = victim.heater.lasts_ms(task.attempt.work_ms)
+            victim.delayed_ms += now_ms - victim.started_ms + lasts_ms
         self.stop(victim, reasons.PRE_EMPTED, now_ms)
 
     def hand_back(self, task: Task, reason: Reason, now_ms: int) -> None:

@@ -89,7 +89,7 @@ class LocalJobs:
             if pull.bounded and attempt.work_ms * heater.width(task) > heater.room_ms:
                 continue
             overtaken = heater.overtaken_by(task)
-            allowance_ms = self._config.local_delay_ms - attempt.work_ms
+            allowance_ms = self._config.local_delay_ms - heater.lasts_ms(attempt.work_ms)
             if any(other.delayed_ms > allowance_ms for other in overtaken):
                 continue
             if loss := self._loss(task, heater, overtaken, now_ms):

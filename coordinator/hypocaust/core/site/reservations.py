@@ -53,7 +53,7 @@ def is_open_to(task: Task, heater: Heater, now_ms: int) -> bool:
 
 
 def soonest(task: Task, heaters: Iterable[Heater], now_ms: int) -> tuple[Heater, int] | None:
-    """The heater in which it would wait least, and for how much work. Known boards go first."""
+    """The heater in which it would wait least, and for how long. Known boards go first."""
     plans = ((heater, afresh(task, heater, now_ms)) for heater in heaters)
     best = min(
         ((heater, each) for heater, each in plans if each),
@@ -78,14 +78,14 @@ def _plan(
     wait_ms = 0
     while (board := then.board_for(task.needs, only)) is None:
         if not first:
-            return _once_cooler(task, heater, then, only, since_ms, wait_ms)
+            return _once_cooler(task, heater, then, only, since_ms, heater.lasts_ms(wait_ms))
         wait_ms, core, other = first.pop()
         then.give_back(other.needs, core // heater.stride)
     for left_ms, core, other in newcomers:
         if left_ms > wait_ms or not wait_ms:
             then.take(other.needs, core // heater.stride)
     then.take(task.needs, board)
-    return Reservation(task, board, since_ms, wait_ms, then)
+    return Reservation(task, board, since_ms, wait_ms, heater.lasts_ms(wait_ms), then)
 
 
 def _once_cooler(
@@ -99,4 +99,4 @@ def _once_cooler(
     cooling_w = max(_LEAST_LOSS_W, fmean(heater.pull.forecast_j[1:] or [0]) / 3600)
     idle.cores = 0
     cooling_ms = clear_ms + math.ceil(missing_ms * heater.core_w / cooling_w)
-    return Reservation(task, board, since_ms, 0, idle, cooling_ms)
+    return Reservation(task, board, since_ms, 0, 0, idle, cooling_ms)

@@ -13,7 +13,7 @@ def victims(
     that are stopping already as gone.
     """
     attempt, stride = task.attempt, heater.stride
-    allowance_ms = local_delay_ms - attempt.work_ms
+    allowance_ms = local_delay_ms - heater.lasts_ms(attempt.work_ms)
     candidates = [
         (core // stride, other)
         for core, other in heater.running.items()

@@ -78,9 +78,7 @@ class Priority(Order):
         self._running = {
             (each.job.id, each.instance.index): (
                 each.job.account,
-                each.done_ms * each.job.resources.cores / 1000
-                if self._by_cpu
-                else believed(each.energy_j),
+                each.cpu_ms / 1000 if self._by_cpu else believed(each.energy_j),
             )
             for each in placed
         }

@@ -11,7 +11,15 @@ from hypocaust.policies.views.headroom import Headroom
 from hypocaust.wire.board import Stop
 from hypocaust.wire.heater import Pull
 from hypocaust.wire.reasons import Reason
-from hypocaust.wire.resources import ONE_CORE, Allocator, Capacity, Kind, Lack, Resources
+from hypocaust.wire.resources import (
+    ONE_CORE,
+    REFERENCE_PM,
+    Allocator,
+    Capacity,
+    Kind,
+    Lack,
+    Resources,
+)
 from hypocaust.wire.site import Offer, Rating
 from hypocaust.wire.stamps import Stamp
 from hypocaust.wire.work import Attempt, AttemptId, Files
@@ -85,12 +93,13 @@ class Reservation:
     board: int
     since_ms: int
     wait_ms: int  # the work that should be left of those in its way
+    clear_ms: int  # the time that this takes
     then: Headroom  # what will be left beside it
     cooling_ms: int = 0  # until its tank should ask for its watts; meanwhile nothing fills in
 
     @property
     def due_ms(self) -> int:
-        return min(max(self.wait_ms, self.cooling_ms), 2**53)
+        return min(max(self.clear_ms, self.cooling_ms), 2**53)
 
 
 @dataclass(slots=True, eq=False)
@@ -304,6 +313,10 @@ class Heater:
         numbers = self.order if task.core is None else [task.core // self.stride]
         lacks = [self.allocators[number].has.lack(task.needs) for number in numbers]
         return lacks[0] if lacks and all(lacks) else None
+
+    def lasts_ms(self, work_ms: int) -> int:
+        """The time that one of its cores takes over that work, at full speed."""
+        return work_ms * REFERENCE_PM // max(1, self.pull.core_pm)
 
     def width(self, task: Task) -> int:
         if not task.needs.gpus:

@@ -26,6 +26,7 @@ class Placed:
     ahead_for: str | None = None  # the heater for whose next core it was granted
     paused: bool = False
     wait_ms: int | None = None  # a board is reserved for it, and should be clear in this long
+    cpu_ms: int = 0  # the least that done_ms can have taken its cores
 
 
 @dataclass(slots=True, eq=False)
