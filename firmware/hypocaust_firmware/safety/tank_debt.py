@@ -74,7 +74,6 @@ class Debt:
         if upper:
             self._vouch(span_ms, upper, heat.flight_uk)
             self._gauge(span_ms, upper, drawn_uk)
-            self._known_mc = max(self._known_mc, lower.trusted_mc or 0)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
             if self._plunging_ms or (lower.trusted_mc or 0) - (upper.trusted_mc or 0) >= APART_MK:
@@ -82,6 +81,7 @@ class Debt:
             sparing &= self._plunging_ms > 0 or (upper.trusted_mc or 0) < WARM_MC
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
+        self._known_mc = max(self._known_mc, lower.trusted_mc or 0)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
@@ -148,8 +148,9 @@ class Debt:
 
         A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
         plunges once, so the rest of that plunge shows nothing. A second one is a draw, and so is
-        a fall of 2 K beyond the 1 K an hour by which the air may drift. In the air a plunge only
-        slows, so one that quickens shows how cool the water was a few minutes before.
+        a fall of 2 K beyond the 1 K an hour by which the air may drift, of which a rise under
+        heat makes up all but a quarter. In the air a plunge only slows, so one that quickens shows
+        how cool the water was a few minutes before.
         """
         mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
@@ -157,7 +158,8 @@ class Debt:
         if not self._plunging_ms:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
-        self._needed_mk -= fall_mk
+        spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * (flight_uk > _K // 2)
+        self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
         if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, 2 * _K, flight_uk // 3), 0
             self._known_mc = mc - upper.lead_mk // 10 + self._ahead_mk

@@ -427,13 +427,14 @@ def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():
 
 
 def test_the_water_is_no_cooler_than_the_lower_probe():
-    def allowed(lower_mc):
+    def allowed(lower_mc, upper_mc):
         tank = Guarded()
         tank.run(20, 20_000, rising(45_400, -20))
         tank.resistance = True
-        return tank.first_rest(300, lower_mc, 45_000)
+        return tank.first_rest(300, lower_mc, upper_mc)
 
-    assert allowed(56_000) < allowed(45_000) - 20
+    for upper_mc in (45_000, None):
+        assert allowed(56_000, upper_mc) < allowed(45_000, upper_mc) - 20
 
 
 def test_only_a_long_straight_rise_under_the_element_is_gauged():
@@ -485,3 +486,13 @@ def test_the_nights_supply_does_not_close_an_open_thermostat():
 def test_either_probe_may_show_the_hot_water_that_excuses_the_element():
     for probes in ((noisy(55_000), noisy(48_000)), (noisy(20_000), noisy(55_000))):
         assert heating().first_fault(2 * HOUR, *probes) is None
+
+
+def test_a_probe_that_rises_with_the_heat_and_falls_without_it_is_under_a_running_tap():
+    def given(before):
+        tank = heating(element=-1, volume_l=30)
+        tank.run(12, 10_000, before)
+        tank.run(20, 10_000, 12_000)
+        return tank.run(HOUR, 10_000, lambda minute: 12_000 - 200 * min(minute, 8))
+
+    assert given(lambda minute: 10_000 + 200 * min(minute, 10)) > given(12_000) + 10
