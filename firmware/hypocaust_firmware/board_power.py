@@ -37,7 +37,7 @@ class BoardPower:
         self._needed = self._wanted = self._wake = self._doubted = self._seen = 0
         self.line_ms = now_ms  # when the heat-enable line was last high
         self.leaving = 0  # bit n: board n is to shut down
-        self.silent = 0  # bit n: it used to answer, and has not come back from its last start
+        self.silent = 0  # bit n: it has shut down when told, and has not come back from a start
         self.barred = 0  # bit n: it is off, and may not be woken yet
 
     def wake(self, now_ms: int, boards: int, lease_ms: int) -> None:
@@ -58,7 +58,7 @@ class BoardPower:
             needed = config.all_boards
         # With its line cut, a board that has lost its network halts while we think that it heats.
         self._doubted = (self._doubted | heard if linked else -1) & loads.powered
-        self._seen, self.silent = self._seen | heard, self.silent & ~heard
+        self._seen, self.silent = self._seen | loads.down, self.silent & ~heard
         self._asked, self._switch_ms, wanted, self.barred = asked, NEVER_MS, 0, 0
         for board in range(config.boards):
             bit = 1 << board
@@ -77,9 +77,10 @@ class BoardPower:
                     self.silent |= self._seen & ~self._doubted & bit
                 # A board that has been started often idles rather than be started again.
                 until_ms = max(until_ms, self._paid_ms[board] - _START_MS, 0 if over else sleep_ms)
+                stays = now_ms < until_ms
                 if (loads.holding if over else needed) & bit:
-                    until_ms = NEVER_MS  # it stays until something else is asked
-                on = self._runs(now_ms, board, heard & bit, now_ms < until_ms, over == CUT)
+                    stays, until_ms = True, 0  # until something else is asked
+                on = self._runs(now_ms, board, heard & bit, stays, over == CUT)
             wanted |= bit if on else 0
             if now_ms < until_ms < self._switch_ms:
                 self._switch_ms = until_ms
