@@ -1,0 +1,147 @@
+"""An element without a supply. This also runs against mutants, so it uses no fixtures."""
+
+from tests.support.guarded import HOUR, ON, Guarded, heating, noisy, rising, then
+
+
+def test_a_meter_that_reads_zero_is_believed():
+    tank = heating()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) == (10, "heat-without-rise")
+    assert tank.run(3 * HOUR, 30_000, 30_000) == 3 * HOUR + 1
+    tank.metered_w = 2000
+    assert tank.tick(30_000, 30_000) == ON
+    assert tank.guard.faults == ()
+    tank = Guarded()
+    tank.metered_w = 0
+    assert tank.first_fault(60, 30_000, 30_000) is None
+
+
+def test_hot_water_excuses_an_element_that_gives_no_heat():
+    for metered_w in (None, 0):
+        tank = heating()
+        tank.metered_w = metered_w
+        tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+        assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+        assert tank.first_fault(8, 49_000, then(5, 55_000, 49_000)) is None
+        assert not tank.physics.no_heat
+
+
+def off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_fault(3 * HOUR, 30_000, 30_000) is None
+    assert tank.physics.off_peak
+    return tank
+
+
+def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_them():
+    tank = off_peak()
+    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 25
+    tank.guard.supplied = True
+    assert tank.run(30, 20_000, 20_000) == 31
+    assert tank.first_rest(2 * HOUR, 20_000, 20_000)
+    assert tank.run(2 * HOUR, 20_000, 20_000) > 10
+    assert tank.first_fault(2 * HOUR, rising(20_000, 143), rising(20_000, 143))[1:] == ()
+    tank.run(60, rising(30_000, 143), rising(30_000, 143))
+    tank.guard.supplied = False
+    tank.run(15, rising(38_700, 143), rising(38_700, 143))
+    assert tank.physics.off_peak
+    tank.run(10, rising(41_000, 143), rising(41_000, 143))
+    assert not tank.physics.off_peak
+
+
+def test_an_off_peak_element_may_stay_on_while_a_warm_probe_vouches_for_it():
+    tank = off_peak()
+    tank.run(10, 30_000, then(1, 30_000, 56_000), 1000)
+    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 230
+    assert tank.physics.no_heat
+    assert tank.first(lambda: tank.physics.no_heat, 10, 30_000, then(3, 53_600, 49_000)) is None
+    tank.run(2, 30_000, rising(49_000, -600))
+    assert tank.run(16, 30_000, rising(47_200, -500)) < 15
+
+
+def test_an_element_that_works_is_judged_across_the_thermostats_range():
+    tank = heating()
+    water = lambda minute: 49_000 + 2000 * (minute // 10 % 2)  # noqa: E731
+    assert tank.first(lambda: tank.physics.no_heat, 8 * HOUR, 10_000, water, 1000)
+
+
+def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
+    tank = off_peak()
+    tank.guard.supplied = True
+    tank.run(4 * HOUR, noisy(55_000), noisy(55_000), 10)
+    assert (tank.physics.no_heat, tank.guard.faults) == (True, ())
+
+
+def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
+    tank = heating()
+    tank.guard.supplied = False
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 20
+    assert tank.run(2 * HOUR, 30_000, 30_000) < 5
+    tank.guard.supplied = True
+    assert tank.first_rest(HOUR, 30_000, 30_000) < 40  # its retries are still in hand
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(30, rising(25_000, 143), rising(25_000, 143))
+    assert tank.first_rest(HOUR, 29_300, 29_300) > 35
+
+
+def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
+    tank = Guarded(element=-1)
+    tank.guard.supplied = False
+    tank.run(30, 20_000, rising(57_000, 100))
+    for top_mc in (60_000, 53_000, 46_000):  # draws, which hide that the element is dead
+        tank.run(30, 20_000, top_mc)
+        tank.run(3, 20_000, rising(top_mc, -500))
+        tank.resistance = True
+        tank.run(10, 20_000, rising(top_mc - 2000, -500))
+        tank.resistance = False
+    tank.run(5, 20_000, 32_000)
+    tank.resistance = True
+    assert tank.run(3 * HOUR, 20_000, 32_000) < 20
+    tank = heating()
+    tank.guard.supplied, tank.metered_w = False, 2000
+    tank.run(30, 20_000, rising(56_000, -100))
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) > 40
+
+
+def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
+    tank = heating()
+    tank.guard.supplied = None
+    assert [tank.first_rest(2 * HOUR, 30_000, 30_000) for _ in range(4)] == [15, 79, 7, 79]
+    tank.run(6 * HOUR, 30_000, 30_000)
+    tank.run(10, 30_000, then(1, 30_000, 26_000))  # a draw, which clears the debt
+    assert tank.run(HOUR, 30_000, 26_000) < 25
+    assert tank.run(24 * HOUR, 30_000, 26_000) < 150
+
+
+def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    assert tank.physics.no_heat and not tank.physics.off_peak
+    assert tank.first(lambda: tank.physics.no_heat, 20, *[then(5, 55_000, 49_000)] * 2) == 5
+
+
+def test_the_nights_supply_starts_without_the_days_alarm():
+    tank = off_peak()
+    tank.guard.supplied = True
+    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] > 40
+
+
+def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():
+    assert off_peak().first_pause(300, 30_000, 30_000, 1000) > 120
+
+
+def test_the_nights_supply_does_not_close_an_open_thermostat():
+    tank = heating()
+    tank.guard.supplied = False
+    tank.run(3 * HOUR, noisy(55_000), noisy(55_000))
+    tank.guard.supplied = True
+    tank.run(2, 55_000, 55_000)
+    assert tank.physics.no_heat
+
+
+def test_either_probe_may_show_the_hot_water_that_excuses_the_element():
+    for probes in ((noisy(55_000), noisy(48_000)), (noisy(20_000), noisy(55_000))):
+        assert heating().first_fault(2 * HOUR, *probes) is None
