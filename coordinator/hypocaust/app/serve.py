@@ -64,7 +64,7 @@ class Coordinator(Host):
         spawn(self._sweep_receipts())
         spawn(standby.keep_marking(self.backend.store, self.backend.home))
         if parts.monitor.writer:
-            spawn(parts.monitor.follow_jobs())
+            parts.monitor.follow_jobs()
         if self._tariffs:
             spawn(self._tariffs.run())
 

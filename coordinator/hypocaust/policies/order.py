@@ -71,7 +71,10 @@ class Order:
         """See all that is at the sites, once a report period."""
 
     def dump(self) -> str | None:
-        """State to keep across a restart, asked for once a report period; None if unchanged."""
+        """State to keep across a restart, or None if unchanged.
+
+        It is asked for once a report period, and whenever endings are stored.
+        """
         return None
 
     def load(self, state: str) -> None:

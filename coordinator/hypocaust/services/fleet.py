@@ -40,7 +40,7 @@ from hypocaust.store.accounts import Accounts
 from hypocaust.store.database import Deposed, Unavailable
 from hypocaust.store.ledger import sql as ledger
 from hypocaust.store.store import Store
-from hypocaust.wire.records import JobAdded, Record, Refunded, Snapshot
+from hypocaust.wire.records import AttemptEnded, JobAdded, Record, Refunded, Snapshot
 from hypocaust.wire.site import Grant, Rating, SiteReport
 from hypocaust.wire.work import JobSpec
 
@@ -76,6 +76,7 @@ class FleetService:
         self.commits = GroupCommits(self._write, send)
         self.only_account: str | None = None  # set where jobs run without a sandbox
         self.on_records: list[Callable[[list[Record]], None]] = []  # each group, once durable
+        self.on_core: list[Callable[[Fleet, int], None]] = []  # each new one, and the clock's step
         self._store, self._accounts = store, accounts
         self._policy, self._order = policy, order
         self._enrolled: Mapping[str, Rating | None] = {}
@@ -187,7 +188,10 @@ class FleetService:
                 while self.core:
                     await self._work.wait()
                     self._work.clear()
-                    await (self._cross_step() if self._step_ms and self.core else self._commit())
+                    if self._step_ms and self.core:
+                        await self._cross_step()
+                    else:
+                        await self._commit(self.core)
             except Deposed:
                 raise
             except Exception as error:
@@ -205,7 +209,7 @@ class FleetService:
         earlier, self.core, self.problem = self.core, None, _STARTING  # for which requests wait
         self.ready.clear()
         self._stop_timer()
-        await self._commit()
+        await self._commit(earlier)
         await self._build(earlier)
 
     async def _build(self, earlier: Fleet | None = None) -> None:
@@ -238,13 +242,19 @@ class FleetService:
         if step_ms:
             self.core.order.shift(step_ms)
         self._tell_accounts()
+        for listener in self.on_core:
+            listener(self.core, step_ms)
         self._drive(Tick())
         if earlier:
             carry_silences(self.core, earlier, step_ms)
         self.problem = None
         self.ready.set()
 
-    async def _commit(self) -> None:
+    async def _commit(self, core: Fleet | None) -> None:
+        """Usage is stored with the charges that made it, so fair-share and the bills agree."""
+        charges = any(type(each) in (AttemptEnded, Refunded) for each in self.commits.records)
+        if core and charges and (state := core.order_state()):
+            self.commits.records.append(state)
         records = await self.commits.commit()
         self.jobs.on_stored(records)
         for listener in self.on_records:

@@ -47,11 +47,11 @@ class Monitor:
         heaters.on_pull += [self.watch.on_pull, self.histories.on_pull]
         heaters.on_forget.append(lambda heater: self.watch.forget(heater.name))
 
-    async def follow_jobs(self) -> None:
+    def follow_jobs(self) -> None:
         self._fleet.on_records.append(self.telemetry.recorded)
-        await self._fleet.ready.wait()
+        self._fleet.on_core.append(self.telemetry.resume)
         if self._fleet.core:
-            self.telemetry.resume(self._fleet.core.jobs.values())
+            self.telemetry.resume(self._fleet.core, 0)
 
     async def run(self) -> None:
         with (

@@ -1,22 +1,31 @@
 """Nothing leaves the fleet before it is on disk, and a failed write loses nothing acknowledged."""
 
 import asyncio
+import re
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from hypocaust.base import clock
 from hypocaust.core.fleet.config import FleetConfig
+from hypocaust.core.ledger.core import Ledger
+from hypocaust.core.ledger.pool import Pool
+from hypocaust.core.ledger.rates import Rates
+from hypocaust.core.telemetry.energy import Energy
 from hypocaust.policies import load_order, load_policy
 from hypocaust.services import fleet as shell
 from hypocaust.services import following
+from hypocaust.services.monitor import Monitor
 from hypocaust.store import queries
 from hypocaust.store.accounts import Accounts
 from hypocaust.store.database import DiskFull, Unavailable
 from hypocaust.store.store import Store
-from hypocaust.wire.work import Array, AttemptId, Chunk, JobSpec, Program
+from hypocaust.wire.work import Array, AttemptId, AttemptStatus, Chunk, Ending, JobSpec, Program
 from tests.support.api import ScriptedSite
 from tests.support.records import ask
 
+DAY_MS = 86_400_000
 SPEC = JobSpec(Program(("true",)))
 
 
@@ -27,7 +36,7 @@ def store(tmp_path):
 
 
 @pytest.fixture
-async def site(store, monkeypatch):
+async def site(store, monkeypatch, request):
     monkeypatch.setattr(shell, "_RETRY_S", 0.01)
     site = ScriptedSite()
     site.fleet = shell.FleetService(
@@ -36,7 +45,7 @@ async def site(store, monkeypatch):
         send=site.send,
         config=FleetConfig(),
         policy=lambda: load_policy("standard"),
-        order=lambda: load_order("qarnot"),
+        order=lambda: load_order(getattr(request, "param", "qarnot")),
     )
     running = asyncio.create_task(site.fleet.run())
     await site.fleet.ready.wait()
@@ -112,6 +121,53 @@ async def test_a_fault_in_the_core_starts_it_again_from_the_store(store, site, m
         await site.fleet.submit("ada", SPEC)
     await site.fleet.ready.wait()
     assert list(site.fleet.core.jobs) == [kept.job] and site.fleet.jobs.count_of == {"ada": 1}
+
+
+def step_the_clock(monkeypatch, step_ms):
+    monkeypatch.setattr(clock, "_origin_ms", clock._origin_ms)  # to be put back
+    monkeypatch.setattr(clock, "_wall_origin_ms", lambda: clock._origin_ms + step_ms)
+    clock.adopt_step()
+
+
+async def next_core(fleet, earlier):
+    while fleet.core in (earlier, None):
+        await asyncio.sleep(0.01)
+    return fleet.core
+
+
+@pytest.mark.parametrize("site", ["priority"], indirect=True)
+@pytest.mark.parametrize("cause", ["step", "step before the commit", "crash"])
+async def test_fair_share_keeps_every_joule_that_was_billed(store, site, monkeypatch, cause):
+    site.script, core = None, site.fleet.core
+    job = await site.fleet.submit("ada", SPEC)
+    site.report(Ending(AttemptId(job.job, 1, 1), "completed", energy_j=111, heater="tank"))
+    if cause != "step before the commit":
+        await ending_of(store, job.job)
+    if cause == "crash":
+        monkeypatch.setattr(core, "handle", lambda now, event: 1 / 0)
+        site.report()
+    else:
+        step_the_clock(monkeypatch, 40 * DAY_MS)
+    standings = (await next_core(site.fleet, core)).order.standings(clock.now_ms())
+    assert {each.account: round(each.usage) for each in standings} == {"ada": 111}
+
+
+@pytest.mark.parametrize("step_ms", [40 * DAY_MS, -40 * DAY_MS])
+async def test_a_step_is_no_part_of_a_wait_that_was_yet_to_be_stored(
+    store, site, monkeypatch, tmp_path, step_ms
+):
+    site.script, core = None, site.fleet.core
+    heaters = SimpleNamespace(on_pull=[], on_forget=[])
+    energy = Energy(Ledger(), Rates(), Pool(shared=False))
+    monitor = Monitor(tmp_path, site.fleet, heaters, energy, None)
+    monitor.follow_jobs()
+    with clock.telling_steps(monitor.telemetry.stepped):
+        job = await site.fleet.submit("ada", SPEC)
+        site.report(started=[AttemptStatus(AttemptId(job.job, 1, 1), "tank")])
+        step_the_clock(monkeypatch, step_ms)
+        core = await next_core(site.fleet, core)
+    points = " ".join(map(" ".join, monitor.telemetry.sample(clock.now_ms(), core)))
+    assert "started=1" in points and 0 <= float(re.search(r",wait_s=([^, ]+)", points)[1]) < 600
 
 
 async def test_a_dependency_that_ends_during_the_submission_still_counts(store, site):

@@ -85,6 +85,11 @@ class Fleet:
         held = self.quotas.held(found.account, found.resources.cores)
         return why(found, self.sites, held, self._estimates, now_ms)
 
+    def order_state(self) -> OrderState | None:
+        """What the order has learned since it was last asked, for the caller to store."""
+        state = self.order.dump()
+        return None if state is None else OrderState(self.order.name, state)
+
     def handle(self, now_ms: int, event: e.Event) -> list[e.Instruction]:
         if self._sweep_ms is None:
             self._sweep_ms = now_ms
@@ -250,8 +255,8 @@ class Fleet:
         for job, reason in self._hopeless.sweep(now_ms):
             if job.id in self.jobs:  # else it has ended with one that it waited for
                 self._give_up(now_ms, job, reason)
-        if (state := self.order.dump()) is not None:
-            self._table.record(OrderState(self.order.name, state))
+        if state := self.order_state():
+            self._table.record(state)
         ready = (
             job
             for job in self.jobs.values()
@@ -259,5 +264,5 @@ class Fleet:
             and job.resources.cores + job.resources.gpus == 1
             and not self.quotas.held(job.account)
         )  # a wider job counts once it runs, since the tanks may have no board for it
-        if state := self.planner.observe(now_ms, work_share(sites, ready)):
-            self._table.record(OrderState(PLANNER, state))
+        if learned := self.planner.observe(now_ms, work_share(sites, ready)):
+            self._table.record(OrderState(PLANNER, learned))

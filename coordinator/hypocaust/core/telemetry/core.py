@@ -5,7 +5,7 @@ grows with the fleet, so their rate has a bound however much is said.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -16,7 +16,6 @@ from hypocaust.core.telemetry.accounts import Accounts
 from hypocaust.core.telemetry.energy import Energy
 from hypocaust.core.telemetry.points import line, series
 from hypocaust.core.telemetry.watch import Watch
-from hypocaust.policies.views.job import Job
 from hypocaust.wire.records import Record
 
 _SLICE = 250
@@ -54,14 +53,14 @@ class Telemetry:
         self._energy.recorded(records)
 
     def stepped(self, step_ms: int) -> None:
-        """A step of the clock raises no alarm, clears none, and is no part of anyone's wait."""
+        """A step of the clock raises no alarm, and clears none."""
         for heater in self.watch.heaters.values():
             heater.shift(step_ms)
-        self._work.shift(step_ms)
 
-    def resume(self, jobs: Iterable[Job]) -> None:
-        """Learn of the jobs that were submitted before a restart."""
-        for job in jobs:
+    def resume(self, fleet: Fleet, step_ms: int) -> None:
+        """Learn the jobs of a new core. Only now do records follow a step of the clock."""
+        self._work.shift(step_ms)
+        for job in fleet.jobs.values():
             self._work.know(job)
             self._energy.ledger.know(job.id, job.account)
 
