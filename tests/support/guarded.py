@@ -19,6 +19,7 @@ class Guarded:
         if element is not None:
             self.physics.element = element
         self.readings = Readings()
+        self.readings.linked = True
         self.second = "upper_mc" if kind == "tank" else "sink_mc"
         self.now_ms = 0
         self.resistance = resistance

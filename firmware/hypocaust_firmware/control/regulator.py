@@ -118,6 +118,7 @@ class Regulator:
             "scheduled": self.schedule.remember(view),
             "capped": self._cap is not None,
             "lead_mk": self.rules.guard.physics.full_lead_mk,
+            "offset_mk": self.rules.guard.physics.offset_mk,
             "control": self.config.control,
             "learned": self.control.remember(),
         }
@@ -133,6 +134,8 @@ class Regulator:
             self._cap = self._new_cap() if kept["capped"] else None
             physics = self.rules.guard.physics
             physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
+            if kept.get("offset_mk") is not None:
+                physics.offset_mk = int(kept["offset_mk"])
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
         except (KeyError, TypeError, ValueError):

@@ -60,7 +60,7 @@ class Guard:
             from hypocaust_firmware.safety.room_physics import RoomPhysics as Room
 
             self.physics = Room(config, self.main, self.sink)
-        self._period_ms = self.physics.period_ms
+        self._period_ms = 5000  # the first look comes before the heater has warmed
         self._judge()
 
     def observe(self, now_ms: int, readings: Readings, boards_w: int, most_w: int) -> None:
@@ -93,7 +93,9 @@ class Guard:
             derate_mc = config.sink_trip_mc - _DERATE_MK * (1 + self.derated)
             self.derated = (self.sink.trusted_mc or 0) >= derate_mc
         if self._span_ms >= self._period_ms:
+            self.physics.linked = readings.linked
             self._review(self._span_ms)
+            self._period_ms = self.physics.period_ms
         if self.faults or self.derated or self._verdicts is None:
             self._judge()
         else:

@@ -6,8 +6,8 @@ class Physics:
 
     __slots__ = (
         "air_mc", "alarms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j", "element",
-        "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate", "metered",
-        "most_j", "no_heat", "off_peak", "owing", "undriven_ms", "welded",
+        "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate", "linked",
+        "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "undriven_ms", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -18,6 +18,7 @@ class Physics:
         self.boards_j = 0  # as far as is known
         self.most_j = 0  # the most that the boards may have given
         self.metered = False
+        self.linked = False  # so the boards can report their power
         self.flight_uk = 0  # the most that may be on its way to a tank's probes
         self.undriven_ms = 2**29  # since the element was last told to heat
 
@@ -30,4 +31,5 @@ class Physics:
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours
         self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
+        self.offset_mk: int | None = None  # that lead at rest
         self.air_mc: int | None = None  # a room's air, going by its heat sink

@@ -1,22 +1,19 @@
 """Whether a room heater's probes agree with each other and with its power.
 
 Sun and open windows move the air as much as the heater does, so the test is the heat sink's lead
-over the air, which follows the power. The lead at full power is learned. With it the heat sink
-stands in for an air probe that cannot be believed.
+over the air, which follows the power. With the lead that it has learned (room_lead.py), the heat
+sink stands in for an air probe that cannot be believed.
 """
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import PLAY_MK, ProbeWatch
+from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, LeadWatch
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
-_SINK_LAG_MS = 1_800_000
 _PERSIST_MS = 2_400_000
 _LEAD_MK = 40_000  # at the boards' full power, until it has been seen
-_MEMORY = 1000  # spans
-_LEARNED = 200
-_SUN_MS = 9 * _HOUR_MS  # longer than it shines on one spot
 _BUSY_PM = 500
 _QUIET_PM = 150
 _CHANGED_PM = 300
@@ -33,9 +30,8 @@ _DEAD_MS = 6 * _HOUR_MS
 class RoomPhysics(Physics):
     __slots__ = (
         "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_w", "_hot_ms",
-        "_inverted_ms", "_lead_mk", "_low_ms", "_offset_mk", "_power_pm", "_quiet_w", "_seen",
-        "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained",
-        "_usual_mk",
+        "_inverted_ms", "_lead_mk", "_power_pm", "_quiet_w", "_sink", "_sink_pm", "_steady_lead_mk",
+        "_steady_ms", "_steady_pm", "_strained", "_usual_mk", "_watch",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -46,30 +42,38 @@ class RoomPhysics(Physics):
         self._full_w = config.boards * config.board_w + config.resistance_w
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._usual_mk = _LEAD_MK * self._full_w // (self._full_w - config.resistance_w)
-        self.full_lead_mk, self._seen, self._strained = self._usual_mk, 0, False
+        self.full_lead_mk, self._strained, self._watch = self._usual_mk, False, LeadWatch(air)
         self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
-        self._lead_mk = self._steady_lead_mk = self._offset_mk = 0
+        self._lead_mk = self._steady_lead_mk = 0
         self.forget()
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._steady_ms = self._astray_ms = self._low_ms = self._dead_ms = 0
+        self._steady_ms = self._astray_ms = self._dead_ms = 0
         self._cold_ms = self._hot_ms = self._inverted_ms = 0
         self.welded = self.isolate = False
+        self._watch.forget()
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
-        air, sink = self._air, self._sink
+        air, sink, watch = self._air, self._sink, self._watch
         now_pm = (self.boards_j + self.drawn_j) * 1_000_000 // (self._full_w * span_ms)
-        self._power_pm += (now_pm - self._power_pm) * span_ms // (_SINK_LAG_MS + span_ms // 2)
+        self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
-        self.alarms = ()
-        air_mc, sink_mc = air.trusted_mc, sink.trusted_mc
+        alarms: tuple[str, ...] = ()
+        air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
+        sink_mc = sink.trusted_mc
         self.air_mc = None
         if sink_mc is not None:
-            self.air_mc = sink_mc - self._offset_mk - self.full_lead_mk * self._power_pm // 1000
-            if air_mc is not None:
-                self._compare(span_ms, sink_mc - air_mc)
+            lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
+            self.air_mc = sink_mc - lead_mk
+            if air_mc is not None:  # even a displaced probe tells of a change sooner
+                self.air_mc += watch.follow(span_ms, air_mc)
+                alarms = self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
+                if not alarms:
+                    steady = self._steady_ms >= SINK_LAG_MS
+                    watch.review(span_ms, self, self._power_pm, steady, sink_mc)
+                    alarms = (faults.PROBES_DISAGREE,) * (watch.astray and not air.fault)
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
         # Where only the heat sink's limit holds the heater back, a flicker is no change.
@@ -86,7 +90,7 @@ class RoomPhysics(Physics):
         if self._cold_ms >= _PERSIST_MS and self.driven_j:
             self._dead_ms = _DEAD_MS
         self.no_heat = self._dead_ms > 0
-        self.alarms += (faults.HEAT_WITHOUT_RISE,) * self.no_heat
+        self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
@@ -108,7 +112,7 @@ class RoomPhysics(Physics):
             if abs(probe.missed_mk) >= _MISSED_MK and probe.still_ms >= 6 * _HOUR_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
 
-    def _compare(self, span_ms: int, lead_mk: int) -> None:
+    def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
         cold = lead_mk < 2000 and (power_pm >= _BUSY_PM or self.driven_j > 0)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
@@ -122,28 +126,10 @@ class RoomPhysics(Physics):
         unseen = self._config.resistance_w > 0 and not self.metered
         self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
         if self.isolate:
-            self.alarms = (faults.RISE_WITHOUT_HEAT,)
-        elif self._inverted_ms >= _PERSIST_MS:
-            self.alarms = (faults.PROBES_DISAGREE,)
-        elif self._cold_ms >= _PERSIST_MS:
-            self.alarms = (faults.HEAT_WITHOUT_RISE,)
-        else:
-            self._learn(span_ms, lead_mk - self._offset_mk)
-
-    def _learn(self, span_ms: int, lead_mk: int) -> None:
-        """Learn the lead at rest and at full power. Far more than that is air that reads low."""
-        power_pm = self._power_pm
-        excess_mk = (lead_mk - self.full_lead_mk * power_pm // 1000) * (self._seen >= _LEARNED)
-        low = power_pm >= _BUSY_PM and excess_mk >= _ASTRAY_MK
-        self._low_ms = self._low_ms + span_ms if low else 0
-        if self._low_ms >= _SUN_MS:
-            self._air.doubt(faults.PROBE_DISPLACED, _ASTRAY_MK)
-        elif power_pm < _STEADY_PM // 2:  # towards the median, which the sun does not move
-            self._offset_mk += max(-50, min(50, lead_mk))
-        elif power_pm >= _CHANGED_PM:
-            self._seen = min(_MEMORY, self._seen + 1)
-            step_mk = (lead_mk * 1000 // power_pm - self.full_lead_mk) // self._seen
-            self.full_lead_mk += min(step_mk, 10) if low else step_mk
+            return (faults.RISE_WITHOUT_HEAT,)
+        if self._inverted_ms >= _PERSIST_MS:
+            return (faults.PROBES_DISAGREE,)
+        return (faults.HEAT_WITHOUT_RISE,) * (self._cold_ms >= _PERSIST_MS)
 
     def _follow_steady_power(self, span_ms: int, lead_mk: int) -> None:
         """Under a steady power the lead is steady too, but for sun on one of the probes."""

@@ -6,7 +6,7 @@ from tests.support.guarded import HOUR, OFF, noisy, rising, room, swinging, then
 
 def test_a_room_that_has_settled_is_no_fault_and_rests_once_a_day_to_prove_it():
     heater = room()
-    assert heater.first_pause(25 * HOUR, 18_000, 58_000, 500) == 1445
+    assert heater.first_pause(25 * HOUR, 18_000, 58_000, 500) == 1441
     assert heater.first_pause(30, then(10, 18_000, 17_938), rising(58_000, -500)) == 14
     assert heater.guard.faults == ()
     assert room().first_pause(26 * HOUR, 18_000, 18_000) is None
@@ -29,28 +29,11 @@ def test_a_heat_sink_that_has_settled_at_a_new_power_is_not_frozen():
 
 def test_a_probe_that_ignores_a_change_of_power_is_frozen():
     found = room().first_fault(400, noisy(18_000), 30_000, then(60, 0, 250))
-    assert found == (90, "frozen-probe", "probe-lost")
+    assert found == (91, "frozen-probe", "probe-lost")
     assert room().first_fault(400, noisy(18_000), 25_000, then(60, 0, 140)) is None
     sink = then(60, 18_000, noisy(38_000))
-    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (185, "frozen-probe")
+    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (181, "frozen-probe")
     assert room().first_fault(400, 18_000, noisy(25_000), then(60, 0, 140)) is None
-
-
-def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
-    heater = room()
-    heater.run(20 * HOUR, swinging(18_000), swinging(48_000), 500)
-    heater.run(10, None, 48_000, 500)
-    assert abs(heater.guard.temp_mc - 18_000) < 3000
-    assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
-    assert heater.tick(None, None) == OFF
-    heater.run(10, None, None)
-    assert heater.tick(None, 48_000, step_s=1) == OFF
-
-
-def test_the_lead_is_not_learned_at_low_power():
-    heater = room()
-    heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
-    assert heater.physics.full_lead_mk == 40_000
 
 
 def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
@@ -65,49 +48,23 @@ def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
     assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
 
 
-def test_a_lead_far_over_the_learned_one_for_longer_than_sun_lasts_convicts_the_air_probe():
-    air = swinging(18_000)
-    for boards_w, healthy_mc, found in (
-        (500, 58_000, (539, "probe-displaced", "probe-lost")),
-        (200, 34_000, None),
-    ):
-        heater = room()
-        assert heater.first_fault(20 * HOUR, air, swinging(healthy_mc), boards_w) is None
-        assert heater.first_fault(10 * HOUR, air, swinging(healthy_mc + 10_000), boards_w) == found
-    heater = room()
-    heater.run(20 * HOUR, air, swinging(58_000), 500)
-    assert heater.first_fault(10 * HOUR, air, swinging(62_000), 500) is None
-
-
-def test_a_lead_that_convicts_is_not_learned_meanwhile():
-    heater = room()
-    heater.run(17 * HOUR, swinging(18_000), swinging(58_000), 500)
-    assert heater.first_fault(10 * HOUR, swinging(18_000), swinging(67_000), 500)
-
-
-def test_the_probes_offsets_are_learned_at_rest():
-    heater = room()
-    heater.run(10 * HOUR, swinging(18_000), swinging(22_000))
-    assert abs(heater.physics.air_mc - heater.guard.temp_mc) < 200
-
-
 def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
     air = swinging(18_000)
-    assert room().first_fault(200, air, swinging(19_900), 500) == (60, "heat-without-rise")
+    assert room().first_fault(200, air, swinging(19_900), 500) == (56, "heat-without-rise")
     assert room().first_fault(200, air, swinging(20_000), 500) is None
     assert room().first_fault(200, air, air, 240) is None
 
 
 def test_a_heat_sink_that_is_colder_than_the_air_under_load_raises_an_alarm():
     air = swinging(25_000)
-    assert room().first_fault(200, air, swinging(18_000), 150) == (60, "probes-disagree")
+    assert room().first_fault(200, air, swinging(18_000), 150) == (56, "probes-disagree")
     assert room().first_fault(200, air, swinging(19_000), 150) is None
     assert room().first_fault(200, air, swinging(13_000)) is None
 
 
 def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
     heater = room(resistance_w=500)
-    assert heater.first_fault(99, 20_000, 35_000) == (40, "rise-without-heat")
+    assert heater.first_fault(99, 20_000, 35_000) == (41, "rise-without-heat")
     assert (heater.outputs, heater.guard.latched) == ((False, False, 31, True), ())
     assert heater.first_fault(99, 20_000, 34_999) == (4,)
     assert room().first_fault(99, 20_000, 60_000, 0, most_w=151) is None
@@ -145,7 +102,7 @@ def test_a_rooms_element_that_leaves_its_heat_sink_cold_is_taken_for_dead_for_a_
     for metered_w in (None, 400, 0):
         heater = room(resistance=True, resistance_w=400)
         heater.metered_w = metered_w and 0
-        assert heater.first_fault(60, air, air) == (40, "heat-without-rise")
+        assert heater.first_fault(60, air, air) == (41, "heat-without-rise")
         heater.metered_w = metered_w
         lasted = heater.first_fault(7 * HOUR, air, swinging(50_000), 500)[0]
         assert lasted < 10 if metered_w else lasted > 6 * HOUR - 10
@@ -206,7 +163,7 @@ def test_air_that_does_not_follow_a_heat_sink_at_rest_is_frozen():
 
 def test_two_probes_that_stand_still_for_two_days_raise_an_alarm_and_stop_nothing():
     heater = room()
-    assert heater.first_fault(50 * HOUR, 12_000, 12_000) == (2885, "frozen-probe")
+    assert heater.first_fault(50 * HOUR, 12_000, 12_000) == (2881, "frozen-probe")
     assert heater.outputs[2:] == (31, True)
 
 
@@ -226,7 +183,7 @@ def test_swapped_probes_do_not_latch_when_the_cold_one_is_doubted():
 
 def test_a_flicker_does_not_excuse_an_air_probe_while_the_heat_sink_is_at_its_limit():
     heater, sink = room(resistance_w=1000), swinging(73_000)
-    assert heater.first_pause(25 * HOUR, noisy(12_000), sink, 500) == 1445
+    assert heater.first_pause(25 * HOUR, noisy(12_000), sink, 500) == 1441
     assert heater.first_fault(2 * HOUR, noisy(12_000), swinging(40_000))[1] == "frozen-probe"
     assert heater.first_fault(HOUR, noisy(12_000), swinging(40_000)) is None
     assert room().first_pause(25 * HOUR, noisy(12_000), swinging(52_000), 500) is None

@@ -1,0 +1,188 @@
+"""A heat sink's lead over the air. This also runs against mutants, so it uses no fixtures."""
+
+from tests.support.guarded import HOUR, OFF, room, swinging
+
+ALARM, DROPPED = "probes-disagree", ("probe-displaced", "probe-lost")
+
+
+class Heater:
+    """A radiator whose heat sink follows its power, in air that drifts a little."""
+
+    def __init__(self, offset_mk=0, full_mk=34_000, lead_mk=0, kept=None):
+        self.guarded, self.minute = room(), 0
+        self.physics, self.guard = self.guarded.physics, self.guarded.guard
+        if kept:
+            self.physics.offset_mk, self.physics.full_lead_mk = kept
+        self.offset_mk, self.full_mk, self.lead_mk = offset_mk, full_mk, lead_mk
+
+    def live(self, hours, boards_w, air_mk=0, sink_mk=0):
+        """The hour of each change of faults. The probes read off by `air_mk` and `sink_mk`."""
+        changes = []
+        for minute in range(int(hours * HOUR)):
+            air, sink, power_w = (
+                x(minute) if callable(x) else x for x in (air_mk, sink_mk, boards_w)
+            )
+            self.minute += 1
+            self.lead_mk += (self.full_mk * power_w / 500 - self.lead_mk) / 30
+            self.air_mc = swinging(20_000, 400)(self.minute)
+            before = self.guard.faults
+            sink_mc = int(self.air_mc + self.offset_mk + self.lead_mk + sink)
+            self.guarded.tick(self.air_mc + air, sink_mc, power_w)
+            if self.guard.faults != before and self.minute > 1:
+                changes.append((round(minute / HOUR), *self.guard.faults))
+        return changes
+
+
+def settled(boards_w=250, **heater):
+    heater = Heater(**heater)
+    assert heater.live(12, 0) + heater.live(20, boards_w) == []
+    return heater
+
+
+def sun(mk, hours=5):
+    return lambda minute: mk * max(0, hours * 30 - abs(minute % 1440 - hours * 30)) // (hours * 30)
+
+
+def sliding(mk):
+    return lambda minute: mk * min(minute, 240) // 240
+
+
+def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
+    heater = room()
+    heater.run(20 * HOUR, swinging(18_000), swinging(48_000), 500)
+    heater.run(10, None, 48_000, 500)
+    assert abs(heater.guard.temp_mc - 18_000) < 3000
+    assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
+    assert heater.tick(None, None) == OFF
+    heater.run(10, None, None)
+    assert heater.tick(None, 48_000, step_s=1) == OFF
+
+
+def test_the_lead_is_not_learned_at_low_power():
+    heater = room()
+    heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
+    assert heater.physics.full_lead_mk == 40_000
+
+
+def test_the_offset_and_the_lead_are_learned_whatever_they_are():
+    for offset_mk, full_mk in ((0, 34_000), (7000, 48_000), (-7000, 25_000)):
+        physics = settled(offset_mk=offset_mk, full_mk=full_mk).physics
+        assert abs(physics.offset_mk - offset_mk) < 300
+        assert abs(physics.full_lead_mk - full_mk) < 1000
+
+
+def test_the_first_reading_is_the_offset_unless_the_heater_is_hot_or_its_probe_in_the_sun():
+    for lead_mk, offset_mk in ((4000, 4000), (30_000, 2000), (-9000, -2000)):
+        heater = room()
+        heater.run(2, 20_000, 20_000 + lead_mk)
+        assert heater.physics.offset_mk == offset_mk
+
+
+def test_a_probe_a_little_too_cold_is_an_alarm_at_any_power_and_still_believed():
+    for boards_w in (0, 100, 250, 500):
+        heater = settled(boards_w)
+        assert heater.live(72, boards_w, -3200) in ([(9, ALARM)], [(10, ALARM)])
+        assert heater.guard.temp_mc == heater.air_mc - 3200
+        assert heater.live(5, boards_w, -2000) == []
+        assert heater.live(10, boards_w) == [(9,)]
+    assert settled().live(48, 250, -1200) == []
+
+
+def test_a_probe_far_too_cold_gives_way_to_the_heat_sink_until_it_is_back():
+    for boards_w in (0, 250, 500):
+        heater = settled(boards_w)
+        assert heater.live(12, boards_w, -9000)[-1] in ((9, *DROPPED), (10, *DROPPED))
+        assert abs(heater.guard.temp_mc - heater.air_mc) < 700
+        assert heater.live(24, boards_w, -1500) == []
+        assert heater.live(10, boards_w) == [(9,)]
+        assert heater.guard.temp_mc == heater.air_mc
+
+
+def test_a_dropped_probe_still_tells_of_a_sudden_change():
+    heater = settled()
+    heater.live(12, 250, -9000)
+    heater.live(0.2, 250, -6000)
+    assert heater.guard.temp_mc > heater.air_mc + 1500
+
+
+def test_sun_on_either_probe_is_no_fault_and_is_not_learned():
+    for boards_w in (0, 250):
+        for air_mk, sink_mk in ((sun(12_000), 0), (0, sun(14_000, 8))):
+            heater = settled(boards_w)
+            heater.live(4, 0)
+            assert heater.live(5 * 24, boards_w, air_mk, sink_mk) == []
+            assert abs(heater.physics.offset_mk) < 300
+
+
+def test_a_rest_that_only_the_sun_gives_does_not_teach_the_offset():
+    heater = Heater()
+    heater.live(0.1, 0)
+    assert heater.live(10, 500) + heater.live(5, 0, sun(9000)) + heater.live(20, 250) == []
+    assert abs(heater.physics.offset_mk) < 700
+
+
+def test_more_heat_for_the_same_power_is_an_alarm_until_it_has_been_learned():
+    heater = settled(500)
+    raised, ended = heater.live(7 * 24, 500, sink_mk=sliding(3500))
+    assert (raised[1:], ended[1:]) == ((ALARM,), ())
+    assert heater.physics.full_lead_mk > 36_000
+
+
+def test_a_probe_that_slid_out_shows_at_rest_and_is_not_learned():
+    heater = settled(0)
+    assert [change[1:] for change in heater.live(7 * 24, 0, sliding(-3000))] == [(ALARM,)]
+
+
+def test_a_window_that_was_opened_long_ago_is_no_sign():
+    heater = settled(500)
+    heater.live(0.2, 500, -2000)
+    heater.live(6, 500)
+    assert heater.live(7 * 24, 500, sink_mk=sliding(3500))[-1][1:] == ()
+    heater = settled(500)
+    heater.live(6, 500, sink_mk=sliding(3500))
+    heater.live(0.2, 500, -2000, 3500)
+    assert heater.live(7 * 24, 500, sink_mk=3500)[-1][1:] == ()
+
+
+def test_a_small_fall_is_a_sign_for_as_long_as_some_of_it_stays():
+    heater = settled(500)
+    heater.live(6, 500, -1100)
+    assert len(heater.live(7 * 24, 500, lambda minute: sliding(-2400)(minute) - 1100)) == 1
+
+
+def test_the_stand_in_is_not_trusted_before_its_lead_is_known_well():
+    heater = Heater()
+    heater.live(4, 500)
+    assert heater.live(14, 500, sink_mk=sliding(9000))[-1][1:] == (ALARM,)
+    assert settled(500).live(14, 500, sink_mk=sliding(9000))[-1][1:] == DROPPED
+    heater = Heater()
+    heater.live(4, 500)
+    assert heater.live(14, 500, -9000)[-1][1:] == DROPPED
+    heater = Heater()
+    heater.live(0.5, 0)
+    assert heater.live(14, 0, -3000) == [(9, ALARM)]
+
+
+def test_boards_that_cannot_report_may_be_a_fifth_over_their_rating():
+    heater = settled(500)
+    heater.guarded.readings.linked, heater.full_mk = False, 40_000
+    assert heater.live(24, 500) == []
+
+
+def test_what_was_learned_before_a_restart_convicts_a_probe_that_moved_meanwhile():
+    assert Heater(kept=(0, 34_000)).live(48, 250, -3000) == [(9, ALARM)]
+    assert Heater(kept=(0, 34_000), lead_mk=34_000).live(48, 500) == []
+
+
+def test_the_button_starts_afresh():
+    heater = settled()
+    heater.live(12, 250, -9000)
+    heater.guard.reset()
+    assert heater.live(8, 250, -9000) == [(0,)]
+
+
+def test_a_heat_sink_that_raises_an_alarm_teaches_nothing():
+    heater = settled(500)
+    heater.full_mk = 0
+    heater.live(48, 500)
+    assert heater.physics.full_lead_mk > 33_000
