@@ -12,8 +12,10 @@ from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import APART_MK, WARM_MC
 
 REST_MS = 1_200_000  # a rest this long is worth an alarm
+CLOSING_MS = 1_800_000  # boards that have paused for this long shut down
 _K = 1_000_000
 _GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
+_GAIN_LOW_PM = 1700  # one that is under the lower of two probes
 _GAIN_MIN_PM = 1200
 _GAUGES_KEPT = 20
 _STILL_PM = 800  # water that gains less is flowing
@@ -23,11 +25,13 @@ _BOARDS_UK = 10 * _K
 _CREDIT_UK = 4 * _K
 _COOL_MC = 30_000
 _RETRY_UK = _K
-_KEPT_UK = 5 * _K  # while the upper probe is mute
+_KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
 _AHEAD_MK = 5000
+_HEATED_MC = 65_000  # the limit stops the element before its water is hotter
+_MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
 _PLUNGE_MK = 1500  # in ten minutes
 _PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
@@ -37,13 +41,13 @@ class Debt:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
-        self._element_uk = self._boards_uk = self._owing = 0
-        self._ahead_mk = self._try_uk = self._lead_mk = 0
+        self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
+        self._ahead_mk = self._try_uk = self._tried_ms = self._bound_mc = self._answer_mk = 0
         self._known_mc = 60_000  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
-        self._gauged = False
+        self._gauged = self._low = self._risen = False
         self._gain_pm = self._needed_mk = self._credit_uk = self._cool = 0
 
     def review(
@@ -61,6 +65,7 @@ class Debt:
         hour is not known, so the allowance is spent in tries.
         """
         per_k, sparing = self._config.capacity_j_per_k, not supplied
+        self._low = heat.element > 0 and self._config.second_probe
         if heat.owing != self._owing:  # from before a power cut, which must not wipe the slate
             self._element_uk = (heat.owing & 1) * self._allowance_uk()
             self._boards_uk = (heat.owing >> 1) * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
@@ -78,6 +83,9 @@ class Debt:
             self._mute_ms *= upper.moved_mk <= 0
             if self._plunging_ms or (lower.trusted_mc or 0) - (upper.trusted_mc or 0) >= APART_MK:
                 self._mute_ms = 3 * LAG_MS // 2
+            if supplied is None and upper.lead_mk > _PLUNGE_MK and heat.undriven_ms < LAG_MS:
+                self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
+            sparing &= self._tried_ms >= 0
             sparing &= self._plunging_ms > 0 or (upper.trusted_mc or 0) < WARM_MC
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
@@ -85,10 +93,12 @@ class Debt:
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
-        if heat.element < 0:  # a draw may bring it nothing but the hot water from under it
+        if heat.element < 0 or not upper:  # a draw may bring it only the hot water from under it
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
+        if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
+            debt_uk = max(debt_uk, self._fresh_uk)
         chill_uk = self._chill_uk(lower)
         if upper and heat.element < 0 and lower is not upper:
             debt_uk = max(-_CREDIT_UK, debt_uk - chill_uk)
@@ -106,24 +116,46 @@ class Debt:
         most_uk = max(left_uk, (_BOARDS_UK - debt_uk // 2) * (sparing or not self.rested_ms))
         resting = self._boards_uk > most_uk - _RETRY_UK * (self.paused_ms > 0)
         self.paused_ms = (self.paused_ms + span_ms) * resting
+        # The whole tank can take more than its top. When that is spent, even idle boards must go.
+        whole_uk = 800 * (self._config.trip_mc - self._known_mc)
+        left_uk = max(left_uk, whole_uk - allowed_uk)
+        if resting and self._boards_uk + debt_uk > whole_uk:
+            self.paused_ms = max(self.paused_ms, CLOSING_MS)
 
         if sparing or debt_uk < _RETRY_UK:
             self._retries = 0
         elif self._mute_ms > 0:  # what is kept goes into one try, which a running tap cannot hide
-            self._retries = 2 if self.rested_ms else self._retries
+            self._retries = self._retries or int(self.rested_ms > 0)
         elif self.rested_ms >= LAG_MS * (3 * self._retries + 3 - 2 * settled):
             self._retries = min(2, self._retries + 1)
-        if debt_uk + _TRY_UK < self._try_uk or (blind and self.rested_ms >= _TRY_MS):
+        # In a small tank the losses pay for short tries, which must not put the long one off.
+        self._tried_ms += span_ms * (self._tried_ms < 0 or (blind and self.rested_ms > 0))
+        if debt_uk + _TRY_UK < self._try_uk or self._tried_ms >= _TRY_MS:
+            self._tried_ms = min(0, self._tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         if sparing:
             allowed_uk = min(allowed_uk, max(_TRY_UK, self._try_uk))
-        elif self._mute_ms > 0:
-            allowed_uk -= _KEPT_UK
         else:
-            allowed_uk -= max(2 * _RETRY_UK, allowed_uk - _AT_ONCE_UK) * (2 - self._retries) // 2
+            each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
+            allowed_uk -= each_uk + _KEPT_UK if self._mute_ms > 0 else each_uk * (2 - self._retries)
         allowed_uk -= max(0, self._boards_uk - left_uk) * (heat.element >= 0)
         allowed_uk -= _RETRY_UK // 2 * (self.rested_ms > 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
+
+    def _doubt_rise(self, span_ms: int, upper: ProbeWatch, drawn_uk: int, seen: bool) -> bool:
+        """Whether some heat is owed even though the probe rises.
+
+        A cold probe also rises when it falls out into warmer air. So its rise answers for the heat
+        before it, but only kelvin for kelvin for the heat during it, until it would have settled.
+        """
+        gain_pm = _GAIN_MIN_PM if seen else self._top_gain_pm()
+        self._fresh_uk = max(0, self._fresh_uk + drawn_uk - upper.moved_mk * _K // gain_pm)
+        self._fresh_ms += span_ms * (self.rested_ms > 0)
+        self._risen = upper.moved_mk > 0 if upper.moved_mk else self._risen
+        rising = self._risen and upper.calm_ms < LAG_MS
+        if not rising or (upper.trusted_mc or 0) >= WARM_MC or self._fresh_ms > 2 * LAG_MS:
+            self._fresh_uk = self._fresh_ms = 0
+        return self._fresh_uk > 0
 
     def _chill_uk(self, lower: ProbeWatch) -> int:
         """The credit for a draw that leaves cold water over a high element.
@@ -138,10 +170,12 @@ class Debt:
         self._credit_uk -= chill_uk
         return chill_uk
 
+    def _top_gain_pm(self) -> int:
+        return self._gain_pm if self._gauged else _GAIN_LOW_PM if self._low else _GAIN_MAX_PM
+
     def _allowance_uk(self) -> int:
-        gain_pm = self._gain_pm if self._gauged else _GAIN_MAX_PM
-        room = (self._config.trip_mc - self._known_mc) * _K
-        return max(min(_MOST_UK, room // gain_pm), room // _GAIN_MAX_PM)
+        room = (self._config.trip_mc - _MARGIN_MK - self._known_mc) * _K
+        return max(min(_MOST_UK, room // self._top_gain_pm()), room // _GAIN_MAX_PM)
 
     def _vouch(self, span_ms: int, upper: ProbeWatch, flight_uk: int) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water.
@@ -149,25 +183,32 @@ class Debt:
         A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
         plunges once, so the rest of that plunge shows nothing. A second one is a draw, and so is
         a fall of 2 K beyond the 1 K an hour by which the air may drift, of which a rise under
-        heat makes up all but a quarter. In the air a plunge only slows, so one that quickens shows
-        how cool the water was a few minutes before.
+        heat makes up all but a quarter. In the air a plunge soon slows, so one that does not shows
+        how cool the water was a few minutes before. So does a brisk or a long rise under heat.
         """
         mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
-        self._ahead_mk = max(0, min(_AHEAD_MK, upper.lead_mk), self._ahead_mk - span_ms // 120)
+        most_mk = max(_AHEAD_MK, (_HEATED_MC - mc) * (mc >= WARM_MC))
+        self._ahead_mk = min(most_mk, max(0, upper.lead_mk, self._ahead_mk - span_ms // 120))
         if not self._plunging_ms:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
-        spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * (flight_uk > _K // 2)
+        heated = flight_uk > _K // 2
+        spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
         self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
         if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, 2 * _K, flight_uk // 3), 0
             self._known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
-        self._lead_mk = min(0, max(self._lead_mk, upper.lead_mk))
-        if upper.lead_mk < self._lead_mk - 2 * _PLUNGE_MK and mc >= WARM_MC:
-            self._lead_mk = upper.lead_mk
+            self._retries = self.rested_ms = 0
+        bound_mc = mc + 2 * min(0, upper.lead_mk)  # a probe in the air ends no lower
+        self._bound_mc = max(self._bound_mc, bound_mc)
+        if bound_mc < self._bound_mc - 4 * _PLUNGE_MK and mc >= WARM_MC:
+            self._bound_mc = bound_mc
             self._known_mc = min(self._known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
             self._element_uk = min(self._element_uk, flight_uk // 2)
+        self._answer_mk = (self._answer_mk + upper.moved_mk) * (heated and not fall_mk)
+        if self._answer_mk >= (_PLUNGE_MK // 2 if upper.lead_mk > _PLUNGE_MK else 2 * _DRAW_MK):
+            self._answer_mk, self._known_mc = 0, min(self._known_mc, mc + _AHEAD_MK)
         self._known_mc = max(self._known_mc, mc + self._ahead_mk)
         if upper.lead_mk > -_PLUNGE_MK // 3 or self._plunging_ms >= _PLUNGE_MS:
             self._plunging_ms = 0

@@ -14,7 +14,7 @@ Heat is counted as the rise that it would give the whole tank, in millionths of 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
-from hypocaust_firmware.safety.tank_debt import REST_MS, Debt
+from hypocaust_firmware.safety.tank_debt import CLOSING_MS, REST_MS, Debt
 from hypocaust_firmware.safety.tank_probes import WARM_MC, CrossCheck
 from hypocaust_firmware.wire import faults
 
@@ -41,7 +41,8 @@ class TankPhysics(Physics):
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._debt, self._cross_check = Debt(self._config), CrossCheck(self._lower, self._upper)
+        self._debt = Debt(self._config)
+        self._cross_check = CrossCheck(self._lower, self._upper, self._config.capacity_j_per_k)
         self.element = int(not self._config.second_probe)  # a lone one must be over the element
         self.owing = self._awake_ms = 0
         self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
@@ -66,8 +67,8 @@ class TankPhysics(Physics):
         supplied = supplied is not False
         self.hold_element |= debt.rested_ms > 0
         self.hold_boards |= debt.paused_ms > 0
-        self.closing = debt.paused_ms > 2 * REST_MS - LAG_MS
-        self.cut_boards |= debt.paused_ms > 2 * REST_MS
+        self.closing = debt.paused_ms > CLOSING_MS
+        self.cut_boards |= debt.paused_ms > CLOSING_MS + LAG_MS
 
         # Whether the element gives heat at all. The boards' heat must not pass for its own.
         if self.metered:

@@ -9,42 +9,54 @@ _HOUR_MS = 3_600_000
 APART_MK = 12_000  # more than two probes' offsets
 _MISSED_MK = 5000
 _PROOF_MK = 3000
+_UNSEEN_UK = 8_000_000
 
 
 class CrossCheck:
-    def __init__(self, lower: ProbeWatch, upper: ProbeWatch) -> None:
-        self._lower, self._upper = lower, upper
+    def __init__(self, lower: ProbeWatch, upper: ProbeWatch, j_per_k: int) -> None:
+        self._lower, self._upper, self._j_per_k = lower, upper, j_per_k
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
         self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
+        self._level_mc = self._unseen_uk = self._pool_uk = 0
+        self._level_at_rest = False
 
     def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> bool:
         """Doubt a probe that lies, and say whether the lower one sees the element's heat."""
         lower, upper = self._lower, self._upper
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
-        self._find_frozen(lower, upper)
-        self._find_frozen(upper, lower)
+        # A high element does not move the lower probe, but the water over it can hold it still.
+        high = heat.element <= 0
+        held = high and (upper.trusted_mc or 0) > (lower.trusted_mc or 0) + _MISSED_MK
+        self._find_frozen(lower, min(0, upper.moved_mk) if high else upper.moved_mk, held)
+        self._find_frozen(upper, lower.moved_mk, False)
         self._find_inversion(span_ms)
 
         # Only heat from under it warms a probe faster than the water over it can.
         loud = 12_000 * heat.boards_j > element_w * span_ms
         self._loud_ms = 3 * LAG_MS if loud else self._loud_ms - span_ms
-        self._seen_mk = max(0, self._seen_mk + lower.moved_mk - span_ms // 900 - driven_uk // 3000)
+        # The boards' heat may be confined to the sixth of the tank that is under the probe.
+        boards_uk = heat.boards_j * 1_000_000 // self._j_per_k
+        pool_uk = self._pool_uk * LAG_MS // (LAG_MS + span_ms) + 6 * boards_uk
+        self._pool_uk = max(0, pool_uk - 1000 * max(0, lower.moved_mk))
+        rise_mk = min(lower.moved_mk, max(0, lower.moved_mk - pool_uk // 1000))
+        self._seen_mk = max(0, self._seen_mk + rise_mk - span_ms // 900 - driven_uk // 3000)
         if self._loud_ms > 0 or heat.undriven_ms > LAG_MS:
             self._seen_mk = 0
-        if self._seen_mk >= _PROOF_MK:
+        if self._seen_mk >= _PROOF_MK and (lower.trusted_mc or 0) >= WARM_MC:  # over any mains
             heat.element = 1
         self._find_bypass(heat)
+        self._find_deaf(boards_uk * loud)
         return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
 
-    def _find_frozen(self, probe: ProbeWatch, other: ProbeWatch) -> None:
+    def _find_frozen(self, probe: ProbeWatch, other_mk: int, held: bool) -> None:
         """Warm water always cools, but cold water may stand at the temperature of the air."""
-        probe.missed_mk += abs(other.moved_mk)
+        probe.missed_mk += abs(other_mk)
         missed = probe.missed_mk >= _MISSED_MK
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= 24 * _HOUR_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS):
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
             probe.doubt(faults.FROZEN_PROBE, 0)
         elif probe.calm_ms >= 12 * _HOUR_MS and (missed or self._unheated_ms >= 12 * _HOUR_MS):
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
@@ -80,3 +92,16 @@ class CrossCheck:
             elif by_element and not self._seen_mk:
                 heat.element = -1
             self._apart_mk = self._lower_rise_mk = 0
+
+    def _find_deaf(self, boards_uk: int) -> None:
+        """The boards heat the bottom, so the lower probe must feel them start or stop.
+
+        A tap that could hide that would leave the top cold too.
+        """
+        lower_mc, upper_mc = self._lower.trusted_mc or WARM_MC, self._upper.trusted_mc or 0
+        if abs(lower_mc - self._level_mc) > 1000 or not lower_mc < WARM_MC < upper_mc - APART_MK:
+            self._level_mc, self._unseen_uk, self._level_at_rest = lower_mc, 0, False
+        self._unseen_uk += boards_uk
+        self._level_at_rest |= self._loud_ms <= 0
+        if self._unseen_uk >= _UNSEEN_UK and self._level_at_rest:
+            self._lower.doubt(faults.PROBE_DISPLACED, APART_MK)

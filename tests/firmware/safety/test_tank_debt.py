@@ -6,7 +6,7 @@ from tests.support.guarded import HOUR, ON, Guarded, heating, noisy, rising, swi
 def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm():
     tank = heating()
     cold = noisy(23_000)
-    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [45, 9, 6]
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [36, 9, 6]
     assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
     assert tank.outputs == (True, False, 1, True)
     assert tank.physics.no_heat and not tank.physics.off_peak
@@ -32,11 +32,11 @@ def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
         return tank.first_rest(300, 10_000, 20_000)
 
     slow, fast = rising(35_000, 180), rising(35_000, 330)
-    assert allowed() == allowed((25, slow)) == allowed((60, fast)) == 45
-    assert allowed((60, slow)) == allowed((3, rising(31_000, 1000)), (60, slow)) == 84
-    assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 45
-    assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 45
-    assert allowed((60, rising(35_000, 100))) == 99
+    assert allowed() == allowed((25, slow)) == allowed((60, fast)) == 36
+    assert 68 < allowed((60, slow)) <= allowed((3, rising(31_000, 1000)), (60, slow)) < 72
+    assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 36
+    assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 36
+    assert allowed((60, rising(35_000, 100))) == 86
     assert allowed((60, rising(20_000, 100)), (60, fast)) < 55  # the steepest rise counts
     assert allowed((60, 35_000), (25, slow)) == allowed((60, rising(45_000, -20))) == allowed()
 
@@ -64,12 +64,12 @@ def test_cooler_water_can_take_more_unseen():
         tank.resistance = True
         return tank.first_rest(300, 20_000, mc)
 
-    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [36, 69, 99]
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [27, 60, 95]
 
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
     assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
-    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 45
+    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 36
 
 
 def falling_out(minute):
@@ -82,7 +82,7 @@ def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
     tank.run(5, 20_000, 60_000)
     tank.tick(20_000, falling_out(1))
     tank.resistance = True
-    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 4
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 3
 
 
 def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_make():
@@ -132,14 +132,14 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
         return tank.first_rest(300, lower(20), upper(20) if callable(upper) else upper)
 
     draw = then(10, 20_000, 10_000)
-    assert allowed(draw) == 73
-    assert allowed(then(10, 20_000, 18_000)) == 62
-    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 45
-    assert allowed(draw, then(15, 30_000, 31_000)) == 45
-    assert allowed(then(10, 50_000, 10_000)) == 45  # the water under it was hot
+    assert allowed(draw) == 64
+    assert allowed(then(10, 20_000, 18_000)) == 53
+    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 36
+    assert allowed(draw, then(15, 30_000, 31_000)) == 36
+    assert allowed(then(10, 50_000, 10_000)) == 36  # the water under it was hot
     assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) > 60
-    assert allowed(draw, None) == 45
-    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 45
+    assert allowed(draw, None) == 36
+    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 36
     tank = heating(element=-1)
     tank.run(5, 28_000, 30_000)
     assert tank.first_rest(200, rising(28_000, -200), 30_000) < 75  # once for each draw
@@ -156,7 +156,7 @@ def test_a_probe_that_falls_out_while_rising_leaves_less_to_allow():
         tank.run(10, 10_000, before)
         return tank.first_rest(200, 10_000, lambda minute: falling_out(minute + 1))
 
-    assert allowed(rising(55_000, 500)) < allowed(rising(60_200, -20)) - 5
+    assert allowed(rising(55_000, 500)) < allowed(rising(60_200, -20))
 
 
 def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
@@ -170,7 +170,7 @@ def test_a_plunge_is_not_taken_for_one_before_the_probe_has_moved():
 
 def test_a_rise_pays_most_on_the_heels_of_the_heat():
     tank = heating()
-    assert tank.first_rest(200, 20_000, rising(20_000, 20)) is None
+    assert tank.first_rest(200, 20_000, rising(36_000, 20)) is None
     tank = heating()
     tank.run(3 * HOUR, 20_000, 20_000)
     tank.resistance = False
@@ -197,8 +197,8 @@ def test_the_lower_probe_answers_only_for_an_element_that_it_sees():
 
 
 def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
-    def learned(tank, mk_a_minute, boards_w=0):
-        tank.run(45, rising(20_000, mk_a_minute), 45_000, boards_w)
+    def learned(tank, mk_a_minute, boards_w=0, lower_mc=32_000):
+        tank.run(45, rising(lower_mc, mk_a_minute), 55_000, boards_w)
         return tank.physics.element
 
     assert learned(heating(), 250) == 1
@@ -206,13 +206,16 @@ def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
     assert learned(heating(), 110) == 0
     assert learned(heating(), 250, boards_w=then(20, 1000, 0)) == 0
     assert learned(Guarded(), 250) == 0
+    assert learned(heating(), 250, lower_mc=10_000) == 0  # mains water, warmer than the cellar
+    assert learned(heating(), 200) == 1
+    assert learned(heating(), 200, boards_w=160) == 0
     assert heating().first_rest(100, rising(20_000, 125), 35_000) is None
 
 
 def test_the_boards_heat_does_not_pass_for_a_dead_elements():
     water = rising(10_000, 70)
     tank = heating(element=1)
-    assert tank.first_fault(300, water, water, 1000) == (253, "heat-without-rise")
+    assert tank.first_fault(300, water, water, 1000) == (275, "heat-without-rise")
     tank.resistance = False
     assert tank.first_fault(50, rising(28_000, 200), rising(28_000, 200), 500) is None
     assert tank.first_fault(30, rising(38_000, 200), rising(38_000, 200))[1:] == ()
@@ -245,11 +248,18 @@ def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
 def test_each_source_counts_the_others_unanswered_heat():
     tank = heating()
     tank.run(3 * HOUR, 23_000, 23_000)
-    assert tank.first_pause(300, 23_000, 23_000, 1000) < 90
+    assert (
+        tank.first_pause(300, 23_000, 23_000, 1000)
+        < Guarded().first_pause(300, 23_000, 23_000, 1000) - 50
+    )
     tank = Guarded()
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True
-    assert tank.first_rest(300, 23_000, 23_000) < 35
+    assert tank.first_rest(300, 23_000, 23_000) == 35  # the top has room that they did not take
+    tank = Guarded(element=1)
+    tank.run(130, 23_000, 23_000, 1000)
+    tank.resistance = True
+    assert tank.first_rest(300, 23_000, 23_000) < heating(element=1).first_rest(99, 23_000, 23_000)
 
 
 def test_boards_that_hold_warm_water_still_are_given_time():
@@ -297,13 +307,13 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     tank.run(2, 10_000, 60_000)
     assert tank.first_rest(30, 10_000, falling_out) < 30
     assert tank.first_rest(HOUR, 10_000, 20_000) > 5
-    assert tank.first_rest(HOUR, 10_000, 20_000) > 30
-    assert tank.run(2 * HOUR, 10_000, 20_000) < 5
+    assert tank.first_rest(HOUR, 10_000, 20_000) > 25
+    assert 5 < tank.run(2 * HOUR, 10_000, 20_000) < 12  # a last one, for when the tap is shut
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():
     assert heating().first_rest(200, 35_000, 23_000) < 30
-    assert heating().first_rest(200, 34_000, 23_000) == 45
+    assert heating().first_rest(200, 34_000, 23_000) == 36
 
 
 def test_the_water_is_no_cooler_than_the_lower_probe():

@@ -5,7 +5,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 45_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (169, "frozen-probe", "probe-lost")
     tank.tick(45_062, 50_000)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
@@ -90,3 +90,27 @@ def test_a_displaced_probe_is_believed_again_once_it_has_moved_far():
     assert tank.guard.main.fault == "probe-displaced"
     tank.tick(33_000, 45_000)
     assert tank.guard.faults == ()
+
+
+def test_a_lower_probe_under_a_high_element_may_stand_still_for_longer():
+    def found(element, upper):
+        return Guarded(element=element).first_fault(13 * HOUR, 45_000, upper, 10)[0]
+
+    assert found(-1, rising(55_000, 5)) == 721
+    assert found(-1, rising(46_000, 5)) == found(1, rising(55_000, 5)) == 361
+    assert found(1, rising(46_000, 40)) < 160 < found(0, rising(46_000, 40))
+
+
+def test_a_lower_probe_that_feels_the_boards_neither_start_nor_stop_is_displaced():
+    def found(lower, upper=None, boards_w=None):
+        tank = heating(element=-1)
+        boards_w = boards_w or then(5, 0, 1000)
+        tank.run(3 * HOUR, lower, upper or rising(60_000, -10), boards_w)
+        return tank.guard.main.fault
+
+    assert found(noisy(15_000)) == "probe-displaced"
+    assert found(noisy(15_000), boards_w=lambda minute: 1000) is None  # as under a steady tap
+    assert found(noisy(15_000), boards_w=then(5, 0, 150)) is None
+    assert found(then(30, 15_000, 17_000)) is None
+    assert found(noisy(15_000), rising(30_000, -10)) is None  # a tap that runs hard
+    assert found(noisy(36_000)) is None

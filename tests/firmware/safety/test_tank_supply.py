@@ -83,7 +83,7 @@ def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work
     tank = heating()
     tank.guard.supplied = False
     tank.run(30, rising(25_000, 143), rising(25_000, 143))
-    assert tank.first_rest(HOUR, 29_300, 29_300) > 35
+    assert tank.first_rest(2 * HOUR, 29_300, 29_300) > 35
 
 
 def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
@@ -145,3 +145,27 @@ def test_the_nights_supply_does_not_close_an_open_thermostat():
 def test_either_probe_may_show_the_hot_water_that_excuses_the_element():
     for probes in ((noisy(55_000), noisy(48_000)), (noisy(20_000), noisy(55_000))):
         assert heating().first_fault(2 * HOUR, *probes) is None
+
+
+def test_a_small_tanks_short_tries_do_not_put_off_the_long_ones():
+    tank = heating(volume_l=20, resistance_w=1200)
+    tank.guard.supplied = None
+    assert tank.run(8 * HOUR, 20_000, 20_000) > 2 + 8 * HOUR * 20 // 1200 + 2
+
+
+def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
+    def allowed(supplied, before, pause_min=5, resistance=True):
+        tank = Guarded(element=-1, resistance=resistance)
+        tank.guard.supplied = supplied
+        tank.run(6, 10_000, before)
+        tank.run(1, 10_000, 22_000)
+        tank.resistance = False
+        tank.run(pause_min, 10_000, 22_000)
+        tank.resistance = True
+        return tank.first_rest(3 * HOUR, 10_000, 22_000)
+
+    answer = rising(20_200, 300)
+    assert allowed(None, answer) > HOUR
+    assert allowed(None, answer, pause_min=90) < 20
+    assert allowed(None, answer, pause_min=15, resistance=False) < 20
+    assert allowed(None, 22_000) < 20 and allowed(False, answer) < 20

@@ -1,0 +1,88 @@
+"""What an upper probe proves. This also runs against mutants, so it uses no fixtures."""
+
+from tests.support.guarded import HOUR, Guarded, heating, rising, then
+
+
+def settling(from_mc, to_mc):
+    """A probe in the air."""
+    return lambda minute: to_mc + int((from_mc - to_mc) * 0.82**minute)
+
+
+def test_a_cold_probe_that_falls_out_into_warmer_air_does_not_answer_for_a_small_tank():
+    tank = heating(volume_l=20, element=-1)
+    minutes = tank.run(2 * HOUR, 5000, settling(5000, 28_000))
+    assert 5 + 2.4 * minutes * 60 * 2000 / (20 * 4186) < 90  # its losses take the rest
+    tank = heating(volume_l=20, element=-1)
+    assert tank.run(10, 5000, rising(5000, 3000)) == 11
+
+
+def test_a_rise_that_outlasts_a_rest_is_no_probe_in_the_air():
+    tank = heating(volume_l=20, element=-1)
+    assert tank.run(2 * HOUR, 5000, rising(10_000, 100)) > 30
+
+
+def test_a_low_element_is_answered_by_a_smaller_rise():
+    water = rising(5000, 600)
+    assert heating(volume_l=40, element=1).first_rest(45, water, water) is None
+    assert heating(volume_l=40, element=-1).first_rest(45, 5000, water)
+
+
+def test_a_probe_that_freezes_while_it_is_far_behind_its_water_leaves_little_to_allow():
+    def allowed(mk_a_minute):
+        tank = Guarded(element=-1)
+        tank.run(5, 10_000, rising(36_500, -100))
+        tank.run(3, 10_000, rising(36_000, mk_a_minute))
+        tank.resistance = True
+        return tank.first_rest(300, 10_000, tank.readings.upper_mc)
+
+    assert allowed(2000) < allowed(400) - 50
+
+
+def test_a_rise_under_heat_shows_how_cool_the_water_is():
+    def allowed(minutes, mk_a_minute, resistance=True):
+        tank = Guarded(element=-1, resistance=resistance)
+        tank.run(8, 10_000, 20_000)
+        tank.run(minutes, 10_000, rising(20_000, mk_a_minute))
+        tank.resistance = False
+        tank.run(15, 10_000, tank.readings.upper_mc)
+        tank.resistance = True
+        return tank.first_rest(300, 10_000, tank.readings.upper_mc)
+
+    assert min(allowed(5, 300), allowed(45, 100)) > 60
+    assert max(allowed(15, 100), allowed(5, 300, resistance=False)) < 40
+
+
+def test_a_plunge_that_does_not_slow_is_a_running_tap():
+    def allowed(upper):
+        tank = Guarded(element=-1)
+        tank.run(50, 5000, upper)
+        tank.run(30, 5000, tank.readings.upper_mc)
+        tank.resistance = True
+        return tank.first_rest(300, 5000, tank.readings.upper_mc)
+
+    assert allowed(rising(60_000, -550)) > allowed(settling(60_000, 32_500)) + 30
+
+
+def test_a_draw_gives_the_retries_back():
+    tank = heating(element=-1, volume_l=60)
+    tank.run(3 * HOUR, 10_000, 30_000)
+    tank.run(3, 10_000, then(1, 30_000, 27_000))
+    tank.first_rest(HOUR, 10_000, 27_000)
+    tank.run(10, 10_000, 27_000)
+    assert tank.run(2 * HOUR, 10_000, 27_000) > 5
+
+
+def test_an_element_under_the_lower_of_two_probes_may_go_unanswered_for_longer():
+    lone = heating(probes={"main": {}}).first_rest(99, 23_000, None)
+    assert heating(element=1).first_rest(99, 23_000, 23_000) > lone + 15
+
+
+def test_a_draw_does_not_pay_for_an_element_that_no_probe_watches():
+    tank = heating()
+    tank.run(3 * HOUR, 30_000, None)
+    assert tank.run(HOUR, 10_000, None) < 5
+
+
+def test_idle_boards_shut_down_at_once_when_the_whole_tank_can_take_no_more():
+    tank = heating(volume_l=20)
+    assert tank.first(lambda: tank.physics.closing, HOUR, 23_000, 23_000, 500) < 30
