@@ -33,7 +33,7 @@ class LeadWatch:
         self._seen = self._rests = _SURE  # what flash has kept is not learned anew
         self._floor_mc: int | None = None
         self._lagged_mc, self._fallen, self._shaded = 0, False, False
-        self.forget()
+        self.astray, self._low_ms, self._far_ms, self._sign_ms = False, 0, 0, 0
 
     def forget(self) -> None:
         self.astray = False
@@ -65,7 +65,7 @@ class LeadWatch:
         low_mk = _LOW_MK + due_mk // (40 if heat.linked else 5)
         resting = steady and power_pm < _RESTING_PM
         self._weigh(span_ms, excess_mk, low_mk, resting)
-        sure = self._sign_ms > 0 or (self._rests if resting else self._seen) >= _SURE
+        sure = self._sign_ms > 0 or self._seen >= _SURE
         far = sure and excess_mk >= max(_FAR_MK, low_mk, due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
         if self._far_ms >= _SUN_MS:

@@ -153,7 +153,7 @@ class Debt:
         self._fresh_ms += span_ms * (self.rested_ms > 0)
         self._risen = upper.moved_mk > 0 if upper.moved_mk else self._risen
         rising = self._risen and upper.calm_ms < LAG_MS
-        if not rising or (upper.trusted_mc or 0) >= WARM_MC or self._fresh_ms > 2 * LAG_MS:
+        if (upper.trusted_mc or 0) >= WARM_MC or not rising or self._fresh_ms > 2 * LAG_MS:
             self._fresh_uk = self._fresh_ms = 0
         return self._fresh_uk > 0
 
@@ -206,7 +206,7 @@ class Debt:
             self._bound_mc = bound_mc
             self._known_mc = min(self._known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
             self._element_uk = min(self._element_uk, flight_uk // 2)
-        self._answer_mk = (self._answer_mk + upper.moved_mk) * (heated and not fall_mk)
+        self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (_PLUNGE_MK // 2 if upper.lead_mk > _PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk, self._known_mc = 0, min(self._known_mc, mc + _AHEAD_MK)
         self._known_mc = max(self._known_mc, mc + self._ahead_mk)

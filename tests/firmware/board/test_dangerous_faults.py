@@ -165,3 +165,19 @@ def test_the_boards_fill_in_for_a_rooms_dead_element(home):
     room.vessel.strike("element-dead")
     _, coldest_c, raised = live(room, 24)
     assert "heat-without-rise" in raised and coldest_c > 17
+
+
+def test_an_air_probe_in_a_mild_draught_is_named(home):
+    room = home("room", start_c=20)
+    room.vessel.outdoor_c = 13
+    assert not live(room, 10)[2]
+    room.vessel.strike("probe-displaced")
+    hottest_c, coldest_c, raised = live(room, 14)
+    assert "probes-disagree" in raised and coldest_c > 18 and hottest_c < 28
+
+
+def test_a_cold_probe_that_falls_into_warm_air_does_not_overheat_a_small_tank(home):
+    plant = TANKS["small-and-slow"]["plant"] | {"air_c": 28}
+    tank = home(volume_l=15, resistance_w=3000, start_c=6, plant=plant, tick_ms=10_000)
+    tank.vessel.strike("second-probe-displaced")
+    assert live(tank, 12)[0] < 80

@@ -99,5 +99,7 @@ def test_the_heat_sinks_lead_outlives_a_power_cut():
     home = Home("room", plant={"heater_air_w_per_k": 20}, work=5)
     home.outdoor_c = 0
     home.run(12 * HOUR)
+    offset_mk = home.controller.guard.physics.offset_mk
     home.boot()
+    assert home.controller.guard.physics.offset_mk == offset_mk
     assert 20_000 < home.controller.guard.physics.full_lead_mk < 30_000

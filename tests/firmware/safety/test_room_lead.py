@@ -60,8 +60,8 @@ def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
 
 def test_the_lead_is_not_learned_at_low_power():
     heater = room()
-    heater.run(3 * HOUR, swinging(18_000), swinging(20_000), 100)
-    assert heater.physics.full_lead_mk == 40_000
+    heater.run(9 * HOUR, swinging(18_000, 400), swinging(20_000, 400), 100)
+    assert (heater.physics.offset_mk, heater.physics.full_lead_mk) == (2000, 40_000)
 
 
 def test_the_offset_and_the_lead_are_learned_whatever_they_are():
@@ -69,6 +69,7 @@ def test_the_offset_and_the_lead_are_learned_whatever_they_are():
         physics = settled(offset_mk=offset_mk, full_mk=full_mk).physics
         assert abs(physics.offset_mk - offset_mk) < 300
         assert abs(physics.full_lead_mk - full_mk) < 1000
+        assert abs(physics.air_mc - 20_200) < 700
 
 
 def test_the_first_reading_is_the_offset_unless_the_heater_is_hot_or_its_probe_in_the_sun():
@@ -130,7 +131,28 @@ def test_more_heat_for_the_same_power_is_an_alarm_until_it_has_been_learned():
 
 def test_a_probe_that_slid_out_shows_at_rest_and_is_not_learned():
     heater = settled(0)
-    assert [change[1:] for change in heater.live(7 * 24, 0, sliding(-3000))] == [(ALARM,)]
+    assert [change[1:] for change in heater.live(3 * 24, 0, sliding(-3000))] == [(ALARM,)]
+    assert heater.physics.offset_mk < 300
+
+
+def test_a_heat_sink_that_is_still_cooling_is_not_at_rest():
+    heater = settled(500)
+    heater.live(1.3, 0, sink_mk=3000)
+    heater.live(0.3, 0)
+    assert heater.live(7 * 24, 500, sink_mk=3500)[-1][1:] == ()
+
+
+def test_nothing_is_learned_from_a_lead_that_is_in_doubt():
+    heater = settled(500)
+    lead_mk = heater.physics.full_lead_mk
+    heater.live(8, 500, sink_mk=3500)
+    assert heater.physics.full_lead_mk == lead_mk
+
+
+def test_a_mild_afternoon_does_not_acquit_a_probe():
+    heater = settled(500)
+    heater.live(12, 500, -3200)
+    assert heater.live(3, 500) + heater.live(7 * 24, 500, -3200) == []
 
 
 def test_a_window_that_was_opened_long_ago_is_no_sign():

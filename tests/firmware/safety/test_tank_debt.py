@@ -135,7 +135,7 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
     assert allowed(draw) == 64
     assert allowed(then(10, 20_000, 18_000)) == 53
     assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 36
-    assert allowed(draw, then(15, 30_000, 31_000)) == 36
+    assert allowed(draw, then(15, 40_000, 41_000)) == 36
     assert allowed(then(10, 50_000, 10_000)) == 36  # the water under it was hot
     assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) > 60
     assert allowed(draw, None) == 36
@@ -208,8 +208,10 @@ def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
     assert learned(Guarded(), 250) == 0
     assert learned(heating(), 250, lower_mc=10_000) == 0  # mains water, warmer than the cellar
     assert learned(heating(), 200) == 1
+    assert learned(heating(), 400, boards_w=200) == 0
     assert learned(heating(), 200, boards_w=160) == 0
     assert heating().first_rest(100, rising(20_000, 125), 35_000) is None
+    assert heating().run(35, lambda minute: 5000 + 400 * minute if minute < 30 else None, 45_000)
 
 
 def test_the_boards_heat_does_not_pass_for_a_dead_elements():

@@ -79,7 +79,7 @@ def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work
     assert tank.first_rest(HOUR, 30_000, 30_000) < 20
     assert tank.run(2 * HOUR, 30_000, 30_000) < 5
     tank.guard.supplied = True
-    assert tank.first_rest(HOUR, 30_000, 30_000) < 40  # its retries are still in hand
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 30  # its retries are still in hand
     tank = heating()
     tank.guard.supplied = False
     tank.run(30, rising(25_000, 143), rising(25_000, 143))

@@ -1,6 +1,6 @@
 """What an upper probe proves. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, Guarded, heating, rising, then
+from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, then
 
 
 def settling(from_mc, to_mc):
@@ -86,3 +86,40 @@ def test_a_draw_does_not_pay_for_an_element_that_no_probe_watches():
 def test_idle_boards_shut_down_at_once_when_the_whole_tank_can_take_no_more():
     tank = heating(volume_l=20)
     assert tank.first(lambda: tank.physics.closing, HOUR, 23_000, 23_000, 500) < 30
+
+
+def test_boards_that_owe_nothing_are_not_held_for_the_elements_debt():
+    tank = heating(element=-1)
+    tank.run(20, 10_000, rising(40_400, -20))
+    tank.run(3 * HOUR, 10_000, 40_000)
+    tank.run(5, 63_000, 40_000)
+    assert tank.physics._debt.paused_ms == 0
+
+
+def test_a_cool_probe_that_goes_on_falling_for_an_hour_is_in_the_water():
+    def upper(minute):
+        return settling(60_000, 30_000)(minute) - 100 * minute
+
+    tank = heating(element=-1)
+    assert tank.run(55, 5000, upper) < 25
+    assert tank.run(HOUR, 5000, lambda minute: upper(minute + 56)) > 30
+
+
+def test_a_second_rise_answers_for_the_heat_of_the_first():
+    tank = heating(element=-1)
+    tank.run(70, 5000, then(5, 20_000, 21_000))
+    assert tank.run(50, 5000, then(1, 21_000, 22_500)) == 51
+
+
+def test_a_plunge_gives_no_retry_to_an_element_that_has_not_rested_and_takes_none_back():
+    def retries(before):
+        tank = Guarded(element=-1)
+        tank.run(1, 40_000, 20_000)
+        tank.physics._debt._retries, tank.physics._debt._element_uk = before, 1_500_000
+        tank.run(5, 40_000, 20_000)
+        return tank.physics._debt._retries
+
+    assert (retries(0), retries(2)) == (0, 2)
+    tank = heating(element=-1)
+    tank.run(3 * HOUR, noisy(40_000), noisy(20_000))
+    assert tank.physics._debt._retries == 1

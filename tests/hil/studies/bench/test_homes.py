@@ -48,9 +48,10 @@ def test_mistakes_are_refused_before_anything_runs(tmp_path):
 
 
 def test_a_fault_that_is_never_named_is_listed_apart_if_the_home_feels_it():
+    """The run ends before the fault has outlasted the sun."""
     study = Study(
-        seed=701, only=["room-3", "room-8"], faults=["probe-displaced"], days=4, workers=1
+        seed=701, only=["room-3", "room-4"], faults=["probe-displaced"], days=0.4, workers=1
     )
     figures = run(study)["faults"]["room probe-displaced"]
-    assert figures["never_named"] == ["701/room-3", "701/room-8"]  # the first is in summer
-    assert figures["never_named_but_felt"] == ["701/room-8"]
+    assert figures["never_named"] == ["701/room-3", "701/room-4"]  # the first is in summer
+    assert figures["never_named_but_felt"] == ["701/room-4"]
