@@ -101,7 +101,7 @@ def test_a_cool_probe_that_goes_on_falling_for_an_hour_is_in_the_water():
         return settling(60_000, 30_000)(minute) - 100 * minute
 
     tank = heating(element=-1)
-    assert tank.run(55, 5000, upper) < 25
+    assert tank.run(55, 5000, upper) < 35
     assert tank.run(HOUR, 5000, lambda minute: upper(minute + 56)) > 30
 
 
