@@ -110,15 +110,15 @@ class Regulator:
             self.control.describe(view, pull)
 
     def remember(self, view: View) -> "Message":
-        hygiene = self._tank and self._tank.hygiene
+        hygiene, physics = self._tank and self._tank.hygiene, self.rules.guard.physics
         return {
             "format": _FORMAT,
             "hygiene": [hygiene.age_s, hygiene.held_s] if hygiene else None,
             "by_hand_until_s": self.schedule.by_hand_until_s,
             "scheduled": self.schedule.remember(view),
             "capped": self._cap is not None,
-            "lead_mk": self.rules.guard.physics.full_lead_mk,
-            "offset_mk": self.rules.guard.physics.offset_mk,
+            "lead_mk": physics.full_lead_mk,
+            "sink": [physics.offset_mk, physics.seen, physics.displaced],
             "control": self.config.control,
             "learned": self.control.remember(),
         }
@@ -134,8 +134,10 @@ class Regulator:
             self._cap = self._new_cap() if kept["capped"] else None
             physics = self.rules.guard.physics
             physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
-            if kept.get("offset_mk") is not None:
-                physics.offset_mk = int(kept["offset_mk"])
+            offset_mk, seen, displaced = kept.get("sink") or (None, 0, False)
+            if offset_mk is not None:
+                physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
+                physics.displaced = bool(displaced)
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
         except (KeyError, TypeError, ValueError):

@@ -5,9 +5,10 @@ class Physics:
     """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
 
     __slots__ = (
-        "air_mc", "alarms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j", "element",
-        "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate", "linked",
-        "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "undriven_ms", "welded",
+        "air_mc", "alarms", "boards_j", "closing", "cut_boards", "displaced", "drawn_j", "driven_j",
+        "element", "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate",
+        "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
+        "undriven_ms", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -31,5 +32,7 @@ class Physics:
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours
         self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
+        self.seen = 0  # the spans from which that has been learned
+        self.displaced = False  # its air probe has been dropped for reading low
         self.offset_mk: int | None = None  # that lead at rest
         self.air_mc: int | None = None  # a room's air, going by its heat sink

@@ -17,23 +17,28 @@ _RESTING_PM, _WORKING_PM = 100, 300
 _LOW_MK, _FAR_MK = 1500, 4000
 _OFFSET_MK, _MOST_OFFSET_MK = 2000, 10_000  # between two ordinary probes, and two poor ones
 _STEP_MK = 500
-_LEARNED, _SURE, _MEMORY = 12, 100, 1000  # spans
+_WARMING_MK = 2500  # over the floor, by the heater's own doing
+_FROSTLESS_MC = 15_000
+_LEARNED, _SURE, _SETTLED, _MEMORY = 12, 60, 150, 500  # spans
 
 
-def _step_mk(error_mk: int, seen: int) -> int:
-    """Towards the mean at first, and then towards the median, which the sun does not move."""
-    if seen >= _LEARNED:
-        error_mk = max(-_STEP_MK, min(_STEP_MK, error_mk))
-    return (error_mk + seen // 2) // seen
+def _step_mk(error_mk: int, seen: int, enough: int) -> int:
+    """Towards the last hour's mean at first, and then the median, which the sun does not move."""
+    if seen < enough:
+        return error_mk // min(seen, _LEARNED)
+    return int(max(-_STEP_MK, min(_STEP_MK, error_mk)) / seen)
 
 
 class LeadWatch:
-    def __init__(self, air: ProbeWatch) -> None:
+    def __init__(self, air: ProbeWatch, element: bool) -> None:
         self._air = air
-        self._seen = self._rests = _SURE  # what flash has kept is not learned anew
+        self._share = 10 if element else 40  # one part in this of the lead is noise
+        self._rests = _SETTLED  # what flash has kept is not learned anew
         self._floor_mc: int | None = None
-        self._lagged_mc, self._fallen, self._shaded = 0, False, False
-        self.astray, self._low_ms, self._far_ms, self._sign_ms = False, 0, 0, 0
+        self._left_mk: int | None = None  # of the heat from before a restart
+        self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = self._new_ms = 0
+        self._low_ms = self._far_ms = self._sign_ms = 0
+        self.astray = self.wants_rest = False
 
     def forget(self) -> None:
         self.astray = False
@@ -47,8 +52,8 @@ class LeadWatch:
         self._lagged_mc += (air_mc - self._lagged_mc) * span_ms // (SINK_LAG_MS + span_ms // 2)
         # The floor rises 0.5 K an hour, so sun on the probe is over it. It sinks 3 K an hour.
         self._floor_mc += max(-span_ms // 1200, min(span_ms // 7200, air_mc - self._floor_mc))
-        self._fallen = air_mc < self._floor_mc - _STEP_MK // 2
-        self._shaded = max(air_mc, self._lagged_mc) < self._floor_mc + _STEP_MK
+        self._under_mk = self._floor_mc - air_mc
+        self._sun_mk = max(air_mc, self._lagged_mc) - self._floor_mc
         return air_mc - self._lagged_mc
 
     def review(
@@ -58,37 +63,68 @@ class LeadWatch:
         lead_mk = sink_mc - self._lagged_mc
         if heat.offset_mk is None:  # a new heater is cold, unless it has had other firmware
             heat.offset_mk = max(-_OFFSET_MK, lead_mk) if lead_mk < _MOST_OFFSET_MK else _OFFSET_MK
-            self._seen = self._rests = self._sign_ms = 0
+            self._rests, self._new_ms = 0, _SUN_MS
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
-        # Boards that cannot report are taken to draw their rating, which may be a fifth out.
-        low_mk = _LOW_MK + due_mk // (40 if heat.linked else 5)
+        left_mk = max(0, excess_mk) if self._left_mk is None else self._left_mk
+        self._left_mk = left_mk * SINK_LAG_MS // (SINK_LAG_MS + span_ms)
+        excess_mk -= left_mk
         resting = steady and power_pm < _RESTING_PM
-        self._weigh(span_ms, excess_mk, low_mk, resting)
-        sure = self._sign_ms > 0 or self._seen >= _SURE
-        far = sure and excess_mk >= max(_FAR_MK, low_mk, due_mk // 5)
-        self._far_ms = (self._far_ms + span_ms) * far
-        if self._far_ms >= _SUN_MS:
-            self._air.doubt(faults.PROBE_DISPLACED, 2**29)
-        elif not self.astray and self._air.fault == faults.PROBE_DISPLACED:
-            self._air.believe()
 
-        if self._sign_ms or not steady or 0 < self._low_ms < _SUN_MS:
+        if self._new_ms > 0:  # it may have been installed in the sun
+            self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
+            heat.seen, self._rests = (
+                min(heat.seen, _SURE - _LEARNED),
+                min(self._rests, _LEARNED - 2),
+            )
+        else:
+            self._judge(span_ms, heat, power_pm, excess_mk, resting)
+            unproven = heat.seen < _SURE and not self._far_ms and sink_mc > _FROSTLESS_MC
+            self.wants_rest = unproven and self._under_mk >= _FAR_MK
+
+        if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
+            excess_mk, resting = excess_mk - self._rest_mk, False
+        elif self._sign_ms or 0 < self._low_ms < _SUN_MS or self._sun_mk > _WARMING_MK:
             return
         if power_pm >= _WORKING_PM:
-            self._seen = min(_SURE if self.astray else _MEMORY, self._seen + 1)
-            heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, self._seen)
-        elif resting and self._shaded:
+            heat.seen = min(_SURE if self.astray else _MEMORY, heat.seen + 1)
+            heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, _SURE)
+        elif resting and self._sun_mk < _STEP_MK:
             self._rests = min(_MEMORY, self._rests + 1)
-            heat.offset_mk += _step_mk(excess_mk, self._rests)
+            step_mk = _step_mk(excess_mk, self._rests, _SETTLED)
+            heat.offset_mk += step_mk
+            if step_mk < -_LOW_MK:  # the lead was learned over a wrong offset
+                heat.seen = 0
 
-    def _weigh(self, span_ms: int, excess_mk: int, low_mk: int, resting: bool) -> None:
-        known = self._rests if resting else self._seen
-        low = excess_mk >= low_mk >> self.astray
-        low &= known >= _LEARNED or self._sign_ms > 0
-        if (resting and low) or (self._fallen and self._low_ms < SINK_LAG_MS):
-            self._sign_ms = 2 * SINK_LAG_MS
-        elif not self._low_ms and excess_mk < _LOW_MK // 2:
+    def _judge(
+        self, span_ms: int, heat: Physics, power_pm: int, excess_mk: int, resting: bool
+    ) -> None:
+        air, due_mk = self._air, heat.full_lead_mk * power_pm // 1000
+        if heat.displaced and not air.fault:  # before a restart
+            self._low_ms, self._sign_ms, self._rest_mk = _SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
+            air.doubt(faults.PROBE_DISPLACED, 2**29)
+        fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
+        if power_pm < _RESTING_PM:
+            self._rest_mk = excess_mk = excess_mk * (self._rests >= _LEARNED or self._sign_ms > 0)
+        elif heat.seen < _SURE:  # under power it can tell nothing yet, so the last rest stands
+            excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _FAR_MK), 0
+        # Boards that cannot report are taken at their rating, which may be a fifth out.
+        low_mk = _LOW_MK + due_mk // (self._share if heat.linked else 5)
+
+        low = excess_mk >= low_mk >> (self.astray or air.fault is not None)
+        if self._under_mk > (_STEP_MK // 2 if self._low_ms < SINK_LAG_MS else _FAR_MK):
+            self._sign_ms = 3 * SINK_LAG_MS
+        elif resting and low:
+            self._sign_ms = max(self._sign_ms, SINK_LAG_MS)
+        elif excess_mk < _LOW_MK // 2 and (resting or not self._low_ms):
             self._sign_ms = max(0, self._sign_ms - span_ms)
         self._low_ms = max(0, min(_SUN_MS, self._low_ms + (span_ms if low else -span_ms)))
         self.astray = self._low_ms >= (1 if self.astray else _SUN_MS)
+
+        far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
+        self._far_ms = (self._far_ms + span_ms) * far
+        if self._far_ms >= (_SUN_MS // 3 if fell else _SUN_MS):
+            air.doubt(faults.PROBE_DISPLACED, 2**29)
+        elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
+            air.believe()
+        heat.displaced = air.fault == faults.PROBE_DISPLACED

@@ -30,8 +30,8 @@ _DEAD_MS = 6 * _HOUR_MS
 class RoomPhysics(Physics):
     __slots__ = (
         "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_w", "_hot_ms",
-        "_inverted_ms", "_lead_mk", "_power_pm", "_quiet_w", "_sink", "_sink_pm", "_steady_lead_mk",
-        "_steady_ms", "_steady_pm", "_strained", "_usual_mk", "_watch",
+        "_inverted_ms", "_lead_mk", "_power_pm", "_proving", "_quiet_w", "_sink", "_sink_pm",
+        "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_usual_mk", "_watch",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -42,7 +42,8 @@ class RoomPhysics(Physics):
         self._full_w = config.boards * config.board_w + config.resistance_w
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._usual_mk = _LEAD_MK * self._full_w // (self._full_w - config.resistance_w)
-        self.full_lead_mk, self._strained, self._watch = self._usual_mk, False, LeadWatch(air)
+        self.full_lead_mk, self._strained = self._usual_mk, False
+        self._watch = LeadWatch(air, config.resistance_w > 0)
         self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
         self.forget()
@@ -51,7 +52,7 @@ class RoomPhysics(Physics):
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._steady_ms = self._astray_ms = self._dead_ms = 0
         self._cold_ms = self._hot_ms = self._inverted_ms = 0
-        self.welded = self.isolate = False
+        self.welded = self.isolate = self._proving = self.displaced = False
         self._watch.forget()
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
@@ -62,7 +63,7 @@ class RoomPhysics(Physics):
         alarms: tuple[str, ...] = ()
         air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
         sink_mc = sink.trusted_mc
-        self.air_mc = None
+        self.air_mc, watch.wants_rest = None, False
         if sink_mc is not None:
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
@@ -77,13 +78,14 @@ class RoomPhysics(Physics):
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
         # Where only the heat sink's limit holds the heater back, a flicker is no change.
-        if not self.hold_boards:
+        if not self._proving:
             self._strained = (sink_mc or 0) >= self._config.sink_trip_mc - _STRAINED_MK
         still_ms = air.calm_ms if self._strained else air.still_ms
-        unproven = still_ms >= 24 * _HOUR_MS and now_pm + self.hold_boards > 0
+        unproven = still_ms >= 24 * _HOUR_MS and now_pm + self._proving > 0
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
-        self.hold_boards = self.hold_element = unproven and not air.fault
+        self._proving = unproven and not air.fault
+        self.hold_boards = self.hold_element = self._proving or watch.wants_rest
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
         self._dead_ms = 0 if self.metered and self.drawn_j else self._dead_ms - span_ms

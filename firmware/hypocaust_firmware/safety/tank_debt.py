@@ -93,7 +93,9 @@ class Debt:
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
-        if heat.element < 0 or not upper:  # a draw may bring it only the hot water from under it
+        # A draw may bring a high element nothing but the hot water from under it.
+        warm = (lower.trusted_mc or 0) >= _COOL_MC
+        if heat.element < 0 or not upper or (warm and not heat.element):
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)

@@ -1,6 +1,6 @@
 """A heat sink's lead over the air. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, OFF, room, swinging
+from tests.support.guarded import HOUR, OFF, room, swinging, then
 
 ALARM, DROPPED = "probes-disagree", ("probe-displaced", "probe-lost")
 
@@ -12,7 +12,7 @@ class Heater:
         self.guarded, self.minute = room(), 0
         self.physics, self.guard = self.guarded.physics, self.guarded.guard
         if kept:
-            self.physics.offset_mk, self.physics.full_lead_mk = kept
+            self.physics.offset_mk, self.physics.full_lead_mk, self.physics.seen = kept
         self.offset_mk, self.full_mk, self.lead_mk = offset_mk, full_mk, lead_mk
 
     def live(self, hours, boards_w, air_mk=0, sink_mk=0):
@@ -35,7 +35,7 @@ class Heater:
 
 def settled(boards_w=250, **heater):
     heater = Heater(**heater)
-    assert heater.live(12, 0) + heater.live(20, boards_w) == []
+    assert heater.live(12, 0) + heater.live(8, 250) + heater.live(12, boards_w) == []
     return heater
 
 
@@ -49,7 +49,7 @@ def sliding(mk):
 
 def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
     heater = room()
-    heater.run(20 * HOUR, swinging(18_000), swinging(48_000), 500)
+    heater.run(20 * HOUR, swinging(18_000, 400), swinging(48_000, 400), 500)
     heater.run(10, None, 48_000, 500)
     assert abs(heater.guard.temp_mc - 18_000) < 3000
     assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
@@ -92,7 +92,7 @@ def test_a_probe_a_little_too_cold_is_an_alarm_at_any_power_and_still_believed()
 def test_a_probe_far_too_cold_gives_way_to_the_heat_sink_until_it_is_back():
     for boards_w in (0, 250, 500):
         heater = settled(boards_w)
-        assert heater.live(12, boards_w, -9000)[-1] in ((9, *DROPPED), (10, *DROPPED))
+        assert heater.live(12, boards_w, -9000)[-1] in ((3, *DROPPED), (4, *DROPPED))
         assert abs(heater.guard.temp_mc - heater.air_mc) < 700
         assert heater.live(24, boards_w, -1500) == []
         assert heater.live(10, boards_w) == [(9,)]
@@ -172,17 +172,60 @@ def test_a_small_fall_is_a_sign_for_as_long_as_some_of_it_stays():
     assert len(heater.live(7 * 24, 500, lambda minute: sliding(-2400)(minute) - 1100)) == 1
 
 
-def test_the_stand_in_is_not_trusted_before_its_lead_is_known_well():
+def test_a_probe_that_slides_far_out_is_dropped_only_once_that_has_outlasted_the_sun():
+    assert settled(500).live(14, 500, sliding(-9000))[-1] == (12, *DROPPED)
+    assert settled(500).live(14, 500, sliding(-6000))[-1][1:] == (ALARM,)
+    assert settled(500).live(14, 500, -6000) == [(4, *DROPPED)]
+
+
+def test_a_heater_that_has_never_heated_rests_to_judge_a_fall_and_learns_its_lead_from_that():
+    heater = Heater(full_mk=25_000)
+    heater.live(12, 0)
+    changes = heater.live(8, lambda _: 500 * heater.guarded.outputs[3], -10_000)
+    assert changes == [(3, *DROPPED)]
+    assert heater.physics.full_lead_mk < 33_000
+
+
+def test_no_other_heater_rests_for_a_fall():
+    def rests(heater, air_mk):
+        heater.live(0.15, 250, air_mk)
+        return not heater.guarded.outputs[3]
+
+    def idle(**heater):
+        made = Heater(**heater)
+        made.live(12, 0)
+        return made
+
+    assert rests(idle(), -10_000)
+    assert not rests(idle(), -3000) and not rests(settled(), -10_000)
+    frosty = idle()
+    frosty.live(0.15, 0, -10_000, -10_000)
+    assert frosty.guarded.outputs[3]
+    heater = idle()
+    heater.live(1, 0, -12_000)
+    assert not rests(heater, -12_000)
+
+
+def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
+    for air_mk, sink_mk in ((-2500, 0), (0, 9000)):
+        heater = Heater()
+        heater.live(12, 0)
+        heater.live(1.5, 0, air_mk, sink_mk)
+        assert heater.live(12, 500, air_mk) == []
+
+
+def test_a_heater_that_is_installed_in_the_sun_is_not_convicted_by_the_shade():
     heater = Heater()
-    heater.live(4, 500)
-    assert heater.live(14, 500, sink_mk=sliding(9000))[-1][1:] == (ALARM,)
-    assert settled(500).live(14, 500, sink_mk=sliding(9000))[-1][1:] == DROPPED
-    heater = Heater()
-    heater.live(4, 500)
-    assert heater.live(14, 500, -9000)[-1][1:] == DROPPED
-    heater = Heater()
-    heater.live(0.5, 0)
-    assert heater.live(14, 0, -3000) == [(9, ALARM)]
+    assert heater.live(4, 0, 8000) + heater.live(24, 0) + heater.live(24, 250) == []
+
+
+def test_a_lead_that_was_learned_over_a_wrong_offset_is_learned_again():
+    heater = Heater(lead_mk=5000)
+    assert heater.live(20, 200) + heater.live(6, 0) + heater.live(48, 500) == []
+
+
+def test_a_restart_before_the_lead_is_known_convicts_nothing():
+    assert Heater(full_mk=52_000, kept=(0, 40_000, 0)).live(48, 500) == []
 
 
 def test_boards_that_cannot_report_may_be_a_fifth_over_their_rating():
@@ -192,15 +235,15 @@ def test_boards_that_cannot_report_may_be_a_fifth_over_their_rating():
 
 
 def test_what_was_learned_before_a_restart_convicts_a_probe_that_moved_meanwhile():
-    assert Heater(kept=(0, 34_000)).live(48, 250, -3000) == [(9, ALARM)]
-    assert Heater(kept=(0, 34_000), lead_mk=34_000).live(48, 500) == []
+    assert Heater(kept=(0, 34_000, 100)).live(48, 250, -3000) == [(10, ALARM)]
+    assert Heater(kept=(0, 34_000, 100), lead_mk=34_000).live(48, 500) == []
 
 
 def test_the_button_starts_afresh():
     heater = settled()
     heater.live(12, 250, -9000)
     heater.guard.reset()
-    assert heater.live(8, 250, -9000) == [(0,)]
+    assert heater.live(2, 250, -9000) == [(0,)]
 
 
 def test_a_heat_sink_that_raises_an_alarm_teaches_nothing():
@@ -208,3 +251,20 @@ def test_a_heat_sink_that_raises_an_alarm_teaches_nothing():
     heater.full_mk = 0
     heater.live(48, 500)
     assert heater.physics.full_lead_mk > 33_000
+
+
+def test_a_dropped_probe_stays_so_through_a_restart():
+    heater = Heater(kept=(0, 34_000, 0))
+    heater.physics.displaced = True
+    assert heater.live(24, then(HOUR * 3, 0, 250), -9000) == [(0, *DROPPED)]
+    assert heater.live(14, 0)[-1][1:] == () and not heater.physics.displaced
+
+
+def test_an_elements_supply_may_be_a_tenth_high():
+    def faults(**config):
+        heater = Heater()
+        heater.guarded = room(**config)
+        heater.physics, heater.guard = heater.guarded.physics, heater.guarded.guard
+        return heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
+
+    assert faults() and not faults(resistance_w=100)
