@@ -14,7 +14,7 @@ from hypocaust_firmware.wire import faults
 SINK_LAG_MS = 1_800_000
 _SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
 _RESTING_PM, _WORKING_PM = 100, 300
-_LOW_MK, _FAR_MK = 1500, 4000
+_LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
 _OFFSET_MK, _MOST_OFFSET_MK = 2000, 10_000  # between two ordinary probes, and two poor ones
 _STEP_MK = 500
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
@@ -80,7 +80,7 @@ class LeadWatch:
         else:
             self._judge(span_ms, heat, power_pm, excess_mk, resting)
             unproven = heat.seen < _SURE and not self._far_ms and sink_mc > _FROSTLESS_MC
-            self.wants_rest = unproven and self._under_mk >= _FAR_MK
+            self.wants_rest = unproven and self._under_mk >= _CLEAR_MK
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
@@ -104,12 +104,14 @@ class LeadWatch:
             self._low_ms, self._sign_ms, self._rest_mk = _SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
-        if power_pm < _RESTING_PM:
-            self._rest_mk = excess_mk = excess_mk * (self._rests >= _LEARNED or self._sign_ms > 0)
+        if power_pm < _WORKING_PM:
+            excess_mk *= self._rests >= _LEARNED or self._sign_ms > 0
+            self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
         elif heat.seen < _SURE:  # under power it can tell nothing yet, so the last rest stands
-            excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _FAR_MK), 0
+            excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _CLEAR_MK), 0
         # Boards that cannot report are taken at their rating, which may be a fifth out.
-        low_mk = _LOW_MK + due_mk // (self._share if heat.linked else 5)
+        share = (self._share if heat.linked else 5) if heat.seen >= _SURE else 3
+        low_mk = _LOW_MK + due_mk // share
 
         low = excess_mk >= low_mk >> (self.astray or air.fault is not None)
         if self._under_mk > (_STEP_MK // 2 if self._low_ms < SINK_LAG_MS else _FAR_MK):

@@ -182,8 +182,8 @@ def test_a_heater_that_has_never_heated_rests_to_judge_a_fall_and_learns_its_lea
     heater = Heater(full_mk=25_000)
     heater.live(12, 0)
     changes = heater.live(8, lambda _: 500 * heater.guarded.outputs[3], -10_000)
-    assert changes == [(3, *DROPPED)]
-    assert heater.physics.full_lead_mk < 33_000
+    assert changes == [(4, *DROPPED)]
+    assert heater.physics.full_lead_mk < 35_000  # from 40 K, towards 25
 
 
 def test_no_other_heater_rests_for_a_fall():
@@ -197,7 +197,7 @@ def test_no_other_heater_rests_for_a_fall():
         return made
 
     assert rests(idle(), -10_000)
-    assert not rests(idle(), -3000) and not rests(settled(), -10_000)
+    assert not rests(idle(), -1500) and not rests(settled(), -10_000)
     frosty = idle()
     frosty.live(0.15, 0, -10_000, -10_000)
     assert frosty.guarded.outputs[3]
@@ -207,7 +207,7 @@ def test_no_other_heater_rests_for_a_fall():
 
 
 def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
-    for air_mk, sink_mk in ((-2500, 0), (0, 9000)):
+    for air_mk, sink_mk in ((-1700, 0), (0, 9000)):
         heater = Heater()
         heater.live(12, 0)
         heater.live(1.5, 0, air_mk, sink_mk)
