@@ -12,7 +12,7 @@ from hypocaust_firmware.safety.probe_watch import ProbeWatch
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
-_SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
+SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
 _RESTING_PM, _WORKING_PM = 100, 300
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
 _OFFSET_MK, _MOST_OFFSET_MK = 2000, 10_000  # between two ordinary probes, and two poor ones
@@ -37,7 +37,7 @@ class LeadWatch:
         self._floor_mc: int | None = None
         self._left_mk: int | None = None  # of the heat from before a restart
         self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = self._new_ms = 0
-        self._low_ms = self._far_ms = self._sign_ms = 0
+        self._low_ms = self._far_ms = self._sign_ms = self._wait_ms = 0
         self.astray = self.wants_rest = False
 
     def forget(self) -> None:
@@ -63,7 +63,7 @@ class LeadWatch:
         lead_mk = sink_mc - self._lagged_mc
         if heat.offset_mk is None:  # a new heater is cold, unless it has had other firmware
             heat.offset_mk = max(-_OFFSET_MK, lead_mk) if lead_mk < _MOST_OFFSET_MK else _OFFSET_MK
-            self._rests, self._new_ms = 0, _SUN_MS
+            self._rests, self._new_ms = 0, SUN_MS
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
         left_mk = max(0, excess_mk) if self._left_mk is None else self._left_mk
@@ -80,11 +80,14 @@ class LeadWatch:
         else:
             self._judge(span_ms, heat, power_pm, excess_mk, resting)
             unproven = heat.seen < _SURE and not self._far_ms and sink_mc > _FROSTLESS_MC
-            self.wants_rest = unproven and self._under_mk >= _CLEAR_MK
+            # The rest goes on until a true fall would have reached the heat sink.
+            fallen = self._under_mk >= _CLEAR_MK
+            self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
+            self.wants_rest = unproven and self._wait_ms > 0
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
-        elif self._sign_ms or 0 < self._low_ms < _SUN_MS or self._sun_mk > _WARMING_MK:
+        elif self._sign_ms or 0 < self._low_ms < SUN_MS or self._sun_mk > _WARMING_MK:
             return
         if power_pm >= _WORKING_PM:
             heat.seen = min(_SURE if self.astray else _MEMORY, heat.seen + 1)
@@ -101,7 +104,7 @@ class LeadWatch:
     ) -> None:
         air, due_mk = self._air, heat.full_lead_mk * power_pm // 1000
         if heat.displaced and not air.fault:  # before a restart
-            self._low_ms, self._sign_ms, self._rest_mk = _SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
+            self._low_ms, self._sign_ms, self._rest_mk = SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
         if power_pm < _WORKING_PM:
@@ -120,12 +123,12 @@ class LeadWatch:
             self._sign_ms = max(self._sign_ms, SINK_LAG_MS)
         elif excess_mk < _LOW_MK // 2 and (resting or not self._low_ms):
             self._sign_ms = max(0, self._sign_ms - span_ms)
-        self._low_ms = max(0, min(_SUN_MS, self._low_ms + (span_ms if low else -span_ms)))
-        self.astray = self._low_ms >= (1 if self.astray else _SUN_MS)
+        self._low_ms = max(0, min(SUN_MS, self._low_ms + (span_ms if low else -span_ms)))
+        self.astray = self._low_ms >= (1 if self.astray else SUN_MS)
 
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
-        if self._far_ms >= (_SUN_MS // 3 if fell else _SUN_MS):
+        if self._far_ms >= (SUN_MS // 3 if fell else SUN_MS):
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
             air.believe()

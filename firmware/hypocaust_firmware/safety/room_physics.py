@@ -8,7 +8,7 @@ sink stands in for an air probe that cannot be believed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, LeadWatch
+from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, SUN_MS, LeadWatch
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
@@ -29,9 +29,10 @@ _DEAD_MS = 6 * _HOUR_MS
 
 class RoomPhysics(Physics):
     __slots__ = (
-        "_air", "_air_pm", "_astray_ms", "_cold_ms", "_config", "_dead_ms", "_full_w", "_hot_ms",
-        "_inverted_ms", "_lead_mk", "_power_pm", "_proving", "_quiet_w", "_sink", "_sink_pm",
-        "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_usual_mk", "_watch",
+        "_air", "_air_pm", "_astray_ms", "_behind_ms", "_cold_ms", "_config", "_dead_ms", "_full_w",
+        "_hot_ms", "_inverted_ms", "_lead_mk", "_power_pm", "_proving", "_quiet_w", "_sink",
+        "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_usual_mk",
+        "_watch",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -51,7 +52,7 @@ class RoomPhysics(Physics):
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._steady_ms = self._astray_ms = self._dead_ms = 0
-        self._cold_ms = self._hot_ms = self._inverted_ms = 0
+        self._cold_ms = self._hot_ms = self._inverted_ms = self._behind_ms = 0
         self.welded = self.isolate = self._proving = self.displaced = False
         self._watch.forget()
 
@@ -120,6 +121,10 @@ class RoomPhysics(Physics):
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
+        # Swapped probes in mild weather: the heat sink is held at the target, so little power flows.
+        behind = lead_mk < (self.offset_mk or 0) - _MISSED_MK
+        step_ms = (span_ms if behind else -span_ms) * (power_pm >= _STEADY_PM)
+        self._behind_ms = max(0, min(SUN_MS + 3 * _HOUR_MS, self._behind_ms + step_ms))
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
         hot = quiet and lead_mk >= _SUNNY_MK and lead_mk > before_mk - _COOLING_MK
         self._hot_ms = self._hot_ms + span_ms if hot else 0
@@ -129,7 +134,7 @@ class RoomPhysics(Physics):
         self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
         if self.isolate:
             return (faults.RISE_WITHOUT_HEAT,)
-        if self._inverted_ms >= _PERSIST_MS:
+        if self._inverted_ms >= _PERSIST_MS or self._behind_ms >= SUN_MS:
             return (faults.PROBES_DISAGREE,)
         return (faults.HEAT_WITHOUT_RISE,) * (self._cold_ms >= _PERSIST_MS)
 

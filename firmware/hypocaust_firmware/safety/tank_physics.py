@@ -21,7 +21,7 @@ from hypocaust_firmware.wire import faults
 _K = 1_000_000
 _OVER_MK = 5000
 _RESUME_MK = 2000
-_WELDED_MK = 3000
+_SUSPECT_MK, _WELDED_MK = 600, 3000
 _HOT_MC = 50_000  # from here a tank's own thermostat may rightly be open
 _OWED_UK = 20 * _K
 _DRY_MS = 600_000
@@ -99,6 +99,8 @@ class TankPhysics(Physics):
             debt.paused_ms >= (_STUCK_MS if top_mc >= WARM_MC else REST_MS)
         ):
             self.alarms += (faults.HEAT_WITHOUT_RISE,)
+        # The limit, or the end of the night's supply, may stop a welded relay short of proof.
+        self.alarms += (faults.RISE_WITHOUT_HEAT,) * (self._unexplained_mk >= _SUSPECT_MK)
 
     def _limit(
         self, span_ms: int, roof_mc: int, lower: ProbeWatch, upper: ProbeWatch, driven_uk: int
@@ -130,6 +132,6 @@ class TankPhysics(Physics):
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
         self._awake_ms += span_ms  # at first, a slow probe may be showing heat from before
-        if top_mc < roof_mc - 1000 or self._awake_ms < LAG_MS:
+        if top_mc < roof_mc - 1000 or self._awake_ms < 3 * LAG_MS or self.metered:
             self._unexplained_mk = 0
-        self.welded = self._unexplained_mk >= _WELDED_MK and not self.metered
+        self.welded = self._unexplained_mk >= _WELDED_MK

@@ -5,7 +5,7 @@ from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
 from hypocaust_firmware.wire import faults
 
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
-_HOUR_MS = 3_600_000
+_HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 APART_MK = 12_000  # more than two probes' offsets
 _MISSED_MK = 5000
 _PROOF_MK = 3000
@@ -18,8 +18,7 @@ class CrossCheck:
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
         self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
-        self._level_mc = self._unseen_uk = self._pool_uk = 0
-        self._level_at_rest = False
+        self._level_mc = self._level_ms = self._unseen_uk = self._pool_uk = 0
 
     def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> bool:
         """Doubt a probe that lies, and say whether the lower one sees the element's heat."""
@@ -46,7 +45,7 @@ class CrossCheck:
         if self._seen_mk >= _PROOF_MK and (lower.trusted_mc or 0) >= WARM_MC:  # over any mains
             heat.element = 1
         self._find_bypass(heat)
-        self._find_deaf(boards_uk * loud)
+        self._find_deaf(span_ms, boards_uk * loud)
         return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
 
     def _find_frozen(self, probe: ProbeWatch, other_mk: int, held: bool) -> None:
@@ -54,7 +53,7 @@ class CrossCheck:
         probe.missed_mk += abs(other_mk)
         missed = probe.missed_mk >= _MISSED_MK
         if (probe.plausible_mc or 0) < WARM_MC:
-            if missed and probe.still_ms >= 24 * _HOUR_MS:
+            if missed and probe.still_ms >= _DAY_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
         elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
             probe.doubt(faults.FROZEN_PROBE, 0)
@@ -93,15 +92,16 @@ class CrossCheck:
                 heat.element = -1
             self._apart_mk = self._lower_rise_mk = 0
 
-    def _find_deaf(self, boards_uk: int) -> None:
+    def _find_deaf(self, span_ms: int, boards_uk: int) -> None:
         """The boards heat the bottom, so the lower probe must feel them start or stop.
 
-        A tap that could hide that would leave the top cold too.
+        A tap that could hide that would leave the top cold too. A lesser one may hold the probe
+        level under boards that never stop, but not for a day.
         """
         lower_mc, upper_mc = self._lower.trusted_mc or WARM_MC, self._upper.trusted_mc or 0
         if abs(lower_mc - self._level_mc) > 1000 or not lower_mc < WARM_MC < upper_mc - APART_MK:
-            self._level_mc, self._unseen_uk, self._level_at_rest = lower_mc, 0, False
+            self._level_mc, self._unseen_uk, self._level_ms = lower_mc, 0, 0
         self._unseen_uk += boards_uk
-        self._level_at_rest |= self._loud_ms <= 0
-        if self._unseen_uk >= _UNSEEN_UK and self._level_at_rest:
+        self._level_ms = self._level_ms + span_ms if self._loud_ms > 0 else _DAY_MS
+        if self._unseen_uk >= _UNSEEN_UK and self._level_ms >= _DAY_MS:
             self._lower.doubt(faults.PROBE_DISPLACED, APART_MK)

@@ -39,6 +39,12 @@ def settled(boards_w=250, **heater):
     return heater
 
 
+def idle(**heater):
+    made = Heater(**heater)
+    made.live(12, 0)
+    return made
+
+
 def sun(mk, hours=5):
     return lambda minute: mk * max(0, hours * 30 - abs(minute % 1440 - hours * 30)) // (hours * 30)
 
@@ -179,8 +185,7 @@ def test_a_probe_that_slides_far_out_is_dropped_only_once_that_has_outlasted_the
 
 
 def test_a_heater_that_has_never_heated_rests_to_judge_a_fall_and_learns_its_lead_from_that():
-    heater = Heater(full_mk=25_000)
-    heater.live(12, 0)
+    heater = idle(full_mk=25_000)
     changes = heater.live(8, lambda _: 500 * heater.guarded.outputs[3], -10_000)
     assert changes == [(4, *DROPPED)]
     assert heater.physics.full_lead_mk < 35_000  # from 40 K, towards 25
@@ -190,11 +195,6 @@ def test_no_other_heater_rests_for_a_fall():
     def rests(heater, air_mk):
         heater.live(0.15, 250, air_mk)
         return not heater.guarded.outputs[3]
-
-    def idle(**heater):
-        made = Heater(**heater)
-        made.live(12, 0)
-        return made
 
     assert rests(idle(), -10_000)
     assert not rests(idle(), -1500) and not rests(settled(), -10_000)
@@ -208,10 +208,19 @@ def test_no_other_heater_rests_for_a_fall():
 
 def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
     for air_mk, sink_mk in ((-1700, 0), (0, 9000)):
-        heater = Heater()
-        heater.live(12, 0)
+        heater = idle()
         heater.live(1.5, 0, air_mk, sink_mk)
         assert heater.live(12, 500, air_mk) == []
+
+
+def test_a_rest_outlasts_the_heat_sinks_lag_and_no_more():
+    heater = idle()
+    heater.live(0.75, 0, -3000)
+    assert not heater.guarded.outputs[3]
+    assert heater.live(12, lambda _: 500 * heater.guarded.outputs[3], -3000) == [(9, ALARM)]
+    heater = idle()
+    heater.live(1.25, 0, -3000, -3000)
+    assert heater.guarded.outputs[3]
 
 
 def test_a_heater_that_is_installed_in_the_sun_is_not_convicted_by_the_shade():

@@ -62,6 +62,25 @@ def test_a_heat_sink_that_is_colder_than_the_air_under_load_raises_an_alarm():
     assert room().first_fault(200, air, swinging(13_000)) is None
 
 
+def test_swapped_probes_show_at_low_power_once_that_has_outlasted_the_sun():
+    def installed():
+        heater = room()
+        heater.run(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400))
+        return heater
+
+    air, sink = swinging(22_000, 400), swinging(19_000, 400)
+    heater = installed()
+    assert heater.first_fault(5 * HOUR, air, sink, 75) is None
+    assert heater.first_fault(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400)) is None
+    minute, *found = heater.first_fault(12 * HOUR, air, sink, 75)
+    assert (minute // HOUR, found) == (4, ["probes-disagree"])
+    assert heater.first_fault(4 * HOUR, sink, swinging(23_000, 400), 75)[1:] == ()
+    heater = installed()
+    for _ in range(4):
+        assert heater.first_fault(6 * HOUR, air, sink, 75) is None
+        assert heater.first_fault(18 * HOUR, sink, swinging(24_000, 400), 75) is None
+
+
 def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
     heater = room(resistance_w=500)
     assert heater.first_fault(99, 20_000, 35_000) == (41, "rise-without-heat")

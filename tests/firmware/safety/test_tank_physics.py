@@ -37,9 +37,19 @@ def test_a_rise_at_the_roof_without_heat_latches():
     water = rising(60_000, 143)
     for probes in ((water, water), (water, None), (None, water), (20_000, water), (water, 55_000)):
         tank = Guarded()
-        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 30
+        tank.run(30, *(probe(0) if callable(probe) else probe for probe in probes))
+        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) in (21, 22, 23)
         assert tank.guard.latched == ("rise-without-heat",)
         assert tank.tick(60_000, 60_000) == OFF
+
+
+def test_a_smaller_rise_is_an_alarm_until_the_water_has_cooled():
+    tank = Guarded()
+    tank.run(30, 60_000, 60_000)
+    water = rising(60_000, 143)
+    assert tank.first_fault(15, water, water) == (6, "rise-without-heat")
+    assert tank.first_fault(HOUR, rising(60_800, -100), rising(60_800, -100)) == (19,)
+    assert not tank.guard.latched
 
 
 def test_a_rise_under_the_roof_or_one_that_heat_may_explain_is_no_fault():

@@ -114,3 +114,11 @@ def test_a_lower_probe_that_feels_the_boards_neither_start_nor_stop_is_displaced
     assert found(then(30, 15_000, 17_000)) is None
     assert found(noisy(15_000), rising(30_000, -10)) is None  # a tap that runs hard
     assert found(noisy(36_000)) is None
+
+
+def test_no_tap_holds_the_lower_probe_level_under_the_boards_for_a_day():
+    tank = heating(element=-1)
+    found = tank.first(
+        lambda: tank.guard.main.fault, 30 * HOUR, noisy(15_000), swinging(57_000), 999
+    )
+    assert (found // HOUR, tank.guard.main.fault) == (24, "probe-displaced")
