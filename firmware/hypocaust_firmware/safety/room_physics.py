@@ -121,7 +121,7 @@ class RoomPhysics(Physics):
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
-        # Swapped probes in mild weather: the heat sink is held at the target, so little power flows.
+        # With swapped probes the heat sink is held at the target, which may take little power.
         behind = lead_mk < (self.offset_mk or 0) - _MISSED_MK
         step_ms = (span_ms if behind else -span_ms) * (power_pm >= _STEADY_PM)
         self._behind_ms = max(0, min(SUN_MS + 3 * _HOUR_MS, self._behind_ms + step_ms))
