@@ -130,6 +130,6 @@ class LeadWatch:
         self._far_ms = (self._far_ms + span_ms) * far
         if self._far_ms >= (SUN_MS // 3 if fell else SUN_MS):
             air.doubt(faults.PROBE_DISPLACED, 2**29)
-        elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
+        elif not self._low_ms:
             air.believe()
         heat.displaced = air.fault == faults.PROBE_DISPLACED

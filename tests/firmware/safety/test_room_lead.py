@@ -121,6 +121,43 @@ def test_sun_on_either_probe_is_no_fault_and_is_not_learned():
             assert abs(heater.physics.offset_mk) < 300
 
 
+def test_sun_on_the_air_probe_does_not_teach_the_lead():
+    heater = settled(500)
+    lead_mk = heater.physics.full_lead_mk
+    heater.live(5, 500, 8000)
+    assert abs(heater.physics.full_lead_mk - lead_mk) < 20
+
+
+def test_a_fall_is_judged_at_the_first_rest_that_a_heater_ever_has():
+    heater = Heater()
+    assert heater.live(0.1, 0) + heater.live(20, 500) == []
+    assert heater.live(12, 0, -9000)[-1][1:] == DROPPED
+
+
+def test_a_dropped_probe_must_come_nearly_all_the_way_back():
+    heater = settled(0)
+    assert heater.live(4, 0, -9000)[-1][1:] == DROPPED
+    assert heater.live(24, 0, -1100) == []
+
+
+def test_a_probe_that_is_seen_to_be_back_at_rest_is_no_sign():
+    heater = settled(0)
+    heater.live(6, 0, -3000)
+    heater.live(3, 0)
+    assert heater.live(7 * 24, 500, sink_mk=then(30, 0, 3500))[-1][1:] == ()
+    heater = idle()
+    heater.live(1.5, 0, -9000)
+    heater.live(1.5, 0)
+    assert heater.live(12, 500) == []
+
+
+def test_sun_on_the_heat_sink_is_not_held_against_a_later_fall():
+    heater = idle()
+    heater.live(2, 100, sink_mk=9000)
+    heater.live(3, 100)
+    assert heater.live(12, 500, -3000, -3000) == []
+
+
 def test_a_rest_that_only_the_sun_gives_does_not_teach_the_offset():
     heater = Heater()
     heater.live(0.1, 0)
@@ -207,7 +244,7 @@ def test_no_other_heater_rests_for_a_fall():
 
 
 def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
-    for air_mk, sink_mk in ((-1700, 0), (0, 9000)):
+    for air_mk, sink_mk in ((-1700, 0), (-1900, 0), (0, 9000)):
         heater = idle()
         heater.live(1.5, 0, air_mk, sink_mk)
         assert heater.live(12, 500, air_mk) == []

@@ -83,6 +83,15 @@ def test_a_draw_does_not_pay_for_an_element_that_no_probe_watches():
     assert tank.run(HOUR, 10_000, None) < 5
 
 
+def test_a_draw_from_a_warm_tank_pays_only_for_an_element_that_is_known_to_be_low():
+    def allowed(element):
+        tank = heating(element=element)
+        tank.run(2 * HOUR, 45_000, 45_000)
+        return tank.run(HOUR, lambda minute: max(31_000, 45_000 - 1000 * minute), 45_000)
+
+    assert allowed(1) > allowed(0) + 10
+
+
 def test_idle_boards_shut_down_at_once_when_the_whole_tank_can_take_no_more():
     tank = heating(volume_l=20)
     assert tank.first(lambda: tank.physics.closing, HOUR, 23_000, 23_000, 500) < 30
