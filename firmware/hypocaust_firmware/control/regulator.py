@@ -134,6 +134,7 @@ class Regulator:
             self._cap = self._new_cap() if kept["capped"] else None
             physics = self.rules.guard.physics
             physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
+            physics.used = True
             offset_mk, seen, displaced = kept.get("sink") or (None, 0, False)
             if offset_mk is not None:
                 physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))

@@ -8,7 +8,7 @@ class Physics:
         "air_mc", "alarms", "boards_j", "closing", "cut_boards", "displaced", "drawn_j", "driven_j",
         "element", "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate",
         "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
-        "undriven_ms", "welded",
+        "undriven_ms", "used", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -35,4 +35,5 @@ class Physics:
         self.seen = 0  # the spans from which that has been learned
         self.displaced = False  # its air probe has been dropped for reading low
         self.offset_mk: int | None = None  # that lead at rest
+        self.used = False  # it has heated before, so its heat sink may be warm at the start
         self.air_mc: int | None = None  # a room's air, going by its heat sink

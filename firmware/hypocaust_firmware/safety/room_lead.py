@@ -18,8 +18,8 @@ _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
 _OFFSET_MK, _MOST_OFFSET_MK = 2000, 10_000  # between two ordinary probes, and two poor ones
 _STEP_MK = 500
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
-_FROSTLESS_MC = 15_000
-_LEARNED, _SURE, _SETTLED, _MEMORY = 12, 60, 150, 500  # spans
+_FROSTLESS_MC, _HOT_MC = 12_000, 26_000
+_LEARNED, _SURE, _SETTLED, _MEMORY = 12, 60, 150, 400  # spans
 
 
 def _step_mk(error_mk: int, seen: int, enough: int) -> int:
@@ -32,12 +32,13 @@ def _step_mk(error_mk: int, seen: int, enough: int) -> int:
 class LeadWatch:
     def __init__(self, air: ProbeWatch, element: bool) -> None:
         self._air = air
-        self._share = 10 if element else 40  # one part in this of the lead is noise
+        self._pulsed = element
         self._rests = _SETTLED  # what flash has kept is not learned anew
+        self._most_mk = _MOST_OFFSET_MK
         self._floor_mc: int | None = None
         self._left_mk: int | None = None  # of the heat from before a restart
         self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = self._new_ms = 0
-        self._low_ms = self._far_ms = self._sign_ms = self._wait_ms = 0
+        self._low_ms = self._far_ms = self._sign_ms = self._wait_ms = self._mean_mk = 0
         self.astray = self.wants_rest = False
 
     def forget(self) -> None:
@@ -56,34 +57,45 @@ class LeadWatch:
         self._sun_mk = max(air_mc, self._lagged_mc) - self._floor_mc
         return air_mc - self._lagged_mc
 
+    def _begin(self, lead_mk: int, used: bool) -> int:
+        """The offset, by the first reading. A cold heater's can only be too small, by the sun."""
+        self._rests, self._new_ms = 0, SUN_MS
+        if used or lead_mk >= _MOST_OFFSET_MK:
+            lead_mk = min(lead_mk, _OFFSET_MK)
+        else:
+            self._most_mk = max(0, lead_mk) + _LOW_MK
+        return max(-_OFFSET_MK, lead_mk)
+
     def review(
         self, span_ms: int, heat: Physics, power_pm: int, steady: bool, sink_mc: int
     ) -> None:
-        """`power_pm` has the heat sink's lag, and `steady` says that it has settled."""
+        """`power_pm` is of the boards' power, with the heat sink's lag. It may be `steady`."""
         lead_mk = sink_mc - self._lagged_mc
-        if heat.offset_mk is None:  # a new heater is cold, unless it has had other firmware
-            heat.offset_mk = max(-_OFFSET_MK, lead_mk) if lead_mk < _MOST_OFFSET_MK else _OFFSET_MK
-            self._rests, self._new_ms = 0, SUN_MS
+        if heat.offset_mk is None:
+            heat.offset_mk = self._begin(lead_mk, heat.used)
+        fallen = self._under_mk >= _CLEAR_MK
+        if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
+            self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
         left_mk = max(0, excess_mk) if self._left_mk is None else self._left_mk
         self._left_mk = left_mk * SINK_LAG_MS // (SINK_LAG_MS + span_ms)
         excess_mk -= left_mk
+        # Under an element's pulses, a slow probe on the heat sink is right only on the whole.
+        self._mean_mk += (excess_mk - self._mean_mk) // (_LEARNED if self._pulsed else 1)
         resting = steady and power_pm < _RESTING_PM
 
         if self._new_ms > 0:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
-            heat.seen, self._rests = (
-                min(heat.seen, _SURE - _LEARNED),
-                min(self._rests, _LEARNED - 2),
-            )
+            heat.seen = min(heat.seen, _SURE - _LEARNED)
+            self._rests = min(self._rests, _LEARNED - 2)
         else:
-            self._judge(span_ms, heat, power_pm, excess_mk, resting)
-            unproven = heat.seen < _SURE and not self._far_ms and sink_mc > _FROSTLESS_MC
+            self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
+            unproven = heat.seen < _SURE and not self._far_ms
+            air_mc = max(self._air.plausible_mc or 0, sink_mc - due_mk)
             # The rest goes on until a true fall would have reached the heat sink.
-            fallen = self._under_mk >= _CLEAR_MK
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
-            self.wants_rest = unproven and self._wait_ms > 0
+            self.wants_rest = unproven and self._wait_ms > 0 and air_mc > _FROSTLESS_MC
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
@@ -92,7 +104,7 @@ class LeadWatch:
         if power_pm >= _WORKING_PM:
             heat.seen = min(_SURE if self.astray else _MEMORY, heat.seen + 1)
             heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, _SURE)
-        elif resting and self._sun_mk < _STEP_MK:
+        elif resting and self._sun_mk < _STEP_MK and heat.offset_mk + excess_mk < self._most_mk:
             self._rests = min(_MEMORY, self._rests + 1)
             step_mk = _step_mk(excess_mk, self._rests, _SETTLED)
             heat.offset_mk += step_mk
@@ -112,8 +124,8 @@ class LeadWatch:
             self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
         elif heat.seen < _SURE:  # under power it can tell nothing yet, so the last rest stands
             excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _CLEAR_MK), 0
-        # Boards that cannot report are taken at their rating, which may be a fifth out.
-        share = (self._share if heat.linked else 5) if heat.seen >= _SURE else 3
+        # One part in `share` is noise. Boards that cannot report are taken at their rating.
+        share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= _SURE else 3
         low_mk = _LOW_MK + due_mk // share
 
         low = excess_mk >= low_mk >> (self.astray or air.fault is not None)
@@ -128,8 +140,9 @@ class LeadWatch:
 
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
-        if self._far_ms >= (SUN_MS // 3 if fell else SUN_MS):
+        patience_ms = SUN_MS // 3 * (self._lagged_mc + excess_mk < _HOT_MC) if fell else SUN_MS
+        if far and self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
-        elif not self._low_ms:
+        elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
             air.believe()
         heat.displaced = air.fault == faults.PROBE_DISPLACED

@@ -23,15 +23,16 @@ _WELDED_MK = 30_000  # more than the sun can give
 _COOLING_MK = 200
 _ASTRAY_MK = 6000
 _STRAINED_MK = 15_000
+_MARGIN_MK = 5000
 _MISSED_MK = 1000
 _DEAD_MS = 6 * _HOUR_MS
 
 
 class RoomPhysics(Physics):
     __slots__ = (
-        "_air", "_air_pm", "_astray_ms", "_behind_ms", "_cold_ms", "_config", "_dead_ms", "_full_w",
-        "_hot_ms", "_inverted_ms", "_lead_mk", "_power_pm", "_proving", "_quiet_w", "_sink",
-        "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_usual_mk",
+        "_air", "_air_pm", "_astray_ms", "_behind_ms", "_busy_pm", "_cold_ms", "_config",
+        "_dead_ms", "_full_w", "_hot_ms", "_inverted_ms", "_lead_mk", "_power_pm", "_proving",
+        "_quiet_w", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained",
         "_watch",
     )  # fmt: skip
 
@@ -40,10 +41,10 @@ class RoomPhysics(Physics):
     def __init__(self, config: Config, air: ProbeWatch, sink: ProbeWatch) -> None:
         super().__init__()
         self._config, self._air, self._sink = config, air, sink
-        self._full_w = config.boards * config.board_w + config.resistance_w
+        self._full_w = config.boards * config.board_w  # so an element takes the power past 1000
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
-        self._usual_mk = _LEAD_MK * self._full_w // (self._full_w - config.resistance_w)
-        self.full_lead_mk, self._strained = self._usual_mk, False
+        self._busy_pm = _BUSY_PM * (self._full_w + config.resistance_w) // self._full_w
+        self.full_lead_mk, self._strained = _LEAD_MK, False
         self._watch = LeadWatch(air, config.resistance_w > 0)
         self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
@@ -86,7 +87,10 @@ class RoomPhysics(Physics):
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self._proving = unproven and not air.fault
-        self.hold_boards = self.hold_element = self._proving or watch.wants_rest
+        self.hold_boards = self._proving or watch.wants_rest
+        # A large element can take the heat sink to its trip before a slow probe shows it.
+        coming_mc = (sink_mc or 0) + 3 * sink.lead_mk // 2
+        self.hold_element = self.hold_boards or coming_mc >= self._config.sink_trip_mc - _MARGIN_MK
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
         self._dead_ms = 0 if self.metered and self.drawn_j else self._dead_ms - span_ms
@@ -117,7 +121,7 @@ class RoomPhysics(Physics):
 
     def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
-        cold = lead_mk < 2000 and (power_pm >= _BUSY_PM or self.driven_j > 0)
+        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
@@ -150,5 +154,5 @@ class RoomPhysics(Physics):
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
-            self.full_lead_mk = min(self.full_lead_mk, self._usual_mk)  # it was learned from a liar
+            self.full_lead_mk = min(self.full_lead_mk, _LEAD_MK)  # it was learned from a liar
             self._steady_ms = 0

@@ -6,6 +6,7 @@ from hypocaust_firmware.wire import faults
 
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
+_AIR_MC = 25_000
 APART_MK = 12_000  # more than two probes' offsets
 _MISSED_MK = 5000
 _PROOF_MK = 3000
@@ -55,7 +56,7 @@ class CrossCheck:
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= _DAY_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS) << held:
             probe.doubt(faults.FROZEN_PROBE, 0)
         elif probe.calm_ms >= 12 * _HOUR_MS and (missed or self._unheated_ms >= 12 * _HOUR_MS):
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
@@ -95,13 +96,14 @@ class CrossCheck:
     def _find_deaf(self, span_ms: int, boards_uk: int) -> None:
         """The boards heat the bottom, so the lower probe must feel them start or stop.
 
-        A tap that could hide that would leave the top cold too. A lesser one may hold the probe
-        level under boards that never stop, but not for a day.
+        A tap that could hide that would leave the top cold too. A lesser one, or a loop, may
+        hold the probe level under boards that never stop, but not for a day and as cool as a room.
         """
         lower_mc, upper_mc = self._lower.trusted_mc or WARM_MC, self._upper.trusted_mc or 0
         if abs(lower_mc - self._level_mc) > 1000 or not lower_mc < WARM_MC < upper_mc - APART_MK:
             self._level_mc, self._unseen_uk, self._level_ms = lower_mc, 0, 0
         self._unseen_uk += boards_uk
-        self._level_ms = self._level_ms + span_ms if self._loud_ms > 0 else _DAY_MS
+        level_ms = span_ms * (lower_mc < _AIR_MC) if self._loud_ms > 0 else _DAY_MS
+        self._level_ms = min(_DAY_MS, self._level_ms + level_ms)
         if self._unseen_uk >= _UNSEEN_UK and self._level_ms >= _DAY_MS:
             self._lower.doubt(faults.PROBE_DISPLACED, APART_MK)

@@ -54,7 +54,7 @@ def compiled(path):
     return compile(Path(path).read_text(), path, "exec")
 
 
-def passes(codes):
+def passes(codes, changed=""):
     modules = {f"hypocaust_firmware.safety.{name}": code for name, code in codes.items()}
     modules[guarded.__name__] = compiled(guarded.__file__)
     with pytest.MonkeyPatch.context() as patch:
@@ -62,8 +62,8 @@ def passes(codes):
             for name, code in modules.items():
                 patch.setitem(sys.modules, name, types.ModuleType(name))
                 exec(code, vars(sys.modules[name]))
-            found = {}
-            for path in TESTS:
+            found, words = {}, set(changed.split("_"))  # the nearest tests come first
+            for path in sorted(TESTS, key=lambda path: -len(words & set(path.stem.split("_")))):
                 exec(compiled(path), names := {})
                 found |= names
             # Mutants that are neighbours tend to fail the same test, so that one goes first.
@@ -85,7 +85,7 @@ def test_removing_any_check_fails_a_test(name):
     assert passes(whole)
     mutants = list(removals(trees[name]))
     assert mutants
-    assert [what for what, code in mutants if passes(whole | {name: code})] == []
+    assert [what for what, code in mutants if passes(whole | {name: code}, name)] == []
 
 
 def test_every_branch_is_taken(tmp_path):

@@ -198,3 +198,11 @@ def test_a_room_misses_a_sink_probe_only_if_it_has_one():
     assert heater.guard.faults == ("probe-lost",)
     assert room(probes={"main": {}, "sink": {}}).tick(20_000, None)[2] == 7
     assert Guarded(probes={"main": {}}).tick(64_000, None)[2] == 1
+
+
+def test_a_sink_probe_that_is_plugged_in_later_is_missed_from_then_on():
+    heater = Guarded("room", probes={"main": {}})
+    heater.run(10, 20_000, None)
+    heater.tick(20_000, 21_000, step_s=1)
+    heater.tick(20_000, None, step_s=1)
+    assert heater.guard.faults == ("probe-lost",)

@@ -8,8 +8,8 @@ ALARM, DROPPED = "probes-disagree", ("probe-displaced", "probe-lost")
 class Heater:
     """A radiator whose heat sink follows its power, in air that drifts a little."""
 
-    def __init__(self, offset_mk=0, full_mk=34_000, lead_mk=0, kept=None):
-        self.guarded, self.minute = room(), 0
+    def __init__(self, offset_mk=0, full_mk=34_000, lead_mk=0, kept=None, **config):
+        self.guarded, self.minute = room(**config), 0
         self.physics, self.guard = self.guarded.physics, self.guarded.guard
         if kept:
             self.physics.offset_mk, self.physics.full_lead_mk, self.physics.seen = kept
@@ -260,6 +260,59 @@ def test_a_rest_outlasts_the_heat_sinks_lag_and_no_more():
     assert heater.guarded.outputs[3]
 
 
+def test_a_probe_that_falls_in_the_first_hours_is_not_learned():
+    for hours in (0.1, 2, 8):
+        heater = Heater()
+        heater.live(hours, 250)
+        changes = heater.live(8, lambda _, it=heater: 500 * it.guarded.outputs[3], -9000)
+        assert changes[-1][1:] == DROPPED
+
+
+def test_a_later_fall_leaves_the_offset_alone():
+    heater = settled(offset_mk=-4000)
+    heater.live(0.5, 250, -3000, -3000)
+    assert heater.physics.offset_mk < -3500
+
+
+def test_a_probe_is_dropped_at_once_when_a_fall_hides_a_hot_room():
+    heater = settled(500)
+    heater.live(24, 500, 7000, 7000)
+    assert heater.live(2, 500, -5000, 7000) == [(0, *DROPPED)]
+
+
+def test_a_heater_does_not_rest_into_frost_on_its_own_warmth():
+    heater = Heater()
+    heater.live(2, 500)
+    heater.live(1, 500, -14_000, -14_000)
+    assert heater.guarded.outputs[3]
+
+
+def test_the_warmth_of_a_heater_that_has_had_other_firmware_is_no_offset():
+    heater = Heater(lead_mk=8000)
+    heater.physics.used = True
+    heater.live(12, 120)
+    assert heater.physics.offset_mk == 2000
+
+
+def test_sun_on_the_heat_sink_at_its_first_rest_is_no_offset():
+    heater = Heater()
+    heater.live(10, 250)
+    heater.live(5, 0, sink_mk=8000)
+    assert heater.physics.offset_mk < 1500
+
+
+def test_a_lead_that_is_well_known_still_follows_a_slow_drift():
+    heater = settled(500)
+    heater.live(2 * 24, 500)
+    lead_mk, heater.full_mk = heater.physics.full_lead_mk, 35_500
+    assert heater.live(2 * 24, 500) == [] and heater.physics.full_lead_mk > lead_mk + 400
+
+
+def test_an_elements_pulses_are_judged_on_the_whole():
+    heater = settled(resistance_w=1000)
+    assert heater.live(48, 250, sink_mk=lambda minute: 4000 if minute % 90 < 60 else -8000) == []
+
+
 def test_a_heater_that_is_installed_in_the_sun_is_not_convicted_by_the_shade():
     heater = Heater()
     assert heater.live(4, 0, 8000) + heater.live(24, 0) + heater.live(24, 250) == []
@@ -308,9 +361,7 @@ def test_a_dropped_probe_stays_so_through_a_restart():
 
 def test_an_elements_supply_may_be_a_tenth_high():
     def faults(**config):
-        heater = Heater()
-        heater.guarded = room(**config)
-        heater.physics, heater.guard = heater.guarded.physics, heater.guarded.guard
+        heater = Heater(**config)
         return heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
 
     assert faults() and not faults(resistance_w=100)

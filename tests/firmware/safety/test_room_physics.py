@@ -48,6 +48,13 @@ def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
     assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
 
 
+def test_a_stuck_probe_that_flickers_is_named_though_the_lead_has_only_shrunk():
+    heater = room()
+    heater.run(15 * HOUR, swinging(20_000, 400), then(30, 20_000, swinging(44_000, 400)), 300)
+    found = heater.first_fault(5 * HOUR, noisy(20_000), rising(44_000, -40), 300)
+    assert found[1:] == ("frozen-probe", "probe-lost")
+
+
 def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
     air = swinging(18_000)
     assert room().first_fault(200, air, swinging(19_900), 500) == (56, "heat-without-rise")
@@ -75,6 +82,9 @@ def test_swapped_probes_show_at_low_power_once_that_has_outlasted_the_sun():
     minute, *found = heater.first_fault(12 * HOUR, air, sink, 75)
     assert (minute // HOUR, found) == (4, ["probes-disagree"])
     assert heater.first_fault(4 * HOUR, sink, swinging(23_000, 400), 75)[1:] == ()
+    heater = room()  # its heat sink's probe reads 5 K low, which is no fault
+    heater.run(12 * HOUR, air, swinging(17_000, 400))
+    assert heater.first_fault(12 * HOUR, air, swinging(20_000, 400), 45) is None
     heater = installed()
     for _ in range(4):
         assert heater.first_fault(6 * HOUR, air, sink, 75) is None
@@ -134,6 +144,19 @@ def test_a_lone_air_probe_that_never_changes_is_frozen_even_without_heat():
     assert room().first_fault(26 * HOUR, 22_000, None)[1:] == ("no-reading", "frozen-probe")
 
 
+def test_an_element_stops_before_a_slow_probe_shows_the_heat_sink_at_its_trip():
+    def first_rest(mk_a_minute):
+        heater = room(resistance=True, resistance_w=1000)
+        return heater.first_rest(12, 20_000, rising(30_000, mk_a_minute)), heater.outputs[3]
+
+    assert (first_rest(3000), first_rest(1500)) == ((6, True), (None, True))
+
+
+def test_boards_at_work_are_a_load_however_large_the_element():
+    heater = room(resistance_w=3000)
+    assert heater.first_fault(3 * HOUR, swinging(20_000, 400), swinging(52_000, 400), 400) is None
+
+
 def test_a_heat_sink_near_its_trip_holds_the_heat_back():
     heater = room(resistance=True, resistance_w=500)
     seen = []
@@ -141,7 +164,7 @@ def test_a_heat_sink_near_its_trip_holds_the_heat_back():
         heater.run(10, 20_000, heater.readings.sink_mc or 70_000, 500)
         heater.tick(20_000, sink_mc, 500, step_s=1)
         assert ("sink-over-temperature" in heater.guard.faults) == (sink_mc in (84_000, 73_000))
-        heater.run(3, 20_000, sink_mc, 500)
+        heater.run(12, 20_000, sink_mc, 500)
         seen.append((heater.outputs, heater.guard.faults))
     held = ((True, False, 31, False), ("sink-over-temperature",))
     assert seen == [((True, True, 31, True), ()), held, held, ((True, True, 31, True), ())]

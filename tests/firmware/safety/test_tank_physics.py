@@ -37,18 +37,20 @@ def test_a_rise_at_the_roof_without_heat_latches():
     water = rising(60_000, 143)
     for probes in ((water, water), (water, None), (None, water), (20_000, water), (water, 55_000)):
         tank = Guarded()
-        tank.run(30, *(probe(0) if callable(probe) else probe for probe in probes))
-        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) in (21, 22, 23)
+        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 30
         assert tank.guard.latched == ("rise-without-heat",)
         assert tank.tick(60_000, 60_000) == OFF
 
 
 def test_a_smaller_rise_is_an_alarm_until_the_water_has_cooled():
     tank = Guarded()
-    tank.run(30, 60_000, 60_000)
     water = rising(60_000, 143)
-    assert tank.first_fault(15, water, water) == (6, "rise-without-heat")
-    assert tank.first_fault(HOUR, rising(60_800, -100), rising(60_800, -100)) == (19,)
+    assert tank.first_fault(22, water, water) is None  # it may be heat from before the start
+    tank.run(30, 58_000, 58_000)
+    tank.run(1, 58_500, 58_500)
+    water = rising(58_500, 143)
+    assert tank.first_fault(20, water, water) == (8, "rise-without-heat")
+    assert tank.first_fault(HOUR, rising(59_800, -100), rising(59_800, -100)) == (9,)
     assert not tank.guard.latched
 
 
@@ -87,7 +89,7 @@ def test_a_leap_or_a_rise_over_a_long_pause_is_not_the_elements():
 def test_a_meter_decides_whether_a_relay_has_welded():
     tank = Guarded()
     tank.metered_w = 0
-    assert tank.first_fault(30, rising(60_000, 143), rising(60_000, 143)) is None
+    assert tank.first_fault(34, rising(60_000, 143), rising(60_000, 143)) is None
     for kind, stray_w, found in (("tank", 2000, (3, "rise-without-heat")), ("tank", 200, None)):
         heater = Guarded(kind)
         heater.readings.resistance_w = stray_w

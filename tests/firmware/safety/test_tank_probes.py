@@ -5,7 +5,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 45_000, swinging(50_000)) == (169, "frozen-probe", "probe-lost")
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (180, "frozen-probe", "probe-lost")
     tank.tick(45_062, 50_000)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
@@ -117,8 +117,8 @@ def test_a_lower_probe_that_feels_the_boards_neither_start_nor_stop_is_displaced
 
 
 def test_no_tap_holds_the_lower_probe_level_under_the_boards_for_a_day():
-    tank = heating(element=-1)
-    found = tank.first(
-        lambda: tank.guard.main.fault, 30 * HOUR, noisy(15_000), swinging(57_000), 999
-    )
+    tank, upper = heating(element=-1), swinging(57_000)
+    found = tank.first(lambda: tank.guard.main.fault, 30 * HOUR, noisy(15_000), upper, 999)
     assert (found // HOUR, tank.guard.main.fault) == (24, "probe-displaced")
+    tank = heating(element=-1)  # a loop can, but the boards keep that water warmer than a room
+    assert not tank.first(lambda: tank.guard.main.fault, 30 * HOUR, noisy(28_000), upper, 999)
