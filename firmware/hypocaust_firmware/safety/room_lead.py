@@ -37,7 +37,9 @@ class LeadWatch:
         self._most_mk = _MOST_OFFSET_MK
         self._floor_mc: int | None = None
         self._left_mk: int | None = None  # of the heat from before a restart
-        self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = self._new_ms = 0
+        self._air_mc = self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = (
+            self._new_ms
+        ) = 0
         self._low_ms = self._far_ms = self._sign_ms = self._wait_ms = self._mean_mk = 0
         self.astray = self.wants_rest = False
 
@@ -53,7 +55,7 @@ class LeadWatch:
         self._lagged_mc += (air_mc - self._lagged_mc) * span_ms // (SINK_LAG_MS + span_ms // 2)
         # The floor rises 0.5 K an hour, so sun on the probe is over it. It sinks 3 K an hour.
         self._floor_mc += max(-span_ms // 1200, min(span_ms // 7200, air_mc - self._floor_mc))
-        self._under_mk = self._floor_mc - air_mc
+        self._air_mc, self._under_mk = air_mc, self._floor_mc - air_mc
         self._sun_mk = max(air_mc, self._lagged_mc) - self._floor_mc
         return air_mc - self._lagged_mc
 
@@ -92,7 +94,7 @@ class LeadWatch:
         else:
             self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
             unproven = heat.seen < _SURE and not self._far_ms
-            air_mc = max(self._air.plausible_mc or 0, sink_mc - due_mk)
+            air_mc = max(self._air_mc, sink_mc - due_mk)  # a rest must not let in frost
             # The rest goes on until a true fall would have reached the heat sink.
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
             self.wants_rest = unproven and self._wait_ms > 0 and air_mc > _FROSTLESS_MC

@@ -167,11 +167,14 @@ def test_the_boards_fill_in_for_a_rooms_dead_element(home):
     assert "heat-without-rise" in raised and coldest_c > 17
 
 
-@pytest.mark.parametrize(("outdoor_c", "name"), [(13, "probe-displaced"), (16.5, "probes-disagree")])
-def test_an_air_probe_in_a_mild_draught_is_named(home, outdoor_c, name):
+@pytest.mark.parametrize(
+    ("first_c", "outdoor_c", "name"), [(13, 13, "probe-displaced"), (0, 15, "probes-disagree")]
+)
+def test_an_air_probe_in_a_mild_draught_is_named(home, first_c, outdoor_c, name):
     room = home("room", start_c=20)
+    room.vessel.outdoor_c = first_c
+    assert not live(room, 12)[2]
     room.vessel.outdoor_c = outdoor_c
-    assert not live(room, 10)[2]
     room.vessel.strike("probe-displaced")
     hottest_c, coldest_c, raised = live(room, 24)
     assert name in raised and coldest_c > 18 and hottest_c < 28

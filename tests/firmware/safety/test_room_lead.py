@@ -173,9 +173,10 @@ def test_more_heat_for_the_same_power_is_an_alarm_until_it_has_been_learned():
 
 
 def test_a_probe_that_slid_out_shows_at_rest_and_is_not_learned():
-    heater = settled(0)
-    assert [change[1:] for change in heater.live(3 * 24, 0, sliding(-3000))] == [(ALARM,)]
-    assert heater.physics.offset_mk < 300
+    for heater in (settled(0), Heater(kept=(0, 34_000, 100))):
+        heater.live(6, 0)
+        assert [change[1:] for change in heater.live(3 * 24, 0, sliding(-3000))] == [(ALARM,)]
+        assert heater.physics.offset_mk < 300
 
 
 def test_a_heat_sink_that_is_still_cooling_is_not_at_rest():
@@ -278,6 +279,12 @@ def test_a_probe_is_dropped_at_once_when_a_fall_hides_a_hot_room():
     heater = settled(500)
     heater.live(24, 500, 7000, 7000)
     assert heater.live(2, 500, -5000, 7000) == [(0, *DROPPED)]
+
+
+def test_a_fall_in_a_hot_room_drops_nothing_by_itself():
+    heater = settled(500)
+    heater.live(24, 500, 8000, 8000)
+    assert heater.live(2, 500, 7000, 7000) == []
 
 
 def test_a_heater_does_not_rest_into_frost_on_its_own_warmth():

@@ -152,6 +152,12 @@ def test_an_element_stops_before_a_slow_probe_shows_the_heat_sink_at_its_trip():
     assert (first_rest(3000), first_rest(1500)) == ((6, True), (None, True))
 
 
+def test_a_rest_holds_the_element_too():
+    heater = room(resistance=True, resistance_w=100)
+    heater.run(HOUR, 20_000, 30_000)
+    assert heater.first_rest(20, then(3, 20_000, 15_000), 30_000) and not heater.outputs[3]
+
+
 def test_boards_at_work_are_a_load_however_large_the_element():
     heater = room(resistance_w=3000)
     assert heater.first_fault(3 * HOUR, swinging(20_000, 400), swinging(52_000, 400), 400) is None

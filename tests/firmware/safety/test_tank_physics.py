@@ -44,8 +44,9 @@ def test_a_rise_at_the_roof_without_heat_latches():
 
 def test_a_smaller_rise_is_an_alarm_until_the_water_has_cooled():
     tank = Guarded()
-    water = rising(60_000, 143)
-    assert tank.first_fault(22, water, water) is None  # it may be heat from before the start
+    water = rising(60_000, 50)
+    assert tank.first_fault(29, water, water) is None  # it may be heat from before the start
+    tank.run(10, 61_450, 61_450)
     tank.run(30, 58_000, 58_000)
     tank.run(1, 58_500, 58_500)
     water = rising(58_500, 143)

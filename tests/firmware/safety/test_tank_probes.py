@@ -98,6 +98,7 @@ def test_a_lower_probe_under_a_high_element_may_stand_still_for_longer():
 
     assert found(-1, rising(55_000, 5)) == 721
     assert found(-1, rising(46_000, 5)) == found(1, rising(55_000, 5)) == 361
+    assert found(-1, rising(40_000, 30)) > 350
     assert found(1, rising(46_000, 40)) < 160 < found(0, rising(46_000, 40))
 
 
