@@ -23,6 +23,7 @@ _OVER_MK = 100
 _RESUME_MK = 3000
 _HOLD_RESUME_MK = 300  # closer, while a hold or a boost is being made
 _OFFSETS_MK = 2000  # two probes in the same water may differ by this
+_NOISE_MK = 300  # in ten minutes of a probe's slope
 _DRAW_MK = 2000
 _RISE_MK, _CREEP_MK = 250, 700
 _LAYERED_MK = 6000
@@ -108,7 +109,9 @@ class TankRules(Rules):
         low = self.guard.physics.element > 0
         level = low or hottest_mc == view.temp_mc
         if insisting and level and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
-            limit_mc += min(_OFFSETS_MK, hottest_mc - coldest_mc)
+            # Nor is a gap that a draw is opening, or that heat is closing.
+            moving_mk = max(0, abs(self.guard.main.lead_mk - self.guard.upper.lead_mk) - _NOISE_MK)
+            limit_mc += max(0, min(_OFFSETS_MK, hottest_mc - coldest_mc - 2 * moving_mk))
         # Under a hot top, an element that is not known to be low may only be heating that top.
         top_mc = limit_mc if high else max(limit_mc, self._creep_mc) + 99_000 * low
         if hottest_mc <= limit_mc - (_HOLD_RESUME_MK if insisting else _RESUME_MK):

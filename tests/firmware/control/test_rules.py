@@ -217,3 +217,12 @@ def test_a_boost_does_not_chase_a_lower_probe_that_the_element_cannot_reach():
     home = Home("tank", traits={"element_height": 0.3, "start_c": 59}, resistance_w=3000, core_w=1)
     home.set(boost_until_s=home.unix_s + HOUR)
     assert 60 < max(home.run(HOUR, lambda: home.plant.hottest_c()[0])) < 60.8
+
+
+def test_small_draws_during_a_hold_do_not_ratchet_the_tank_up():
+    slow = {"lag_s": 330}
+    traits = {"start_c": 58, "element_height": 0.2, "main_probe": slow, "second_probe": slow}
+    draws = [tap(at_s, 7) for at_s in range(600, DAY, 1200)]
+    home = Home("tank", DAILY_HOLD, draws=draws, traits=traits, volume_l=270, resistance_w=2500)
+    hottest_c = max(home.run(DAY, lambda: home.plant.hottest_c()[0]))
+    assert 60.5 < hottest_c < 61.5
