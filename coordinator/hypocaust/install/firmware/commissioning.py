@@ -11,6 +11,7 @@ Readings = dict[str, int | None]  # by a DS18B20's id, or ntc-ROLE
 
 _RISE_MK = 180  # three steps of a DS18B20
 _APART_MK = 2000  # well beyond two probes' errors
+_DRAUGHT_MK = 6000  # beyond even an NTC's
 _PROBE_LAG_S = 45
 _DRY_RATIO = 12  # heat that stays under a layer of warm water gives up to five times the mean rise
 _BELOW_PROBE = 0.2  # of a tank's volume
@@ -105,6 +106,8 @@ class Commissioning:
             self._find_probes()
             if self._tank and self._ask("Is the tank full (water runs from a hot tap)?") is False:
                 self._fail("water", "the tank is not full, and a dry element burns out; fill it")
+            if not self._tank:
+                self._air_probe()
             if self._sizes["resistance_w"]:
                 self._resistance()
             self._boards()
@@ -144,6 +147,17 @@ class Commissioning:
         found_mc = self._valid(readings)
         shown = ", ".join(f"{probe} at {mc / 1000:.1f} C" for probe, mc in found_mc.items())
         self._note(Check("probes", "pass", shown))
+
+    def _air_probe(self) -> None:
+        """Only a cold heater can show that its air probe was put in a draught."""
+        low_mc, high_mc = sorted(self._valid(self._bench.read()).values())
+        apart = f"the probes read {(high_mc - low_mc) / 1000:.1f} K apart"
+        if high_mc - low_mc < _DRAUGHT_MK:
+            self._note(Check("air probe", "pass", apart))
+        elif self._ask("Has the heater been off for two hours, so that it is cold?"):
+            self._fail("air probe", f"{apart}; move it out of the draught, or both out of the sun")
+        else:
+            self._note(Check("air probe", "unconfirmed", f"{apart}; compare it with a thermometer"))
 
     def _valid(self, readings: Readings) -> dict[str, int]:
         valid = {probe: mc for probe in self._pair if (mc := readings.get(probe)) is not None}

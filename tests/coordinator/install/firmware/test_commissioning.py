@@ -74,6 +74,19 @@ def test_a_room_heater_passes_and_its_heat_sink_is_found():
     assert site.run.bound == {"main": LOWER, "sink": UPPER}
 
 
+@pytest.mark.parametrize(
+    ("low_mk", "cold", "result"),
+    [(5000, True, "pass"), (9000, True, "fail"), (9000, None, "unconfirmed")],
+)
+def test_a_cold_room_heater_shows_an_air_probe_that_is_in_a_draught(low_mk, cold, result):
+    site = Site("room", probes={"main": {"rom": LOWER}, "sink": {"rom": UPPER}})
+    read = site.read
+    site.read = lambda: read() | {LOWER: read()[LOWER] - low_mk}
+    site.commission(ask=lambda question: cold)
+    assert [each.result for each in site.run.checks if each.name == "air probe"] == [result]
+    assert site.run.safe == (result != "fail")
+
+
 def test_a_room_heater_that_gives_no_heat_fails():
     site = Site("room", wiring=lambda on: {})
     assert "stayed within 2 K" in site.commission(probes={"sink": {"ntc": 34}})
