@@ -2,7 +2,7 @@
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
-from hypocaust_firmware.control.rules import SECOND_FROST_MC, Rules
+from hypocaust_firmware.control.rules import CUT, SECOND_FROST_MC, Rules
 from hypocaust_firmware.wire import faults, topics
 
 TYPE_CHECKING = False
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from hypocaust_firmware.ports import Message
     from hypocaust_firmware.safety.guard import Guard
 
-_OVER_MK = 1000
+_OVER_MK, _FAR_OVER_MK = 1000, 3000
+_NEAR_TRIP_MK = 10_000
 _LEAD_MAX_MK = 45_000
 
 
@@ -52,6 +53,10 @@ class RoomRules(Rules):
             over_mk = temp_mc - max(view.target_mc, target_mc)  # an open window is no ceiling
             if over_mk > _OVER_MK:
                 self.over = int(config.idle_w > 0 or view.boards_w > 0 or self.over)
+                # Boards that wait with paused work still give heat, and a stop would cut them.
+                hot = over_mk > _FAR_OVER_MK and temp_mc >= config.trip_mc - _NEAR_TRIP_MK
+                if hot and not view.alone:
+                    self.over *= CUT
             elif over_mk < _OVER_MK // 2:
                 self.over = 0
         short_mk = self.least_mc - (temp_mc - view.offset_mk if view.offset_mk > 0 else temp_mc)

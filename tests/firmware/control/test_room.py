@@ -74,6 +74,16 @@ def test_a_room_that_grows_warm_slows_its_work_then_pauses_it_and_kills_none():
     assert not any(keeps for *_, keeps in seen)
 
 
+def test_boards_that_hold_paused_work_leave_a_room_that_a_stove_makes_hot():
+    home = Home("room", plant={"start_c": 20}, idle_w=25)
+    home.stuck = 5
+    home.run(HOUR)
+    for by_mk, leaving in ((3500, False), (7000, True)):
+        home.probes = lambda air_mc, sink_mc, by_mk=by_mk: (air_mc + by_mk, sink_mc + by_mk)
+        home.run(1200)
+        assert (home.controller.outputs.boards == 0) == leaving
+
+
 @pytest.mark.parametrize("detection", [True, False])
 def test_an_open_window_stops_the_heat_until_it_is_shut(detection):
     home = Home("room", {"window_detection": detection}, plant=WARM, work=5)
