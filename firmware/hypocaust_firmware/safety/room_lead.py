@@ -36,7 +36,7 @@ class LeadWatch:
         self._rests = _SETTLED  # what flash has kept is not learned anew
         self._most_mk = _MOST_OFFSET_MK
         self._floor_mc: int | None = None
-        self._left_mk: int | None = None  # of the heat from before a restart
+        self.left_mk = -1  # of the heat from before a restart, once that has been seen
         self._air_mc = self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = (
             self._new_ms
         ) = 0
@@ -80,8 +80,8 @@ class LeadWatch:
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
-        left_mk = max(0, excess_mk) if self._left_mk is None else self._left_mk
-        self._left_mk = left_mk * SINK_LAG_MS // (SINK_LAG_MS + span_ms)
+        left_mk = max(0, excess_mk) if self.left_mk < 0 else self.left_mk
+        self.left_mk = left_mk * SINK_LAG_MS // (SINK_LAG_MS + span_ms)
         excess_mk -= left_mk
         # Under an element's pulses, a slow probe on the heat sink is right only on the whole.
         self._mean_mk += (excess_mk - self._mean_mk) // (_LEARNED if self._pulsed else 1)

@@ -76,6 +76,7 @@ class RoomPhysics(Physics):
                 if not alarms:
                     steady = self._steady_ms >= SINK_LAG_MS
                     watch.review(span_ms, self, self._power_pm, steady, sink_mc)
+                    self.air_mc -= watch.left_mk * self.displaced
                     alarms = (faults.PROBES_DISAGREE,) * (watch.astray and not air.fault)
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.

@@ -366,6 +366,14 @@ def test_a_dropped_probe_stays_so_through_a_restart():
     assert heater.live(14, 0)[-1][1:] == () and not heater.physics.displaced
 
 
+def test_a_heat_sink_that_stands_in_is_not_taken_for_hot_air_after_a_restart():
+    heater = Heater(kept=(0, 34_000, 100), lead_mk=34_000)
+    heater.physics.displaced = True
+    for _ in range(12):
+        heater.live(0.25, 500, -7000)
+        assert heater.air_mc - 7000 < heater.guard.temp_mc < heater.air_mc + 2000
+
+
 def test_an_elements_supply_may_be_a_tenth_high():
     def faults(**config):
         heater = Heater(**config)
