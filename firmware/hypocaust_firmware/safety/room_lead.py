@@ -26,7 +26,8 @@ def _step_mk(error_mk: int, seen: int, enough: int) -> int:
     """Towards the last hour's mean at first, and then the median, which the sun does not move."""
     if seen < enough:
         return error_mk // min(seen, _LEARNED)
-    return int(max(-_STEP_MK, min(_STEP_MK, error_mk)) / seen)
+    step_mk = min(_STEP_MK, abs(error_mk)) // seen
+    return step_mk if error_mk > 0 else -step_mk
 
 
 class LeadWatch:

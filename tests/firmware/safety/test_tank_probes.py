@@ -5,7 +5,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 45_000, swinging(50_000)) == (180, "frozen-probe", "probe-lost")
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (169, "frozen-probe", "probe-lost")
     tank.tick(45_062, 50_000)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")

@@ -21,6 +21,7 @@ from hypocaust_firmware.reporter import Reporter
 from hypocaust_firmware.safety.guard import Guard
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.room_physics import RoomPhysics
 from hypocaust_firmware.wire import faults, topics
 from hypocaust_firmware.wire.fields import FULL_SPEED_PM
 from hypocaust_firmware.wire.installation import LIMITS
@@ -145,6 +146,8 @@ class _ThermometerAlone(Physics):
 
     So only a rest can tell a settled room from a thermometer that repeats one value for ever.
     """
+
+    period_ms = RoomPhysics.period_ms
 
     def __init__(self, config: Config, air: ProbeWatch) -> None:
         super().__init__()
