@@ -26,8 +26,8 @@ class CrossCheck:
         lower, upper = self._lower, self._upper
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
         # A high element does not move the lower probe, but the water over it can hold it still.
-        high = heat.element <= 0
-        held = high and (upper.trusted_mc or 0) > (lower.trusted_mc or 0) + _MISSED_MK
+        high = heat.element < 0
+        held = heat.element <= 0 and (upper.trusted_mc or 0) > (lower.trusted_mc or 0) + _MISSED_MK
         self._find_frozen(lower, min(0, upper.moved_mk) if high else upper.moved_mk, held)
         self._find_frozen(upper, lower.moved_mk, False)
         self._find_inversion(span_ms)

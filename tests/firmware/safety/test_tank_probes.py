@@ -5,7 +5,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 45_000, swinging(50_000)) == (169, "frozen-probe", "probe-lost")
+    assert tank.first_fault(400, 45_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
     tank.tick(45_062, 50_000)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
@@ -99,7 +99,7 @@ def test_a_lower_probe_under_a_high_element_may_stand_still_for_longer():
     assert found(-1, rising(55_000, 5)) == 721
     assert found(-1, rising(46_000, 5)) == found(1, rising(55_000, 5)) == 361
     assert found(-1, rising(40_000, 30)) > 350
-    assert found(1, rising(46_000, 40)) < 160 < found(0, rising(46_000, 40))
+    assert found(1, rising(46_000, 40)) < 160 < found(-1, rising(46_000, 40))
 
 
 def test_a_lower_probe_that_feels_the_boards_neither_start_nor_stop_is_displaced():

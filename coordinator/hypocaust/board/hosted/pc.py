@@ -156,6 +156,7 @@ class _ThermometerAlone(Physics):
         self._on_trial = False  # for repeating itself
 
     def rest_for_news(self, silent: bool) -> None:
+        self._on_trial &= not silent  # one that says nothing is not repeating itself
         self.hold_boards = silent or self._on_trial
 
     def review(self, span_ms: int, *_: object) -> None:
