@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -20,6 +21,17 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NO_VALUE = re.compile(
     rb'<c r="(\w+)"(?:[^>]* t="e"|(?![^>]* t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>)'
 )
+_UNREADABLE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    RuntimeError,
+    ValueError,
+)
+_ODS_CONTENT, _ODS = "content.xml", "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+_Merges = list[tuple[tuple[int, int], tuple[int, int]]]  # first and last cell, as (row, column)
 
 
 class Sheet(NamedTuple):
@@ -33,14 +45,19 @@ def read_sheets(path: FilePath, max_bytes: int) -> list[Sheet]:
     if not data.startswith((_ZIP, _OLD_EXCEL)):
         return [Sheet(str(path), decode(path, data))]
     try:
+        ods_merges = None
         if data.startswith(_ZIP):
-            _check_parts(path, zipfile.ZipFile(io.BytesIO(data)))
+            _check_parts(path, archive := zipfile.ZipFile(io.BytesIO(data)))
+            ods_merges = _ods_merges(archive) if _ODS_CONTENT in archive.namelist() else None
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        return [_sheet(path, book.get_sheet_by_name(each.name)) for each in shown] or [
-            Sheet(str(path), "")
-        ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        sheets = []
+        for name in (each.name for each in shown):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=ods_merges is None)
+            merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(name, [])
+            sheets.append(_sheet(path, sheet, merges))
+        return sheets or [Sheet(str(path), "")]
+    except _UNREADABLE as error:
         raise BadInput(
             f"{path}: cannot be read as a workbook ({quoted(str(error))}); "
             "unpack it if it is an archive, or save it as CSV"
@@ -59,13 +76,32 @@ def _check_parts(path: FilePath, archive: zipfile.ZipFile) -> None:
             )
 
 
-def _sheet(path: FilePath, sheet: CalamineSheet) -> Sheet:
+def _ods_merges(archive: zipfile.ZipFile) -> dict[str, _Merges]:
+    """Each sheet's cells that are merged downwards, which calamine does not read from ODS."""
+    sheets: dict[str, _Merges] = {}
+    merges: _Merges = []
+    row = 0
+    for _, element in ElementTree.iterparse(archive.open(_ODS_CONTENT)):
+        if element.tag == f"{_ODS}table-row":
+            column = 0
+            for cell in element:
+                if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    merges.append(((row, column), (row + height - 1, column)))
+                column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            row += int(element.get(f"{_ODS}number-rows-repeated", 1))
+            element.clear()
+        elif element.tag == f"{_ODS}table":
+            sheets[element.get(f"{_ODS}name", "")], merges, row = merges, [], 0
+    return sheets
+
+
+def _sheet(path: FilePath, sheet: CalamineSheet, merges: _Merges) -> Sheet:
     source = f"{path}, sheet {quoted(sheet.name)}"
     last_row, last_column = sheet.end or (0, 0)
     if (last_row + 1) * (last_column + 1) > _MAX_CELLS:
         raise BadInput(f"{source}: spans more than the limit of {_MAX_CELLS:,} cells; trim it")
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, _) in merges:
         for row in rows[top + 1 : bottom + 1]:  # a cell merged downwards speaks for each row
             row[column : column + 1] = rows[top][column : column + 1]
     text = io.StringIO()

@@ -91,3 +91,32 @@ def test_an_ods_file(tmp_path):
     found = read_table(tmp_path / "t.ods", LAYOUT)
     assert found.times("time") == [datetime(2024, 2, 1, 6, 30)]
     assert found.numbers("litres") == [1.234]
+
+
+def test_a_merged_cell_of_an_ods_file_speaks_for_each_of_its_rows(tmp_path):
+    def cell(words, **span):
+        made = table.TableCell(valuetype="string", **span)
+        made.addElement(text.P(text=words))
+        return made
+
+    def add_sheet(name, *rows):
+        document.spreadsheet.addElement(sheet := table.Table(name=name))
+        for repeated, *cells in rows:
+            sheet.addElement(row := table.TableRow(numberrowsrepeated=repeated))
+            for each in (table.TableCell(numbercolumnsrepeated=2), *cells):
+                row.addElement(each)
+
+    document = opendocument.OpenDocumentSpreadsheet()
+    add_sheet("notes", (1, cell("Read on site", numberrowsspanned=9)))
+    add_sheet(
+        "water",
+        (3,),
+        (1, cell("who"), cell("litres")),
+        (1, cell("a", numberrowsspanned=3), cell("1")),
+        (2, table.CoveredTableCell(), cell("2")),
+        (1, table.TableCell(), cell("3")),
+    )
+    document.save(tmp_path / "t.ods")
+    found = read_table(tmp_path / "t.ods", LAYOUT)
+    assert found.texts("who") == ["a", "a", "a", ""]
+    assert found.numbers("litres") == [1, 2, 2, 3]
