@@ -68,6 +68,20 @@ def test_it_is_not_ready_while_it_cannot_store_a_record_or_a_result(tmp_path, ow
             assert serve.stop() == 0
 
 
+def test_it_stops_while_a_statement_hangs_on_a_server_that_takes_new_connections(tmp_path):
+    """The server is not given up while the service runs, since the statement may be only slow."""
+    url = postgres().new_database()
+    with Services(tmp_path) as services:
+        serve = services.serve(database=url)
+        job = serve.client().submit(["true"])
+        with psycopg.connect(url) as other:
+            other.execute("LOCK TABLE counters")
+            until(lambda: "the database does not answer" in problems(serve), "the hang")
+            assert serve.stop() == 0
+        serve.start()
+        assert [each.id for each in serve.ready().client().jobs()] == [job.id]
+
+
 def test_a_standby_leads_only_with_the_leaders_files_or_when_told_to(tmp_path, mosquitto, home):
     (tmp_path / "data").write_text("an input")
     assert hypocaust("enrol", "t1", "--kind", "tank").returncode == 0

@@ -46,6 +46,8 @@ from hypocaust.wire.heater import Pull
 from hypocaust.wire.site import Grant
 from hypocaust.wire.work import File
 
+_END_WITHIN_S = 20
+
 log = logging.getLogger(__name__)
 
 
@@ -75,7 +77,10 @@ async def open_foundation(
         await open_store(port) as store,
     ):
         async with _devices_broker(given, home, port.url) as broker, background() as spawn:
-            yield Foundation(home, port, store, Accounts(store), broker, spawn)
+            try:
+                yield Foundation(home, port, store, Accounts(store), broker, spawn)
+            finally:
+                store.begin_stopping()
 
 
 class Host(ABC):
@@ -176,7 +181,7 @@ def serve_until_signal(service: contextlib.AbstractAsyncContextManager[Host]) ->
             log.info("%s", host.greeting())
             await asyncio.Future()
 
-    run_until_signal(serve())
+    run_until_signal(serve(), _END_WITHIN_S)  # which is safe, since it is built to be killed
 
 
 @contextlib.asynccontextmanager

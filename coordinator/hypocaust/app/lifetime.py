@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import faulthandler
 import gc
 import logging
 import signal
@@ -21,16 +22,27 @@ def start_log() -> None:
     logging.getLogger("hypocaust").setLevel(logging.INFO)
 
 
-def run_until_signal(main: Coroutine[Any, Any, T]) -> T | None:
-    """Run `main`, or give None if a signal ends it. A second signal spares its clean-up."""
+def run_until_signal(main: Coroutine[Any, Any, T], within_s: float | None = None) -> T | None:
+    """Run `main`, or give None if a signal ends it. A second signal spares its clean-up.
+
+    A process that is still there `within_s` after the signal prints its stacks and exits with 1.
+    """
+    signalled = False
 
     async def supervised() -> T | None:
-        task = asyncio.create_task(main)
+        task, loop = asyncio.create_task(main), asyncio.get_running_loop()
+
+        def set_deadline(*_: object) -> None:
+            nonlocal signalled
+            if within_s and not signalled:
+                signalled = True
+                faulthandler.dump_traceback_later(within_s, exit=True)
+
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                task.get_loop().add_signal_handler(
-                    number, lambda: task.cancelling() or task.cancel()
-                )
+                loop.add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+                if within_s:  # The loop still hears of it. This runs even if the loop is blocked.
+                    signal.signal(number, set_deadline)
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 

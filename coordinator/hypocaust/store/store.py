@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # New jobs are refused while less is free, so that the results of running ones still fit.
 RESERVE_BYTES = 64 * 2**20
+_STOP_WITHIN_S = 5
 
 
 class Store:
@@ -50,6 +51,7 @@ class Store:
         self._connection: Connection | None = None
         self._term: int | None = None
         self._seq = 0
+        self._give_up_after: Callable[[float], None] = lambda _: None
         with ExitStack() as opened:
             if self.file:
                 opened.callback(os.close, database.lock_file(self.file))
@@ -58,7 +60,9 @@ class Store:
             if not self.file:
                 from hypocaust.store.watchdog import Watchdog  # needs the optional driver
 
-                opened.callback(Watchdog(self.url, [self._readers, self._writers], silence_s).close)
+                watchdog = Watchdog(self.url, [self._readers, self._writers], silence_s)
+                opened.callback(watchdog.close)
+                self._give_up_after = watchdog.give_up_after
             opened.callback(self._disconnect)
             opened.callback(self._readers.dispose)
             self._claim(standing_by, may_lead)
@@ -82,6 +86,10 @@ class Store:
         with self.writing() as connection:
             schema.upgrade(connection, name)
             self._term = snapshot.advance(connection, "term")
+
+    def begin_stopping(self) -> None:
+        """Fail whatever still waits for PostgreSQL a little later. It was never acknowledged."""
+        self._give_up_after(_STOP_WITHIN_S)
 
     def close(self) -> None:
         self._opened.close()

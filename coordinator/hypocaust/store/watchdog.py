@@ -2,7 +2,7 @@
 
 Its kernel still acknowledges every packet, so no TCP time-out fires, and its own time-outs have
 frozen with it. A slow statement is no fault, so a server is given up only if it does not answer a
-new connection either.
+new connection either, or if the service is stopping and can wait no longer.
 """
 
 import socket
@@ -23,22 +23,34 @@ class Watchdog:
         self._login: dict[str, Any] = {**found, "connect_timeout": max(2, round(patience_s))}
         self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
         self._lock, self._closed = threading.Lock(), threading.Event()
-        self._frozen = False
+        self._frozen = self._given_up = False
         for engine in engines:
             event.listen(engine, "do_connect", self._refuse_while_frozen)
-            event.listen(engine, "connect", self._note)
+            event.listen(engine, "connect", self._note, insert=True)  # before its first statement
         threading.Thread(target=self._watch, name="store-watchdog", daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
 
+    def give_up_after(self, seconds: float) -> None:
+        """Then every call fails for good, even one to a server that takes new connections."""
+
+        def give_up() -> None:
+            if not self._closed.wait(seconds):
+                self._given_up = True
+                for server in {at for _, at in self._open()}:
+                    self._cut(server)
+
+        threading.Thread(target=give_up, name="store-deadline", daemon=True).start()
+
     def _refuse_while_frozen(self, *_: object) -> None:
-        if self._frozen:
+        if self._frozen or self._given_up:
             raise psycopg.OperationalError("it does not answer")
 
     def _note(self, connection: psycopg.Connection[Any], _: object) -> None:
         with self._lock:
             self._connections.add(connection)
+        self._refuse_while_frozen()  # It may have been on its way while the others were cut.
 
     def _watch(self) -> None:
         busy: set[tuple[str, int]] = set()
