@@ -252,7 +252,7 @@ class FleetService:
 
     async def _commit(self, core: Fleet | None) -> None:
         """Usage is stored with the charges that made it, so fair-share and the bills agree."""
-        charges = any(type(each) in (AttemptEnded, Refunded) for each in self.commits.records)
+        charges = any(type(each) is AttemptEnded for each in self.commits.records)
         if core and charges and (state := core.order_state()):
             self.commits.records.append(state)
         records = await self.commits.commit()

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select, tuple_, update
 from hypocaust.store import rows, tables
 from hypocaust.wire.codec import adapter, encode
 from hypocaust.wire.records import (
+    REFUND_DUE,
     AttemptEnded,
     CheckpointLost,
     DrainSet,
@@ -24,6 +25,7 @@ from hypocaust.wire.records import (
     OrderState,
     Progress,
     Record,
+    Refunded,
     Settled,
     Unsettled,
 )
@@ -149,9 +151,11 @@ class Group:
         rows.put(connection, tables.results, list(self._results.values()), "keep")
         stored = self._write_attempts(connection)
         rows.put(connection, tables.job_files, list(self._files), "keep")
-        rows.put(connection, tables.order_states, list(self._orders.items()), "replace")
         rows.put(connection, tables.job_sizes, _size_rows(stored.attempts), "add")
         stored.refunded = [each for lost in self._lost for each in _refund(connection, lost)]
+        if stored.refunded:
+            self._orders[REFUND_DUE] = encode(Refunded(stored.refunded)).decode()
+        rows.put(connection, tables.order_states, list(self._orders.items()), "replace")
         rows.put(connection, tables.heater_ratings, list(self._ratings.items()), "replace")
         owed = self._unsettled
         rows.put(

@@ -149,6 +149,11 @@ class Refunded:
     attempts: list[AttemptEnded]  # as they now stand: not charged
 
 
+# The order hears of a refund one commit after the bill. Until then it waits among the orders'
+# states under this name, which no order can have, so that a crash in between cannot lose it.
+REFUND_DUE = "(refund)"
+
+
 @dataclass(slots=True)
 class Discarded:
     """Files that came with an ending, for which their account had no room."""

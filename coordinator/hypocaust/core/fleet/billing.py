@@ -17,10 +17,12 @@ from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed
 from hypocaust.wire import reasons
 from hypocaust.wire.records import (
+    REFUND_DUE,
     AttemptEnded,
     CheckpointLost,
     Discarded,
     JobAdded,
+    OrderState,
     Progress,
     Refunded,
     Settled,
@@ -115,8 +117,17 @@ class Billing:
         self._table.record(refunded)
         for record in refunded.attempts:
             if job := self._table.jobs.get(record.id.job):
-                self._order.refund(job, record.ending, now_ms)
                 self._quotas.charge(job.account, -record.ending.energy_j, 0, now_ms)
+        self.refund_in_order(now_ms, refunded)
+
+    def refund_in_order(self, now_ms: int, refunded: Refunded) -> None:
+        """All that a restart leaves to do, since budgets are then counted from the bills."""
+        for record in refunded.attempts:
+            if job := self._table.jobs.get(record.id.job):
+                self._order.refund(job, record.ending, now_ms)
+        if (state := self._order.dump()) is not None:
+            self._table.record(OrderState(self._order.name, state))
+        self._table.record(OrderState(REFUND_DUE, ""))
 
     def observe(self, now_ms: int, placed: Placed, held: AttemptStatus) -> None:
         """Take a running attempt's progress, as far as it is believed."""

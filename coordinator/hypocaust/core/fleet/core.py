@@ -26,7 +26,16 @@ from hypocaust.policies.policy import FleetPolicy
 from hypocaust.policies.views.job import Job
 from hypocaust.policies.views.site_view import Placed, SiteView
 from hypocaust.wire import reasons
-from hypocaust.wire.records import DrainSet, JobAdded, Metered, OrderState, Refunded, Snapshot
+from hypocaust.wire.codec import decode
+from hypocaust.wire.records import (
+    REFUND_DUE,
+    DrainSet,
+    JobAdded,
+    Metered,
+    OrderState,
+    Refunded,
+    Snapshot,
+)
 from hypocaust.wire.site import Drain, SiteReport
 from hypocaust.wire.stamps import is_stale
 from hypocaust.wire.work import ARRAY_MAX, JobSpec
@@ -60,6 +69,7 @@ class Fleet:
         )
         self._estimates = Estimates(order, self.jobs, self.sites)
         self.planner = Planner(snapshot.order_states.get(PLANNER))
+        self._refund_due = snapshot.order_states.get(REFUND_DUE)
         self._sweep_ms: int | None = None
         for job in self.jobs.values():
             for instance in job.open.values():
@@ -95,6 +105,8 @@ class Fleet:
             self._sweep_ms = now_ms
             for site in self.sites.values():
                 site.heard_ms = now_ms  # silence counts from our start
+            if self._refund_due:
+                self._billing.refund_in_order(now_ms, decode(Refunded, self._refund_due))
         match event:
             case e.Heard():
                 self._hear(now_ms, self._dispatcher.site(event.site, now_ms), event.report)

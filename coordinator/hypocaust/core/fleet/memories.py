@@ -1,7 +1,11 @@
 """What the order and the planner have learned. It is worth keeping, but never worth a start."""
 
+from functools import partial
+
 from hypocaust.core.outlook import Planner
 from hypocaust.policies.order import Order
+from hypocaust.wire.codec import decode
+from hypocaust.wire.records import REFUND_DUE, Refunded
 
 PLANNER = "(planner)"  # its state is kept beside the orders', under a name that none can have
 
@@ -12,7 +16,8 @@ def drop_unreadable(states: dict[str, str], spare: Order) -> dict[str, str]:
     The order is only for the trial, since one that fails to load may be left half changed.
     """
     problems = {}
-    for name, load in (spare.name, spare.load), (PLANNER, Planner):
+    read_refund = partial(decode, Refunded)
+    for name, load in (spare.name, spare.load), (PLANNER, Planner), (REFUND_DUE, read_refund):
         try:
             if states.get(name):
                 load(states[name])

@@ -6,10 +6,12 @@ from dataclasses import replace
 from hypocaust.base.home import Home
 from hypocaust.core.ledger.core import Ledger, meter_entries
 from hypocaust.core.ledger.rates import Rates
+from hypocaust.store.database import Unavailable
 from hypocaust.wire import reasons
-from hypocaust.wire.records import Metered
+from hypocaust.wire.records import Metered, Refunded
 from hypocaust.wire.site import Reading
 from hypocaust.wire.work import Ending, Totals
+from tests.support import until
 from tests.support.api import Api, echo
 
 HOUR_MS, HOUR_J = 3_600_000, 100 * 3600
@@ -48,14 +50,17 @@ def test_no_mix_of_counters_earns_more_than_the_rating():
     assert 0 < sum(booked(*lies).values()) <= 24 * HOUR_J
 
 
-def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
-    def script(attempt):
-        return [
-            Ending(attempt.id, "killed", energy_j=700, checkpoint=(saved,), heater="tank"),
-            Ending.because(attempt.id, "returned", reasons.CHECKPOINT_LOST),
-            replace(echo(attempt), energy_j=900),
-        ][attempt.id.number - 1]
+def losing(saved):
+    """A site whose first attempt leaves a checkpoint that the second cannot find."""
+    return lambda attempt: [
+        Ending(attempt.id, "killed", energy_j=700, checkpoint=(saved(),), heater="tank"),
+        Ending.because(attempt.id, "returned", reasons.CHECKPOINT_LOST),
+        replace(echo(attempt), energy_j=900),
+    ][attempt.id.number - 1]
 
+
+def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
+    script = losing(lambda: saved)
     with Api(Home(home), script=script, order="priority", rates=Rates()) as api:
         ledger, entries = Ledger(), []
         api.backend.fleet.on_records.append(lambda records: entries.extend(ledger.book(records)))
@@ -70,3 +75,31 @@ def test_what_was_paid_for_a_checkpoint_is_taken_back_when_it_is_lost(home):
         assert core.quotas.spent_j("operator") == 900
         assert [round(each.usage) for each in core.order.standings(0)] == [900]
         assert sum(each.joules for each in entries if each.kind == "jobs" and each.account) == 900
+
+
+def test_fair_share_takes_a_refund_once_though_a_crash_follows_it(home, monkeypatch):
+    """A failed commit has the fleet built again from its store, as a crash does."""
+    with Api(Home(home), script=losing(lambda: saved), order="priority") as api:
+        store, fleet, saved = api.store, api.fleet, api.file("state", b"half done")
+        api.client.wait(api.client.submit(["true"]).id, 60)
+        apply, crashes = store.apply, []
+
+        def crash_once(connection, records):
+            if not crashes and any(type(each) is Refunded for each in records):
+                crashes.append(fleet.core)
+                raise Unavailable("the power failed")
+            return apply(connection, records)
+
+        def usage():
+            until(lambda: crashes and fleet.core not in (None, *crashes), "a new core")
+            api.client.submit(["true"])  # returns once all before it is stored
+            return [round(each.usage) for each in api.on_loop(fleet.core.order.standings, 0)]
+
+        monkeypatch.setattr(store, "apply", crash_once)
+        api.client.submit(["true"])
+        until(lambda: crashes, "the refund")
+        api.site.script = None
+        assert usage() == [900]
+        crashes.append(fleet.core)
+        api.on_loop(fleet._abandon, Unavailable("and again"))
+        assert usage() == [900]
