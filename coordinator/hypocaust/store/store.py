@@ -66,8 +66,10 @@ class Store:
             opened.callback(self._disconnect)
             opened.callback(self._readers.dispose)
             self._claim(standing_by, may_lead)
-            self._thread = opened.enter_context(ThreadPoolExecutor(1, "store-write"))
-            self._read_threads = opened.enter_context(ThreadPoolExecutor(4, "store-read"))
+            self._thread = ThreadPoolExecutor(1, "store-write")
+            self._read_threads = ThreadPoolExecutor(4, "store-read")
+            for threads in (self._read_threads, self._thread):  # Nobody waits for what is queued.
+                opened.callback(threads.shutdown, cancel_futures=True)
             self._opened = opened.pop_all()
 
     def _claim(

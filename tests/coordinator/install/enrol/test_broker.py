@@ -5,9 +5,13 @@ import itertools
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime, timedelta
 
 import paho.mqtt.client as paho
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from hypocaust.install.enrol.authority import Authority
 from hypocaust.services import registry
@@ -175,6 +179,29 @@ def test_the_operators_own_certificate_is_checked_before_it_is_used(run, home, t
 
     other.certify("renewed.test", cert, key)
     assert "boards would refuse" in use()
+
+
+@pytest.mark.parametrize(("curve", "too_slow"), [(ec.SECP384R1(), False), (ec.SECP521R1(), True)])
+def test_a_chain_that_is_too_slow_for_a_chip_is_named(command, tmp_path, curve, too_slow):
+    """A P-256 certificate under three authorities. With P-384 that is Let's Encrypt's longest."""
+    pem, now, day = serialization.Encoding.PEM, datetime.now(UTC), timedelta(days=1)
+    chain, issuer, signer = [], None, None
+    for title in ("root", "upper", "lower", "heat.test"):
+        leaf = title == "heat.test"
+        key = ec.generate_private_key(ec.SECP256R1() if leaf else curve)
+        name = x509.Name.from_rfc4514_string(f"CN={title}")
+        draft = x509.CertificateBuilder(issuer or name, name, key.public_key(), len(chain) + 1)
+        draft = draft.not_valid_before(now - day).not_valid_after(now + 90 * day)
+        draft = draft.add_extension(x509.BasicConstraints(not leaf, None), True)
+        draft = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(title)]), False)
+        chain.insert(0, draft.sign(signer or key, hashes.SHA384()).public_bytes(pem))
+        issuer, signer = name, key
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    flags = []
+    for flag, content in {"cert": b"".join(chain[:-1]), "key": secret, "ca": chain[-1]}.items():
+        (tmp_path / flag).write_bytes(content)
+        flags += [f"--{flag}", tmp_path / flag]
+    assert ("chain is too slow" in command("broker", "--host", "heat.test", *flags).err) == too_slow
 
 
 @pytest.mark.parametrize(
