@@ -30,6 +30,7 @@ _UNREADABLE = (
     ValueError,
 )
 _ODS_CONTENT, _ODS = "content.xml", "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 
 _Merges = list[tuple[tuple[int, int], tuple[int, int]]]  # first and last cell, as (row, column)
 
@@ -48,7 +49,7 @@ def read_sheets(path: FilePath, max_bytes: int) -> list[Sheet]:
         ods_merges = None
         if data.startswith(_ZIP):
             _check_parts(path, archive := zipfile.ZipFile(io.BytesIO(data)))
-            ods_merges = _ods_merges(archive) if _ODS_CONTENT in archive.namelist() else None
+            ods_merges = _scan_ods(path, archive) if _ODS_CONTENT in archive.namelist() else None
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [each for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         sheets = []
@@ -70,14 +71,18 @@ def _check_parts(path: FilePath, archive: zipfile.ZipFile) -> None:
         raise BadInput(f"{path}: unpacks to more than the limit of {limit}; save a smaller sheet")
     for name in archive.namelist():
         if name.startswith("xl/worksheets/") and (found := _NO_VALUE.search(archive.read(name))):
-            raise BadInput(
-                f"{path}: a sheet's cell {found[1].decode()} holds an error, or a formula with "
-                "no value; correct or clear it in a spreadsheet program, and save again"
-            )
+            raise _no_value(path, found[1].decode())
 
 
-def _ods_merges(archive: zipfile.ZipFile) -> dict[str, _Merges]:
-    """Each sheet's cells that are merged downwards, which calamine does not read from ODS."""
+def _no_value(path: FilePath, cell: str) -> BadInput:
+    return BadInput(
+        f"{path}: a sheet's cell {cell} holds an error, or a formula with no value; "
+        "correct or clear it in a spreadsheet program, and save again"
+    )
+
+
+def _scan_ods(path: FilePath, archive: zipfile.ZipFile) -> dict[str, _Merges]:
+    """Each sheet's cells that are merged downwards. calamine sees neither these nor errors."""
     sheets: dict[str, _Merges] = {}
     merges: _Merges = []
     row = 0
@@ -85,6 +90,8 @@ def _ods_merges(archive: zipfile.ZipFile) -> dict[str, _Merges]:
         if element.tag == f"{_ODS}table-row":
             column = 0
             for cell in element:
+                if cell.get(_CALC_TYPE) == "error":
+                    raise _no_value(path, f"in row {row + 1}, column {column + 1}")
                 if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
                     merges.append(((row, column), (row + height - 1, column)))
                 column += int(cell.get(f"{_ODS}number-columns-repeated", 1))

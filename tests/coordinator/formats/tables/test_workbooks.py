@@ -120,3 +120,19 @@ def test_a_merged_cell_of_an_ods_file_speaks_for_each_of_its_rows(tmp_path):
     found = read_table(tmp_path / "t.ods", LAYOUT)
     assert found.texts("who") == ["a", "a", "a", ""]
     assert found.numbers("litres") == [1, 2, 2, 3]
+
+
+def test_an_error_in_an_ods_file_is_not_taken_for_an_empty_cell(tmp_path):
+    calc = "urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"
+    document, sheet = opendocument.OpenDocumentSpreadsheet(), table.Table(name="water")
+    for words in (("who", "litres"), ("a", "1"), ("b", "#REF!")):
+        sheet.addElement(row := table.TableRow())
+        for each in words:
+            row.addElement(cell := table.TableCell(valuetype="string", stringvalue=each))
+    cell.setAttribute("stringvalue", "")  # as LibreOffice saves it
+    cell.setAttrNS(calc, "value-type", "error")
+    cell.addElement(text.P(text="#REF!"))
+    document.spreadsheet.addElement(sheet)
+    document.save(tmp_path / "t.ods")
+    with pytest.raises(BadInput, match="row 3, column 2 holds an error"):
+        read_table(tmp_path / "t.ods", LAYOUT)
