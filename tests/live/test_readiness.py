@@ -93,10 +93,12 @@ def test_a_standby_leads_only_with_the_leaders_files_or_when_told_to(tmp_path, m
         standby = services.serve(wait=False, home=other, **shared)
         lack = "cannot see the leader's job files and device keys"
         until(lambda: lack in standby.log, "the standby to say so while the leader lives", 120)
+        until(lambda: standby.health() and lack in problems(standby), "its readiness to say so")
 
         leader.kill()
         forced = services.serve(home=tmp_path / "forced", accept_missing_files=True, **shared)
-        assert lack in forced.log and lack in problems(standby)
+        # The new leader has no device keys, so from its first mark nobody lacks those.
+        assert lack in forced.log and "cannot see the leader's job files" in problems(standby)
         assert "taking over" not in standby.log
         standby.kill()
         forced.kill()
