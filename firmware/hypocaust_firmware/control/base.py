@@ -24,6 +24,7 @@ class View:
         "cap_w",
         "cheap_s",
         "dear_s",
+        "guess_s",
         "idle_ms",
         "local_s",
         "next_mc",
@@ -52,6 +53,7 @@ class View:
         self.step_ms = 0  # since the last tick, capped
         self.unix_s: int | None = None  # None until the clock is set
         self.local_s: int | None = None  # the same in the household's time zone, to the minute
+        self.guess_s = 0  # without a clock, local_s if the power cut took no time; 0 if unknown
         self.temp_mc = 0  # a tank's lower probe, or a room's air
         self.offset_mk = 0  # the part of temp_mc that is a remote probe's correction
         self.upper_mc: int | None = None

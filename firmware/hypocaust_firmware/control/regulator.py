@@ -130,11 +130,11 @@ class Regulator:
                 age_s, held_s = kept["hygiene"]
                 self._tank.hygiene.age_s = max(0, int(age_s))
                 self._tank.hygiene.held_s = None if held_s is None else int(held_s)
-            self.schedule.recall(kept["by_hand_until_s"], kept.get("scheduled", (0, 0, 0)))
+            self.schedule.recall(kept["by_hand_until_s"], kept.get("scheduled", (0, 0, 0, 0)))
             self._cap = self._new_cap() if kept["capped"] else None
             physics = self.rules.guard.physics
             physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
-            physics.used = True
+            physics.used = "sink" not in kept
             offset_mk, seen, displaced = kept.get("sink") or (None, 0, False)
             if offset_mk is not None:
                 physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))

@@ -13,13 +13,14 @@ _THURSDAY_S = 3 * 86_400  # 1970 began on one
 _ROOM_BOOST_MK = 2000
 _BOOST_MS = 3_600_000
 _DAY_MS = 86_400_000
+_GUESS_MS = 3 * _DAY_MS  # a guess at the time that is wrong must not do harm for ever
 
 
 class Schedule:
     __slots__ = (
-        "_boost_until_ms", "_by_hand_ms", "_config", "_next_mc", "_now_mc", "_offset_s",
-        "_settings", "_since_s", "_steady_from_s", "_steady_mc", "_steady_until_s", "_until_s",
-        "by_hand_until_s", "unsaved",
+        "_boost_until_ms", "_booted_s", "_by_hand_ms", "_config", "_next_mc", "_now_mc",
+        "_offset_s", "_settings", "_since_s", "_steady_from_s", "_steady_mc", "_steady_until_s",
+        "_until_s", "by_hand_until_s", "unsaved",
     )  # fmt: skip
 
     def __init__(self, config: Config) -> None:
@@ -32,6 +33,7 @@ class Schedule:
         self._now_mc = self._next_mc = 0  # the schedule's, as last looked up
         self._steady_from_s = self._steady_until_s = self._steady_mc = 0
         self._by_hand_ms = 0  # the uptime that ends a change by hand, while there is no clock
+        self._booted_s = 0  # the last local time that was saved before this start
 
     def review(self, view: View) -> int:
         """Return the target, and fill in the view's local time, next target and boost."""
@@ -72,6 +74,8 @@ class Schedule:
                 self.by_hand_until_s, self._now_mc, self.unsaved = 0, self._next_mc, True
             if not self.by_hand_until_s:
                 target_mc = self._now_mc or max(entry[2] for entry in settings["schedule"])
+        guessing = self._booted_s and not unix_s and view.now_ms < _GUESS_MS
+        view.guess_s = self._booted_s + view.now_ms // 1000 if guessing else 0
         asked_mc = target_mc
         if settings["mode"] != "heat":
             target_mc, view.next_s = settings["away_mc"], 0
@@ -108,11 +112,11 @@ class Schedule:
         left_s, self.unsaved = (self._by_hand_ms - view.now_ms) // 1000, False
         if view.local_s:
             left_s = self.by_hand_until_s - view.local_s
-        return [self._now_mc, self._next_mc, max(0, left_s)]
+        return [self._now_mc, self._next_mc, max(0, left_s), view.local_s or view.guess_s]
 
     def recall(self, by_hand_until_s: int, kept: list[int]) -> None:
         self.by_hand_until_s = int(by_hand_until_s)
-        self._now_mc, self._next_mc, left_s = map(int, kept)
+        self._now_mc, self._next_mc, left_s, self._booted_s = map(int, kept)
         self._by_hand_ms = 1000 * left_s
 
     def _look_up(self, entries: list[list[int]], local_s: int) -> None:

@@ -54,10 +54,11 @@ class TankRules(Rules):
         settings, hygiene, guard = view.settings, self.hygiene, self.guard
         if (minute // 15, settings) != self._quarter:
             self._quarter = (minute // 15, settings)
-            if self._tariff or settings["cheap_hours"] or view.cheap_s:
+            if self._tariff or settings["cheap_hours"] or view.cheap_s or not guard.supplied:
                 from hypocaust_firmware.control import tariff
 
                 tariff.review(view, self._tariff)
+                guard.supplied = tariff.supplied(view)
         if self._outlook:
             self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
             view.work_pm, self._outlook = self._outlook["work_pm"], None
@@ -74,7 +75,6 @@ class TankRules(Rules):
         if hygiene.forced:
             self.least_mc = max(self.least_mc, hygiene.aim_mc - HYSTERESIS_MK)
         guard.roof_mc = max(roof_mc, target_mc)
-        guard.supplied = not settings["cheap_hours"] or (view.cheap_s > 0 if view.local_s else None)
         return target_mc
 
     def prepare(self, view: View) -> None:

@@ -8,8 +8,23 @@ if TYPE_CHECKING:
 
 _STEP_S = 900
 _STEPS = 96
+_LIKELY_S = 3600
 _CHEAP_PERCENT = 30  # of the coming day, at most
 _SAVING_PERCENT = 10  # under the mean price, at least: stored heat leaks
+
+
+def _within(hours: list[list[int]], local_s: int) -> bool:
+    return any(start <= local_s // 60 % 1440 < end for start, end in hours)
+
+
+def supplied(view: View) -> bool | None:
+    """Whether an off-peak supply would be on. None says that it may be."""
+    hours = view.settings["cheap_hours"]
+    if view.local_s or not hours:
+        return view.cheap_s > 0 or not hours
+    # A guess is behind by as long as the power was cut, so only its night's start is likely.
+    begun = view.guess_s > 0 and _within(hours, view.guess_s)
+    return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
 
 
 def review(view: View, tariff: "dict[str, Any] | None") -> None:
@@ -21,8 +36,7 @@ def review(view: View, tariff: "dict[str, Any] | None") -> None:
     cheap = bytearray()  # a list would take 1 kB of the heap in one piece
     if hours:
         for step in range(_STEPS):
-            minute = (view.local_s + step * _STEP_S) // 60 % 1440
-            cheap.append(any(start <= minute < end for start, end in hours))
+            cheap.append(_within(hours, view.local_s + step * _STEP_S))
     elif tariff:
         step_s, into_s = tariff["step_s"], view.unix_s - tariff["start_s"]
         first = into_s // step_s

@@ -27,6 +27,7 @@ _COOL_MC = 30_000
 _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
+_OWING_UK = 3 * _K  # less is not kept in flash, which would round it up to the whole allowance
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
 _AHEAD_MK = 5000
@@ -108,7 +109,7 @@ class Debt:
 
         self._rest(span_ms, heat, settled, sparing, supplied is None)
         owing = self._owing | (self._retries > 0) | (self.paused_ms >= LAG_MS) << 1
-        heat.owing = self._owing = owing & ((debt_uk > _RETRY_UK) | (self._boards_uk > 0) << 1)
+        heat.owing = self._owing = owing & ((debt_uk > _OWING_UK) | (self._boards_uk > 0) << 1)
 
     def _rest(self, span_ms: int, heat: Physics, settled: bool, sparing: bool, blind: bool) -> None:
         """Share the allowance out. Some is kept for when the probe can show a small answer."""
@@ -131,12 +132,12 @@ class Debt:
         elif self.rested_ms >= LAG_MS * (3 * self._retries + 3 - 2 * settled):
             self._retries = min(2, self._retries + 1)
         # In a small tank the losses pay for short tries, which must not put the long one off.
-        self._tried_ms += span_ms * (self._tried_ms < 0 or (blind and self.rested_ms > 0))
+        self._tried_ms += span_ms * (self._tried_ms < 0 or self.rested_ms > 0)
         if debt_uk + _TRY_UK < self._try_uk or self._tried_ms >= _TRY_MS:
             self._tried_ms = min(0, self._tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         if sparing:
-            allowed_uk = min(allowed_uk, max(_TRY_UK, self._try_uk))
+            allowed_uk = min(allowed_uk, max(_TRY_UK, self._try_uk * blind))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
             allowed_uk -= each_uk + _KEPT_UK if self._mute_ms > 0 else each_uk * (2 - self._retries)

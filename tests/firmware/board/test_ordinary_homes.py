@@ -54,6 +54,18 @@ def test_an_off_peak_tank_is_filled_each_night_without_an_alarm(home, pins):
         assert tank.vessel.temperature_c > 56 and not tank.faults
 
 
+def test_an_emptied_off_peak_tank_is_filled_at_night_though_it_has_lost_its_clock(home):
+    night = {"cheap_hours": [[0, 420]]}
+    plant = {"off_peak_h": [0, 7], "element_height": 0.3, "air_c": 28, "second_probe": SLOW}
+    tank = home(plant=plant, settings=night, start_c=58, unix_s=MONDAY_S + 20 * HOUR)
+    tank.run(HOUR + 300)
+    tank.rig.unix_s = None
+    tank.power_cut()
+    tank.vessel.draw(230)
+    watch(tank, 5 * HOUR, lambda: None)  # until two hours into the night
+    assert tank.vessel.temperature_c > 40
+
+
 def test_a_tap_left_running_costs_no_heat_once_it_is_shut(home):
     tank = home(plant={"running_taps": [{"at_h": 1, "for_h": 6, "l_per_min": 8}]})
     watch(tank, 7 * HOUR, lambda: None)

@@ -115,6 +115,23 @@ def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
     assert tank.run(24 * HOUR, 30_000, 26_000) < 150
 
 
+def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
+    tank = heating()
+    tank.guard.supplied = None
+    tank.run(30 * HOUR, 30_000, 30_000)
+    tank.guard.supplied = False
+    assert tank.run(17 * HOUR, 30_000, 30_000) == 0
+
+
+def test_the_days_small_try_is_not_kept_as_a_whole_allowance():
+    tank = heating()
+    tank.run(HOUR + 40, 30_000, 30_000)
+    assert tank.physics.owing
+    tank.resistance = False
+    tank.run(100, 30_000, rising(30_000, 50))
+    assert not tank.physics.owing
+
+
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
     tank = heating()
     tank.guard.supplied = False
