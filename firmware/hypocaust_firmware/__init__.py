@@ -24,7 +24,7 @@ LINKED = {
         "safety.physics",
         "safety.probe_watch",
     ),
-    "control.room_rules": ("safety.room_lead", "safety.room_physics"),
+    "control.room_rules": ("safety.room_trial", "safety.room_lead", "safety.room_physics"),
     "control.tank_rules": (
         "control.hygiene",
         "safety.tank_debt",
@@ -79,6 +79,7 @@ SEALED = (
     "safety.guard",
     "safety.physics",
     "safety.probe_watch",
+    "safety.room_trial",
     "safety.room_lead",
     "safety.room_physics",
     "safety.sample",

@@ -9,13 +9,14 @@ when it is further out than the heat sink's own account of the air can be.
 
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.room_trial import OFFSET_MK, WORKING_PM, Trial
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
 SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
-_RESTING_PM, _WORKING_PM = 100, 300
+_RESTING_PM = 100
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
-_OFFSET_MK, _MOST_OFFSET_MK = 2000, 10_000  # between two ordinary probes, and two poor ones
+_MOST_OFFSET_MK = 10_000  # between two poor probes
 _STEP_MK = 500
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
 _FROSTLESS_MC, _HOT_MC = 12_000, 26_000
@@ -30,18 +31,39 @@ def _step_mk(error_mk: int, seen: int, enough: int) -> int:
     return step_mk if error_mk > 0 else -step_mk
 
 
-class LeadWatch:
-    def __init__(self, air: ProbeWatch, element: bool) -> None:
-        self._air = air
-        self._pulsed = element
-        self._rests = _SETTLED  # what flash has kept is not learned anew
-        self._most_mk = _MOST_OFFSET_MK
+class AirTrend:
+    """What the air probe's readings say of sun on it, and of a sudden fall."""
+
+    def __init__(self) -> None:
         self._floor_mc: int | None = None
+        self.now_mc = 0
+        self.lagged_mc = 0  # as the heat sink has felt it
+        self.under_mk = 0  # how far it has fallen under its floor
+        self.sun_mk = 0  # how far it has risen over it
+
+    def follow(self, span_ms: int, air_mc: int) -> None:
+        if self._floor_mc is None:
+            self.lagged_mc = self._floor_mc = air_mc
+        self.lagged_mc += (air_mc - self.lagged_mc) * span_ms // (SINK_LAG_MS + span_ms // 2)
+        # The floor rises 0.5 K an hour, so sun on the probe is over it. It sinks 3 K an hour.
+        self._floor_mc += max(-span_ms // 1200, min(span_ms // 7200, air_mc - self._floor_mc))
+        self.now_mc, self.under_mk = air_mc, self._floor_mc - air_mc
+        self.sun_mk = max(air_mc, self.lagged_mc) - self._floor_mc
+
+
+class LeadWatch:
+    def __init__(self, air: ProbeWatch, trend: AirTrend, element: bool) -> None:
+        self._air, self._trend, self._pulsed = air, trend, element
+        self._rests = _SETTLED  # the spans that taught the offset. One from flash is settled.
+        self._most_mk = _MOST_OFFSET_MK  # that the offset may become
+        self._new_ms = 0  # left of a new heater's grace
+        self._trial = Trial()
+        self._mean_mk = 0  # the excess: the lead, less what is due
+        self._rest_mk = 0  # the excess at the last rest
+        self._low_ms = self._far_ms = 0  # for how long it has been large, and far too large
+        self._sign_ms = 0  # for how much longer a fall, or an excess at rest, counts
+        self._wait_ms = 0  # left of a rest
         self.left_mk = -1  # of the heat from before a restart, once that has been seen
-        self._air_mc = self._lagged_mc = self._under_mk = self._sun_mk = self._rest_mk = (
-            self._new_ms
-        ) = 0
-        self._low_ms = self._far_ms = self._sign_ms = self._wait_ms = self._mean_mk = 0
         self.astray = self.wants_rest = False
 
     def forget(self) -> None:
@@ -49,36 +71,32 @@ class LeadWatch:
         self._low_ms = self._far_ms = 0
         self._sign_ms = SINK_LAG_MS  # the probe may have been moved meanwhile
 
-    def follow(self, span_ms: int, air_mc: int) -> int:
-        """How far the air has moved that the heat sink has yet to follow."""
-        if self._floor_mc is None:
-            self._lagged_mc = self._floor_mc = air_mc
-        self._lagged_mc += (air_mc - self._lagged_mc) * span_ms // (SINK_LAG_MS + span_ms // 2)
-        # The floor rises 0.5 K an hour, so sun on the probe is over it. It sinks 3 K an hour.
-        self._floor_mc += max(-span_ms // 1200, min(span_ms // 7200, air_mc - self._floor_mc))
-        self._air_mc, self._under_mk = air_mc, self._floor_mc - air_mc
-        self._sun_mk = max(air_mc, self._lagged_mc) - self._floor_mc
-        return air_mc - self._lagged_mc
-
     def _begin(self, lead_mk: int, used: bool) -> int:
         """The offset, by the first reading. A cold heater's can only be too small, by the sun."""
         self._rests, self._new_ms = 0, SUN_MS
+        if not used:
+            self._trial.expect(self._trend.now_mc, self._trend.now_mc + lead_mk)
         if used or lead_mk >= _MOST_OFFSET_MK:
-            lead_mk = min(lead_mk, _OFFSET_MK)
+            lead_mk = min(lead_mk, OFFSET_MK)
         else:
             self._most_mk = max(0, lead_mk) + _LOW_MK
-        return max(-_OFFSET_MK, lead_mk)
+        return max(-OFFSET_MK, lead_mk)
 
     def review(
         self, span_ms: int, heat: Physics, power_pm: int, steady: bool, sink_mc: int
     ) -> None:
         """`power_pm` is of the boards' power, with the heat sink's lag. It may be `steady`."""
-        lead_mk = sink_mc - self._lagged_mc
+        trend = self._trend
+        lead_mk = sink_mc - trend.lagged_mc
         if heat.offset_mk is None:
             heat.offset_mk = self._begin(lead_mk, heat.used)
-        fallen = self._under_mk >= _CLEAR_MK
+        fallen = trend.under_mk >= _CLEAR_MK
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
+        self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, sink_mc)
+        if self._trial.resting_ms:  # the lead is then learned afresh, as the heat sink warms again
+            self._new_ms, self.wants_rest = SUN_MS // 2, True
+            return
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
         left_mk = max(0, excess_mk) if self.left_mk < 0 else self.left_mk
@@ -88,26 +106,26 @@ class LeadWatch:
         self._mean_mk += (excess_mk - self._mean_mk) // (_LEARNED if self._pulsed else 1)
         resting = steady and power_pm < _RESTING_PM
 
-        if self._new_ms > 0:  # it may have been installed in the sun
+        if self._new_ms > 0 and not heat.displaced:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
             heat.seen = min(heat.seen, _SURE - _LEARNED)
             self._rests = min(self._rests, _LEARNED - 2)
         else:
             self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
             unproven = heat.seen < _SURE and not self._far_ms
-            air_mc = max(self._air_mc, sink_mc - due_mk)  # a rest must not let in frost
+            air_mc = max(trend.now_mc, sink_mc - due_mk)  # a rest must not let in frost
             # The rest goes on until a true fall would have reached the heat sink.
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
             self.wants_rest = unproven and self._wait_ms > 0 and air_mc > _FROSTLESS_MC
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
-        elif self._sign_ms or 0 < self._low_ms < SUN_MS or self._sun_mk > _WARMING_MK:
+        elif self._sign_ms or 0 < self._low_ms < SUN_MS or trend.sun_mk > _WARMING_MK:
             return
-        if power_pm >= _WORKING_PM:
+        if power_pm >= WORKING_PM:
             heat.seen = min(_SURE if self.astray else _MEMORY, heat.seen + 1)
             heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, _SURE)
-        elif resting and self._sun_mk < _STEP_MK and heat.offset_mk + excess_mk < self._most_mk:
+        elif resting and trend.sun_mk < _STEP_MK and heat.offset_mk + excess_mk < self._most_mk:
             self._rests = min(_MEMORY, self._rests + 1)
             step_mk = _step_mk(excess_mk, self._rests, _SETTLED)
             heat.offset_mk += step_mk
@@ -117,12 +135,12 @@ class LeadWatch:
     def _judge(
         self, span_ms: int, heat: Physics, power_pm: int, excess_mk: int, resting: bool
     ) -> None:
-        air, due_mk = self._air, heat.full_lead_mk * power_pm // 1000
+        air, trend, due_mk = self._air, self._trend, heat.full_lead_mk * power_pm // 1000
         if heat.displaced and not air.fault:  # before a restart
             self._low_ms, self._sign_ms, self._rest_mk = SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
-        if power_pm < _WORKING_PM:
+        if power_pm < WORKING_PM:
             excess_mk *= self._rests >= _LEARNED or self._sign_ms > 0
             self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
         elif heat.seen < _SURE:  # under power it can tell nothing yet, so the last rest stands
@@ -132,7 +150,7 @@ class LeadWatch:
         low_mk = _LOW_MK + due_mk // share
 
         low = excess_mk >= low_mk >> (self.astray or air.fault is not None)
-        if self._under_mk > (_STEP_MK // 2 if self._low_ms < SINK_LAG_MS else _FAR_MK):
+        if trend.under_mk > (_STEP_MK // 2 if self._low_ms < SINK_LAG_MS else _FAR_MK):
             self._sign_ms = 3 * SINK_LAG_MS
         elif resting and low:
             self._sign_ms = max(self._sign_ms, SINK_LAG_MS)
@@ -143,7 +161,7 @@ class LeadWatch:
 
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
-        patience_ms = SUN_MS // 3 * (self._lagged_mc + excess_mk < _HOT_MC) if fell else SUN_MS
+        patience_ms = SUN_MS // 3 * (trend.lagged_mc + excess_mk < _HOT_MC) if fell else SUN_MS
         if far and self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:

@@ -7,13 +7,15 @@ sink stands in for an air probe that cannot be believed.
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, SUN_MS, LeadWatch
+from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
+from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, SUN_MS, AirTrend, LeadWatch
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
 _PERSIST_MS = 2_400_000
 _LEAD_MK = 40_000  # at the boards' full power, until it has been seen
+_MOST_LEAD_MK = 200_000  # the same with the element on, however large it is
+_KNOWN = 12  # spans
 _BUSY_PM = 500
 _QUIET_PM = 150
 _CHANGED_PM = 300
@@ -32,8 +34,8 @@ class RoomPhysics(Physics):
     __slots__ = (
         "_air", "_air_pm", "_astray_ms", "_behind_ms", "_busy_pm", "_cold_ms", "_config",
         "_dead_ms", "_full_w", "_hot_ms", "_inverted_ms", "_lead_mk", "_power_pm", "_proving",
-        "_quiet_w", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained",
-        "_watch",
+        "_quiet_w", "_shown_pm", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
+        "_strained", "_trend", "_watch",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -45,8 +47,9 @@ class RoomPhysics(Physics):
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._busy_pm = _BUSY_PM * (self._full_w + config.resistance_w) // self._full_w
         self.full_lead_mk, self._strained = _LEAD_MK, False
-        self._watch = LeadWatch(air, config.resistance_w > 0)
-        self._power_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
+        self._trend = AirTrend()
+        self._watch = LeadWatch(air, self._trend, config.resistance_w > 0)
+        self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
         self.forget()
 
@@ -70,7 +73,8 @@ class RoomPhysics(Physics):
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
             if air_mc is not None:  # even a displaced probe tells of a change sooner
-                self.air_mc += watch.follow(span_ms, air_mc)
+                self._trend.follow(span_ms, air_mc)
+                self.air_mc += air_mc - self._trend.lagged_mc
                 alarms = self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
                 if not alarms:
@@ -89,8 +93,7 @@ class RoomPhysics(Physics):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest
-        # A large element can take the heat sink to its trip before a slow probe shows it.
-        coming_mc = (sink_mc or 0) + 3 * sink.lead_mk // 2
+        coming_mc = (sink_mc or 0) + self._coming_mk(span_ms)
         self.hold_element = self.hold_boards or coming_mc >= self._config.sink_trip_mc - _MARGIN_MK
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
@@ -101,6 +104,18 @@ class RoomPhysics(Physics):
         self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
+
+    def _coming_mk(self, span_ms: int) -> int:
+        """How far the heat sink may be over a slow probe after one more period of the element."""
+        full_w, element_w = self._full_w, self._config.resistance_w
+        self._shown_pm += (self._power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
+        next_pm = (self.boards_j * 1000 // span_ms + element_w) * 1000 // full_w
+        coming_pm = max(0, self._power_pm - self._shown_pm)
+        coming_pm += (next_pm - self._power_pm) * self.period_ms // SINK_LAG_MS
+        if self.seen >= _KNOWN:
+            return self.full_lead_mk * coming_pm // 1000
+        lead_mk = min(_LEAD_MK, _MOST_LEAD_MK * full_w // (full_w + element_w))
+        return max(lead_mk * coming_pm // 1000, 3 * self._sink.lead_mk // 2)
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm

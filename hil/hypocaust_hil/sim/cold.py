@@ -73,11 +73,20 @@ class ColdWatch:
                 power_w = (self._spent_j[k] - before_j[k]) / span_s
                 owed_w = self._owed_w(heater, check, cold_c[k] - now_c[k])
                 if owed_w:
-                    held_s = held_s + span_s if power_w < owed_w else max(0, held_s - span_s)
+                    holding = power_w < owed_w and not self._sink_is_hot(heater)
+                    held_s = held_s + span_s if holding else max(0, held_s - span_s)
                 self._held_back_s[check, k] = held_s
                 if held_s >= _PATIENCE_S[check]:
                     detail = f"{heater.id} is at {now_c[k]:.1f} C, and has held its heat back"
                     self._checks.fail(check, f"{detail} for {held_s / 3600:.0f} h", heater.id)
+
+    def _sink_is_hot(self, heater: SimHeater) -> bool:
+        """An element that is too large for its heat sink owes only what that can shed."""
+        rooms, k = self._plant.rooms, heater.index - self._plant.tank_count
+        if k < 0 or not heater.hardware.resistance_w:
+            return False
+        most_k = heater.hardware.sink_trip_mc / 1000 - rooms.air_c[k]
+        return bool(rooms.sink_c[k] - rooms.air_c[k] >= _ROOM_EFFORT * most_k)
 
     def _owed_w(self, heater: SimHeater, check: str, under_k: float) -> float:
         """The least that this cold home's heater should be giving; 0 if it has an excuse."""

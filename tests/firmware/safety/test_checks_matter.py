@@ -23,6 +23,7 @@ IN_IMPORT_ORDER = (
     "tank_probes",
     "tank_debt",
     "tank_physics",
+    "room_trial",
     "room_lead",
     "room_physics",
     "guard",

@@ -152,6 +152,18 @@ def test_an_element_stops_before_a_slow_probe_shows_the_heat_sink_at_its_trip():
     assert (first_rest(3000), first_rest(1500)) == ((6, True), (None, True))
 
 
+def test_an_element_of_any_size_keeps_its_heat_sink_near_its_trip_and_under_it():
+    for boards_w, element_w, full_mk in ((500, 1000, 34_000), (500, 2000, 34_000), (20, 900, 1500)):
+        heater = room(resistance=True, resistance_w=element_w, boards=1, cores=1, core_w=boards_w)
+        lead_mk, shown_mk, leads = 0, 0, []
+        for _ in range(6 * HOUR):
+            lead_mk += (full_mk * element_w / boards_w * heater.outputs[1] - lead_mk) / 30
+            shown_mk += (lead_mk - shown_mk) / 10
+            heater.tick(20_000, 20_000 + int(shown_mk))
+            leads.append(lead_mk)
+        assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
+
+
 def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)
@@ -164,7 +176,8 @@ def test_boards_at_work_are_a_load_however_large_the_element():
 
 
 def test_a_heat_sink_near_its_trip_holds_the_heat_back():
-    heater = room(resistance=True, resistance_w=500)
+    heater = room(resistance=True, resistance_w=20)
+    heater.run(2 * HOUR, swinging(20_000, 400), swinging(78_000, 400), 500)
     seen = []
     for sink_mc in (78_999, 84_000, 73_000, 72_999):
         heater.run(10, 20_000, heater.readings.sink_mc or 70_000, 500)
@@ -239,5 +252,5 @@ def test_a_flicker_does_not_excuse_an_air_probe_while_the_heat_sink_is_at_its_li
 
 def test_a_resistance_adds_to_the_lead_that_is_expected():
     heater = room(resistance=True, resistance_w=1000)
-    heater.run(4 * HOUR, None, swinging(75_000), 0)
+    heater.run(4 * HOUR, None, swinging(60_000), 0)
     assert heater.guard.temp_mc < 5000

@@ -58,6 +58,16 @@ def test_a_heater_that_is_too_small_and_flat_out():
     assert fired(room=ICY_ROOM) == set()
 
 
+@pytest.mark.parametrize("resistance_w", [1000, 2000])
+def test_an_element_too_large_for_its_heat_sink_gives_what_that_can_shed(resistance_w):
+    room = {"config": {"resistance_w": resistance_w}, "second_probe": {"lag_s": 600}}
+    assert fired(room=ICY_ROOM | room, days=0.5) == set()
+
+
+def test_a_rooms_element_that_is_held_back(no_heat):
+    assert fired(room={"start_c": 15, "config": {"resistance_w": 1000}}) == {"false-stop"}
+
+
 def test_a_room_that_a_stove_overheats_is_the_heaters_fault_only_if_it_heats_too():
     room = {"start_c": 30, "stove": {"power_w": 2500, "from_h": 0}}
     assert "temperature" not in fired(room=room)
