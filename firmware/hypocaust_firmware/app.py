@@ -170,7 +170,6 @@ class App:
             press = self._panel.press(now_ms)
             if press == panel.SHORT:
                 controller.boost(now_ms)
-                unload("wire", "settings")
             elif press == panel.LONG:
                 controller.guard.reset()
             self._panel.show(now_ms, controller.faults, self.link.up)
@@ -178,7 +177,6 @@ class App:
 
     def _hear(self, leaf: str, message: "Message") -> None:
         self.controller.hear(self.clock.now_ms(), leaf, message)
-        unload("wire", "settings")
 
     def sense(self, readings: Readings) -> None:
         self.hardware.sense(self.controller.view.now_ms, readings)
@@ -193,6 +191,7 @@ class App:
         switches.drive(outputs)
 
     def send(self, leaf: str, message: "Message") -> None:
+        unload("wire", "settings")  # a patch has been checked, and its answer needs the room
         if leaf == PULL:
             gc.collect()
             message["free_bytes"] = gc.mem_free()
