@@ -49,6 +49,13 @@ class Guarded:
         """The minutes for which the element was on."""
         return sum(self.outputs[1] for _ in self.minutes(*arguments, **more))
 
+    def woken(self, main, second):
+        """Wait until a fall can no longer be the tail of one from before the start."""
+        wanted, self.resistance = self.resistance, False
+        self.run(4, main, second)
+        self.resistance = wanted
+        return self
+
     def first(self, what, *arguments, **more):
         """The minute at which `what()` changes."""
         before = None

@@ -57,8 +57,7 @@ class TankRules(Rules):
             if self._tariff or settings["cheap_hours"] or view.cheap_s or not guard.supplied:
                 from hypocaust_firmware.control import tariff
 
-                tariff.review(view, self._tariff)
-                guard.supplied = tariff.supplied(view)
+                guard.supplied = tariff.review(view, self._tariff)
         if self._outlook:
             self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
             view.work_pm, self._outlook = self._outlook["work_pm"], None

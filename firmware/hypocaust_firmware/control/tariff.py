@@ -17,22 +17,14 @@ def _within(hours: list[list[int]], local_s: int) -> bool:
     return any(start <= local_s // 60 % 1440 < end for start, end in hours)
 
 
-def supplied(view: View) -> bool | None:
-    """Whether an off-peak supply would be on. None says that it may be."""
-    hours = view.settings["cheap_hours"]
-    if view.local_s or not hours:
-        return view.cheap_s > 0 or not hours
-    # A guess is behind by as long as the power was cut, so only its night's start is likely.
-    begun = view.guess_s > 0 and _within(hours, view.guess_s)
-    return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
-
-
-def review(view: View, tariff: "dict[str, Any] | None") -> None:
-    """Fill in the view's cheap_s and dear_s."""
+def review(view: View, tariff: "dict[str, Any] | None") -> bool | None:
+    """Fill in the view's cheap_s and dear_s, and say if an off-peak supply is on. None: maybe."""
     view.cheap_s = view.dear_s = 0
-    if view.unix_s is None or view.local_s is None:
-        return
     hours = view.settings["cheap_hours"]
+    if view.unix_s is None or view.local_s is None:
+        # A guess is behind by as long as the power was cut, so only its night's start is likely.
+        begun = view.guess_s > 0 and _within(hours, view.guess_s)
+        return not hours or (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
     cheap = bytearray()  # a list would take 1 kB of the heap in one piece
     if hours:
         for step in range(_STEPS):
@@ -55,3 +47,4 @@ def review(view: View, tariff: "dict[str, Any] | None") -> None:
             view.dear_s += _STEP_S
         else:
             break
+    return not hours or view.cheap_s > 0

@@ -8,7 +8,7 @@ also shrinks by what any tank loses, which pays for retries. No latch is needed.
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
+from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import APART_MK, WARM_MC
 
 REST_MS = 1_200_000  # a rest this long is worth an alarm
@@ -27,14 +27,15 @@ _COOL_MC = 30_000
 _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
-_OWING_UK = 3 * _K  # less is not kept in flash, which would round it up to the whole allowance
+_OWING_UK = 1_500_000
+_FIRST_MC = 60_000
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
 _AHEAD_MK = 5000
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
 _MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
-_PLUNGE_MK = 1500  # in ten minutes
+_PLUNGE_MK, _CALM_MK = 1500, 500  # in ten minutes
 _PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
 
 
@@ -44,7 +45,7 @@ class Debt:
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
         self._ahead_mk = self._try_uk = self._tried_ms = self._bound_mc = self._answer_mk = 0
-        self._known_mc = 60_000  # the hottest that the water can have been when the debt began
+        self._known_mc = _FIRST_MC  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
@@ -68,9 +69,8 @@ class Debt:
         per_k, sparing = self._config.capacity_j_per_k, not supplied
         self._low = heat.element > 0 and self._config.second_probe
         if heat.owing != self._owing:  # from before a power cut, which must not wipe the slate
-            self._element_uk = (heat.owing & 1) * self._allowance_uk()
-            self._boards_uk = (heat.owing >> 1) * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
-            self._retries, self._owing = 2, heat.owing
+            self._element_uk = min(heat.owing // 2 * _K, self._allowance_uk(_FIRST_MC))
+            self._boards_uk = heat.owing % 2 * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk += drawn_off_uk
@@ -78,16 +78,21 @@ class Debt:
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
         if upper:
-            self._vouch(span_ms, upper, heat.flight_uk)
+            upper_mc = upper.trusted_mc or 0
+            # The tail of a plunge that began before the restart vouches for nothing.
+            calm = upper.lead_mk > -_CALM_MK
+            if self._bound_mc or heat.awake_ms > (3 * SMOOTH_MS if calm else _PLUNGE_MS):
+                self._vouch(span_ms, upper, upper_mc, heat.flight_uk)
+            self._known_mc = max(self._known_mc, upper_mc + self._ahead_mk)
             self._gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
-            if self._plunging_ms or (lower.trusted_mc or 0) - (upper.trusted_mc or 0) >= APART_MK:
+            if self._plunging_ms or (lower.trusted_mc or 0) - upper_mc >= APART_MK:
                 self._mute_ms = 3 * LAG_MS // 2
             if supplied is None and upper.lead_mk > _PLUNGE_MK and heat.undriven_ms < LAG_MS:
                 self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
             sparing &= self._tried_ms >= 0
-            sparing &= self._plunging_ms > 0 or (upper.trusted_mc or 0) < WARM_MC
+            sparing &= self._plunging_ms > 0 or upper_mc < WARM_MC
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
         self._known_mc = max(self._known_mc, lower.trusted_mc or 0)
@@ -108,12 +113,18 @@ class Debt:
         self._element_uk = debt_uk
 
         self._rest(span_ms, heat, settled, sparing, supplied is None)
-        owing = self._owing | (self._retries > 0) | (self.paused_ms >= LAG_MS) << 1
-        heat.owing = self._owing = owing & ((debt_uk > _OWING_UK) | (self._boards_uk > 0) << 1)
+        # Flash keeps what a restart must take off its first allowance, in steps that spare it.
+        used_uk = debt_uk + self._allowance_uk(_FIRST_MC) - self._allowance_uk(self._known_mc)
+        owed_k = heat.owing // 2 * (debt_uk > _RETRY_UK)
+        used_k = (used_uk + _OWING_UK) // (2 * _K) * 2
+        if min(used_uk, debt_uk) > _OWING_UK and not owed_k - 2 <= used_k <= owed_k:
+            owed_k = used_k
+        paused = (heat.owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
+        heat.owing = self._owing = 2 * owed_k + paused
 
     def _rest(self, span_ms: int, heat: Physics, settled: bool, sparing: bool, blind: bool) -> None:
         """Share the allowance out. Some is kept for when the probe can show a small answer."""
-        debt_uk, allowed_uk = self._element_uk, self._allowance_uk()
+        debt_uk, allowed_uk = self._element_uk, self._allowance_uk(self._known_mc)
         # The boards leave a resting element its retries, and it yields only what they took first.
         left_uk = _BOARDS_UK - min(_AT_ONCE_UK, allowed_uk) // 2
         most_uk = max(left_uk, (_BOARDS_UK - debt_uk // 2) * (sparing or not self.rested_ms))
@@ -136,13 +147,16 @@ class Debt:
         if debt_uk + _TRY_UK < self._try_uk or self._tried_ms >= _TRY_MS:
             self._tried_ms = min(0, self._tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
-        if sparing:
-            allowed_uk = min(allowed_uk, max(_TRY_UK, self._try_uk * blind))
+        play_uk = _RETRY_UK // 2
+        if sparing:  # the last retry is kept for when the supply is likely
+            allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, self._try_uk * blind))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
             allowed_uk -= each_uk + _KEPT_UK if self._mute_ms > 0 else each_uk * (2 - self._retries)
+            if self._retries == 1:  # the losses' short tries must not put the last one off
+                play_uk = each_uk * 3 // 4
         allowed_uk -= max(0, self._boards_uk - left_uk) * (heat.element >= 0)
-        allowed_uk -= _RETRY_UK // 2 * (self.rested_ms > 0)
+        allowed_uk -= play_uk * (self.rested_ms > 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
 
     def _doubt_rise(self, span_ms: int, upper: ProbeWatch, drawn_uk: int, seen: bool) -> bool:
@@ -176,11 +190,11 @@ class Debt:
     def _top_gain_pm(self) -> int:
         return self._gain_pm if self._gauged else _GAIN_LOW_PM if self._low else _GAIN_MAX_PM
 
-    def _allowance_uk(self) -> int:
-        room = (self._config.trip_mc - _MARGIN_MK - self._known_mc) * _K
+    def _allowance_uk(self, known_mc: int) -> int:
+        room = (self._config.trip_mc - _MARGIN_MK - known_mc) * _K
         return max(min(_MOST_UK, room // self._top_gain_pm()), room // _GAIN_MAX_PM)
 
-    def _vouch(self, span_ms: int, upper: ProbeWatch, flight_uk: int) -> None:
+    def _vouch(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water.
 
         A warm one shows it by cooling, or at the start of a plunge. One that hangs in the air
@@ -189,7 +203,7 @@ class Debt:
         heat makes up all but a quarter. In the air a plunge soon slows, so one that does not shows
         how cool the water was a few minutes before. So does a brisk or a long rise under heat.
         """
-        mc, fall_mk = upper.trusted_mc or 0, max(0, -upper.moved_mk)
+        fall_mk = max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
         most_mk = max(_AHEAD_MK, (_HEATED_MC - mc) * (mc >= WARM_MC))
         self._ahead_mk = min(most_mk, max(0, upper.lead_mk, self._ahead_mk - span_ms // 120))
@@ -212,8 +226,7 @@ class Debt:
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (_PLUNGE_MK // 2 if upper.lead_mk > _PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk, self._known_mc = 0, min(self._known_mc, mc + _AHEAD_MK)
-        self._known_mc = max(self._known_mc, mc + self._ahead_mk)
-        if upper.lead_mk > -_PLUNGE_MK // 3 or self._plunging_ms >= _PLUNGE_MS:
+        if upper.lead_mk > -_CALM_MK or self._plunging_ms >= _PLUNGE_MS:
             self._plunging_ms = 0
         elif self._plunging_ms or (fall_mk and upper.lead_mk < -_PLUNGE_MK):
             self._plunging_ms += span_ms

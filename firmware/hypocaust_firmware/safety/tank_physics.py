@@ -44,7 +44,7 @@ class TankPhysics(Physics):
         self._debt = Debt(self._config)
         self._cross_check = CrossCheck(self._lower, self._upper, self._config.capacity_j_per_k)
         self.element = int(not self._config.second_probe)  # a lone one must be over the element
-        self.owing = self._awake_ms = self._excused_mk = 0
+        self.owing = self.awake_ms = self._excused_mk = 0
         self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
         self._open = False  # the element gives no heat to water that is hot
 
@@ -132,9 +132,9 @@ class TankPhysics(Physics):
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
-        self._awake_ms += span_ms  # at first, a slow probe may be showing heat from before
-        if top_mc < roof_mc - 1000 or self._awake_ms < LAG_MS or self.metered:
+        self.awake_ms += span_ms  # at first, a slow probe may be showing heat from before
+        if top_mc < roof_mc - 1000 or self.awake_ms < LAG_MS or self.metered:
             self._unexplained_mk = 0
-        if self._awake_ms < 3 * LAG_MS or not self._unexplained_mk:
+        if self.awake_ms < 3 * LAG_MS or not self._unexplained_mk:
             self._excused_mk = self._unexplained_mk
         self.welded = self._unexplained_mk >= _WELDED_MK

@@ -98,7 +98,7 @@ def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_mak
 
 
 def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
-    tank = heating(element=-1)
+    tank = heating(element=-1).woken(5000, 60_000)
     assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
     assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
 
@@ -272,7 +272,7 @@ def test_boards_that_hold_warm_water_still_are_given_time():
 
 
 def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
-    for boards_w, resistance, owing in ((0, True, 1), (1000, False, 2), (1000, True, 3)):
+    for boards_w, resistance, owing in ((0, True, 16), (1000, False, 1), (1000, True, 17)):
         tank = Guarded(resistance=resistance, element=-1)
         tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
         assert tank.physics.owing == owing
@@ -282,6 +282,32 @@ def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
         assert (tank.outputs[3], tank.physics.owing) == (not boards_w, owing)
         tank.guard.reset()
         assert (tank.physics.element, tank.physics.owing) == (0, 0)
+
+
+def test_restarts_do_not_add_to_the_allowance():
+    owing, minutes = 0, 0
+    for _ in range(8):
+        tank = heating(element=-1)
+        tank.physics.owing = owing
+        minutes += tank.run(18, 23_000, 23_000)
+        owing = tank.physics.owing
+    assert minutes <= heating(element=-1).run(8 * 18, 23_000, 23_000)
+
+
+def test_a_debt_that_cool_water_can_take_costs_nothing_after_a_restart():
+    tank = heating(element=-1).woken(10_000, 40_000)
+    tank.run(5, 10_000, rising(40_000, -100))
+    assert tank.run(35, 10_000, 39_500) == 36 and not tank.physics.owing
+
+
+def test_what_a_restart_would_owe_falls_with_the_debt_but_seldom_changes():
+    tank, kept = heating(element=-1), []
+    tank.run(3 * HOUR, 23_000, 23_000)
+    tank.resistance = False
+    tank.run(30, 23_000, 23_000)
+    for _ in tank.minutes(140, 23_000, rising(23_000, 50)):
+        kept.append(tank.physics.owing // 2)
+    assert sorted(set(kept), reverse=True) == [8, 4, 0]
 
 
 def test_heat_from_before_a_power_cut_is_no_welded_relay():

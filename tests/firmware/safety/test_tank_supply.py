@@ -115,6 +115,23 @@ def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
     assert tank.run(24 * HOUR, 30_000, 26_000) < 150
 
 
+def test_blind_tries_leave_one_for_when_the_supply_is_likely():
+    tank = heating()
+    tank.guard.supplied = None
+    tank.run(20 * HOUR, 30_000, 30_000)
+    tank.guard.supplied = True
+    assert tank.run(HOUR, 30_000, 30_000) >= 7
+
+
+def test_a_small_tanks_losses_do_not_put_off_its_last_retry():
+    tank = Guarded(volume_l=15, element=-1, resistance_w=400).woken(10_000, 36_000)
+    tank.run(40, 10_000, rising(36_000, -50))
+    tank.run(20, 10_000, 34_000)
+    tank.resistance = True
+    quarters = [tank.run(15, 10_000, rising(34_000 - 120 * n, -8)) for n in range(12)]
+    assert [minutes for minutes in quarters[3:] if minutes > 2] == [6, 8]
+
+
 def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
     tank = heating()
     tank.guard.supplied = None
@@ -123,13 +140,10 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
     assert tank.run(17 * HOUR, 30_000, 30_000) == 0
 
 
-def test_the_days_small_try_is_not_kept_as_a_whole_allowance():
+def test_a_restart_does_not_round_the_days_small_try_up():
     tank = heating()
-    tank.run(HOUR + 40, 30_000, 30_000)
-    assert tank.physics.owing
-    tank.resistance = False
-    tank.run(100, 30_000, rising(30_000, 50))
-    assert not tank.physics.owing
+    tank.guard.supplied = False
+    assert tank.run(3 * HOUR, 30_000, 30_000) and tank.physics.owing // 2 == 2
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():

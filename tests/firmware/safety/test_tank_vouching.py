@@ -29,7 +29,7 @@ def test_a_low_element_is_answered_by_a_smaller_rise():
 
 def test_a_probe_that_freezes_while_it_is_far_behind_its_water_leaves_little_to_allow():
     def allowed(mk_a_minute):
-        tank = Guarded(element=-1)
+        tank = Guarded(element=-1).woken(10_000, 36_500)
         tank.run(5, 10_000, rising(36_500, -100))
         tank.run(3, 10_000, rising(36_000, mk_a_minute))
         tank.resistance = True
@@ -54,13 +54,20 @@ def test_a_rise_under_heat_shows_how_cool_the_water_is():
 
 def test_a_plunge_that_does_not_slow_is_a_running_tap():
     def allowed(upper):
-        tank = Guarded(element=-1)
+        tank = Guarded(element=-1).woken(5000, 60_000)
         tank.run(50, 5000, upper)
         tank.run(30, 5000, tank.readings.upper_mc)
         tank.resistance = True
         return tank.first_rest(300, 5000, tank.readings.upper_mc)
 
     assert allowed(rising(60_000, -550)) > allowed(settling(60_000, 32_500)) + 30
+
+
+def test_the_tail_of_a_plunge_from_before_a_restart_vouches_for_nothing():
+    def allowed(upper):
+        return heating(element=-1).run(3 * HOUR, 50_000, upper)
+
+    assert allowed(settling(42_000, 20_000)) <= allowed(20_000)
 
 
 def test_a_draw_gives_the_retries_back():
@@ -94,7 +101,7 @@ def test_a_draw_from_a_warm_tank_pays_only_for_an_element_that_is_known_to_be_lo
 
 def test_idle_boards_shut_down_at_once_when_the_whole_tank_can_take_no_more():
     tank = heating(volume_l=20)
-    assert tank.first(lambda: tank.physics.closing, HOUR, 23_000, 23_000, 500) < 30
+    assert tank.first(lambda: tank.physics.closing, HOUR, 23_000, 23_000, 500) < 40
 
 
 def test_boards_that_owe_nothing_are_not_held_for_the_elements_debt():
@@ -109,7 +116,7 @@ def test_a_cool_probe_that_goes_on_falling_for_an_hour_is_in_the_water():
     def upper(minute):
         return settling(60_000, 30_000)(minute) - 100 * minute
 
-    tank = heating(element=-1)
+    tank = heating(element=-1).woken(5000, 60_000)
     assert tank.run(55, 5000, upper) < 35
     assert tank.run(HOUR, 5000, lambda minute: upper(minute + 56)) > 30
 
