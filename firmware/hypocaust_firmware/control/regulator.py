@@ -118,7 +118,7 @@ class Regulator:
             "scheduled": self.schedule.remember(view),
             "capped": self._cap is not None,
             "lead_mk": physics.full_lead_mk,
-            "sink": [physics.offset_mk, physics.seen, physics.displaced],
+            "sink": [physics.offset_mk, physics.seen],
             "control": self.config.control,
             "learned": self.control.remember(),
         }
@@ -135,10 +135,9 @@ class Regulator:
             physics = self.rules.guard.physics
             physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
             physics.used = "sink" not in kept
-            offset_mk, seen, displaced = kept.get("sink") or (None, 0, False)
+            offset_mk, seen = kept.get("sink") or (None, 0)
             if offset_mk is not None:
                 physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
-                physics.displaced = bool(displaced)
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
         except (KeyError, TypeError, ValueError):

@@ -5,7 +5,7 @@ class Physics:
     """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
 
     __slots__ = (
-        "air_mc", "alarms", "boards_j", "closing", "cut_boards", "displaced", "drawn_j", "driven_j",
+        "air_mc", "alarms", "awake_ms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j",
         "element", "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate",
         "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
         "undriven_ms", "used", "welded",
@@ -13,7 +13,8 @@ class Physics:
 
     def __init__(self) -> None:
         self.element = 0  # 1 if a tank's lower probe is known to see its heat, -1 if known not to
-        self.owing = 0  # bit 0: a tank's element has used up its allowance. Bit 1: its boards have.
+        self.owing = 0  # doubt that a restart must not lose: a tank's debts, or a room's air probe
+        self.awake_ms = 0  # since a tank's doubts started afresh
         self.driven_j = 0  # the element's rated heat, while its relay was told to close
         self.drawn_j = 0  # what its meter saw; without one, the same
         self.boards_j = 0  # as far as is known
@@ -33,7 +34,6 @@ class Physics:
         self.off_peak = False  # it gives none outside the cheap hours
         self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
         self.seen = 0  # the spans from which that has been learned
-        self.displaced = False  # its air probe has been dropped for reading low
         self.offset_mk: int | None = None  # that lead at rest
         self.used = False  # it has heated before, so its heat sink may be warm at the start
         self.air_mc: int | None = None  # a room's air, going by its heat sink

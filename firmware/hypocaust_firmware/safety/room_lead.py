@@ -9,14 +9,15 @@ when it is further out than the heat sink's own account of the air can be.
 
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
-from hypocaust_firmware.safety.room_trial import OFFSET_MK, WORKING_PM, Trial
+from hypocaust_firmware.safety.room_trial import DOUBTED, DROPPED, WORKING_PM, Trial
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
+FIRST_LEAD_MK = 40_000  # at the boards' full power, until it has been seen
 SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
 _RESTING_PM = 100
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
-_MOST_OFFSET_MK = 10_000  # between two poor probes
+_OFFSET_MK, _POOR_MK, _MOST_OFFSET_MK = 2000, 6000, 10_000  # with no, one and two poor probes
 _STEP_MK = 500
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
 _FROSTLESS_MC, _HOT_MC = 12_000, 26_000
@@ -74,13 +75,11 @@ class LeadWatch:
     def _begin(self, lead_mk: int, used: bool) -> int:
         """The offset, by the first reading. A cold heater's can only be too small, by the sun."""
         self._rests, self._new_ms = 0, SUN_MS
-        if not used:
-            self._trial.expect(self._trend.now_mc, self._trend.now_mc + lead_mk)
         if used or lead_mk >= _MOST_OFFSET_MK:
-            lead_mk = min(lead_mk, OFFSET_MK)
+            lead_mk = min(lead_mk, _OFFSET_MK)
         else:
             self._most_mk = max(0, lead_mk) + _LOW_MK
-        return max(-OFFSET_MK, lead_mk)
+        return max(-_OFFSET_MK, lead_mk)
 
     def review(
         self, span_ms: int, heat: Physics, power_pm: int, steady: bool, sink_mc: int
@@ -89,11 +88,17 @@ class LeadWatch:
         trend = self._trend
         lead_mk = sink_mc - trend.lagged_mc
         if heat.offset_mk is None:
-            heat.offset_mk = self._begin(lead_mk, heat.used)
+            heat.offset_mk = self._begin(lead_mk, heat.used or heat.owing > 0)
+            heat.owing = heat.owing or DOUBTED * (lead_mk > _OFFSET_MK and not heat.used)
         fallen = trend.under_mk >= _CLEAR_MK
+        heat.owing = heat.owing or DOUBTED * (fallen and heat.seen < _SURE)
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
-        self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, sink_mc)
+        # A rest must not let in frost.
+        mild = max(trend.now_mc, sink_mc - FIRST_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
+        offset_mk = min(heat.offset_mk, _POOR_MK)
+        if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, mild):
+            heat.owing, heat.offset_mk = DROPPED, offset_mk
         if self._trial.resting_ms:  # the lead is then learned afresh, as the heat sink warms again
             self._new_ms, self.wants_rest = SUN_MS // 2, True
             return
@@ -106,17 +111,16 @@ class LeadWatch:
         self._mean_mk += (excess_mk - self._mean_mk) // (_LEARNED if self._pulsed else 1)
         resting = steady and power_pm < _RESTING_PM
 
-        if self._new_ms > 0 and not heat.displaced:  # it may have been installed in the sun
+        if self._new_ms > 0 and heat.owing != DROPPED:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
             heat.seen = min(heat.seen, _SURE - _LEARNED)
             self._rests = min(self._rests, _LEARNED - 2)
         else:
             self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
             unproven = heat.seen < _SURE and not self._far_ms
-            air_mc = max(trend.now_mc, sink_mc - due_mk)  # a rest must not let in frost
             # The rest goes on until a true fall would have reached the heat sink.
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
-            self.wants_rest = unproven and self._wait_ms > 0 and air_mc > _FROSTLESS_MC
+            self.wants_rest = unproven and self._wait_ms > 0 and mild
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
@@ -136,7 +140,7 @@ class LeadWatch:
         self, span_ms: int, heat: Physics, power_pm: int, excess_mk: int, resting: bool
     ) -> None:
         air, trend, due_mk = self._air, self._trend, heat.full_lead_mk * power_pm // 1000
-        if heat.displaced and not air.fault:  # before a restart
+        if heat.owing == DROPPED and not air.fault:  # by a trial, or before a restart
             self._low_ms, self._sign_ms, self._rest_mk = SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
@@ -166,4 +170,4 @@ class LeadWatch:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
             air.believe()
-        heat.displaced = air.fault == faults.PROBE_DISPLACED
+        heat.owing = DROPPED if air.fault == faults.PROBE_DISPLACED else heat.owing & DOUBTED

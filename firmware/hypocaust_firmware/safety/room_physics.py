@@ -8,13 +8,19 @@ sink stands in for an air probe that cannot be believed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, SUN_MS, AirTrend, LeadWatch
+from hypocaust_firmware.safety.room_lead import (
+    FIRST_LEAD_MK,
+    SINK_LAG_MS,
+    SUN_MS,
+    AirTrend,
+    LeadWatch,
+)
+from hypocaust_firmware.safety.room_trial import DROPPED
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
 _PERSIST_MS = 2_400_000
-_LEAD_MK = 40_000  # at the boards' full power, until it has been seen
-_MOST_LEAD_MK = 200_000  # the same with the element on, however large it is
+_MOST_LEAD_MK = 200_000  # with the element on, however large it is, until it has been seen
 _KNOWN = 12  # spans
 _BUSY_PM = 500
 _QUIET_PM = 150
@@ -46,7 +52,7 @@ class RoomPhysics(Physics):
         self._full_w = config.boards * config.board_w  # so an element takes the power past 1000
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._busy_pm = _BUSY_PM * (self._full_w + config.resistance_w) // self._full_w
-        self.full_lead_mk, self._strained = _LEAD_MK, False
+        self.full_lead_mk, self._strained = FIRST_LEAD_MK, False
         self._trend = AirTrend()
         self._watch = LeadWatch(air, self._trend, config.resistance_w > 0)
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
@@ -55,9 +61,9 @@ class RoomPhysics(Physics):
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._steady_ms = self._astray_ms = self._dead_ms = 0
+        self._steady_ms = self._astray_ms = self._dead_ms = self.owing = 0
         self._cold_ms = self._hot_ms = self._inverted_ms = self._behind_ms = 0
-        self.welded = self.isolate = self._proving = self.displaced = False
+        self.welded = self.isolate = self._proving = False
         self._watch.forget()
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
@@ -77,10 +83,10 @@ class RoomPhysics(Physics):
                 self.air_mc += air_mc - self._trend.lagged_mc
                 alarms = self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
-                if not alarms:
+                if not alarms and (self.offset_mk is None or not self._cold_ms):
                     steady = self._steady_ms >= SINK_LAG_MS
                     watch.review(span_ms, self, self._power_pm, steady, sink_mc)
-                    self.air_mc -= watch.left_mk * self.displaced
+                    self.air_mc -= watch.left_mk * (self.owing == DROPPED)
                     alarms = (faults.PROBES_DISAGREE,) * (watch.astray and not air.fault)
 
         # A day without the smallest change is a settled room, or frozen probes. A rest tells which.
@@ -93,7 +99,7 @@ class RoomPhysics(Physics):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest
-        coming_mc = (sink_mc or 0) + self._coming_mk(span_ms)
+        coming_mc = self._coming_mc(span_ms)
         self.hold_element = self.hold_boards or coming_mc >= self._config.sink_trip_mc - _MARGIN_MK
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
@@ -105,17 +111,20 @@ class RoomPhysics(Physics):
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
-    def _coming_mk(self, span_ms: int) -> int:
-        """How far the heat sink may be over a slow probe after one more period of the element."""
-        full_w, element_w = self._full_w, self._config.resistance_w
-        self._shown_pm += (self._power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
-        next_pm = (self.boards_j * 1000 // span_ms + element_w) * 1000 // full_w
-        coming_pm = max(0, self._power_pm - self._shown_pm)
-        coming_pm += (next_pm - self._power_pm) * self.period_ms // SINK_LAG_MS
-        if self.seen >= _KNOWN:
-            return self.full_lead_mk * coming_pm // 1000
-        lead_mk = min(_LEAD_MK, _MOST_LEAD_MK * full_w // (full_w + element_w))
-        return max(lead_mk * coming_pm // 1000, 3 * self._sink.lead_mk // 2)
+    def _coming_mc(self, span_ms: int) -> int:
+        """The heat sink after one more period of the element. Its probe may be slow, or lost."""
+        config, full_w, power_pm = self._config, self._full_w, self._power_pm
+        self._shown_pm += (power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
+        lead_mk, slope_mk = self.full_lead_mk, 0
+        if self.seen < _KNOWN:
+            lead_mk = min(FIRST_LEAD_MK, _MOST_LEAD_MK * full_w // (full_w + config.resistance_w))
+            slope_mk = 3 * self._sink.lead_mk // 2
+        next_pm = (self.boards_j * 1000 // span_ms + config.resistance_w) * 1000 // full_w
+        step_mk = lead_mk * (next_pm - power_pm) // 1000 * self.period_ms // SINK_LAG_MS
+        unshown_mk = lead_mk * max(0, power_pm - self._shown_pm) // 1000
+        by_probe_mc = (self._sink.trusted_mc or 0) + max(slope_mk, unshown_mk + step_mk)
+        by_air_mc = (self._air.trusted_mc or 0) + lead_mk * power_pm // 1000 + step_mk
+        return max(by_probe_mc, by_air_mc * (self.offset_mk is not None))  # if it had a probe
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm
@@ -137,7 +146,8 @@ class RoomPhysics(Physics):
 
     def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
-        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
+        heating = self.driven_j > 0 or self.hold_element > self.hold_boards  # between its pulses
+        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or heating)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
@@ -170,5 +180,5 @@ class RoomPhysics(Physics):
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
-            self.full_lead_mk = min(self.full_lead_mk, _LEAD_MK)  # it was learned from a liar
+            self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)  # a liar taught it
             self._steady_ms = 0

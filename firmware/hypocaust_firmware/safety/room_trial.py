@@ -1,43 +1,59 @@
-"""Rests for a new heater whose probes began further apart than two ordinary ones are.
+"""Rests for a new heater whose air probe is in doubt: it began far under the heat sink, or fell.
 
-They may be poor probes, or the air probe may hang in a draught. Only the second falls further
-behind as the room warms. Under power that looks like a larger lead, so the heater has to rest.
+The probes may be poor, or a window may have been opened. Or the air probe may hang in a draught,
+and then it falls further behind as the room warms. Under power that looks like a larger lead, so
+the heater has to rest. Sun on the heat sink can spoil a rest, but not two that are half a day
+apart.
 """
 
 from hypocaust_firmware.safety.physics import Physics
 
-OFFSET_MK = 2000  # between two ordinary probes
+DOUBTED, DROPPED = 1, 2  # the air probe, in `owing`
 WORKING_PM = 300
+_HOUR_MS = 3_600_000
 _WARMED_MK = 4000
-_MILD_MC = 16_000  # a rest from here lets in no frost
-_GROWN_MK = 2500
+_GROWN_MK = 4000  # more than a slow probe and a wrong rating of idle power can make
 _REST_MS = 5_400_000  # three of the heat sink's lags
-_OPEN_MS = 5 * 86_400_000
+_OPEN_MS = 120 * _HOUR_MS
 
 
 class Trial:
     def __init__(self) -> None:
         self.resting_ms = 0
-        self._open_ms = 0  # for how much longer a rest may be called
-        self._due_mc = 0  # the air probe's reading that calls one
-        self._first_mk = self._lead_mk = self._power_pm = 0
+        self._open_ms = 0  # for how long the probe has been in doubt
+        self._failed_ms = 0  # since a rest went against it
+        self._due_mc = 2**29  # its reading that calls a rest
+        self._lead_mk = self._power_pm = 0  # when that began
 
-    def expect(self, air_mc: int, sink_mc: int) -> None:
-        """Take the first readings of a heater that is cold."""
-        self._first_mk = sink_mc - air_mc
-        self._open_ms = _OPEN_MS * (self._first_mk > OFFSET_MK)
-        self._due_mc = air_mc + max(_WARMED_MK, _MILD_MC - sink_mc)
+    def review(
+        self, span_ms: int, heat: Physics, power_pm: int, air_mc: int, lead_mk: int, mild: bool
+    ) -> bool:
+        """Whether the probe is convicted. `lead_mk` is beyond what the probes' offset may be.
 
-    def review(self, span_ms: int, heat: Physics, power_pm: int, air_mc: int, sink_mc: int) -> None:
-        lead_mk = sink_mc - air_mc
-        self._open_ms -= span_ms
+        A rest is called only if the room is `mild`, so that it lets in no frost.
+        """
+        self._open_ms = (self._open_ms + span_ms) * (heat.owing == DOUBTED)
+        self._failed_ms += span_ms * (self._failed_ms > 0)
+        if self._open_ms > _OPEN_MS:
+            heat.owing = 0
         if self.resting_ms:
             self.resting_ms = max(0, self.resting_ms - span_ms)
-            if not self.resting_ms and 2 * power_pm < self._power_pm:
-                full_mk = (self._lead_mk - lead_mk) * 1000 // (self._power_pm - power_pm)
-                if lead_mk - full_mk * power_pm // 1000 >= self._first_mk + _GROWN_MK:
-                    heat.displaced, heat.offset_mk, heat.full_lead_mk = True, OFFSET_MK, full_mk
-                    self._open_ms = 0
-        elif self._open_ms > 0 and air_mc >= self._due_mc and power_pm >= WORKING_PM:
-            self._due_mc = air_mc + _WARMED_MK // 2
-            self.resting_ms, self._lead_mk, self._power_pm = _REST_MS, lead_mk, power_pm
+            # Boards that cannot report may be giving heat that is not counted.
+            if not self.resting_ms and 2 * power_pm < self._power_pm and heat.linked:
+                return self._judge(heat, power_pm, lead_mk)
+        elif self._open_ms:
+            if not self._power_pm:
+                self._due_mc = min(self._due_mc, air_mc + _WARMED_MK)
+            due = self._failed_ms > 10 * _HOUR_MS if self._failed_ms else air_mc >= self._due_mc
+            if due and mild and power_pm >= WORKING_PM:
+                self._due_mc, self.resting_ms = air_mc + _WARMED_MK // 2, _REST_MS
+                self._lead_mk, self._power_pm = lead_mk, power_pm
+        return False
+
+    def _judge(self, heat: Physics, power_pm: int, lead_mk: int) -> bool:
+        full_mk = (self._lead_mk - lead_mk) * 1000 // (self._power_pm - power_pm)
+        failed = lead_mk - full_mk * power_pm // 1000 >= _GROWN_MK
+        twice, self._failed_ms = failed and 0 < self._failed_ms < 15 * _HOUR_MS, int(failed)
+        if twice:
+            heat.full_lead_mk = full_mk
+        return twice

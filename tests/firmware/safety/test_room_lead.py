@@ -245,7 +245,7 @@ def test_no_other_heater_rests_for_a_fall():
 
 
 def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
-    for air_mk, sink_mk in ((-1700, 0), (-1900, 0), (0, 9000)):
+    for air_mk, sink_mk in ((-1600, 0), (-1700, 0), (-1800, 0), (-1900, 0), (0, 9000)):
         heater = idle()
         heater.live(1.5, 0, air_mk, sink_mk)
         assert heater.live(12, 500, air_mk) == []
@@ -361,14 +361,33 @@ def test_a_heat_sink_that_raises_an_alarm_teaches_nothing():
 
 def test_a_dropped_probe_stays_so_through_a_restart():
     heater = Heater(kept=(0, 34_000, 0))
-    heater.physics.displaced = True
+    heater.physics.owing = 2
     assert heater.live(24, then(HOUR * 3, 0, 250), -9000) == [(0, *DROPPED)]
-    assert heater.live(14, 0)[-1][1:] == () and not heater.physics.displaced
+    assert heater.live(14, 0)[-1][1:] == () and not heater.physics.owing
+
+
+def test_a_probe_that_was_dropped_before_anything_was_saved_gives_no_offset():
+    heater = Heater()
+    heater.physics.owing = 2
+    assert heater.live(12, 0, -9000) == [(0, *DROPPED)]
+    assert heater.physics.offset_mk == 2000
+
+
+def test_only_a_fall_in_a_heater_that_has_hardly_worked_is_kept_as_a_doubt():
+    for heater, owing in ((idle(), 1), (settled(), 0)):
+        heater.live(0.5, 250, -3000, -3000)
+        assert heater.physics.owing == owing
+
+
+def test_an_element_that_is_on_from_the_start_does_not_put_off_the_first_reading():
+    heater = room(resistance=True, resistance_w=500)
+    heater.run(12, 20_000, lambda minute: 20_500 + 1000 * max(0, minute - 2))
+    assert heater.physics.offset_mk == 500
 
 
 def test_a_heat_sink_that_stands_in_is_not_taken_for_hot_air_after_a_restart():
     heater = Heater(kept=(0, 34_000, 100), lead_mk=34_000)
-    heater.physics.displaced = True
+    heater.physics.owing = 2
     for _ in range(12):
         heater.live(0.25, 500, -7000)
         assert heater.air_mc - 7000 < heater.guard.temp_mc < heater.air_mc + 2000

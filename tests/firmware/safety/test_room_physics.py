@@ -164,6 +164,19 @@ def test_an_element_of_any_size_keeps_its_heat_sink_near_its_trip_and_under_it()
         assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
 
 
+def test_an_element_keeps_to_its_limit_when_the_heat_sinks_probe_fails():
+    for failed_mc, fault in ((None, "probe-lost"), (20_000, "heat-without-rise")):
+        heater = room(resistance=True, resistance_w=2000)
+        lead_mk, leads = 0, []
+        for minute in range(6 * HOUR):
+            lead_mk += (136_000 * heater.outputs[1] - lead_mk) / 30
+            air_mc = swinging(20_000, 400)(minute)
+            heater.tick(air_mc, air_mc + int(lead_mk) if minute < 3 * HOUR else failed_mc)
+            leads.append(lead_mk)
+        assert max(leads) < 67_000 and fault in heater.guard.faults
+    assert room(resistance=True, resistance_w=2000).run(2 * HOUR, 20_000, None) > 2 * HOUR - 5
+
+
 def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)
