@@ -54,11 +54,18 @@ class Bench:
         config.write_text(
             tomli_w.dumps({"agent": base | {"cores": 2, "hardware": False} | options})
         )
+        earlier = {report.boot for report in self.reports}  # more of theirs may be on the way
         self.reports.clear()
         self.process = subprocess.Popen(
             [sys.executable, "-m", "hypocaust", "agent", "--config", config]
         )
-        await eventually(lambda: self.assign() or self.reports, "the agent's first report")
+
+        def heard():
+            self.assign()
+            self.reports[:] = [report for report in self.reports if report.boot not in earlier]
+            return self.reports
+
+        await eventually(heard, "the agent's first report")
         self.renew()
 
     def renew(self):
