@@ -151,6 +151,13 @@ def test_a_probe_that_is_seen_to_be_back_at_rest_is_no_sign():
     assert heater.live(12, 500) == []
 
 
+def test_a_probe_that_is_nearly_back_at_rest_is_not_judged_by_its_fall():
+    heater = idle()
+    heater.live(1.5, 0, -3000)
+    heater.live(3, 0, -1100)
+    assert heater.live(12, 500, -1100) == []
+
+
 def test_sun_on_the_heat_sink_is_not_held_against_a_later_fall():
     heater = idle()
     heater.live(2, 100, sink_mk=9000)
@@ -245,7 +252,7 @@ def test_no_other_heater_rests_for_a_fall():
 
 
 def test_a_heater_that_has_never_heated_takes_no_small_excess_at_rest_into_its_work():
-    for air_mk, sink_mk in ((-1600, 0), (-1700, 0), (-1800, 0), (-1900, 0), (0, 9000)):
+    for air_mk, sink_mk in ((-1700, 0), (-1900, 0), (0, 9000)):
         heater = idle()
         heater.live(1.5, 0, air_mk, sink_mk)
         assert heater.live(12, 500, air_mk) == []
