@@ -24,7 +24,12 @@ LINKED = {
         "safety.physics",
         "safety.probe_watch",
     ),
-    "control.room_rules": ("safety.room_trial", "safety.room_lead", "safety.room_physics"),
+    "control.room_rules": (
+        "safety.room_trial",
+        "safety.room_order",
+        "safety.room_lead",
+        "safety.room_physics",
+    ),
     "control.tank_rules": (
         "control.hygiene",
         "safety.tank_debt",
@@ -81,6 +86,7 @@ SEALED = (
     "safety.physics",
     "safety.probe_watch",
     "safety.room_lead",
+    "safety.room_order",
     "safety.room_physics",
     "safety.room_trial",
     "safety.sample",

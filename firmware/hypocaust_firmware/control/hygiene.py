@@ -26,21 +26,26 @@ class Hygiene:
         self._reviewed_ms: int | None = None
         self._hot_since_ms: int | None = None
 
-    def review(self, view: View, lifeless_ms: int) -> None:
-        config, settings, now_ms = self._config, view.settings, view.now_ms
+    def grow_older(self, view: View, stopped: bool) -> None:
+        now_ms = view.now_ms
         before_ms = now_ms if self._reviewed_ms is None else self._reviewed_ms
         self._reviewed_ms = now_ms
         self.age_s += now_ms // 1000 - before_ms // 1000
+        if stopped or now_ms - before_ms > _GAP_MS:
+            self._hot_since_ms = None
         if view.unix_s is not None and not self._dated:
             self._dated = True
             if self.held_s is not None:
                 self.age_s = max(self.age_s, view.unix_s - self.held_s)
 
+    def review(self, view: View, lifeless_ms: int) -> None:
+        config, settings, now_ms = self._config, view.settings, view.now_ms
+        self.grow_older(view, False)
         short_mk = settings["hygiene_mc"] - min(view.temp_mc, view.upper_mc or view.temp_mc)
         blind = view.reduced and view.upper_mc is not None  # only the upper probe is left
         if short_mk > 0 or blind:
             self._hot_since_ms = None
-        elif self._hot_since_ms is None or now_ms - before_ms > _GAP_MS:
+        elif self._hot_since_ms is None:
             self._hot_since_ms = now_ms
         elif now_ms - self._hot_since_ms >= max(settings["hygiene_hold_s"] * 1000, lifeless_ms):
             self.age_s, self.held_s = 0, None

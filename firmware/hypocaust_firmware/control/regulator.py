@@ -105,6 +105,8 @@ class Regulator:
         if view.offset_mk and pull["temp_mc"] is not None:
             pull["temp_mc"] += view.offset_mk
         if self._tank:
+            if stopped:  # so no review counts the time
+                self._tank.hygiene.grow_older(view, True)
             pull["hygiene_age_s"] = self._tank.hygiene.age_s
         if not (self._off or stopped):
             self.control.describe(view, pull)

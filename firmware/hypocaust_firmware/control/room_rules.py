@@ -62,6 +62,8 @@ class RoomRules(Rules):
         short_mk = self.least_mc - (temp_mc - view.offset_mk if view.offset_mk > 0 else temp_mc)
         if view.alone and not config.resistance_w:  # the line is all or nothing
             short_mk, demand.fill = max(short_mk, view.target_mc - temp_mc), 0
+        if self.guard.physics.trying:
+            short_mk = _OVER_MK
         if (short_mk > 0 or self.insisting or self.frost) and self.back_up(demand, short_mk):
             self.over = 0
             self.fill(demand)

@@ -84,12 +84,15 @@ class Guard:
         if config.resistance_w:
             self._count_element(step_ms, readings.resistance_w)
 
-        if readings.main_mc != self.main.raw_mc:
-            self._change(self.main, readings.main_mc, config.trip_mc)
+        main_mc, sink_mc = readings.main_mc, readings.sink_mc
+        if self.physics.swapped:
+            main_mc, sink_mc = sink_mc, main_mc
+        if main_mc != self.main.raw_mc:
+            self._change(self.main, main_mc, config.trip_mc)
         if readings.upper_mc != self.upper.raw_mc:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
-        if readings.sink_mc != self.sink.raw_mc:
-            self._change(self.sink, readings.sink_mc, config.sink_trip_mc)
+        if sink_mc != self.sink.raw_mc:
+            self._change(self.sink, sink_mc, config.sink_trip_mc)
             derate_mc = config.sink_trip_mc - _DERATE_MK * (1 + self.derated)
             self.derated = (self.sink.trusted_mc or 0) >= derate_mc
         if self._span_ms >= self._period_ms:

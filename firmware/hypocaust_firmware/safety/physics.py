@@ -8,7 +8,7 @@ class Physics:
         "air_mc", "alarms", "awake_ms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j",
         "element", "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate",
         "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
-        "undriven_ms", "used", "welded",
+        "swapped", "trying", "undriven_ms", "used", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -35,5 +35,7 @@ class Physics:
         self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
         self.seen = 0  # the spans from which that has been learned
         self.offset_mk: int | None = None  # that lead at rest
+        self.swapped = False  # a room's two probes are to be read in each other's place
+        self.trying = False  # only heat can show whether that is right
         self.used = False  # it has heated before, so its heat sink may be warm at the start
         self.air_mc: int | None = None  # a room's air, going by its heat sink

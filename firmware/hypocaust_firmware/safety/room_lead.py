@@ -9,19 +9,26 @@ when it is further out than the heat sink's own account of the air can be.
 
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
-from hypocaust_firmware.safety.room_trial import DOUBTED, DROPPED, WORKING_PM, Trial
+from hypocaust_firmware.safety.room_trial import (
+    DOUBTED,
+    DROPPED,
+    FIRST_LEAD_MK,
+    OFFSET_MK,
+    SUN_MS,
+    SURE,
+    WORKING_PM,
+    Trial,
+)
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
-FIRST_LEAD_MK = 40_000  # at the boards' full power, until it has been seen
-SUN_MS = 9 * 3_600_000  # longer than it shines on one spot
 _RESTING_PM = 100
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
-_OFFSET_MK, _POOR_MK, _MOST_OFFSET_MK = 2000, 6000, 10_000  # with no, one and two poor probes
+_POOR_MK, _MOST_OFFSET_MK = 6000, 10_000  # the offset with one poor probe, and with two
 _STEP_MK = 500
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
 _FROSTLESS_MC, _HOT_MC = 12_000, 26_000
-_LEARNED, _SURE, _SETTLED, _MEMORY = 12, 60, 150, 400  # spans
+_LEARNED, _SETTLED, _MEMORY = 12, 150, 400  # spans
 
 
 def _step_mk(error_mk: int, seen: int, enough: int) -> int:
@@ -76,10 +83,10 @@ class LeadWatch:
         """The offset, by the first reading. A cold heater's can only be too small, by the sun."""
         self._rests, self._new_ms = 0, SUN_MS
         if used or lead_mk >= _MOST_OFFSET_MK:
-            lead_mk = min(lead_mk, _OFFSET_MK)
+            lead_mk = min(lead_mk, OFFSET_MK)
         else:
             self._most_mk = max(0, lead_mk) + _LOW_MK
-        return max(-_OFFSET_MK, lead_mk)
+        return max(-OFFSET_MK, lead_mk)
 
     def review(
         self, span_ms: int, heat: Physics, power_pm: int, steady: bool, sink_mc: int
@@ -89,16 +96,16 @@ class LeadWatch:
         lead_mk = sink_mc - trend.lagged_mc
         if heat.offset_mk is None:
             heat.offset_mk = self._begin(lead_mk, heat.used or heat.owing > 0)
-            heat.owing = heat.owing or DOUBTED * (lead_mk > _OFFSET_MK and not heat.used)
+            heat.owing = heat.owing or DOUBTED * (not heat.used)
         fallen = trend.under_mk >= _CLEAR_MK
-        heat.owing = heat.owing or DOUBTED * (fallen and heat.seen < _SURE)
+        heat.owing = heat.owing or DOUBTED * (fallen and heat.seen < SURE)
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         # A rest must not let in frost.
         mild = max(trend.now_mc, sink_mc - FIRST_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
         offset_mk = min(heat.offset_mk, _POOR_MK)
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, mild):
-            heat.owing, heat.offset_mk = DROPPED, offset_mk
+            heat.owing, heat.offset_mk = DROPPED, min(offset_mk, OFFSET_MK)
         if self._trial.resting_ms:  # the lead is then learned afresh, as the heat sink warms again
             self._new_ms, self.wants_rest = SUN_MS // 2, True
             return
@@ -113,11 +120,11 @@ class LeadWatch:
 
         if self._new_ms > 0 and heat.owing != DROPPED:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
-            heat.seen = min(heat.seen, _SURE - _LEARNED)
+            heat.seen = min(heat.seen, SURE - _LEARNED)
             self._rests = min(self._rests, _LEARNED - 2)
         else:
             self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
-            unproven = heat.seen < _SURE and not self._far_ms
+            unproven = heat.seen < SURE and not self._far_ms
             # The rest goes on until a true fall would have reached the heat sink.
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
             self.wants_rest = unproven and self._wait_ms > 0 and mild
@@ -127,8 +134,8 @@ class LeadWatch:
         elif self._sign_ms or 0 < self._low_ms < SUN_MS or trend.sun_mk > _WARMING_MK:
             return
         if power_pm >= WORKING_PM:
-            heat.seen = min(_SURE if self.astray else _MEMORY, heat.seen + 1)
-            heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, _SURE)
+            heat.seen = min(SURE if self.astray else _MEMORY, heat.seen + 1)
+            heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, SURE)
         elif resting and trend.sun_mk < _STEP_MK and heat.offset_mk + excess_mk < self._most_mk:
             self._rests = min(_MEMORY, self._rests + 1)
             step_mk = _step_mk(excess_mk, self._rests, _SETTLED)
@@ -147,10 +154,10 @@ class LeadWatch:
         if power_pm < WORKING_PM:
             excess_mk *= self._rests >= _LEARNED or self._sign_ms > 0
             self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
-        elif heat.seen < _SURE:  # under power it can tell nothing yet, so the last rest stands
+        elif heat.seen < SURE:  # under power it can tell nothing yet, so the last rest stands
             excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _CLEAR_MK), 0
         # One part in `share` is noise. Boards that cannot report are taken at their rating.
-        share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= _SURE else 3
+        share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= SURE else 3
         low_mk = _LOW_MK + due_mk // share
 
         low = excess_mk >= low_mk >> (self.astray or air.fault is not None)

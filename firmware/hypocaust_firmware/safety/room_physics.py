@@ -8,14 +8,9 @@ sink stands in for an air probe that cannot be believed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import (
-    FIRST_LEAD_MK,
-    SINK_LAG_MS,
-    SUN_MS,
-    AirTrend,
-    LeadWatch,
-)
-from hypocaust_firmware.safety.room_trial import DROPPED
+from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, AirTrend, LeadWatch
+from hypocaust_firmware.safety.room_order import REST, Order
+from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK, OFFSET_MK
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
@@ -38,10 +33,9 @@ _DEAD_MS = 6 * _HOUR_MS
 
 class RoomPhysics(Physics):
     __slots__ = (
-        "_air", "_air_pm", "_astray_ms", "_behind_ms", "_busy_pm", "_cold_ms", "_config",
-        "_dead_ms", "_full_w", "_hot_ms", "_inverted_ms", "_lead_mk", "_power_pm", "_proving",
-        "_quiet_w", "_shown_pm", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
-        "_strained", "_trend", "_watch",
+        "_air", "_air_pm", "_astray_ms", "_busy_pm", "_cold_ms", "_config", "_dead_ms", "_full_w",
+        "_hot_ms", "_lead_mk", "_order", "_power_pm", "_proving", "_quiet_w", "_shown_pm", "_sink",
+        "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_trend", "_watch",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -52,9 +46,8 @@ class RoomPhysics(Physics):
         self._full_w = config.boards * config.board_w  # so an element takes the power past 1000
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         self._busy_pm = _BUSY_PM * (self._full_w + config.resistance_w) // self._full_w
-        self.full_lead_mk, self._strained = FIRST_LEAD_MK, False
-        self._trend = AirTrend()
-        self._watch = LeadWatch(air, self._trend, config.resistance_w > 0)
+        self._strained = False
+        self._unlearn()
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
         self.forget()
@@ -62,23 +55,37 @@ class RoomPhysics(Physics):
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._steady_ms = self._astray_ms = self._dead_ms = self.owing = 0
-        self._cold_ms = self._hot_ms = self._inverted_ms = self._behind_ms = 0
-        self.welded = self.isolate = self._proving = False
+        self._cold_ms = self._hot_ms = 0
+        self.welded = self.isolate = self._proving = self.swapped = self.trying = False
+        self._order = Order()
         self._watch.forget()
 
+    def _unlearn(self) -> None:
+        self.full_lead_mk, self.offset_mk, self.seen, self.owing = FIRST_LEAD_MK, None, 0, 0
+        self._trend = AirTrend()
+        self._watch = LeadWatch(self._air, self._trend, self._config.resistance_w > 0)
+        self._air.believe()
+
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
-        air, sink, watch = self._air, self._sink, self._watch
-        now_pm = (self.boards_j + self.drawn_j) * 1_000_000 // (self._full_w * span_ms)
+        air, sink, watch, order = self._air, self._sink, self._watch, self._order
+        # Boards that cannot report still give their idle heat.
+        heat_j = self.drawn_j + (self.boards_j if self.linked else self.most_j)
+        now_pm = heat_j * 1_000_000 // (self._full_w * span_ms)
         self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
         alarms: tuple[str, ...] = ()
         air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
         sink_mc = sink.trusted_mc
-        self.air_mc, watch.wants_rest = None, False
+        self.air_mc = None
+        watch.wants_rest = self.closing = False
+        read_mk = None if air_mc is None or sink_mc is None else sink_mc - air_mc
+        order.review(span_ms, self, self._power_pm, read_mk)
         if sink_mc is not None:
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
-            if air_mc is not None:  # even a displaced probe tells of a change sooner
+            if (
+                air_mc is not None and not self.trying
+            ):  # even a displaced probe tells of a change sooner
                 self._trend.follow(span_ms, air_mc)
                 self.air_mc += air_mc - self._trend.lagged_mc
                 alarms = self._compare(span_ms, sink_mc - air_mc)
@@ -98,7 +105,7 @@ class RoomPhysics(Physics):
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self._proving = unproven and not air.fault
-        self.hold_boards = self._proving or watch.wants_rest
+        self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
         coming_mc = self._coming_mc(span_ms)
         self.hold_element = self.hold_boards or coming_mc >= self._config.sink_trip_mc - _MARGIN_MK
 
@@ -108,6 +115,8 @@ class RoomPhysics(Physics):
             self._dead_ms = _DEAD_MS
         self.no_heat = self._dead_ms > 0
         self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
+        self.alarms += (faults.PROBES_DISAGREE,) * (self.swapped or self.trying)
+        self.trying = order.stage > 0
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
@@ -149,14 +158,9 @@ class RoomPhysics(Physics):
         heating = self.driven_j > 0 or self.hold_element > self.hold_boards  # between its pulses
         cold = lead_mk < 2000 and (power_pm >= self._busy_pm or heating)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
-        inverted = power_pm >= _QUIET_PM and lead_mk < -_ASTRAY_MK
-        self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
-        # With swapped probes the heat sink is held at the target, which may take little power.
-        behind = lead_mk < (self.offset_mk or 0) - _MISSED_MK
-        step_ms = (span_ms if behind else -span_ms) * (power_pm >= _STEADY_PM)
-        self._behind_ms = max(0, min(SUN_MS + 3 * _HOUR_MS, self._behind_ms + step_ms))
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
-        hot = quiet and lead_mk >= _SUNNY_MK and lead_mk > before_mk - _COOLING_MK
+        idle_mk = max(0, self.offset_mk or 0) + FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000
+        hot = quiet and lead_mk >= _SUNNY_MK + idle_mk and lead_mk > before_mk - _COOLING_MK
         self._hot_ms = self._hot_ms + span_ms if hot else 0
 
         self.isolate = self._hot_ms >= _PERSIST_MS
@@ -164,7 +168,10 @@ class RoomPhysics(Physics):
         self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
         if self.isolate:
             return (faults.RISE_WITHOUT_HEAT,)
-        if self._inverted_ms >= _PERSIST_MS or self._behind_ms >= SUN_MS:
+        if self._order.suspect(span_ms, self, power_pm, lead_mk):
+            if self._order.stage:  # what was learned may be of the wrong probes
+                self._unlearn()
+                self.used = True
             return (faults.PROBES_DISAGREE,)
         return (faults.HEAT_WITHOUT_RISE,) * (self._cold_ms >= _PERSIST_MS)
 
@@ -176,7 +183,10 @@ class RoomPhysics(Physics):
             self._steady_pm, self._steady_ms = self._power_pm, 0
         if self._steady_ms < _HOUR_MS or air.moved_mk:
             self._steady_lead_mk = lead_mk
-        astray = abs(lead_mk - self._steady_lead_mk) >= _ASTRAY_MK
+        grown_mk = lead_mk - self._steady_lead_mk
+        # A lead that falls back to what is due has only lost the sun.
+        due_mk = max(-OFFSET_MK, self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
+        astray = max(grown_mk, min(-grown_mk, 2 * (due_mk - lead_mk))) >= _ASTRAY_MK
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)

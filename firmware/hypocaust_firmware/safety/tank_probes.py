@@ -56,7 +56,7 @@ class CrossCheck:
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= _DAY_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS) << held:
             probe.doubt(faults.FROZEN_PROBE, 0)
         elif probe.calm_ms >= 12 * _HOUR_MS and (missed or self._unheated_ms >= 12 * _HOUR_MS):
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)

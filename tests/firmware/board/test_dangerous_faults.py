@@ -142,6 +142,21 @@ def test_a_room_probe_in_the_wrong_place_is_named(home, fault, name):
     assert name in raised and coldest_c > 5 and hottest_c < 22
 
 
+def test_a_room_with_swapped_probes_is_still_heated(home):
+    room = home("room", start_c=18)
+    room.vessel.outdoor_c = 0
+    room.vessel.strike("probes-swapped")
+    live(room, 30)
+    assert room.faults == ["probes-disagree"] and 19 < room.vessel.temperature_c < 21
+
+
+def test_a_stopped_tank_goes_on_counting_the_time_since_it_was_disinfected(home):
+    tank = home()
+    tank.vessel.strike("probes-missing")
+    live(tank, 3)
+    assert "no-reading" in tank.faults and tank.pull["hygiene_age_s"] > 2.9 * HOUR
+
+
 def test_a_welded_relay_in_a_room_heater_latches(home):
     room = home("room", resistance_w=600, start_c=22)
     room.run(600)

@@ -24,6 +24,7 @@ IN_IMPORT_ORDER = (
     "tank_debt",
     "tank_physics",
     "room_trial",
+    "room_order",
     "room_lead",
     "room_physics",
     "guard",

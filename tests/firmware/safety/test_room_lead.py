@@ -382,6 +382,7 @@ def test_a_probe_that_was_dropped_before_anything_was_saved_gives_no_offset():
 
 def test_only_a_fall_in_a_heater_that_has_hardly_worked_is_kept_as_a_doubt():
     for heater, owing in ((idle(), 1), (settled(), 0)):
+        heater.physics.owing = 0
         heater.live(0.5, 250, -3000, -3000)
         assert heater.physics.owing == owing
 
@@ -403,6 +404,6 @@ def test_a_heat_sink_that_stands_in_is_not_taken_for_hot_air_after_a_restart():
 def test_an_elements_supply_may_be_a_tenth_high():
     def faults(**config):
         heater = Heater(**config)
-        return heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
+        return heater.live(0.1, 0) + heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
 
     assert faults() and not faults(resistance_w=100)

@@ -80,7 +80,7 @@ def test_swapped_probes_show_at_low_power_once_that_has_outlasted_the_sun():
     assert heater.first_fault(5 * HOUR, air, sink, 75) is None
     assert heater.first_fault(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400)) is None
     minute, *found = heater.first_fault(12 * HOUR, air, sink, 75)
-    assert (minute // HOUR, found) == (4, ["probes-disagree"])
+    assert (minute // HOUR, found) == (7, ["probes-disagree"])
     assert heater.first_fault(4 * HOUR, sink, swinging(23_000, 400), 75)[1:] == ()
     heater = room()  # its heat sink's probe reads 5 K low, which is no fault
     heater.run(12 * HOUR, air, swinging(17_000, 400))
@@ -93,9 +93,10 @@ def test_swapped_probes_show_at_low_power_once_that_has_outlasted_the_sun():
 
 def test_a_heat_sink_that_stays_hot_without_load_opens_the_contactor():
     heater = room(resistance_w=500)
-    assert heater.first_fault(99, 20_000, 35_000) == (41, "rise-without-heat")
+    assert heater.first_fault(99, 20_000, 37_000) == (41, "rise-without-heat")
     assert (heater.outputs, heater.guard.latched) == ((False, False, 31, True), ())
-    assert heater.first_fault(99, 20_000, 34_999) == (4,)
+    assert heater.first_fault(99, 20_000, 36_999) == (4,)
+    assert room().first_fault(200, 20_000, noisy(41_000), 70) is None  # idle boards add 5.6 K
     assert room().first_fault(99, 20_000, 60_000, 0, most_w=151) is None
     assert room().first_fault(99, 20_000, rising(60_000, -100)) is None
 
@@ -241,6 +242,13 @@ def test_two_probes_that_stand_still_for_two_days_raise_an_alarm_and_stop_nothin
     assert heater.outputs[2:] == (31, True)
 
 
+def test_sun_that_leaves_the_heat_sink_does_not_convict_a_calm_air_probe():
+    heater = room()
+    heater.run(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400))
+    heater.run(2 * HOUR, rising(20_000, 10), noisy(31_000))
+    assert heater.first_fault(5 * HOUR, noisy(21_200), noisy(21_200)) is None
+
+
 def test_sun_that_leaves_the_air_probe_does_not_convict_it():
     air = then(3 * HOUR, 30_000, noisy(22_000))
     assert room().first_fault(8 * HOUR, air, noisy(23_000)) is None
@@ -257,10 +265,13 @@ def test_swapped_probes_do_not_latch_when_the_cold_one_is_doubted():
 
 def test_a_flicker_does_not_excuse_an_air_probe_while_the_heat_sink_is_at_its_limit():
     heater, sink = room(resistance_w=1000), swinging(73_000)
+    heater.physics.used = True
     assert heater.first_pause(25 * HOUR, noisy(12_000), sink, 500) == 1441
     assert heater.first_fault(2 * HOUR, noisy(12_000), swinging(40_000))[1] == "frozen-probe"
     assert heater.first_fault(HOUR, noisy(12_000), swinging(40_000)) is None
-    assert room().first_pause(25 * HOUR, noisy(12_000), swinging(52_000), 500) is None
+    heater = room()
+    heater.physics.used = True
+    assert heater.first_pause(25 * HOUR, noisy(12_000), swinging(52_000), 500) is None
 
 
 def test_a_resistance_adds_to_the_lead_that_is_expected():

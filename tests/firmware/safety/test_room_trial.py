@@ -1,4 +1,4 @@
-"""A new heater's rests. This also runs against mutants, so it uses no fixtures."""
+"""Rests that try an air probe. This also runs against mutants, so it uses no fixtures."""
 
 from tests.support.guarded import HOUR, room
 
@@ -12,7 +12,7 @@ class Warming:
         self.heater, self.minute, self.rests = room(), 0, []
         self.offset_mk, self.outdoors_mc = offset_mk, outdoors_mc
         self.start_mc, self.mk_an_hour = start_mc, mk_an_hour
-        self.lead_mk = self.shown_mk = 0
+        self.lead_mk, self.shown_mk, self.full_mk = 0, 0, 34_000
 
     def live(self, hours, paused_w=0, working_w=500, sun_mk=0):
         """With `outdoors_mc`, the air probe hangs in a draught, and reads halfway to it."""
@@ -20,13 +20,15 @@ class Warming:
         for _ in range(int(hours * HOUR)):
             was_on = heater.outputs[3] or not self.minute
             power_w = (working_w if heater.outputs[3] else paused_w) * (self.minute > 1)
-            self.lead_mk += (34_000 * power_w / 500 + sun_mk - self.lead_mk) / 30
+            self.lead_mk += (self.full_mk * power_w / 500 + sun_mk - self.lead_mk) / 30
             self.shown_mk += (self.lead_mk - self.shown_mk) / 10
             risen_mk = min(self.minute, 12 * HOUR) * self.mk_an_hour // HOUR
             read_mc = self.air_mc = self.start_mc + risen_mk + self.minute % 40 * 10
             if self.outdoors_mc is not None:
                 read_mc = (read_mc + self.outdoors_mc) // 2
-            heater.tick(read_mc, int(self.air_mc + self.offset_mk + self.shown_mk), power_w)
+            sink_mc = int(self.air_mc + self.offset_mk + self.shown_mk)
+            unheard = not (heater.readings.linked or heater.outputs[3])
+            heater.tick(read_mc, sink_mc, 0 if unheard else power_w, power_w)
             self.rests += [round(self.minute / HOUR)] * (was_on and not heater.outputs[3])
             self.minute += 1
         return self
@@ -50,14 +52,65 @@ def test_a_probe_that_fell_in_a_room_too_cold_for_a_rest_is_tried_later():
     assert home.live(23).faults == DROPPED
 
 
-def test_poor_probes_cost_a_few_rests_and_are_believed():
-    home = Warming(6000, mk_an_hour=600).live(24)
-    assert (home.rests, home.faults) == ([7, 10], ())
+def test_a_room_that_began_as_cold_as_the_draught_is_no_exception():
+    home = Warming(outdoors_mc=12_000, start_mc=12_000, mk_an_hour=1200).live(24)
+    assert home.faults == DROPPED
 
 
-def test_the_doubt_ends_after_five_days():
-    home = Warming(6000, mk_an_hour=0).live(119)
+def test_sound_probes_cost_one_rest_and_are_believed():
+    for offset_mk in (0, 6000):
+        home = Warming(offset_mk).live(48)
+        assert (home.rests, home.faults, home.heater.physics.owing) == ([5], (), 0)
+
+
+def test_probes_that_began_apart_are_tried_after_a_day_though_the_room_has_not_warmed():
+    assert Warming(3000, mk_an_hour=0).live(50).rests == [24]
+    assert Warming(mk_an_hour=0).live(50).rests == []
+
+
+def test_a_rest_that_does_not_clear_the_probe_is_repeated_daily_for_five_days():
+    home = Warming(mk_an_hour=350).live(1)
+    home.offset_mk = 3000
+    assert (len(home.live(118).rests), home.faults) == (5, ())
     assert home.heater.physics.owing and not home.live(2).heater.physics.owing
+
+
+def old(**room):
+    home = Warming(start_mc=20_000, mk_an_hour=0, **room)
+    home.heater.physics.used = True
+    return home.live(20)
+
+
+def test_a_draught_that_grows_as_slowly_as_the_lead_is_learned_is_found():
+    home = old(outdoors_mc=20_000)
+    while home.outdoors_mc > 6000 and not home.rests:
+        home.live(6).outdoors_mc -= 500
+    assert len(home.live(14).rests) == 2 and home.faults == DROPPED
+
+
+def test_dust_costs_one_rest():
+    home = old()
+    for _ in range(12):
+        home.live(6).full_mk += 500
+    assert len(home.live(48).rests) == 1 and "probe-displaced" not in home.faults
+
+
+def test_a_lead_that_a_new_heater_learned_in_a_draught_is_not_taken_as_sound():
+    home = Warming(outdoors_mc=-10_000, start_mc=22_000, mk_an_hour=0).live(23)
+    assert home.rests and home.live(14).faults == DROPPED
+
+
+def test_the_boards_shut_down_for_a_rest_that_follows_light_work():
+    for working_w, closing in ((500, False), (200, True)):
+        home = Warming().live(5.5, working_w=working_w)
+        assert home.rests and home.heater.physics.closing == closing
+        assert not home.live(1.5, working_w=working_w).heater.physics.closing
+
+
+def test_the_second_rest_needs_little_power_and_leaves_the_lead_to_the_first():
+    home = Warming(outdoors_mc=8000, mk_an_hour=1200).live(10)
+    assert home.live(14, working_w=70).faults == DROPPED
+    assert abs(home.heater.physics.full_lead_mk - 34_000) < 3000
 
 
 def test_sun_on_the_heat_sink_spoils_only_one_rest_in_a_day():
@@ -67,18 +120,21 @@ def test_sun_on_the_heat_sink_spoils_only_one_rest_in_a_day():
     assert home.live(4, sun_mk=12_000).live(3).faults == ()
 
 
-def test_boards_that_do_not_pause_or_cannot_report_show_nothing():
+def test_boards_that_do_not_pause_show_nothing():
     assert Warming(6000).live(24, paused_w=500).faults == ()
-    home = Warming(outdoors_mc=8000, mk_an_hour=1200)
-    home.heater.readings.linked = False
-    assert "probe-displaced" not in home.live(24).faults
+
+
+def test_boards_that_cannot_report_are_taken_to_idle_in_a_rest():
+    for outdoors_mc, faults in ((8000, DROPPED), (None, ())):
+        home = Warming(outdoors_mc=outdoors_mc, mk_an_hour=1200)
+        home.heater.readings.linked = False
+        assert home.live(24, paused_w=90).faults == faults
 
 
 def test_no_other_heater_rests_as_its_room_warms():
     used = Warming(6000)
     used.heater.physics.used = True
-    assert Warming().live(24).rests == used.live(24).rests == []
-    assert Warming(6000).live(24, working_w=100).rests == []
+    assert used.live(24).rests == Warming(6000).live(24, working_w=100).rests == []
 
 
 def test_a_cold_room_is_made_mild_first():

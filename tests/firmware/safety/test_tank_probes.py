@@ -5,11 +5,15 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 45_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
-    tank.tick(45_062, 50_000)
+    assert tank.first_fault(400, 50_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
+    tank.tick(50_062, 50_000)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
     assert Guarded().first_fault(400, 45_000, 50_000) == (361, "no-reading", "frozen-probe")
+
+
+def test_a_lower_probe_under_hotter_water_may_stand_still_for_twice_as_long():
+    assert Guarded().first_fault(400, 45_000, swinging(55_000))[:2] == (301, "frozen-probe")
 
 
 def test_a_probe_that_only_flickers_is_dropped_until_it_moves():

@@ -93,7 +93,11 @@ def test_the_qarnot_table_stands_beside_the_published_one(run):
 def test_no_worker_outlives_the_command(stop):
     command = [sys.executable, "-m", "hypocaust", "compare", "defab-steady", "--days", "3000"]
     with subprocess.Popen(
-        [*command, "--workers", "2"], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [*command, "--workers", "2"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `make test &` ignores it
     ) as compare:
         parent = psutil.Process(compare.pid)
         try:
