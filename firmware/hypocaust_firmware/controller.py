@@ -96,7 +96,8 @@ class Controller:
         if outputs.heat_enable:
             board_power.line_ms = now_ms
             most_w = loads.rated_w
-            if meter_w is None and boards_w <= loads.idle_w:  # the line heats, whatever is reported
+            # The line heats, unless an agent says how gently it is filling.
+            if meter_w is None and boards_w <= loads.idle_w and not loads.filling:
                 heat_w = most_w
         elif before_ms < self.reporter.leased_until_ms:
             most_w = loads.most_w

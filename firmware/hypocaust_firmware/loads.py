@@ -17,8 +17,8 @@ BOOT_MS = 120_000
 class Loads:
     __slots__ = (
         "_busy_ms", "_config", "_loads", "_review_ms", "_silent_since_ms", "down", "down_ms",
-        "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered", "rated_w",
-        "standby_w", "up",
+        "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered",
+        "rated_w", "standby_w", "up",
     )  # fmt: skip
 
     def __init__(self, config: Config, now_ms: int) -> None:
@@ -31,6 +31,7 @@ class Loads:
         self._review_ms = now_ms  # the sums below stand until then
         self.up = 0  # bit n: board n's agent is heard
         self.holding = 0  # bit n: it holds attempts or results
+        self.filling = 0  # cores that run filler
         self.powered = 0
         self.down = 0  # bit n: it has said that it is shutting down
         self.power_w = self.idle_w = 0
@@ -72,7 +73,7 @@ class Loads:
         self._review_ms = now_ms
 
     def _sum(self, now_ms: int, view: View) -> None:
-        self.up = self.holding = self.power_w = view.queued_ms = 0
+        self.up = self.holding = self.filling = self.power_w = view.queued_ms = 0
         self._review_ms = NEVER_MS
         for board, load in enumerate(self._loads):
             stale_ms = self.fresh_until_ms[board]
@@ -85,6 +86,7 @@ class Loads:
             if load["busy"] or load.get("held"):
                 self.holding |= 1 << board
             self.power_w += load["power_w"]
+            self.filling += load.get("filling", 0)
             view.board_busy[board] = load["busy"]
             view.queued_ms += load.get("queued_ms", 0)
         view.busy = sum(view.board_busy)

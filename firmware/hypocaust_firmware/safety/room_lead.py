@@ -12,7 +12,6 @@ from hypocaust_firmware.safety.probe_watch import ProbeWatch
 from hypocaust_firmware.safety.room_trial import (
     DOUBTED,
     DROPPED,
-    FIRST_LEAD_MK,
     OFFSET_MK,
     SUN_MS,
     SURE,
@@ -26,6 +25,7 @@ _RESTING_PM = 100
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
 _POOR_MK, _MOST_OFFSET_MK = 6000, 10_000  # the offset with one poor probe, and with two
 _STEP_MK = 500
+_AMPLE_LEAD_MK = 45_000
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
 _FROSTLESS_MC, _HOT_MC = 12_000, 26_000
 _LEARNED, _SETTLED, _MEMORY = 12, 150, 400  # spans
@@ -71,6 +71,7 @@ class LeadWatch:
         self._low_ms = self._far_ms = 0  # for how long it has been large, and far too large
         self._sign_ms = 0  # for how much longer a fall, or an excess at rest, counts
         self._wait_ms = 0  # left of a rest
+        self._after_ms = 0  # until a slow probe has caught up with a trial's
         self.left_mk = -1  # of the heat from before a restart, once that has been seen
         self.astray = self.wants_rest = False
 
@@ -102,12 +103,14 @@ class LeadWatch:
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         # A rest must not let in frost.
-        mild = max(trend.now_mc, sink_mc - FIRST_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
+        mild = max(trend.now_mc, sink_mc - _AMPLE_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
         offset_mk = min(heat.offset_mk, _POOR_MK)
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, mild):
             heat.owing, heat.offset_mk = DROPPED, min(offset_mk, OFFSET_MK)
-        if self._trial.resting_ms:  # the lead is then learned afresh, as the heat sink warms again
-            self._new_ms, self.wants_rest = SUN_MS // 2, True
+        self.wants_rest = self._trial.resting_ms > 0
+        self._after_ms = 3 * SINK_LAG_MS if self.wants_rest else self._after_ms - span_ms
+        if self._after_ms > 0 and heat.owing != DROPPED:  # the rest's own fall is no sign
+            self._sign_ms = 0
             return
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
@@ -172,7 +175,8 @@ class LeadWatch:
 
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
-        patience_ms = SUN_MS // 3 * (trend.lagged_mc + excess_mk < _HOT_MC) if fell else SUN_MS
+        hot = trend.lagged_mc + excess_mk >= _HOT_MC and trend.sun_mk < _STEP_MK
+        patience_ms = SUN_MS // 3 * (not hot) if fell else SUN_MS
         if far and self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:

@@ -185,7 +185,8 @@ class RoomPhysics(Physics):
             self._steady_lead_mk = lead_mk
         grown_mk = lead_mk - self._steady_lead_mk
         # A lead that falls back to what is due has only lost the sun.
-        due_mk = max(-OFFSET_MK, self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
+        due_mk = min(self.full_lead_mk, FIRST_LEAD_MK) * self._power_pm // 1000
+        due_mk += max(-OFFSET_MK, self.offset_mk or 0)
         astray = max(grown_mk, min(-grown_mk, 2 * (due_mk - lead_mk))) >= _ASTRAY_MK
         self._astray_ms = self._astray_ms + span_ms if astray else 0
         if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:

@@ -16,6 +16,7 @@ _HOUR_MS = 3_600_000
 SUN_MS = 9 * _HOUR_MS  # longer than it shines on one spot
 _WARMED_MK = 4000
 _GROWN_MK = 4000  # more than a slow probe and a wrong rating of idle power can make
+_CLEARED_MK = 2500
 _REST_MS = 5_400_000  # three of the heat sink's lags
 _OPEN_MS = 120 * _HOUR_MS
 _NOW_MC = -(2**29)
@@ -57,7 +58,7 @@ class Trial:
             # Probes that are apart, or that a rest has not cleared, are tried daily.
             wary = self._power_pm > 0 or (heat.offset_mk or 0) >= OFFSET_MK
             due = air_mc >= self._due_mc or (wary and self._since_ms > 24 * _HOUR_MS)
-            due &= power_pm >= WORKING_PM
+            due &= power_pm >= WORKING_PM and self._since_ms > SUN_MS
             if self._failed:
                 due = self._since_ms > 10 * _HOUR_MS and power_pm >= WORKING_PM // 3
             if due and mild:
@@ -85,7 +86,7 @@ class Trial:
         if not self._failed:
             sound_mk = full_mk + apart_mk * 500 // self._power_pm
             self._sound_mk = max(self._sound_mk, sound_mk * (self._power_pm >= WORKING_PM))
-            heat.owing *= apart_mk >= _GROWN_MK // 3
+            heat.owing *= apart_mk >= _CLEARED_MK
         elif self._power_pm >= WORKING_PM:  # the heat sink may soon stand in
             self._full_mk = full_mk
         if self._failed and again:

@@ -46,7 +46,7 @@ def test_a_probe_that_was_in_a_draught_from_the_start_is_dropped_as_the_room_war
 
 
 def test_a_probe_that_fell_in_a_room_too_cold_for_a_rest_is_tried_later():
-    home = Warming(start_mc=9000, mk_an_hour=1200).live(0.2)
+    home = Warming(start_mc=9000, mk_an_hour=1400).live(0.2)
     home.outdoors_mc = 0
     assert home.live(1).rests == []
     assert home.live(23).faults == DROPPED
@@ -60,7 +60,7 @@ def test_a_room_that_began_as_cold_as_the_draught_is_no_exception():
 def test_sound_probes_cost_one_rest_and_are_believed():
     for offset_mk in (0, 6000):
         home = Warming(offset_mk).live(48)
-        assert (home.rests, home.faults, home.heater.physics.owing) == ([5], (), 0)
+        assert (home.rests, home.faults, home.heater.physics.owing) == ([9], (), 0)
 
 
 def test_probes_that_began_apart_are_tried_after_a_day_though_the_room_has_not_warmed():
@@ -96,13 +96,13 @@ def test_dust_costs_one_rest():
 
 
 def test_a_lead_that_a_new_heater_learned_in_a_draught_is_not_taken_as_sound():
-    home = Warming(outdoors_mc=-10_000, start_mc=22_000, mk_an_hour=0).live(23)
+    home = Warming(outdoors_mc=-10_000, start_mc=24_000, mk_an_hour=0).live(23)
     assert home.rests and home.live(14).faults == DROPPED
 
 
 def test_the_boards_shut_down_for_a_rest_that_follows_light_work():
     for working_w, closing in ((500, False), (200, True)):
-        home = Warming().live(5.5, working_w=working_w)
+        home = Warming().live(9.5, working_w=working_w)
         assert home.rests and home.heater.physics.closing == closing
         assert not home.live(1.5, working_w=working_w).heater.physics.closing
 
@@ -135,6 +135,19 @@ def test_no_other_heater_rests_as_its_room_warms():
     used = Warming(6000)
     used.heater.physics.used = True
     assert used.live(24).rests == Warming(6000).live(24, working_w=100).rests == []
+
+
+def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_time():
+    home = Warming(mk_an_hour=1000).live(1)
+    home.offset_mk = 3000
+    assert home.live(22).rests == [9, 20]
+
+
+def test_a_rest_leaves_the_lead_as_it_was_learned():
+    home = Warming(3000, mk_an_hour=0).live(23)
+    before = home.heater.physics.full_lead_mk, home.heater.physics.seen
+    assert home.live(3.5).rests and home.heater.physics.seen >= before[1]
+    assert abs(home.heater.physics.full_lead_mk - before[0]) < 100
 
 
 def test_a_cold_room_is_made_mild_first():
