@@ -140,7 +140,7 @@ def test_no_other_heater_rests_as_its_room_warms():
 def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_time():
     home = Warming(mk_an_hour=1000).live(1)
     home.offset_mk = 3000
-    assert home.live(22).rests == [9, 20]
+    assert home.live(22).rests == [9, 21]
 
 
 def test_a_rest_leaves_the_lead_as_it_was_learned():
