@@ -9,21 +9,13 @@ when it is further out than the heat sink's own account of the air can be.
 
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
-from hypocaust_firmware.safety.room_trial import (
-    DOUBTED,
-    DROPPED,
-    OFFSET_MK,
-    SUN_MS,
-    SURE,
-    WORKING_PM,
-    Trial,
-)
+from hypocaust_firmware.safety.room_trial import DOUBTED, DROPPED, SUN_MS, SURE, WORKING_PM, Trial
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
 _RESTING_PM = 100
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
-_POOR_MK, _MOST_OFFSET_MK = 6000, 10_000  # the offset with one poor probe, and with two
+OFFSET_MK, _POOR_MK, _MOST_OFFSET_MK = 2000, 6000, 10_000  # with no, one and two poor probes
 _STEP_MK = 500
 _AMPLE_LEAD_MK = 45_000
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
@@ -104,7 +96,7 @@ class LeadWatch:
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         # A rest must not let in frost.
         mild = max(trend.now_mc, sink_mc - _AMPLE_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
-        offset_mk = min(heat.offset_mk, _POOR_MK)
+        offset_mk, self._trial.apart = min(heat.offset_mk, _POOR_MK), heat.offset_mk >= OFFSET_MK
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, mild):
             heat.owing, heat.offset_mk = DROPPED, min(offset_mk, OFFSET_MK)
         self.wants_rest = self._trial.resting_ms > 0

@@ -8,9 +8,9 @@ sink stands in for an air probe that cannot be believed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import SINK_LAG_MS, AirTrend, LeadWatch
+from hypocaust_firmware.safety.room_lead import OFFSET_MK, SINK_LAG_MS, AirTrend, LeadWatch
 from hypocaust_firmware.safety.room_order import REST, Order
-from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK, OFFSET_MK
+from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
@@ -83,10 +83,8 @@ class RoomPhysics(Physics):
         if sink_mc is not None:
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
-            if (
-                air_mc is not None and not self.trying
-            ):  # even a displaced probe tells of a change sooner
-                self._trend.follow(span_ms, air_mc)
+            if air_mc is not None and not self.trying:
+                self._trend.follow(span_ms, air_mc)  # even a displaced one tells of a change sooner
                 self.air_mc += air_mc - self._trend.lagged_mc
                 alarms = self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
@@ -116,6 +114,9 @@ class RoomPhysics(Physics):
         self.no_heat = self._dead_ms > 0
         self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
         self.alarms += (faults.PROBES_DISAGREE,) * (self.swapped or self.trying)
+        if order.stage:  # what was learned may be of the wrong probes
+            self._unlearn()
+            self.used = True
         self.trying = order.stage > 0
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
@@ -169,9 +170,6 @@ class RoomPhysics(Physics):
         if self.isolate:
             return (faults.RISE_WITHOUT_HEAT,)
         if self._order.suspect(span_ms, self, power_pm, lead_mk):
-            if self._order.stage:  # what was learned may be of the wrong probes
-                self._unlearn()
-                self.used = True
             return (faults.PROBES_DISAGREE,)
         return (faults.HEAT_WITHOUT_RISE,) * (self._cold_ms >= _PERSIST_MS)
 

@@ -11,7 +11,6 @@ DOUBTED, DROPPED = 1, 2  # the air probe, in `owing`
 WORKING_PM = 300
 FIRST_LEAD_MK = 40_000  # at the boards' full power, until it has been seen
 SURE = 60  # the spans that it takes to see it
-OFFSET_MK = 2000  # between two good probes
 _HOUR_MS = 3_600_000
 SUN_MS = 9 * _HOUR_MS  # longer than it shines on one spot
 _WARMED_MK = 4000
@@ -25,6 +24,7 @@ _NOW_MC = -(2**29)
 class Trial:
     def __init__(self) -> None:
         self.resting_ms = 0
+        self.apart = False  # the probes' offset is large, so a doubt is tried daily
         self._open_ms = 0  # for how long the probe has been in doubt
         self._since_ms = 0  # the last rest
         self._failed = False  # it went against the probe
@@ -55,8 +55,7 @@ class Trial:
         elif self._open_ms:
             if not self._power_pm:
                 self._due_mc = min(self._due_mc, air_mc + _WARMED_MK)
-            # Probes that are apart, or that a rest has not cleared, are tried daily.
-            wary = self._power_pm > 0 or (heat.offset_mk or 0) >= OFFSET_MK
+            wary = self.apart or self._power_pm > 0  # so no rest has cleared it
             due = air_mc >= self._due_mc or (wary and self._since_ms > 24 * _HOUR_MS)
             due &= power_pm >= WORKING_PM and self._since_ms > SUN_MS
             if self._failed:

@@ -226,3 +226,16 @@ def test_small_draws_during_a_hold_do_not_ratchet_the_tank_up():
     home = Home("tank", DAILY_HOLD, draws=draws, traits=traits, volume_l=270, resistance_w=2500)
     hottest_c = max(home.run(DAY, lambda: home.plant.hottest_c()[0]))
     assert 60.5 < hottest_c < 61.5
+
+
+@pytest.mark.parametrize(("filling", "faults"), [(2, ()), (0, ("heat-without-rise",))])
+def test_the_line_is_taken_to_give_full_power_unless_an_agent_says_it_fills(filling, faults):
+    home = Home("room", {"target_mc": 25_000}, idle_w=30, boards=1)
+
+    def obey(_):
+        home.boards_w = 20
+        home.hear("load", board=0, busy=0, power_w=20, filling=filling)
+
+    home._obey = obey
+    home.run(2 * HOUR)
+    assert home.controller.outputs.heat_enable and home.controller.faults == faults

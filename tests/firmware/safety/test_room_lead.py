@@ -290,8 +290,8 @@ def test_a_probe_is_dropped_at_once_when_a_fall_hides_a_hot_room():
 
 def test_sun_that_leaves_both_probes_hides_no_hot_room():
     heater = settled(0)
-    heater.live(3, 0, 4000, 14_000)
-    assert heater.live(0.3, 0, 0, 9000) + heater.live(3, 0) == []
+    heater.live(3, 0, 4000, 4000)
+    assert heater.live(0.3, 0, -500, 9000) + heater.live(3, 0) == []
 
 
 def test_a_fall_in_a_hot_room_drops_nothing_by_itself():

@@ -1,6 +1,6 @@
 """Swapped room probes. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, room
+from tests.support.guarded import HOUR, room, swinging
 
 ALARM = ("probes-disagree",)
 
@@ -63,7 +63,8 @@ def test_a_heat_sink_that_takes_little_power_is_found_by_its_lead_when_cold():
 def test_probes_that_are_put_right_are_exchanged_back():
     home = Radiator().live(6)
     home.swapped = False
-    assert home.live(6).guard.faults == () and home.guard.temp_mc < 13_000
+    assert home.until_tried().live(0.5).guard.faults == ALARM
+    assert home.live(1).guard.faults == () and home.guard.temp_mc < 13_000
 
 
 def test_the_button_reads_the_probes_as_they_are_wired():
@@ -108,7 +109,29 @@ def test_a_trial_of_sound_probes_ends_before_the_heat_sink_reaches_the_airs_trip
 
 
 def test_a_dropped_probe_gets_a_new_hearing_in_its_new_place():
-    home = Radiator().live(0.5)
+    home = Radiator().live((Radiator().until_tried().minute - 2) / HOUR)
     home.guard.main.doubt("probe-displaced", 2**29)
     home.physics.owing = 2
-    assert home.live(6).guard.faults == ALARM and home.guard.temp_mc < 13_000
+    assert home.until_tried().live(0.1).guard.faults == ALARM and home.guard.temp_mc < 13_000
+
+
+def test_what_was_learned_of_the_wrong_probes_goes_and_a_trial_teaches_nothing():
+    home = Radiator().live(0.5)
+    home.physics.full_lead_mk, home.physics.seen = 5000, 100
+    physics = home.until_tried().live(1).physics
+    assert (physics.full_lead_mk, physics.offset_mk, physics.seen) == (40_000, None, 0)
+
+
+def test_a_rise_in_the_rest_ends_the_trial():
+    home = Radiator(19_000, swapped=False, most_w=100)
+    home.sink_mc = 8000
+    home.until_tried().air_mk, home.most_w = 5000, 2000
+    home.live(0.8).air_mk = 12_000
+    assert not home.live(0.5).physics.trying and not home.physics.swapped
+
+
+def test_a_heat_sinks_probe_that_reads_low_when_cold_is_not_suspected_when_warm():
+    heater, air = room(), swinging(20_000, 400)
+    heater.run(2, air, air)  # a start with sun on the heat sink
+    heater.run(6 * HOUR, air, swinging(15_000, 400))
+    assert heater.first_fault(12 * HOUR, air, swinging(17_000, 400), 30) is None

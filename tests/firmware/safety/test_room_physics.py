@@ -249,6 +249,20 @@ def test_sun_that_leaves_the_heat_sink_does_not_convict_a_calm_air_probe():
     assert heater.first_fault(5 * HOUR, noisy(21_200), noisy(21_200)) is None
 
 
+def test_a_lead_that_falls_under_its_offset_convicts_a_calm_air_probe():
+    heater = room()
+    heater.run(24 * HOUR, swinging(20_000, 400), swinging(28_000, 400))
+    heater.run(HOUR, noisy(20_400), noisy(28_400))
+    assert heater.first_fault(5 * HOUR, noisy(20_400), noisy(21_000))[1] == "frozen-probe"
+
+
+def test_boards_that_can_report_are_believed():
+    heater = room()
+    assert heater.first_fault(200, swinging(18_000), swinging(19_000), 0, 500) is None
+    heater.readings.linked = False
+    assert heater.first_fault(200, swinging(18_000), swinging(19_000), 0, 500)
+
+
 def test_sun_that_leaves_the_air_probe_does_not_convict_it():
     air = then(3 * HOUR, 30_000, noisy(22_000))
     assert room().first_fault(8 * HOUR, air, noisy(23_000)) is None

@@ -104,18 +104,22 @@ def test_the_boards_shut_down_for_a_rest_that_follows_light_work():
     for working_w, closing in ((500, False), (200, True)):
         home = Warming().live(9.5, working_w=working_w)
         assert home.rests and home.heater.physics.closing == closing
-        assert not home.live(1.5, working_w=working_w).heater.physics.closing
+        assert not any(
+            home.live(1 / HOUR).heater.physics.closing and home.heater.outputs[3]
+            for _ in range(2 * HOUR)
+        )
 
 
 def test_the_second_rest_needs_little_power_and_leaves_the_lead_to_the_first():
     home = Warming(outdoors_mc=8000, mk_an_hour=1200).live(10)
-    assert home.live(14, working_w=70).faults == DROPPED
+    assert home.live(2).live(11, working_w=30).rests == [9]
+    assert home.live(2, working_w=70).faults == DROPPED
     assert abs(home.heater.physics.full_lead_mk - 34_000) < 3000
 
 
 def test_sun_on_the_heat_sink_spoils_only_one_rest_in_a_day():
     home = Warming(3000, mk_an_hour=400).live(10.5).live(4, sun_mk=12_000).live(12)
-    assert (len(home.rests), home.faults) == (2, ())
+    assert (len(home.rests), home.faults, home.heater.physics.owing) == (2, (), 0)
     home = Warming(3000, mk_an_hour=400).live(10.5).live(4, sun_mk=12_000).live(20, working_w=100)
     assert home.live(4, sun_mk=12_000).live(3).faults == ()
 
@@ -141,6 +145,12 @@ def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_t
     home = Warming(mk_an_hour=1000).live(1)
     home.offset_mk = 3000
     assert home.live(22).rests == [9, 21]
+
+
+def test_a_second_rest_that_comes_too_late_is_a_first_one():
+    home = Warming(outdoors_mc=8000, mk_an_hour=1200).live(12).live(14, working_w=30)
+    home.heater.physics.full_lead_mk = 35_000
+    assert (len(home.live(3).rests), home.heater.physics.owing) == (2, 1)
 
 
 def test_a_rest_leaves_the_lead_as_it_was_learned():
