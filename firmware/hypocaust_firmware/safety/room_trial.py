@@ -86,8 +86,9 @@ class Trial:
             sound_mk = full_mk + apart_mk * 500 // self._power_pm
             self._sound_mk = max(self._sound_mk, sound_mk * (self._power_pm >= WORKING_PM))
             heat.owing *= apart_mk >= _CLEARED_MK
-        elif self._power_pm >= WORKING_PM:  # the heat sink may soon stand in
+            return False
+        if self._power_pm >= WORKING_PM:  # light work shows the lead poorly
             self._full_mk = full_mk
-        if self._failed and again:
+        if again:  # the heat sink is about to stand in
             heat.full_lead_mk = self._full_mk
-        return self._failed and again
+        return again
