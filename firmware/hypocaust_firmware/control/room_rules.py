@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _OVER_MK, _FAR_OVER_MK = 1000, 3000
 _NEAR_TRIP_MK = 10_000
 _LEAD_MAX_MK = 45_000
+_LOOSE = (faults.HEAT_WITHOUT_RISE, faults.PROBES_DISAGREE)
 
 
 class RoomRules(Rules):
@@ -30,9 +31,12 @@ class RoomRules(Rules):
             self._remote_mc = message["temp_mc"]
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
-        sink_mc, view.no_heat = view.sink_mc, self.guard.physics.no_heat
-        if self.frost and sink_mc is not None:  # the heater's own heat now leads the air
-            sink_mc = max(sink_mc - _LEAD_MAX_MK, self.guard.physics.air_mc or 0)
+        physics = self.guard.physics
+        sink_mc, view.no_heat = view.sink_mc, physics.no_heat
+        # The heater's own heat now leads the air, unless that probe has left the heat sink.
+        loose = any(name in physics.alarms for name in _LOOSE)
+        if self.frost and sink_mc is not None and not loose:
+            sink_mc = max(sink_mc - _LEAD_MAX_MK, physics.air_mc or 0)
         self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost
         if view.settings["remote_probe"]:
             from hypocaust_firmware.control import remote_probe

@@ -12,7 +12,8 @@ class Physics:
     )  # fmt: skip
 
     def __init__(self) -> None:
-        self.element = 0  # 1 if a tank's lower probe is known to see its heat, -1 if known not to
+        # 1 if a tank's lower probe is known to see its heat, -1 if known not to. Flash keeps it.
+        self.element = 0  # In a room, -1 if its probes are thought swapped.
         self.owing = 0  # doubt that a restart must not lose: a tank's debts, or a room's air probe
         self.awake_ms = 0  # since a tank's doubts started afresh
         self.driven_j = 0  # the element's rated heat, while its relay was told to close

@@ -9,17 +9,26 @@ when it is further out than the heat sink's own account of the air can be.
 
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import ProbeWatch
-from hypocaust_firmware.safety.room_trial import DOUBTED, DROPPED, SUN_MS, SURE, WORKING_PM, Trial
+from hypocaust_firmware.safety.room_trial import (
+    DOUBTED,
+    DROPPED,
+    FIRST_LEAD_MK,
+    SUN_MS,
+    SURE,
+    WORKING_PM,
+    Trial,
+)
 from hypocaust_firmware.wire import faults
 
 SINK_LAG_MS = 1_800_000
-_RESTING_PM = 100
+_RESTING_PM, _RISING_PM = 100, 20
 _LOW_MK, _CLEAR_MK, _FAR_MK = 1500, 2000, 4000
 OFFSET_MK, _POOR_MK, _MOST_OFFSET_MK = 2000, 6000, 10_000  # with no, one and two poor probes
 _STEP_MK = 500
-_AMPLE_LEAD_MK = 45_000
+_DEEPEST_MK = 9000  # so that no fall lasts much over two hours
 _WARMING_MK = 2500  # over the floor, by the heater's own doing
-_FROSTLESS_MC, _HOT_MC = 12_000, 26_000
+_FROSTLESS_MC, _WARM_MC, _HOT_MC = 12_000, 15_000, 26_000
+_HOT_MS = 2_700_000  # a slow probe has caught up by then
 _LEARNED, _SETTLED, _MEMORY = 12, 150, 400  # spans
 
 
@@ -47,6 +56,7 @@ class AirTrend:
         self.lagged_mc += (air_mc - self.lagged_mc) * span_ms // (SINK_LAG_MS + span_ms // 2)
         # The floor rises 0.5 K an hour, so sun on the probe is over it. It sinks 3 K an hour.
         self._floor_mc += max(-span_ms // 1200, min(span_ms // 7200, air_mc - self._floor_mc))
+        self._floor_mc = min(self._floor_mc, air_mc + _DEEPEST_MK)
         self.now_mc, self.under_mk = air_mc, self._floor_mc - air_mc
         self.sun_mk = max(air_mc, self.lagged_mc) - self._floor_mc
 
@@ -58,10 +68,12 @@ class LeadWatch:
         self._most_mk = _MOST_OFFSET_MK  # that the offset may become
         self._new_ms = 0  # left of a new heater's grace
         self._trial = Trial()
+        self._power_pm = 0
         self._mean_mk = 0  # the excess: the lead, less what is due
         self._rest_mk = 0  # the excess at the last rest
         self._low_ms = self._far_ms = 0  # for how long it has been large, and far too large
         self._sign_ms = 0  # for how much longer a fall, or an excess at rest, counts
+        self._fall_mk = 0  # how deep that fall was
         self._wait_ms = 0  # left of a rest
         self._after_ms = 0  # until a slow probe has caught up with a trial's
         self.left_mk = -1  # of the heat from before a restart, once that has been seen
@@ -95,13 +107,20 @@ class LeadWatch:
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
         # A rest must not let in frost.
-        mild = max(trend.now_mc, sink_mc - _AMPLE_LEAD_MK * power_pm // 1000) > _FROSTLESS_MC
-        offset_mk, self._trial.apart = min(heat.offset_mk, _POOR_MK), heat.offset_mk >= OFFSET_MK
-        if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, mild):
-            heat.owing, heat.offset_mk = DROPPED, min(offset_mk, OFFSET_MK)
+        most_mk = min(FIRST_LEAD_MK, 9 * heat.full_lead_mk // 8) * power_pm // 1000
+        most_mk += 5 * min(power_pm, 1000)
+        least_mc = max(trend.now_mc, sink_mc - most_mk)
+        mild = least_mc > _FROSTLESS_MC
+        offset_mk = min(heat.offset_mk, _POOR_MK)
+        self._trial.apart = offset_mk >= OFFSET_MK
+        # The sun, or a stove, may make a cold room seem mild.
+        sunny = trend.sun_mk >= 2 * _STEP_MK
+        calm = (mild and not sunny) or least_mc - trend.sun_mk > _WARM_MC
+        if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, calm):
+            heat.owing, heat.offset_mk, self._after_ms = DROPPED, min(offset_mk, OFFSET_MK), 0
         self.wants_rest = self._trial.resting_ms > 0
         self._after_ms = 3 * SINK_LAG_MS if self.wants_rest else self._after_ms - span_ms
-        if self._after_ms > 0 and heat.owing != DROPPED:  # the rest's own fall is no sign
+        if self._after_ms > 0:  # the rest's own fall is no sign
             self._sign_ms = 0
             return
         due_mk = heat.full_lead_mk * power_pm // 1000
@@ -112,6 +131,10 @@ class LeadWatch:
         # Under an element's pulses, a slow probe on the heat sink is right only on the whole.
         self._mean_mk += (excess_mk - self._mean_mk) // (_LEARNED if self._pulsed else 1)
         resting = steady and power_pm < _RESTING_PM
+        # A slow probe under rising power, or a little sun on the other, shows too small a lead.
+        rising = power_pm > self._power_pm + _RISING_PM and not self._pulsed
+        small = heat.seen >= 3 * _LEARNED and (rising or sunny)
+        self._power_pm = power_pm
 
         if self._new_ms > 0 and heat.owing != DROPPED:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
@@ -126,7 +149,7 @@ class LeadWatch:
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
             excess_mk, resting = excess_mk - self._rest_mk, False
-        elif self._sign_ms or 0 < self._low_ms < SUN_MS or trend.sun_mk > _WARMING_MK:
+        elif self._sign_ms or 0 < self._low_ms < SUN_MS or trend.sun_mk > _WARMING_MK or small:
             return
         if power_pm >= WORKING_PM:
             heat.seen = min(SURE if self.astray else _MEMORY, heat.seen + 1)
@@ -144,13 +167,17 @@ class LeadWatch:
         air, trend, due_mk = self._air, self._trend, heat.full_lead_mk * power_pm // 1000
         if heat.owing == DROPPED and not air.fault:  # by a trial, or before a restart
             self._low_ms, self._sign_ms, self._rest_mk = SUN_MS, 3 * SINK_LAG_MS, _FAR_MK
+            self._fall_mk = _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
+        self._fall_mk = max(trend.under_mk, self._fall_mk * (self._sign_ms > 0))
         if power_pm < WORKING_PM:
             excess_mk *= self._rests >= _LEARNED or self._sign_ms > 0
             self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
-        elif heat.seen < SURE:  # under power it can tell nothing yet, so the last rest stands
-            excess_mk, due_mk = self._rest_mk * (fell and self._rest_mk >= _CLEAR_MK), 0
+        elif heat.seen < SURE:  # under power it can tell little yet, so the last rest stands
+            excess_mk = max(self._rest_mk, (excess_mk - due_mk // 6) * (heat.seen >= 2 * _LEARNED))
+            excess_mk = min(excess_mk, 2 * self._fall_mk)  # any more is sun on the heat sink
+            excess_mk, due_mk = excess_mk * (fell and excess_mk >= _CLEAR_MK), 0
         # One part in `share` is noise. Boards that cannot report are taken at their rating.
         share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= SURE else 3
         low_mk = _LOW_MK + due_mk // share
@@ -168,7 +195,7 @@ class LeadWatch:
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
         hot = trend.lagged_mc + excess_mk >= _HOT_MC and trend.sun_mk < _STEP_MK
-        patience_ms = SUN_MS // 3 * (not hot) if fell else SUN_MS
+        patience_ms = (_HOT_MS if hot else SUN_MS // 3) if fell else SUN_MS
         if far and self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:

@@ -17,7 +17,7 @@ _HOUR_MS = 3_600_000
 _PERSIST_MS = 2_400_000
 _MOST_LEAD_MK = 200_000  # with the element on, however large it is, until it has been seen
 _KNOWN = 12  # spans
-_BUSY_PM = 500
+_BUSY_PM, _BUSY_W = 500, 200
 _QUIET_PM = 150
 _CHANGED_PM = 300
 _STEADY_PM = 80
@@ -45,7 +45,8 @@ class RoomPhysics(Physics):
         self._config, self._air, self._sink = config, air, sink
         self._full_w = config.boards * config.board_w  # so an element takes the power past 1000
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
-        self._busy_pm = _BUSY_PM * (self._full_w + config.resistance_w) // self._full_w
+        busy_w = min(_BUSY_W, (self._full_w + config.resistance_w) * _BUSY_PM // 1000)
+        self._busy_pm = max(_BUSY_PM, busy_w * 1000 // self._full_w)
         self._strained = False
         self._unlearn()
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
@@ -54,7 +55,7 @@ class RoomPhysics(Physics):
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._steady_ms = self._astray_ms = self._dead_ms = self.owing = 0
+        self._steady_ms = self._astray_ms = self._dead_ms = self.owing = self.element = 0
         self._cold_ms = self._hot_ms = 0
         self.welded = self.isolate = self._proving = self.swapped = self.trying = False
         self._order = Order()
@@ -64,7 +65,6 @@ class RoomPhysics(Physics):
         self.full_lead_mk, self.offset_mk, self.seen, self.owing = FIRST_LEAD_MK, None, 0, 0
         self._trend = AirTrend()
         self._watch = LeadWatch(self._air, self._trend, self._config.resistance_w > 0)
-        self._air.believe()
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
         air, sink, watch, order = self._air, self._sink, self._watch, self._order
@@ -79,7 +79,9 @@ class RoomPhysics(Physics):
         self.air_mc = None
         watch.wants_rest = self.closing = False
         read_mk = None if air_mc is None or sink_mc is None else sink_mc - air_mc
-        order.review(span_ms, self, self._power_pm, read_mk)
+        if order.review(span_ms, self, self._power_pm, read_mk):
+            self._unlearn()  # what was learned may be of the wrong probes
+            self.used = True
         if sink_mc is not None:
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
@@ -114,10 +116,9 @@ class RoomPhysics(Physics):
         self.no_heat = self._dead_ms > 0
         self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
         self.alarms += (faults.PROBES_DISAGREE,) * (self.swapped or self.trying)
-        if order.stage:  # what was learned may be of the wrong probes
-            self._unlearn()
-            self.used = True
         self.trying = order.stage > 0
+        if self.trying and air.fault == faults.PROBE_DISPLACED:  # that was of the other probe
+            air.believe()
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
@@ -126,7 +127,7 @@ class RoomPhysics(Physics):
         config, full_w, power_pm = self._config, self._full_w, self._power_pm
         self._shown_pm += (power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
         lead_mk, slope_mk = self.full_lead_mk, 0
-        if self.seen < _KNOWN:
+        if self.seen < _KNOWN or self._order.stage:
             lead_mk = min(FIRST_LEAD_MK, _MOST_LEAD_MK * full_w // (full_w + config.resistance_w))
             slope_mk = 3 * self._sink.lead_mk // 2
         next_pm = (self.boards_j * 1000 // span_ms + config.resistance_w) * 1000 // full_w

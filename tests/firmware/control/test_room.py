@@ -113,3 +113,11 @@ def test_the_heat_sinks_lead_outlives_a_power_cut():
     home.boot()
     assert home.controller.guard.physics.offset_mk == offset_mk
     assert 20_000 < home.controller.guard.physics.full_lead_mk < 30_000
+
+
+@pytest.mark.parametrize(("resistance_w", "fills"), [(300, True), (1500, False)])
+def test_filler_helps_a_small_resistance_that_falls_short(resistance_w, fills):
+    home = Home("room", plant={"start_c": 15}, resistance_w=resistance_w)
+    home.outdoor_c = -10
+    home.run(24 * HOUR)
+    assert home.temp_c > 18 and (home.kwh["filler"] > 0) == fills

@@ -239,3 +239,10 @@ def test_the_line_is_taken_to_give_full_power_unless_an_agent_says_it_fills(fill
     home._obey = obey
     home.run(2 * HOUR)
     assert home.controller.outputs.heat_enable and home.controller.faults == faults
+
+
+def test_frost_by_a_probe_that_has_left_the_heat_sink_does_not_heat_for_ever():
+    home = Home("room", {"mode": "off"}, plant={"start_c": 8})
+    home.outdoor_c, home.probes = 0, lambda air_mc, _: (air_mc, air_mc - 3000)
+    seen = home.run(2 * DAY, lambda: home.temp_c)
+    assert min(seen) > 6 and max(seen) < 14

@@ -282,10 +282,10 @@ def test_a_later_fall_leaves_the_offset_alone():
     assert heater.physics.offset_mk < -3500
 
 
-def test_a_probe_is_dropped_at_once_when_a_fall_hides_a_hot_room():
+def test_a_probe_is_dropped_within_the_hour_when_a_fall_hides_a_hot_room():
     heater = settled(500)
     heater.live(24, 500, 7000, 7000)
-    assert heater.live(2, 500, -5000, 7000) == [(0, *DROPPED)]
+    assert heater.live(2, 500, -5000, 7000) == [(1, *DROPPED)]
 
 
 def test_sun_that_leaves_both_probes_hides_no_hot_room():
@@ -413,3 +413,17 @@ def test_an_elements_supply_may_be_a_tenth_high():
         return heater.live(0.1, 0) + heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
 
     assert faults() and not faults(resistance_w=100)
+
+
+def test_a_deep_fall_convicts_under_power_before_the_lead_is_sure():
+    heater = Heater()
+    heater.live(0.1, 0)
+    heater.live(4, 500)
+    assert heater.live(5, 500, -14_000)[-1][1:] == DROPPED
+
+
+def test_no_fall_calls_a_rest_of_more_than_four_hours():
+    heater = Heater()
+    heater.live(0.2, 0, 10_000, 10_000)
+    heater.live(4, 0, -7000, -7000)
+    assert heater.guarded.outputs[3]

@@ -8,8 +8,8 @@ ALARM = ("probes-disagree",)
 class Radiator:
     """A thermostat that holds what the guard calls the air at 20 C, in a room that stays cold."""
 
-    def __init__(self, air_mc=12_000, swapped=True, most_w=500):
-        self.heater, self.minute, self.lead_mk = room(), 0, 0
+    def __init__(self, air_mc=12_000, swapped=True, most_w=500, **config):
+        self.heater, self.minute, self.lead_mk = room(**config), 0, 0
         self.guard, self.physics = self.heater.guard, self.heater.physics
         self.air_mc, self.swapped, self.most_w = air_mc, swapped, most_w
         self.trials, self.hottest_mc, self.air_mk, self.sink_mc = [], 0, 0, None
@@ -77,7 +77,7 @@ def test_the_button_reads_the_probes_as_they_are_wired():
 def test_a_heat_sinks_probe_that_reads_too_low_is_not_heated_by():
     home = Radiator(19_000, swapped=False)
     home.sink_mc = 8000
-    assert home.live(20).trials == [0, 8, 16]
+    assert home.live(30).trials == [0, 8, 23]
     assert home.guard.temp_mc >= 19_000 and "probes-disagree" in home.guard.faults
 
 
@@ -115,11 +115,34 @@ def test_a_dropped_probe_gets_a_new_hearing_in_its_new_place():
     assert home.until_tried().live(0.1).guard.faults == ALARM and home.guard.temp_mc < 13_000
 
 
-def test_what_was_learned_of_the_wrong_probes_goes_and_a_trial_teaches_nothing():
-    home = Radiator().live(0.5)
-    home.physics.full_lead_mk, home.physics.seen = 5000, 100
-    physics = home.until_tried().live(1).physics
-    assert (physics.full_lead_mk, physics.offset_mk, physics.seen) == (40_000, None, 0)
+def test_what_was_learned_goes_only_once_the_probes_are_proved_swapped():
+    home = Radiator().until_tried()
+    physics = home.physics
+    physics.full_lead_mk, physics.seen = 5000, 40
+    assert home.live(1).physics.trying and (physics.full_lead_mk, physics.seen) == (5000, 40)
+    assert home.live(0.25).physics.seen < 5 and physics.full_lead_mk > 20_000
+
+
+def test_an_element_on_trial_is_limited_as_if_the_lead_were_unknown():
+    home = Radiator(19_000, swapped=False, resistance_w=1000)
+    home.sink_mc = 8000
+    home.until_tried().physics.full_lead_mk, home.physics.seen = 5000, 100
+    home.most_w = 1500
+    assert home.live(0.6).physics.hold_element
+
+
+def test_after_a_restart_an_exchange_is_tried_again_as_soon_as_there_is_heat():
+    for swapped in (True, False):
+        home = Radiator(19_000, swapped, most_w=0)
+        home.physics.element = -1
+        assert home.live(2).trials == []
+        home.most_w = 500
+        assert len(home.live(0.2).trials) == 1
+        assert len(home.live(12).trials) == 1
+        assert (home.physics.swapped, home.physics.element) == (swapped, -swapped)
+    hot = Radiator(swapped=False)
+    hot.physics.element, hot.lead_mk = -1, 30_000
+    assert hot.live(3).trials == []
 
 
 def test_a_rise_in_the_rest_ends_the_trial():

@@ -49,7 +49,7 @@ def test_a_probe_that_fell_in_a_room_too_cold_for_a_rest_is_tried_later():
     home = Warming(start_mc=9000, mk_an_hour=1400).live(0.2)
     home.outdoors_mc = 0
     assert home.live(1).rests == []
-    assert home.live(23).faults == DROPPED
+    assert home.live(30).faults == DROPPED
 
 
 def test_a_room_that_began_as_cold_as_the_draught_is_no_exception():
@@ -57,10 +57,17 @@ def test_a_room_that_began_as_cold_as_the_draught_is_no_exception():
     assert home.faults == DROPPED
 
 
-def test_sound_probes_cost_one_rest_and_are_believed():
-    for offset_mk in (0, 6000):
-        home = Warming(offset_mk).live(48)
-        assert (home.rests, home.faults, home.heater.physics.owing) == ([9], (), 0)
+def test_poor_probes_cost_one_rest_and_good_ones_none():
+    home = Warming(6000).live(48)
+    assert (home.rests, home.faults, home.heater.physics.owing) == ([9], (), 0)
+    assert Warming().live(48).rests == []
+
+
+def slipped(**room):
+    """Its probes have come 3 K further apart than they began."""
+    home = Warming(2000, **room).live(1)
+    home.offset_mk += 3000
+    return home
 
 
 def test_probes_that_began_apart_are_tried_after_a_day_though_the_room_has_not_warmed():
@@ -69,8 +76,7 @@ def test_probes_that_began_apart_are_tried_after_a_day_though_the_room_has_not_w
 
 
 def test_a_rest_that_does_not_clear_the_probe_is_repeated_daily_for_five_days():
-    home = Warming(mk_an_hour=350).live(1)
-    home.offset_mk = 3000
+    home = slipped(mk_an_hour=350)
     assert (len(home.live(118).rests), home.faults) == (5, ())
     assert home.heater.physics.owing and not home.live(2).heater.physics.owing
 
@@ -100,14 +106,26 @@ def test_a_lead_that_a_new_heater_learned_in_a_draught_is_not_taken_as_sound():
     assert home.rests and home.live(14).faults == DROPPED
 
 
-def test_the_boards_shut_down_for_a_rest_that_follows_light_work():
-    for working_w, closing in ((500, False), (200, True)):
-        home = Warming().live(9.5, working_w=working_w)
-        assert home.rests and home.heater.physics.closing == closing
-        assert not any(
-            home.live(1 / HOUR).heater.physics.closing and home.heater.outputs[3]
-            for _ in range(2 * HOUR)
-        )
+def test_the_boards_shut_down_only_for_a_second_rest_after_light_work():
+    def closings(working_w):
+        home = Warming(outdoors_mc=8000, mk_an_hour=1200)
+        minutes = [home.live(1 / HOUR, 75, working_w).heater.physics.closing for _ in range(1440)]
+        assert home.faults == DROPPED
+        return sum(minutes)
+
+    assert (closings(500), closings(250)) == (0, 85)
+
+
+def test_a_rest_in_which_idle_boards_give_half_the_heat_is_judged_by_the_lead():
+    home = Warming(6000).live(12, paused_w=90, working_w=170)
+    assert (home.rests, home.heater.physics.owing) == ([9], 0)
+
+
+def test_a_heat_sink_that_stands_in_before_its_lead_is_known_rests_once_to_show_it():
+    home = Warming(outdoors_mc=0, start_mc=25_000, mk_an_hour=0)
+    home.heater.physics.owing = 2
+    assert (home.live(36).rests, home.faults) == ([9], DROPPED)
+    assert abs(home.heater.physics.full_lead_mk - 34_000) < 1500
 
 
 def test_the_second_rest_needs_little_power_and_leaves_the_lead_to_the_first():
@@ -142,9 +160,7 @@ def test_no_other_heater_rests_as_its_room_warms():
 
 
 def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_time():
-    home = Warming(mk_an_hour=1000).live(1)
-    home.offset_mk = 3000
-    assert home.live(22).rests == [9, 21]
+    assert slipped(mk_an_hour=1000).live(22).rests == [9, 21]
 
 
 def test_a_second_rest_that_comes_too_late_is_a_first_one():
