@@ -121,7 +121,7 @@ class LeadWatch:
         self.wants_rest = self._trial.resting_ms > 0
         self._after_ms = 3 * SINK_LAG_MS if self.wants_rest else self._after_ms - span_ms
         if self._after_ms > 0:  # the rest's own fall is no sign
-            self._sign_ms = 0
+            self._sign_ms *= heat.owing == DROPPED
             return
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk

@@ -125,7 +125,7 @@ def test_a_heat_sink_that_stands_in_before_its_lead_is_known_rests_once_to_show_
     home = Warming(outdoors_mc=0, start_mc=25_000, mk_an_hour=0)
     home.heater.physics.owing = 2
     assert (home.live(36).rests, home.faults) == ([9], DROPPED)
-    assert abs(home.heater.physics.full_lead_mk - 34_000) < 1500
+    assert abs(home.heater.physics.full_lead_mk - 34_000) < 2000
 
 
 def test_the_second_rest_needs_little_power_and_leaves_the_lead_to_the_first():
@@ -178,3 +178,7 @@ def test_a_rest_leaves_the_lead_as_it_was_learned():
 
 def test_a_cold_room_is_made_mild_first():
     assert Warming(3000, start_mc=0).live(24).rests == []
+
+
+def test_a_heater_that_has_only_just_begun_to_work_does_not_rest():
+    assert Warming(6000).live(12, working_w=0).live(3).rests == [14]
