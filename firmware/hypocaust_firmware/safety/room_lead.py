@@ -106,16 +106,12 @@ class LeadWatch:
         heat.owing = heat.owing or DOUBTED * (fallen and heat.seen < SURE)
         if fallen and self._new_ms > 0:  # into the shade, which leaves no lead, or into a draught
             self._new_ms, heat.offset_mk = 0, max(0, heat.offset_mk)
-        # A rest must not let in frost.
-        most_mk = min(FIRST_LEAD_MK, 9 * heat.full_lead_mk // 8) * power_pm // 1000
-        most_mk += 5 * min(power_pm, 1000)
-        least_mc = max(trend.now_mc, sink_mc - most_mk)
-        mild = least_mc > _FROSTLESS_MC
+        least_mc = self._least_air_mc(heat, power_pm, sink_mc)
+        mild, sunny = least_mc > _FROSTLESS_MC, trend.sun_mk >= 2 * _STEP_MK
+        # A rest must not let in frost, and the sun or a stove may make a cold room seem mild.
+        calm = (mild and not sunny) or least_mc - trend.sun_mk > _WARM_MC
         offset_mk = min(heat.offset_mk, _POOR_MK)
         self._trial.apart = offset_mk >= OFFSET_MK
-        # The sun, or a stove, may make a cold room seem mild.
-        sunny = trend.sun_mk >= 2 * _STEP_MK
-        calm = (mild and not sunny) or least_mc - trend.sun_mk > _WARM_MC
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, calm):
             heat.owing, heat.offset_mk, self._after_ms = DROPPED, min(offset_mk, OFFSET_MK), 0
         self.wants_rest = self._trial.resting_ms > 0
@@ -161,6 +157,12 @@ class LeadWatch:
             if step_mk < -_LOW_MK:  # the lead was learned over a wrong offset
                 heat.seen = 0
 
+    def _least_air_mc(self, heat: Physics, power_pm: int, sink_mc: int) -> int:
+        """By the probe that puts it higher. A lead that was learned in a draught is ample."""
+        most_mk = min(FIRST_LEAD_MK, 9 * heat.full_lead_mk // 8) * power_pm // 1000
+        most_mk += 5 * min(power_pm, 1000) * (heat.owing != DROPPED)
+        return max(self._trend.now_mc, sink_mc - most_mk)
+
     def _judge(
         self, span_ms: int, heat: Physics, power_pm: int, excess_mk: int, resting: bool
     ) -> None:
@@ -170,14 +172,14 @@ class LeadWatch:
             self._fall_mk = _FAR_MK
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         fell = self._sign_ms > SINK_LAG_MS  # which the sun does not explain
-        self._fall_mk = max(trend.under_mk, self._fall_mk * (self._sign_ms > 0))
+        self._fall_mk = max(trend.under_mk, self._fall_mk * fell)
         if power_pm < WORKING_PM:
             excess_mk *= self._rests >= _LEARNED or self._sign_ms > 0
             self._rest_mk = max(excess_mk, self._rest_mk * (fell and not resting))
         elif heat.seen < SURE:  # under power it can tell little yet, so the last rest stands
             excess_mk = max(self._rest_mk, (excess_mk - due_mk // 6) * (heat.seen >= 2 * _LEARNED))
             excess_mk = min(excess_mk, 2 * self._fall_mk)  # any more is sun on the heat sink
-            excess_mk, due_mk = excess_mk * (fell and excess_mk >= _CLEAR_MK), 0
+            excess_mk, due_mk = excess_mk * (excess_mk >= _CLEAR_MK), 0
         # One part in `share` is noise. Boards that cannot report are taken at their rating.
         share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= SURE else 3
         low_mk = _LOW_MK + due_mk // share
@@ -194,9 +196,9 @@ class LeadWatch:
 
         far = excess_mk >= max(_FAR_MK, low_mk, 0 if fell else due_mk // 5)
         self._far_ms = (self._far_ms + span_ms) * far
-        hot = trend.lagged_mc + excess_mk >= _HOT_MC and trend.sun_mk < _STEP_MK
+        hot = trend.lagged_mc + excess_mk >= _HOT_MC
         patience_ms = (_HOT_MS if hot else SUN_MS // 3) if fell else SUN_MS
-        if far and self._far_ms >= patience_ms:
+        if self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
             air.believe()

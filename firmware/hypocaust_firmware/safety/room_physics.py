@@ -117,7 +117,7 @@ class RoomPhysics(Physics):
         self.alarms = alarms + (faults.HEAT_WITHOUT_RISE,) * self.no_heat
         self.alarms += (faults.PROBES_DISAGREE,) * (self.swapped or self.trying)
         self.trying = order.stage > 0
-        if self.trying and air.fault == faults.PROBE_DISPLACED:  # that was of the other probe
+        if self.trying:  # any doubt was of the other probe
             air.believe()
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
@@ -157,8 +157,7 @@ class RoomPhysics(Physics):
 
     def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
-        heating = self.driven_j > 0 or self.hold_element > self.hold_boards  # between its pulses
-        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or heating)
+        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
         idle_mk = max(0, self.offset_mk or 0) + FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000

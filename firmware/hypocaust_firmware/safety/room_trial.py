@@ -18,7 +18,6 @@ _GROWN_MK = 4000  # more than a slow probe and a wrong rating of idle power can 
 _CLEARED_MK = 2500
 _REST_MS = 5_400_000  # three of the heat sink's lags
 _OPEN_MS = 120 * _HOUR_MS
-_FROSTLESS_MC = 10_000
 _NOW_MC = -(2**29)
 
 
@@ -49,7 +48,6 @@ class Trial:
         blind = heat.owing == DROPPED and heat.seen < SURE
         if blind:
             self._due_mc, self._open_ms, self.apart = _NOW_MC, 0, True
-            calm = (heat.air_mc or 0) > _FROSTLESS_MC  # which is, if anything, too low
         self._open_ms = (self._open_ms + span_ms) * (heat.owing == DOUBTED or blind)
         self._since_ms += span_ms
         self._worked_ms = (self._worked_ms + span_ms) * (power_pm >= 2 * WORKING_PM // 3)
@@ -101,7 +99,9 @@ class Trial:
             return False
         apart_mk = lead_mk - full_mk * power_pm // 1000
         if heat.owing == DROPPED:
-            heat.full_lead_mk, heat.seen = full_mk, SURE
+            known_mk = heat.full_lead_mk  # which the sun may not take far
+            heat.full_lead_mk = max(4 * known_mk // 5, min(9 * known_mk // 8, full_mk))
+            heat.seen = SURE
             return False
         self._failed = apart_mk >= _GROWN_MK
         worked = self._power_pm >= WORKING_PM  # light work shows the lead poorly

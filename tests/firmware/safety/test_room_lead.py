@@ -291,7 +291,7 @@ def test_a_probe_is_dropped_within_the_hour_when_a_fall_hides_a_hot_room():
 def test_sun_that_leaves_both_probes_hides_no_hot_room():
     heater = settled(0)
     heater.live(3, 0, 4000, 4000)
-    assert heater.live(0.3, 0, -500, 9000) + heater.live(3, 0) == []
+    assert heater.live(0.6, 0, 300, 11_000) + heater.live(3, 0) == []
 
 
 def test_a_fall_in_a_hot_room_drops_nothing_by_itself():
@@ -427,3 +427,27 @@ def test_no_fall_calls_a_rest_of_more_than_four_hours():
     heater.live(0.2, 0, 10_000, 10_000)
     heater.live(4, 0, -7000, -7000)
     assert heater.guarded.outputs[3]
+
+
+def test_what_may_show_too_small_a_lead_does_not_teach_it():
+    def taught(heater, *conditions):
+        before = heater.physics.seen
+        heater.live(0.5, *conditions)
+        return heater.physics.seen - before
+
+    def new():
+        heater = Heater()
+        heater.live(1, 200)
+        return heater
+
+    assert taught(settled(), 500) == 0 < taught(settled(resistance_w=100), 500)
+    assert taught(settled(), 250, 1900) <= 1 < taught(settled(), 250)
+    assert taught(new(), 200, 6000) <= 1 < taught(new(), 500, 1500)
+
+
+def test_a_little_sun_does_not_teach_the_offset():
+    heater = settled(0)
+    offset_mk = heater.physics.offset_mk
+    heater.physics.seen = 0
+    heater.live(0.7, 0, 1400, 1400)
+    assert abs(heater.physics.offset_mk - offset_mk) <= 2

@@ -45,6 +45,8 @@ def test_swapped_probes_are_exchanged_and_stay_named():
     assert (home.trials, home.guard.faults) == ([0], ALARM)
     assert abs(home.guard.temp_mc - 12_200) <= 200 and home.lead_mk > 33_000
     assert abs(home.physics.air_mc - 12_200) < 1000
+    home.most_w = 100
+    assert home.live(6).trials == [0]
 
 
 def test_the_trial_is_an_alarm_and_ends_with_a_rest():

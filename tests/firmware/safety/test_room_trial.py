@@ -65,8 +65,8 @@ def test_poor_probes_cost_one_rest_and_good_ones_none():
 
 def slipped(**room):
     """Its probes have come 3 K further apart than they began."""
-    home = Warming(2000, **room).live(1)
-    home.offset_mk += 3000
+    home = Warming(**room).live(4)
+    home.offset_mk = 3000
     return home
 
 
@@ -77,7 +77,7 @@ def test_probes_that_began_apart_are_tried_after_a_day_though_the_room_has_not_w
 
 def test_a_rest_that_does_not_clear_the_probe_is_repeated_daily_for_five_days():
     home = slipped(mk_an_hour=350)
-    assert (len(home.live(118).rests), home.faults) == (5, ())
+    assert (len(home.live(115).rests), home.faults) == (5, ())
     assert home.heater.physics.owing and not home.live(2).heater.physics.owing
 
 
@@ -156,11 +156,11 @@ def test_boards_that_cannot_report_are_taken_to_idle_in_a_rest():
 def test_no_other_heater_rests_as_its_room_warms():
     used = Warming(6000)
     used.heater.physics.used = True
-    assert used.live(24).rests == Warming(6000).live(24, working_w=100).rests == []
+    assert used.live(24).rests == Warming(6000).live(24, working_w=120).rests == []
 
 
 def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_time():
-    assert slipped(mk_an_hour=1000).live(22).rests == [9, 21]
+    assert slipped(mk_an_hour=1000).live(19).rests == [9, 21]
 
 
 def test_a_second_rest_that_comes_too_late_is_a_first_one():
@@ -174,6 +174,12 @@ def test_a_rest_leaves_the_lead_as_it_was_learned():
     before = home.heater.physics.full_lead_mk, home.heater.physics.seen
     assert home.live(3.5).rests and home.heater.physics.seen >= before[1]
     assert abs(home.heater.physics.full_lead_mk - before[0]) < 100
+
+
+def test_sun_that_makes_a_cold_room_seem_mild_calls_no_rest():
+    home = Warming(3000, start_mc=10_500, mk_an_hour=0).live(30)
+    home.start_mc, home.offset_mk = 14_000, -500
+    assert home.live(3).rests == []
 
 
 def test_a_cold_room_is_made_mild_first():
