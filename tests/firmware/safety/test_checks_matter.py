@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import hypocaust_firmware.safety
-from tests.support import ROOT, guarded
+from tests.support import ROOT, guarded, radiator
 
 SAFETY = Path(hypocaust_firmware.safety.__file__).parent
 TESTS = sorted(set(Path(__file__).parent.glob("test_*.py")) - {Path(__file__)})
@@ -58,7 +58,7 @@ def compiled(path):
 
 def passes(codes, changed=""):
     modules = {f"hypocaust_firmware.safety.{name}": code for name, code in codes.items()}
-    modules[guarded.__name__] = compiled(guarded.__file__)
+    modules |= {each.__name__: compiled(each.__file__) for each in (guarded, radiator)}
     with pytest.MonkeyPatch.context() as patch:
         try:
             for name, code in modules.items():

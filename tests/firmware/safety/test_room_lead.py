@@ -1,88 +1,7 @@
-"""A heat sink's lead over the air. This also runs against mutants, so it uses no fixtures."""
+"""An air probe that reads too low. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, OFF, room, swinging, then
-
-ALARM, DROPPED = "probes-disagree", ("probe-displaced", "probe-lost")
-
-
-class Heater:
-    """A radiator whose heat sink follows its power, in air that drifts a little."""
-
-    def __init__(self, offset_mk=0, full_mk=34_000, lead_mk=0, kept=None, **config):
-        self.guarded, self.minute = room(**config), 0
-        self.physics, self.guard = self.guarded.physics, self.guarded.guard
-        if kept:
-            self.physics.offset_mk, self.physics.full_lead_mk, self.physics.seen = kept
-        self.offset_mk, self.full_mk, self.lead_mk = offset_mk, full_mk, lead_mk
-
-    def live(self, hours, boards_w, air_mk=0, sink_mk=0):
-        """The hour of each change of faults. The probes read off by `air_mk` and `sink_mk`."""
-        changes = []
-        for minute in range(int(hours * HOUR)):
-            air, sink, power_w = (
-                x(minute) if callable(x) else x for x in (air_mk, sink_mk, boards_w)
-            )
-            self.minute += 1
-            self.lead_mk += (self.full_mk * power_w / 500 - self.lead_mk) / 30
-            self.air_mc = swinging(20_000, 400)(self.minute)
-            before = self.guard.faults
-            sink_mc = int(self.air_mc + self.offset_mk + self.lead_mk + sink)
-            self.guarded.tick(self.air_mc + air, sink_mc, power_w)
-            if self.guard.faults != before and self.minute > 1:
-                changes.append((round(minute / HOUR), *self.guard.faults))
-        return changes
-
-
-def settled(boards_w=250, **heater):
-    heater = Heater(**heater)
-    assert heater.live(12, 0) + heater.live(8, 250) + heater.live(12, boards_w) == []
-    return heater
-
-
-def idle(**heater):
-    made = Heater(**heater)
-    made.live(12, 0)
-    return made
-
-
-def sun(mk, hours=5):
-    return lambda minute: mk * max(0, hours * 30 - abs(minute % 1440 - hours * 30)) // (hours * 30)
-
-
-def sliding(mk):
-    return lambda minute: mk * min(minute, 240) // 240
-
-
-def test_the_heat_sink_stands_in_for_the_air_by_the_lead_that_it_has_shown():
-    heater = room()
-    heater.run(20 * HOUR, swinging(18_000, 400), swinging(48_000, 400), 500)
-    heater.run(10, None, 48_000, 500)
-    assert abs(heater.guard.temp_mc - 18_000) < 3000
-    assert (heater.outputs[2:], heater.guard.faults) == ((31, True), ("probe-lost",))
-    assert heater.tick(None, None) == OFF
-    heater.run(10, None, None)
-    assert heater.tick(None, 48_000, step_s=1) == OFF
-
-
-def test_the_lead_is_not_learned_at_low_power():
-    heater = room()
-    heater.run(9 * HOUR, swinging(18_000, 400), swinging(20_000, 400), 100)
-    assert (heater.physics.offset_mk, heater.physics.full_lead_mk) == (2000, 40_000)
-
-
-def test_the_offset_and_the_lead_are_learned_whatever_they_are():
-    for offset_mk, full_mk in ((0, 34_000), (7000, 48_000), (-7000, 25_000)):
-        physics = settled(offset_mk=offset_mk, full_mk=full_mk).physics
-        assert abs(physics.offset_mk - offset_mk) < 300
-        assert abs(physics.full_lead_mk - full_mk) < 1000
-        assert abs(physics.air_mc - 20_200) < 700
-
-
-def test_the_first_reading_is_the_offset_unless_the_heater_is_hot_or_its_probe_in_the_sun():
-    for lead_mk, offset_mk in ((4000, 4000), (30_000, 2000), (-9000, -2000)):
-        heater = room()
-        heater.run(2, 20_000, 20_000 + lead_mk)
-        assert heater.physics.offset_mk == offset_mk
+from tests.support.guarded import HOUR, then
+from tests.support.radiator import ALARM, DROPPED, Heater, idle, settled, sliding
 
 
 def test_a_probe_a_little_too_cold_is_an_alarm_at_any_power_and_still_believed():
@@ -110,22 +29,6 @@ def test_a_dropped_probe_still_tells_of_a_sudden_change():
     heater.live(12, 250, -9000)
     heater.live(0.2, 250, -6000)
     assert heater.guard.temp_mc > heater.air_mc + 1500
-
-
-def test_sun_on_either_probe_is_no_fault_and_is_not_learned():
-    for boards_w in (0, 250):
-        for air_mk, sink_mk in ((sun(12_000), 0), (0, sun(14_000, 8))):
-            heater = settled(boards_w)
-            heater.live(4, 0)
-            assert heater.live(5 * 24, boards_w, air_mk, sink_mk) == []
-            assert abs(heater.physics.offset_mk) < 300
-
-
-def test_sun_on_the_air_probe_does_not_teach_the_lead():
-    heater = settled(500)
-    lead_mk = heater.physics.full_lead_mk
-    heater.live(5, 500, 8000)
-    assert abs(heater.physics.full_lead_mk - lead_mk) < 20
 
 
 def test_a_fall_is_judged_at_the_first_rest_that_a_heater_ever_has():
@@ -165,39 +68,11 @@ def test_sun_on_the_heat_sink_is_not_held_against_a_later_fall():
     assert heater.live(12, 500, -3000, -3000) == []
 
 
-def test_a_rest_that_only_the_sun_gives_does_not_teach_the_offset():
-    heater = Heater()
-    heater.live(0.1, 0)
-    assert heater.live(10, 500) + heater.live(5, 0, sun(9000)) + heater.live(20, 250) == []
-    assert abs(heater.physics.offset_mk) < 700
-
-
-def test_more_heat_for_the_same_power_is_an_alarm_until_it_has_been_learned():
-    heater = settled(500)
-    raised, ended = heater.live(7 * 24, 500, sink_mk=sliding(3500))
-    assert (raised[1:], ended[1:]) == ((ALARM,), ())
-    assert heater.physics.full_lead_mk > 36_000
-
-
-def test_a_probe_that_slid_out_shows_at_rest_and_is_not_learned():
-    for heater in (settled(0), Heater(kept=(0, 34_000, 100))):
-        heater.live(6, 0)
-        assert [change[1:] for change in heater.live(3 * 24, 0, sliding(-3000))] == [(ALARM,)]
-        assert heater.physics.offset_mk < 300
-
-
 def test_a_heat_sink_that_is_still_cooling_is_not_at_rest():
     heater = settled(500)
     heater.live(1.3, 0, sink_mk=3000)
     heater.live(0.3, 0)
     assert heater.live(7 * 24, 500, sink_mk=3500)[-1][1:] == ()
-
-
-def test_nothing_is_learned_from_a_lead_that_is_in_doubt():
-    heater = settled(500)
-    lead_mk = heater.physics.full_lead_mk
-    heater.live(8, 500, sink_mk=3500)
-    assert heater.physics.full_lead_mk == lead_mk
 
 
 def test_a_mild_afternoon_does_not_acquit_a_probe():
@@ -227,13 +102,6 @@ def test_a_probe_that_slides_far_out_is_dropped_only_once_that_has_outlasted_the
     assert settled(500).live(14, 500, sliding(-9000))[-1] == (12, *DROPPED)
     assert settled(500).live(14, 500, sliding(-6000))[-1][1:] == (ALARM,)
     assert settled(500).live(14, 500, -6000) == [(4, *DROPPED)]
-
-
-def test_a_heater_that_has_never_heated_rests_to_judge_a_fall_and_learns_its_lead_from_that():
-    heater = idle(full_mk=25_000)
-    changes = heater.live(8, lambda _: 500 * heater.guarded.outputs[3], -10_000)
-    assert changes == [(4, *DROPPED)]
-    assert heater.physics.full_lead_mk < 35_000  # from 40 K, towards 25
 
 
 def test_no_other_heater_rests_for_a_fall():
@@ -268,20 +136,6 @@ def test_a_rest_outlasts_the_heat_sinks_lag_and_no_more():
     assert heater.guarded.outputs[3]
 
 
-def test_a_probe_that_falls_in_the_first_hours_is_not_learned():
-    for hours in (0.1, 2, 8):
-        heater = Heater()
-        heater.live(hours, 250)
-        changes = heater.live(8, lambda _, it=heater: 500 * it.guarded.outputs[3], -9000)
-        assert changes[-1][1:] == DROPPED
-
-
-def test_a_later_fall_leaves_the_offset_alone():
-    heater = settled(offset_mk=-4000)
-    heater.live(0.5, 250, -3000, -3000)
-    assert heater.physics.offset_mk < -3500
-
-
 def test_a_probe_is_dropped_within_the_hour_when_a_fall_hides_a_hot_room():
     heater = settled(500)
     heater.live(24, 500, 7000, 7000)
@@ -307,27 +161,6 @@ def test_a_heater_does_not_rest_into_frost_on_its_own_warmth():
     assert heater.guarded.outputs[3]
 
 
-def test_the_warmth_of_a_heater_that_has_had_other_firmware_is_no_offset():
-    heater = Heater(lead_mk=8000)
-    heater.physics.used = True
-    heater.live(12, 120)
-    assert heater.physics.offset_mk == 2000
-
-
-def test_sun_on_the_heat_sink_at_its_first_rest_is_no_offset():
-    heater = Heater()
-    heater.live(10, 250)
-    heater.live(5, 0, sink_mk=8000)
-    assert heater.physics.offset_mk < 1500
-
-
-def test_a_lead_that_is_well_known_still_follows_a_slow_drift():
-    heater = settled(500)
-    heater.live(2 * 24, 500)
-    lead_mk, heater.full_mk = heater.physics.full_lead_mk, 35_500
-    assert heater.live(2 * 24, 500) == [] and heater.physics.full_lead_mk > lead_mk + 400
-
-
 def test_an_elements_pulses_are_judged_on_the_whole():
     heater = settled(resistance_w=1000)
     assert heater.live(48, 250, sink_mk=lambda minute: 4000 if minute % 90 < 60 else -8000) == []
@@ -336,11 +169,6 @@ def test_an_elements_pulses_are_judged_on_the_whole():
 def test_a_heater_that_is_installed_in_the_sun_is_not_convicted_by_the_shade():
     heater = Heater()
     assert heater.live(4, 0, 8000) + heater.live(24, 0) + heater.live(24, 250) == []
-
-
-def test_a_lead_that_was_learned_over_a_wrong_offset_is_learned_again():
-    heater = Heater(lead_mk=5000)
-    assert heater.live(20, 200) + heater.live(6, 0) + heater.live(48, 500) == []
 
 
 def test_a_restart_before_the_lead_is_known_convicts_nothing():
@@ -353,23 +181,11 @@ def test_boards_that_cannot_report_may_be_a_fifth_over_their_rating():
     assert heater.live(24, 500) == []
 
 
-def test_what_was_learned_before_a_restart_convicts_a_probe_that_moved_meanwhile():
-    assert Heater(kept=(0, 34_000, 100)).live(48, 250, -3000) == [(10, ALARM)]
-    assert Heater(kept=(0, 34_000, 100), lead_mk=34_000).live(48, 500) == []
-
-
 def test_the_button_starts_afresh():
     heater = settled()
     heater.live(12, 250, -9000)
     heater.guard.reset()
     assert heater.live(2, 250, -9000) == [(0,)]
-
-
-def test_a_heat_sink_that_raises_an_alarm_teaches_nothing():
-    heater = settled(500)
-    heater.full_mk = 0
-    heater.live(48, 500)
-    assert heater.physics.full_lead_mk > 33_000
 
 
 def test_a_dropped_probe_stays_so_through_a_restart():
@@ -379,24 +195,11 @@ def test_a_dropped_probe_stays_so_through_a_restart():
     assert heater.live(14, 0)[-1][1:] == () and not heater.physics.owing
 
 
-def test_a_probe_that_was_dropped_before_anything_was_saved_gives_no_offset():
-    heater = Heater()
-    heater.physics.owing = 2
-    assert heater.live(12, 0, -9000) == [(0, *DROPPED)]
-    assert heater.physics.offset_mk == 2000
-
-
 def test_only_a_fall_in_a_heater_that_has_hardly_worked_is_kept_as_a_doubt():
     for heater, owing in ((idle(), 1), (settled(), 0)):
         heater.physics.owing = 0
         heater.live(0.5, 250, -3000, -3000)
         assert heater.physics.owing == owing
-
-
-def test_an_element_that_is_on_from_the_start_does_not_put_off_the_first_reading():
-    heater = room(resistance=True, resistance_w=500)
-    heater.run(12, 20_000, lambda minute: 20_500 + 1000 * max(0, minute - 2))
-    assert heater.physics.offset_mk == 500
 
 
 def test_a_heat_sink_that_stands_in_is_not_taken_for_hot_air_after_a_restart():
@@ -427,27 +230,3 @@ def test_no_fall_calls_a_rest_of_more_than_four_hours():
     heater.live(0.2, 0, 10_000, 10_000)
     heater.live(4, 0, -7000, -7000)
     assert heater.guarded.outputs[3]
-
-
-def test_what_may_show_too_small_a_lead_does_not_teach_it():
-    def taught(heater, *conditions):
-        before = heater.physics.seen
-        heater.live(0.5, *conditions)
-        return heater.physics.seen - before
-
-    def new():
-        heater = Heater()
-        heater.live(1, 200)
-        return heater
-
-    assert taught(settled(), 500) == 0 < taught(settled(resistance_w=100), 500)
-    assert taught(settled(), 250, 1900) <= 1 < taught(settled(), 250)
-    assert taught(new(), 200, 6000) <= 1 < taught(new(), 500, 1500)
-
-
-def test_a_little_sun_does_not_teach_the_offset():
-    heater = settled(0)
-    offset_mk = heater.physics.offset_mk
-    heater.physics.seen = 0
-    heater.live(0.7, 0, 1400, 1400)
-    assert abs(heater.physics.offset_mk - offset_mk) <= 2
