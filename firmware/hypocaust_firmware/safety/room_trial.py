@@ -90,12 +90,12 @@ class Trial:
 
     def _judge(self, heat: Physics, power_pm: int, lead_mk: int) -> bool:
         again, self._since_ms = self._failed and self._since_ms < 15 * _HOUR_MS, 0
+        full_mk = likely_mk = min(heat.full_lead_mk, FIRST_LEAD_MK)
         halved = 2 * power_pm < self._power_pm
         if halved:
             full_mk = (self._lead_mk - lead_mk) * 1000 // (self._power_pm - power_pm)
-        elif power_pm < WORKING_PM:
-            full_mk = min(heat.full_lead_mk, FIRST_LEAD_MK)
-        else:  # the boards did not pause
+        # The boards did not pause, whatever they say, or the sun has come.
+        if 2 * full_mk < likely_mk or (power_pm >= WORKING_PM and not halved):
             return False
         apart_mk = lead_mk - full_mk * power_pm // 1000
         if heat.owing == DROPPED:

@@ -144,6 +144,10 @@ def test_sun_on_the_heat_sink_spoils_only_one_rest_in_a_day():
 
 def test_boards_that_do_not_pause_show_nothing():
     assert Warming(6000).live(24, paused_w=500).faults == ()
+    home = Warming(6000)
+    for _ in range(24 * HOUR):  # they say that they do
+        home.live(1 / HOUR, sun_mk=0 if home.heater.outputs[3] or not home.minute else 34_000)
+    assert home.rests and "probe-displaced" not in home.faults
 
 
 def test_boards_that_cannot_report_are_taken_to_idle_in_a_rest():
