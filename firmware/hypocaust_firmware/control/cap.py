@@ -3,6 +3,7 @@
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Demand, View
 from hypocaust_firmware.control.power import boards_w, core_w, speed_pm, wish_w
+from hypocaust_firmware.control.rules import CUT, Rules
 from hypocaust_firmware.wire.fields import NO_CLASS
 
 _STAGGER_S = 270
@@ -32,7 +33,7 @@ class Cap:
         self.wish_w = (0, 0)  # what the heater wanted and needed, before the cap
         self._until_ms = 0
 
-    def keep_to_share(self, view: View, demand: Demand) -> object:
+    def keep_to_share(self, view: View, demand: Demand, rules: Rules) -> object:
         """Hold the demand to the share while there is one. The site must hear what this returns."""
         if view.cap_w is not None:
             self.share_w, self._until_ms = view.cap_w, 0
@@ -44,6 +45,10 @@ class Cap:
         if self.share_w is None:
             return self.wish_w
         self._keep_to(self.share_w, view, demand)
+        config = self._config
+        # Even paused boards draw power, so they go off if the resistance leaves them too little.
+        if demand.resistance and self.share_w < config.resistance_w + config.idle_w * config.boards:
+            rules.over = CUT
         # The site hands power on only once it hears that this heater has let go of it.
         return self.share_w, self.wish_w, max(0, view.boards_w - self.share_w) // 10
 

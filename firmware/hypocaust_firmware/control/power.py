@@ -36,7 +36,8 @@ def boards_w(config: Config, view: View, demand: Demand) -> int:
 def wish_w(config: Config, view: View, demand: Demand) -> tuple[int, int]:
     """The most that a demand would draw, and how much of that comfort needs now."""
     needed_w = config.resistance_w if demand.resistance else 0
-    wanted_w = needed_w + boards_w(config, view, demand)
+    idle_w = config.idle_w * config.boards if needed_w and view.boards_w else 0
+    wanted_w = needed_w + max(idle_w, boards_w(config, view, demand))
     if demand.fill or (not config.tank and view.temp_mc < view.target_mc + _NEAR_MK):
         needed_w = wanted_w
     return wanted_w, needed_w

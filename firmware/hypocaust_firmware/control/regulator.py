@@ -68,7 +68,7 @@ class Regulator:
         self.rules.overrule(view, demand, self._target_mc)
         if view.cap_w is not None or self._cap:
             self._cap = cap = self._cap or self._new_cap()
-            self.news = (view.boost, cap.keep_to_share(view, demand))
+            self.news = (view.boost, cap.keep_to_share(view, demand, self.rules))
             if cap.share_w is None:
                 self._cap = None
 

@@ -25,7 +25,7 @@ _CLOSE_S = 1000  # the proportional term would close the gap in the air alone in
 _INTEGRAL_S = 5400
 _DEADBAND = 0.06  # of full power: a smaller change is not worth a message to every board
 _BACKUP_MK = 250
-_BOTH_MK = 1500  # this far under the target, filler helps the resistance
+_WEAK_MK = 1500
 _URGENT_MK = 400  # this far over the target, high priority may still start
 _PAUSE_MK = 700
 _LAG_S = 1800  # of the heater's own mass
@@ -52,7 +52,7 @@ class Room(Control):
         self._warming: tuple[int, int, int] | None = None  # since when, from and to what
         self._recent_mc: list[int] = []
         self._window_until_ms = self._deaf_until_ms = self._trough_mc = 0
-        self._backup = self._both = self._paused = self._lacking = False
+        self._backup = self._yielding = self._paused = self._lacking = False
 
     def step(self, view: View, demand: Demand) -> None:
         since_ms = view.now_ms - self._planned_ms
@@ -151,16 +151,16 @@ class Room(Control):
             self._backup = True
         if step_s:
             self._lacking = lacking
-        demand.resistance = self._backup and config.resistance_w > 0
+        # With no work, a resistance that falls short gives way to boards that can give more.
+        weak = config.resistance_w < full_w and not busy
+        self._yielding = weak and short_mk > (_BACKUP_MK if self._yielding else _WEAK_MK)
+        demand.resistance = self._backup and config.resistance_w > 0 and not self._yielding
         demand.fill = 0
-        # A large resistance is held back by its heat sink, so filler would add nothing to it.
-        small = config.resistance_w <= 2 * full_w
-        self._both = small and short_mk > (_BACKUP_MK if self._both else _BOTH_MK)
 
         self._paused = short_mk <= (-_URGENT_MK if self._paused else -_PAUSE_MK)
         if self._paused:
             demand.speed_pm = [0] * config.boards
-        elif self._backup and (self._both or not config.resistance_w):
+        elif self._backup and not demand.resistance:
             self._fill(view, demand, core_w)
         else:
             cores = busy or demand.slots

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _OVER_MK, _FAR_OVER_MK = 1000, 3000
 _NEAR_TRIP_MK = 10_000
 _LEAD_MAX_MK = 45_000
+_CALM_MS = 3_600_000  # an air probe that has not moved for this long may be the liar
 _LOOSE = (faults.HEAT_WITHOUT_RISE, faults.PROBES_DISAGREE)
 
 
@@ -34,7 +35,7 @@ class RoomRules(Rules):
         physics = self.guard.physics
         sink_mc, view.no_heat = view.sink_mc, physics.no_heat
         # The heater's own heat now leads the air, unless that probe has left the heat sink.
-        loose = any(name in physics.alarms for name in _LOOSE)
+        loose = self.guard.main.calm_ms < _CALM_MS and any(x in physics.alarms for x in _LOOSE)
         if self.frost and sink_mc is not None and not loose:
             sink_mc = max(sink_mc - _LEAD_MAX_MK, physics.air_mc or 0)
         self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost

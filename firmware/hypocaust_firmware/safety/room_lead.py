@@ -147,10 +147,11 @@ class LeadWatch:
             excess_mk, resting = excess_mk - self._rest_mk, False
         elif self._sign_ms or 0 < self._low_ms < SUN_MS or trend.sun_mk > _WARMING_MK or small:
             return
+        sound = trend.sun_mk < _STEP_MK and self._air.still_ms < SINK_LAG_MS  # nor frozen
         if power_pm >= WORKING_PM:
             heat.seen = min(SURE if self.astray else _MEMORY, heat.seen + 1)
             heat.full_lead_mk += _step_mk(excess_mk * 1000 // power_pm, heat.seen + 2, SURE)
-        elif resting and trend.sun_mk < _STEP_MK and heat.offset_mk + excess_mk < self._most_mk:
+        elif resting and sound and heat.offset_mk + excess_mk < self._most_mk:
             self._rests = min(_MEMORY, self._rests + 1)
             step_mk = _step_mk(excess_mk, self._rests, _SETTLED)
             heat.offset_mk += step_mk

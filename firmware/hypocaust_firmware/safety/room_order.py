@@ -29,8 +29,13 @@ class Order:
         self._inverted_ms = self._behind_ms = self._unheated_ms = 0
         self._cold_mk: int | None = None  # the least lead of a cold heater
 
-    def suspect(self, span_ms: int, heat: Physics, power_pm: int, lead_mk: int) -> bool:
-        """Whether the heat sink reads too low for the air. That starts a trial, if one is due."""
+    def suspect(
+        self, span_ms: int, heat: Physics, power_pm: int, lead_mk: int, still: bool
+    ) -> bool:
+        """Whether the heat sink reads too low for the air. That starts a trial, if one is due.
+
+        A probe that stands `still` may be frozen, and a trial would hide that.
+        """
         inverted = power_pm >= _LOADED_PM and lead_mk < -_INVERTED_MK
         self._inverted_ms = self._inverted_ms + span_ms if inverted else 0
         # Holding the heat sink at the target may take so little power that it passes for a rest,
@@ -49,7 +54,7 @@ class Order:
         known &= abs(lead_mk) < _COOL_MK
         if self._inverted_ms < _PERSIST_MS and self._behind_ms < SUN_MS and not known:
             return False
-        if not self._left_ms:
+        if not (self._left_ms or still):
             heat.swapped, self.stage, self._left_ms = not heat.swapped, WORK, _WORK_MS
             self._lead_mk, self._power_pm, heat.element = -lead_mk, power_pm, -1
         return True

@@ -10,7 +10,7 @@ from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
 from hypocaust_firmware.safety.room_lead import OFFSET_MK, SINK_LAG_MS, AirTrend, LeadWatch
 from hypocaust_firmware.safety.room_order import REST, Order
-from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK
+from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK, SURE
 from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
@@ -18,6 +18,7 @@ _PERSIST_MS = 2_400_000
 _MOST_LEAD_MK = 200_000  # with the element on, however large it is, until it has been seen
 _KNOWN = 12  # spans
 _BUSY_PM, _BUSY_W = 500, 200
+_LEAST_MK_PER_W = 20
 _QUIET_PM = 150
 _CHANGED_PM = 300
 _STEADY_PM = 80
@@ -36,6 +37,7 @@ class RoomPhysics(Physics):
         "_air", "_air_pm", "_astray_ms", "_busy_pm", "_cold_ms", "_config", "_dead_ms", "_full_w",
         "_hot_ms", "_lead_mk", "_order", "_power_pm", "_proving", "_quiet_w", "_shown_pm", "_sink",
         "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_trend", "_watch",
+        "_weak",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -47,7 +49,7 @@ class RoomPhysics(Physics):
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         busy_w = min(_BUSY_W, (self._full_w + config.resistance_w) * _BUSY_PM // 1000)
         self._busy_pm = max(_BUSY_PM, busy_w * 1000 // self._full_w)
-        self._strained = False
+        self._strained = self._weak = False
         self._unlearn()
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
@@ -90,7 +92,7 @@ class RoomPhysics(Physics):
                 self.air_mc += air_mc - self._trend.lagged_mc
                 alarms = self._compare(span_ms, sink_mc - air_mc)
                 self._follow_steady_power(span_ms, sink_mc - air_mc)
-                if not alarms and (self.offset_mk is None or not self._cold_ms):
+                if not alarms and (self.offset_mk is None or not self._weak):
                     steady = self._steady_ms >= SINK_LAG_MS
                     watch.review(span_ms, self, self._power_pm, steady, sink_mc)
                     self.air_mc -= watch.left_mk * (self.owing == DROPPED)
@@ -157,7 +159,14 @@ class RoomPhysics(Physics):
 
     def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
         power_pm, before_mk, self._lead_mk = self._power_pm, self._lead_mk, lead_mk
-        cold = lead_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
+        gain_mk = lead_mk - max(0, self.offset_mk or 0)
+        cold = gain_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
+        # Beside working boards, a dead element only makes the lead far too small.
+        due_mk = self.full_lead_mk * power_pm // 1000 * (self.driven_j > 0 and self.seen >= SURE)
+        cold |= gain_mk < min(due_mk - _SUNNY_MK, 3 * due_mk // 5) and due_mk > 0
+        # No heat sink sheds its heat with so little lead, so this must not be learned.
+        power_w = power_pm * self._full_w // 1000
+        self._weak = cold or (power_w >= _BUSY_W // 2 and gain_mk < _LEAST_MK_PER_W * power_w)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
         idle_mk = max(0, self.offset_mk or 0) + FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000
@@ -169,7 +178,8 @@ class RoomPhysics(Physics):
         self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
         if self.isolate:
             return (faults.RISE_WITHOUT_HEAT,)
-        if self._order.suspect(span_ms, self, power_pm, lead_mk):
+        still = max(self._air.still_ms, self._sink.still_ms) >= 3 * _HOUR_MS
+        if self._order.suspect(span_ms, self, power_pm, lead_mk, still):
             return (faults.PROBES_DISAGREE,)
         return (faults.HEAT_WITHOUT_RISE,) * (self._cold_ms >= _PERSIST_MS)
 

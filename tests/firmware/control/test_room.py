@@ -116,8 +116,8 @@ def test_the_heat_sinks_lead_outlives_a_power_cut():
 
 
 @pytest.mark.parametrize(("resistance_w", "fills"), [(300, True), (1500, False)])
-def test_filler_helps_a_small_resistance_that_falls_short(resistance_w, fills):
-    home = Home("room", plant={"start_c": 15}, resistance_w=resistance_w)
-    home.outdoor_c = -10
-    home.run(24 * HOUR)
+def test_a_small_resistance_that_falls_short_gives_way_to_filler(resistance_w, fills):
+    home = Home("room", resistance_w=resistance_w)
+    home.outdoor_c = -5
+    home.run(48 * HOUR)
     assert home.temp_c > 18 and (home.kwh["filler"] > 0) == fills

@@ -246,3 +246,11 @@ def test_frost_by_a_probe_that_has_left_the_heat_sink_does_not_heat_for_ever():
     home.outdoor_c, home.probes = 0, lambda air_mc, _: (air_mc, air_mc - 3000)
     seen = home.run(2 * DAY, lambda: home.temp_c)
     assert min(seen) > 6 and max(seen) < 14
+
+
+@pytest.mark.parametrize(("cap_w", "boards_stay"), [(2100, False), (2200, True)])
+def test_idle_boards_go_off_if_the_resistance_leaves_them_too_little_of_a_cap(cap_w, boards_stay):
+    home = Home("tank", plant={"start_c": 20}, boards=4, idle_w=45)
+    home.hear("advice", lease_ms=DAY * 1000, cap_w=cap_w)
+    home.run(900)
+    assert home.resistance_w == 2000 and (home.controller.outputs.boards > 0) == boards_stay

@@ -174,3 +174,11 @@ def test_a_little_sun_does_not_teach_the_offset():
     heater.physics.seen = 0
     heater.live(0.7, 0, 1400, 1400)
     assert abs(heater.physics.offset_mk - offset_mk) <= 2
+
+
+def test_a_probe_that_has_frozen_does_not_teach_the_offset():
+    heater = room()
+    heater.run(HOUR, 20_000, swinging(20_000, 400))
+    offset_mk = heater.physics.offset_mk
+    heater.run(4 * HOUR, 20_000, lambda minute: 20_000 - 12 * minute)
+    assert heater.physics.offset_mk == offset_mk

@@ -160,3 +160,10 @@ def test_a_heat_sinks_probe_that_reads_low_when_cold_is_not_suspected_when_warm(
     heater.run(2, air, air)  # a start with sun on the heat sink
     heater.run(6 * HOUR, air, swinging(15_000, 400))
     assert heater.first_fault(12 * HOUR, air, swinging(17_000, 400), 30) is None
+
+
+def test_a_probe_that_stands_still_is_not_exchanged():
+    heater = room()
+    heater.run(4 * HOUR, 20_000, swinging(20_000, 400))
+    heater.run(90, 20_000, swinging(12_000, 400), 100)
+    assert heater.guard.faults == ALARM and not heater.physics.element

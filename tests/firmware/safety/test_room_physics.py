@@ -58,8 +58,35 @@ def test_a_stuck_probe_that_flickers_is_named_though_the_lead_has_only_shrunk():
 def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
     air = swinging(18_000)
     assert room().first_fault(200, air, swinging(19_900), 500) == (56, "heat-without-rise")
-    assert room().first_fault(200, air, swinging(20_000), 500) is None
+    for rest_mc, work_mc, named in ((18_000, 20_000, False), (23_000, 23_000, True)):
+        heater = room()
+        heater.run(2, air, swinging(rest_mc))
+        assert bool(heater.first_fault(200, air, swinging(work_mc + 100), 500)) == named
     assert room().first_fault(200, air, air, 240) is None
+
+
+def test_a_dead_element_is_named_beside_working_boards():
+    def found(sink_mc, seen=100, resistance=True):
+        heater = room(resistance=resistance, resistance_w=500)
+        heater.run(2, 18_000, 18_000)
+        heater.physics.full_lead_mk, heater.physics.seen = 25_000, seen
+        heater.physics._watch._new_ms = 0
+        heater.first_fault(3 * HOUR, swinging(18_000, 400), swinging(sink_mc, 400), 500)
+        return "heat-without-rise" in heater.guard.faults
+
+    assert found(43_000) and not found(60_000)
+    assert not found(43_000, seen=0) and not found(26_000, resistance=False)
+
+
+def test_a_lead_that_no_heat_sink_could_have_is_not_learned():
+    heater = room()
+    heater.run(2, 18_000, 18_000)
+    heater.run(6 * HOUR, swinging(18_000, 400), swinging(21_000, 400), 200)
+    assert (heater.physics.seen, heater.physics.full_lead_mk) == (0, 40_000)
+    small = room(boards=1, cores=4, core_w=4)
+    small.run(2, 18_000, 18_000)
+    small.run(3 * HOUR, swinging(18_000, 400), swinging(18_100, 400), 11)
+    assert small.physics.full_lead_mk < 5000
 
 
 def test_a_heat_sink_that_is_colder_than_the_air_under_load_raises_an_alarm():

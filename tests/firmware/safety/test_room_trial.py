@@ -150,6 +150,16 @@ def test_boards_that_do_not_pause_show_nothing():
     assert home.rests and "probe-displaced" not in home.faults
 
 
+def test_a_rest_in_which_the_power_stays_high_clears_nothing():
+    home = Warming(6000).live(12, paused_w=400)
+    assert (home.rests, home.heater.physics.owing) == ([9], 1)
+
+
+def test_a_rest_that_halves_an_elements_power_is_judged_though_it_leaves_much():
+    home = Warming(6000).live(12, paused_w=200)
+    assert (home.rests, home.heater.physics.owing) == ([9], 0)
+
+
 def test_boards_that_cannot_report_are_taken_to_idle_in_a_rest():
     for outdoors_mc, faults in ((8000, DROPPED), (None, ())):
         home = Warming(outdoors_mc=outdoors_mc, mk_an_hour=1200)
@@ -168,9 +178,9 @@ def test_a_room_that_warms_fast_rests_no_sooner_than_nine_hours_after_the_last_t
 
 
 def test_a_second_rest_that_comes_too_late_is_a_first_one():
-    home = Warming(outdoors_mc=8000, mk_an_hour=1200).live(12).live(14, working_w=30)
-    home.heater.physics.full_lead_mk = 35_000
-    assert (len(home.live(3).rests), home.heater.physics.owing) == (2, 1)
+    home = Warming(outdoors_mc=8000, mk_an_hour=1200).live(12)
+    home.live(14, working_w=30)
+    assert (len(home.live(2.5, working_w=150).rests), home.heater.physics.owing) == (2, 1)
 
 
 def test_a_rest_leaves_the_lead_as_it_was_learned():
