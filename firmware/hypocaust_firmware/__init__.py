@@ -57,6 +57,7 @@ PASSING = ("update.transfer", "wire.fields", "wire.installation", "wire.offer", 
 # Modules whose names nothing outside the firmware uses on a board, so that these too can be short.
 SEALED = (
     "board_power",
+    "control.cap",
     "control.habits",
     "control.hygiene",
     "control.layers",

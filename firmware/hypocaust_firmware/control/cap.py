@@ -30,7 +30,7 @@ class Cap:
         self._left_w = self._settled_ms = self._speed_pm = 0  # as of the last tick
         self._over = False
         self.share_w: int | None = 0  # after a power cut, nothing until the site speaks
-        self.wish_w = (0, 0)  # what the heater wanted and needed, before the cap
+        self.asked_w = (0, 0)  # what the heater wanted and needed, before the cap
         self._until_ms = 0
 
     def keep_to_share(self, view: View, demand: Demand, rules: Rules) -> object:
@@ -41,16 +41,16 @@ class Cap:
             self._until_ms = view.now_ms + _patience_ms(self._config)
         elif view.now_ms >= self._until_ms:
             self.share_w = None
-        self.wish_w = wish_w(self._config, view, demand)
+        self.asked_w = wish_w(self._config, view, demand)
         if self.share_w is None:
-            return self.wish_w
+            return self.asked_w
         self._keep_to(self.share_w, view, demand)
         config = self._config
         # Even paused boards draw power, so they go off if the resistance leaves them too little.
         if demand.resistance and self.share_w < config.resistance_w + config.idle_w * config.boards:
             rules.over = CUT
         # The site hands power on only once it hears that this heater has let go of it.
-        return self.share_w, self.wish_w, max(0, view.boards_w - self.share_w) // 10
+        return self.share_w, self.asked_w, max(0, view.boards_w - self.share_w) // 10
 
     def _keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""

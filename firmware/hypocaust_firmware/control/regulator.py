@@ -95,7 +95,7 @@ class Regulator:
     def describe(self, view: View, demand: Demand, pull: "Message", stopped: bool) -> None:
         """Add to a pull. `stopped` says that the safety layer has stopped the heater."""
         if self._cap:
-            pull["cap_w"], (wanted_w, needed_w) = self._cap.share_w, self._cap.wish_w
+            pull["cap_w"], (wanted_w, needed_w) = self._cap.share_w, self._cap.asked_w
         else:
             wanted_w, needed_w = power.wish_w(self.config, view, demand)
         pull["wanted_w"] = wanted_w = 0 if stopped else min(wanted_w, 100_000)

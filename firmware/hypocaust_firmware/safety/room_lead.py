@@ -113,7 +113,9 @@ class LeadWatch:
         offset_mk = min(heat.offset_mk, _POOR_MK)
         self._trial.apart = offset_mk >= OFFSET_MK
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, calm):
-            heat.owing, heat.offset_mk, self._after_ms = DROPPED, min(offset_mk, OFFSET_MK), 0
+            # The draught may have made the offset. If poor probes did, half is the heat sink's.
+            heat.offset_mk = max(min(offset_mk, OFFSET_MK), heat.offset_mk // 2)
+            heat.owing, self._after_ms = DROPPED, 0
         self.wants_rest = self._trial.resting_ms > 0
         self._after_ms = 3 * SINK_LAG_MS if self.wants_rest else self._after_ms - span_ms
         if self._after_ms > 0:  # the rest's own fall is no sign

@@ -162,8 +162,9 @@ class RoomPhysics(Physics):
         gain_mk = lead_mk - max(0, self.offset_mk or 0)
         cold = gain_mk < 2000 and (power_pm >= self._busy_pm or self.driven_j > 0)
         # Beside working boards, a dead element only makes the lead far too small.
-        due_mk = self.full_lead_mk * power_pm // 1000 * (self.driven_j > 0 and self.seen >= SURE)
-        cold |= gain_mk < min(due_mk - _SUNNY_MK, 3 * due_mk // 5) and due_mk > 0
+        if self.driven_j and self.seen >= SURE:
+            due_mk = self.full_lead_mk * power_pm // 1000
+            cold |= gain_mk < min(due_mk - _SUNNY_MK, 3 * due_mk // 5)
         # No heat sink sheds its heat with so little lead, so this must not be learned.
         power_w = power_pm * self._full_w // 1000
         self._weak = cold or (power_w >= _BUSY_W // 2 and gain_mk < _LEAST_MK_PER_W * power_w)

@@ -66,16 +66,26 @@ def test_a_heat_sink_that_stays_cold_under_load_raises_an_alarm():
 
 
 def test_a_dead_element_is_named_beside_working_boards():
-    def found(sink_mc, seen=100, resistance=True):
+    def heater_after(sink_mc, seen=100, resistance=True):
         heater = room(resistance=resistance, resistance_w=500)
         heater.run(2, 18_000, 18_000)
         heater.physics.full_lead_mk, heater.physics.seen = 25_000, seen
         heater.physics._watch._new_ms = 0
-        heater.first_fault(3 * HOUR, swinging(18_000, 400), swinging(sink_mc, 400), 500)
-        return "heat-without-rise" in heater.guard.faults
+        heater.run(3 * HOUR, swinging(18_000, 400), swinging(sink_mc, 400), 500)
+        return heater
+
+    def found(*sink_mc, **more):
+        return "heat-without-rise" in heater_after(*sink_mc, **more).guard.faults
 
     assert found(43_000) and not found(60_000)
     assert not found(43_000, seen=0) and not found(26_000, resistance=False)
+
+
+def test_a_lead_that_an_element_fails_to_give_is_not_learned():
+    heater = room(resistance=True, resistance_w=20, boards=1, cores=4, core_w=4)
+    heater.run(2, 18_000, 18_000)
+    heater.run(39, swinging(18_000, 400), swinging(18_100, 400))
+    assert heater.physics.seen == 0
 
 
 def test_a_lead_that_no_heat_sink_could_have_is_not_learned():
