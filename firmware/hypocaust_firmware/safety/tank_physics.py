@@ -129,6 +129,8 @@ class TankPhysics(Physics):
         # leap that is faster than the element is not the element's. Nor is a probe's catching up.
         top = lower if lower_mc - lower.lead_mk // 10 > upper_mc - upper.lead_mk // 10 else upper
         pool_uk = self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms)
+        # A short pulse may warm only the thin layer that holds the probe.
+        pool_uk += 12 * driven_uk * (pool_uk < 1000 * _OVER_MK)
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000

@@ -111,3 +111,15 @@ def test_a_probe_that_catches_up_with_the_other_is_no_welded_relay():
     for _ in range(10):
         tank.tick(60_000, 59_700, step_s=30)
     assert tank.guard.faults == ()
+
+
+def test_short_pulses_that_warm_only_the_probes_layer_are_no_welded_relay():
+    tank = Guarded(element=1)
+    tank.run(40, 60_000, noisy(56_000))
+    for _ in range(6):
+        tank.resistance = True
+        tank.run(0, 60_000, noisy(56_000))
+        tank.resistance = False
+        tank.run(6, rising(60_000, 300), noisy(56_000))
+        tank.run(50, rising(61_800, -36), noisy(56_000))
+    assert tank.guard.faults == ()
