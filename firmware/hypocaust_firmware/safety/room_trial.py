@@ -56,7 +56,9 @@ class Trial:
         if self.resting_ms:
             self.resting_ms = max(0, self.resting_ms - span_ms)
             # After light work, the boards' idle heat would leave too little to convict by.
-            heat.closing = self._failed & (self.resting_ms > 0) & (self._power_pm < 2 * WORKING_PM)
+            # Boards that cannot be told would lose their mains, and soon go off by themselves.
+            light = self._power_pm < 2 * WORKING_PM
+            heat.closing = self._failed & light & heat.linked & (self.resting_ms > 0)
             if not self.resting_ms:
                 return self._judge(heat, power_pm, lead_mk)
         elif self._open_ms and self._is_due(power_pm, air_mc, calm):

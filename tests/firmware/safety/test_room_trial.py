@@ -107,13 +107,14 @@ def test_a_lead_that_a_new_heater_learned_in_a_draught_is_not_taken_as_sound():
 
 
 def test_the_boards_shut_down_only_for_a_second_rest_after_light_work():
-    def closings(working_w):
+    def closings(working_w, linked=True):
         home = Warming(outdoors_mc=8000, mk_an_hour=1200)
+        home.heater.readings.linked = linked
         minutes = [home.live(1 / HOUR, 75, working_w).heater.physics.closing for _ in range(1440)]
         assert home.faults == DROPPED
         return sum(minutes)
 
-    assert (closings(500), closings(250)) == (0, 85)
+    assert (closings(500), closings(250), closings(250, linked=False)) == (0, 85, 0)
 
 
 def test_a_rest_in_which_idle_boards_give_half_the_heat_is_judged_by_the_lead():
