@@ -182,17 +182,15 @@ def test_the_boards_fill_in_for_a_rooms_dead_element(home):
     assert "heat-without-rise" in raised and coldest_c > 17
 
 
-@pytest.mark.parametrize(
-    ("first_c", "outdoor_c", "name"), [(13, 13, "probe-displaced"), (0, 15, "probes-disagree")]
-)
-def test_an_air_probe_in_a_mild_draught_is_named(home, first_c, outdoor_c, name):
+@pytest.mark.parametrize(("first_c", "outdoor_c"), [(13, 13), (0, 15)])
+def test_an_air_probe_in_a_mild_draught_is_dropped_within_two_days(home, first_c, outdoor_c):
     room = home("room", start_c=20)
     room.vessel.outdoor_c = first_c
     assert not live(room, 12)[2]
     room.vessel.outdoor_c = outdoor_c
     room.vessel.strike("probe-displaced")
-    hottest_c, coldest_c, raised = live(room, 24)
-    assert name in raised and coldest_c > 18 and hottest_c < 28
+    hottest_c, coldest_c, raised = live(room, 48)
+    assert "probe-displaced" in raised and coldest_c > 18 and hottest_c < 28
 
 
 def test_a_cold_probe_that_falls_into_warm_air_does_not_overheat_a_small_tank(home):

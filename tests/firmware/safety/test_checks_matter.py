@@ -29,6 +29,7 @@ IN_IMPORT_ORDER = (
     "room_physics",
     "guard",
 )
+PARTS = 10
 LAST_FAILED, TURNS = {}, itertools.count(1)
 
 
@@ -79,15 +80,27 @@ def passes(codes, changed=""):
     return True
 
 
-@pytest.mark.parametrize("name", [name for name in IN_IMPORT_ORDER if name != "physics"])
-def test_removing_any_check_fails_a_test(name):
+WHOLE = {each: compiled(str(SAFETY / f"{each}.py")) for each in IN_IMPORT_ORDER}
+
+
+@functools.cache
+def mutants_of(name):
+    return list(removals(ast.parse((SAFETY / f"{name}.py").read_text())))
+
+
+def test_the_whole_layer_passes():
     assert {path.stem for path in SAFETY.glob("[!_]*.py")} == set(IN_IMPORT_ORDER)
-    trees = {each: ast.parse((SAFETY / f"{each}.py").read_text()) for each in IN_IMPORT_ORDER}
-    whole = {each: compile(tree, each, "exec") for each, tree in trees.items()}
-    assert passes(whole)
-    mutants = list(removals(trees[name]))
+    assert passes(WHOLE)
+
+
+# This is the longest file, and the workers begin with those that have the most tests.
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("name", [name for name in IN_IMPORT_ORDER if name != "physics"])
+def test_removing_any_check_fails_a_test(name, part):
+    mutants = mutants_of(name)
     assert mutants
-    assert [what for what, code in mutants if passes(whole | {name: code}, name)] == []
+    mine = mutants[len(mutants) * part // PARTS : len(mutants) * (part + 1) // PARTS]
+    assert [what for what, code in mine if passes(WHOLE | {name: code}, name)] == []
 
 
 def test_every_branch_is_taken(tmp_path):
