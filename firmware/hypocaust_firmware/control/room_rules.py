@@ -35,9 +35,10 @@ class RoomRules(Rules):
         physics = self.guard.physics
         sink_mc, view.no_heat = view.sink_mc, physics.no_heat
         # The heater's own heat now leads the air, unless that probe has left the heat sink.
-        loose = self.guard.main.calm_ms < _CALM_MS and any(x in physics.alarms for x in _LOOSE)
-        if self.frost and sink_mc is not None and not loose:
-            sink_mc = max(sink_mc - _LEAD_MAX_MK, physics.air_mc or 0)
+        if self.frost and sink_mc is not None:
+            alarmed = any(name in physics.alarms for name in _LOOSE)
+            if not alarmed or self.guard.main.calm_ms >= _CALM_MS:
+                sink_mc = max(sink_mc - _LEAD_MAX_MK, physics.air_mc or 0)
         self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost
         if view.settings["remote_probe"]:
             from hypocaust_firmware.control import remote_probe
