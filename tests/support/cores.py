@@ -193,3 +193,10 @@ def stops(out):
 def endings(out):
     reports = of(site_events.Report, out)
     return [(end.id.job, end.outcome) for each in reports for end in each.report.endings]
+
+
+def busy_site(**config):
+    site = SiteRig(**config)
+    site.pull()
+    assert starts(site.grant(attempt(1))) == [("h", 1)]
+    return site

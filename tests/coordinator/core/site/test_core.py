@@ -2,33 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from hypocaust.core.site import cache
 from hypocaust.core.site.events import (
     Advise,
     Assign,
-    Drop,
-    Fetch,
-    Fetched,
     Removed,
-    Spoiled,
     Upload,
     Uploaded,
 )
 from hypocaust.wire import reasons
-from hypocaust.wire.board import Stop
 from hypocaust.wire.site import Drain
 from hypocaust.wire.work import AttemptStatus, Ending
-from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS, VERY_HIGH
-from tests.support.cores import SiteRig, attempt, endings, file, of, starts, stops
+from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS
+from tests.support.cores import SiteRig, attempt, busy_site, endings, file, of, starts, stops
 
 TANK = {"kind": "tank", "bounded": True}
-
-
-def busy_site(**config):
-    site = SiteRig(**config)
-    site.pull()
-    assert starts(site.grant(attempt(1))) == [("h", 1)]
-    return site
 
 
 @pytest.mark.parametrize(("klass", "heater"), [(LOW, "warm"), (HIGH, "cool")])
@@ -264,133 +251,6 @@ def test_a_large_site_shows_its_favourites_and_its_roomiest():
         site.pull(f"h{number}", **TANK, energy_j=10**7 if number == 150 else 10**4)
     assert len(site.report.offers) == 65
     assert starts(site.grant(attempt(1, work_ms=10**7))) == [("h150", 1)]
-
-
-def test_an_instance_starts_when_its_data_is_there_and_data_is_fetched_once():
-    site = SiteRig()
-    site.pull(cores=2)
-    out = site.grant(attempt(1, inputs=(file("a"),)), attempt(2, inputs=(file("a"),)))
-    assert (of(Fetch, out), starts(out)) == ([Fetch(file("a"))], [])
-    assert starts(site.handle(Fetched(file("a").digest))) == [("h", 1), ("h", 2)]
-
-
-def test_the_cache_drops_the_least_recently_used_and_never_what_is_in_use():
-    site = SiteRig(cached=[file("a"), file("b"), file("c")], disk_bytes=300)
-    site.pull(cores=9)
-    site.grant(attempt(1, inputs=(file("a"),)))
-    assert of(Drop, site.grant(attempt(2, inputs=(file("d"),)))) == [Drop(file("b").digest)]
-    out = site.grant(attempt(3, inputs=(file("e", 150),)))
-    assert (of(Drop, out), endings(out)) == ([], [(3, "returned")])
-
-
-def test_the_cache_keeps_a_bounded_number_of_small_files(monkeypatch):
-    monkeypatch.setattr(cache, "FILES_KEPT", 2)
-    site = SiteRig(cached=[file("a"), file("b")])
-    site.pull()
-    assert of(Drop, site.grant(attempt(1, inputs=(file("c"),)))) == [Drop(file("a").digest)]
-
-
-@pytest.mark.parametrize("gone", [False, True])
-def test_only_a_checkpoint_that_is_gone_for_good_is_reported_lost(gone):
-    site = SiteRig()
-    site.pull()
-    site.grant(replace(attempt(1), checkpoint=(file("c"),)))
-    site.handle(Fetched(file("c").digest, "two\nlines", gone))
-    reason = reasons.CHECKPOINT_LOST.text if gone else "its data could not be fetched: two lines"
-    assert [each.reason for each in site.report.endings] == [reason]
-
-
-def test_the_fleet_hears_not_even_the_digest_of_a_local_jobs_data():
-    site = SiteRig(cached=[file("a")])
-    site.pull()
-    out = site.grant(attempt(7, own=True, inputs=(file("b"),)), own=True)
-    assert of(Fetch, out) == [Fetch(file("b"), own=True)]
-    assert starts(site.handle(Fetched(file("b").digest))) == [("h", 7)]
-    assert of(Fetch, site.handle(Spoiled(file("b").digest)))[0].own
-    site.handle(Fetched(file("b").digest))
-    assert (site.report.datasets, site.report.moved_bytes) == ([file("a").digest], 0)
-
-
-def test_a_corrupt_file_in_use_is_fetched_again():
-    site = SiteRig(cached=[file("a")])
-    site.pull()
-    site.grant(attempt(1, inputs=(file("a"),)))
-    assert of(Fetch, site.handle(Spoiled(file("a").digest)))[0].file.digest == file("a").digest
-
-
-@pytest.mark.parametrize(
-    ("error", "full"), [("Disque plein", True), ("a namespace is full", False)]
-)
-def test_a_failed_fetch_hands_the_work_back_and_only_a_full_disk_frees_the_cache(error, full):
-    site = SiteRig(cached=[file("b")])
-    site.pull()
-    site.grant(attempt(1, inputs=(file("a"),)))
-    out = site.handle(Fetched(file("a").digest, error, disk_full=full))
-    assert (endings(out), of(Drop, out)) == ([(1, "returned")], full * [Drop(file("b").digest)])
-
-
-def test_local_jobs_take_the_next_core_oldest_first_and_press_the_fleet_back():
-    site = busy_site()
-    site.grant(attempt(7, own=True), attempt(8, own=True), own=True)
-    assert site.report.pressure == 2
-    assert starts(site.end("h", Ending(attempt(1).id, "completed"))) == [("h", 7)]
-
-
-@pytest.mark.parametrize(("ran_ms", "stopped"), [(30_000, [1]), (50_000, [])])
-def test_a_local_job_pre_empts_only_within_the_cap_on_delay(ran_ms, stopped):
-    site = busy_site(local_delay_ms=100_000)
-    site.wait(ran_ms)
-    assert stops(site.grant(attempt(7, VERY_HIGH, own=True), own=True)) == stopped
-
-
-def test_what_a_restarted_site_takes_back_can_be_pre_empted_within_the_cap():
-    site = SiteRig()
-    site.pull(holding=1)
-    site.handle(
-        site.board_report(
-            "h",
-            running=[
-                AttemptStatus(attempt(1).id, done_ms=5000, priority_class=LOW, work_ms=60_000)
-            ],
-        )
-    )
-    assert stops(site.grant(attempt(7, VERY_HIGH, own=True), own=True)) == [1]
-
-
-def test_local_jobs_cannot_keep_the_fleet_out_for_longer_than_the_cap():
-    site = SiteRig(local_delay_ms=50_000)
-    site.pull()
-    site.grant(attempt(7, own=True), attempt(8, own=True), own=True)
-    site.wait(60_000)
-    assert starts(site.end("h", Ending(attempt(7, own=True).id, "completed"))) == []
-    assert (site.report.pressure, site.report.slots[LOW]) == (0, 1)
-    assert starts(site.wait(5000)) == [("h", 8)]
-
-
-@pytest.mark.parametrize("job", [{"memory_mb": 4096}, {"work_ms": 10**10}])
-def test_a_local_job_that_no_heater_could_take_does_not_keep_the_fleet_out(job):
-    site = SiteRig()
-    site.pull(**TANK)
-    site.handle(site.board_report("h", memory_mb=512))
-    assert starts(site.grant(attempt(7, own=True, **job), own=True)) == []
-    site.wait(30_000)
-    assert site.report.pressure == 0
-
-
-def test_local_jobs_that_get_no_core_press_the_fleet_back_only_up_to_the_cap():
-    site = busy_site(local_delay_ms=50_000)
-    site.grant(attempt(7, own=True), own=True)
-    site.wait(50_000)
-    assert site.report.pressure == 1
-    site.wait(5000)
-    assert site.report.pressure == 0
-
-
-def test_the_fleet_cannot_stop_a_sites_own_job():
-    site = SiteRig()
-    site.pull()
-    site.grant(attempt(7, own=True), own=True)
-    assert stops(site.grant(stops=[Stop(attempt(7, own=True).id, "cancelled")])) == []
 
 
 def test_a_start_that_crosses_with_a_shutdown_goes_back_and_the_board_can_be_woken():
