@@ -10,8 +10,8 @@ from hypocaust.wire.codec import Malformed, decode, encode
 from hypocaust.wire.resources import MEASURED_MAX_PM, Capacity
 from hypocaust.wire.site import Rating
 from hypocaust.wire.work import AttemptStatus, Ending
-from tests.coordinator.core.site.test_core import LOW, VERY_HIGH, attempt
-from tests.support.cores import FleetRig, SiteRig, offer, spec, stops
+from hypocaust_firmware.wire.fields import LOW, VERY_HIGH
+from tests.support.cores import FleetRig, SiteRig, attempt, offer, spec, stops
 
 STATED = Rating("h", 1, 1, 100, 1000)
 UNSTATED = replace(STATED, measured_pm=MEASURED_MAX_PM)
