@@ -45,15 +45,17 @@ class BoardPower:
 
     def wanted(self, now_ms: int, fill: int, over: int, linked: bool) -> int:
         """The boards that should have power: those in use, that lately were, or that leave."""
-        config, loads = self._config, self._loads
-        needed = fill | loads.holding | (self._wake if now_ms < self._wake_until_ms else 0)
-        heard = loads.up
+        loads = self._loads
+        needed, heard = fill | loads.holding, loads.up
+        if now_ms < self._wake_until_ms:
+            needed |= self._wake
         if not linked:
             self._unlinked_ms, heard = now_ms, 0
         asked = (needed, loads.holding, heard, over)
-        unsure = loads.powered != heard or self.leaving | loads.down
+        unsure = loads.powered != heard or self.leaving or loads.down
         if asked == self._asked and now_ms < self._switch_ms and not unsure:
             return self._wanted
+        config = self._config
         if not config.board_sleep_ms:
             needed = config.all_boards
         # With its line cut, a board that has lost its network halts while we think that it heats.

@@ -78,8 +78,8 @@ class Controller:
         self._clock = (now_ms, unix_s)
 
     def tick(self, now_ms: int) -> None:
-        config, view, demand, totals = self.config, self.view, self.demand, self.totals
-        readings, outputs, guard, loads = self.readings, self.outputs, self.guard, self.loads
+        view, demand, guard = self.view, self.demand, self.guard  # four at once would make a tuple
+        readings, outputs, loads = self.readings, self.outputs, self.loads
         before_ms, view.now_ms = view.now_ms, now_ms
         step_ms = now_ms - before_ms
         view.step_ms = step_ms = step_ms if step_ms < _STEP_MAX_MS else _STEP_MAX_MS
@@ -91,8 +91,8 @@ class Controller:
         # The step that has just ended ran on the loads and outputs of the last tick.
         self._ports.sense(readings)
         meter_w = readings.meter_w
-        boards_w = loads.power_w if meter_w is None else meter_w
-        heat_w, board_power = boards_w, self.board_power
+        heat_w = boards_w = loads.power_w if meter_w is None else meter_w
+        board_power, totals = self.board_power, self.totals
         if outputs.heat_enable:
             board_power.line_ms = now_ms
             most_w = loads.rated_w
@@ -104,8 +104,8 @@ class Controller:
         else:
             most_w = loads.idle_w
         guard.observe(now_ms, readings, heat_w, most_w if most_w > heat_w else heat_w)
-        if config.resistance_w:
-            view.resistance_w = config.resistance_w if outputs.resistance else 0
+        if self.config.resistance_w:
+            view.resistance_w = self.config.resistance_w if outputs.resistance else 0
             measured_w = readings.resistance_w
             if measured_w is None:
                 measured_w = 0 if view.no_heat else view.resistance_w
@@ -121,7 +121,8 @@ class Controller:
         if guard.stopped or guard.temp_mc is None:
             demand.stop()
         else:
-            view.temp_mc, view.upper_mc = guard.temp_mc, guard.upper.trusted_mc
+            view.temp_mc = guard.temp_mc
+            view.upper_mc = guard.upper.trusted_mc
             view.sink_mc = guard.sink.trusted_mc
             regulator.step(view, demand)
             if physics.hold_boards or guard.derated:

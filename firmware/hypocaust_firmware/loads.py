@@ -57,7 +57,8 @@ class Loads:
             self._sum(now_ms, view)
         view.idle_ms = 0 if view.busy else now_ms - self._busy_ms
         if self.up or not (self.powered & ~self.down or view.alone):
-            self._silent_since_ms, view.alone = now_ms, False
+            self._silent_since_ms = now_ms
+            view.alone = False
         else:
             view.alone = now_ms - self._silent_since_ms > BOOT_MS
 
@@ -81,7 +82,8 @@ class Loads:
                 self._loads[board] = None
                 view.board_busy[board] = 0
                 continue
-            self._review_ms = min(self._review_ms, stale_ms)
+            if stale_ms < self._review_ms:
+                self._review_ms = stale_ms
             self.up |= 1 << board
             if load["busy"] or load.get("held"):
                 self.holding |= 1 << board

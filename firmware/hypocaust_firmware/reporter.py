@@ -70,7 +70,7 @@ class Reporter:
 
     def tell(self, now_ms: int) -> None:
         core = self._controller
-        view, demand, loads, regulator = core.view, core.demand, core.loads, core.regulator
+        view, demand, loads = core.view, core.demand, core.loads
         leaving = core.board_power.leaving
         if loads.powered and (
             (demand.speed_pm, demand.fill, demand.keeps, loads.up, leaving) != self._throttled
@@ -88,13 +88,16 @@ class Reporter:
             view.target_mc,
             view.resistance_w,
             core.guard.faults,
-            regulator.rules.alarms,
-            regulator.news,
+            core.regulator.rules.alarms,
+            core.regulator.news,
         )
         if (
             gist != self._pulled
             or now_ms >= self._pull_due_ms
-            or abs(view.temp_mc - self._pulled_mc) > (100 if demand.bounded else 500)
+            or (
+                view.temp_mc != self._pulled_mc
+                and abs(view.temp_mc - self._pulled_mc) > (100 if demand.bounded else 500)
+            )
         ):
             self._pulled, self._pulled_mc = gist, view.temp_mc
             self._pull(now_ms, accepts, asleep)
@@ -123,9 +126,10 @@ class Reporter:
 
     def _pull(self, now_ms: int, accepts: int, asleep: int) -> None:
         core = self._controller
-        config, view, demand, guard = core.config, core.view, core.demand, core.guard
+        config, view = core.config, core.view
+        demand, guard = core.demand, core.guard
         busy_w = config.core_w + config.idle_w // config.cores
-        heat_j_per_s = max(1, busy_w * 1000 // config.core_pm)
+        heat_j_per_s = busy_w * 1000 // config.core_pm or 1
         work_ms = demand.energy_j * 1000 // heat_j_per_s
         work_w = demand.slots * config.board_w // config.cores
         self._pull_due_ms = now_ms + config.report_ms

@@ -8,10 +8,6 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.wire.fields import BACKGROUND, FULL_SPEED_PM, HIGH, LOW, NO_CLASS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 _STEP_MS = 30_000
 _BAND_MK = 1000
 
@@ -30,7 +26,8 @@ class Qarnot(Control):
         self._top = top = config.speeds - 1
         span = FULL_SPEED_PM - config.speed_min_pm
         self._speed_pm = [config.speed_min_pm + span * step // top for step in range(top + 1)]
-        self._take([top] * config.boards)
+        self._steps = [top] * config.boards
+        self._take(0)
         self._busy = [0] * config.boards
         self._were_busy = 0
         self._step_due_ms = 0
@@ -46,20 +43,27 @@ class Qarnot(Control):
         elif self._settled:
             return
         if started:
-            self._restart(lambda board: view.board_busy[board] > self._busy[board])
+            self._restart([now > before for now, before in zip(view.board_busy, self._busy)])
             self._busy, self._were_busy = list(view.board_busy), view.busy
         elif view.now_ms >= self._step_due_ms:
             self._step_due_ms = view.now_ms + _STEP_MS
             if d >= _BAND_MK and self._can_rise:
-                self._take([step + (step < self._top) for step in self._steps])
+                self._take(1)
             elif d <= -_BAND_MK and self._can_fall:
-                self._take([step - (step > 0) for step in self._steps])
+                self._take(-1)
         self._settled = not (self._can_rise if d >= _BAND_MK else d <= -_BAND_MK and self._can_fall)
         demand.speed_pm = self._now_pm
 
-    def _take(self, steps: list[int]) -> None:
-        self._steps, self._now_pm = steps, [self._speed_pm[step] for step in steps]
-        self._can_rise, self._can_fall = min(steps) < self._top, max(steps) > 0
+    def _take(self, step: int) -> None:
+        """Move each board's speed a step up or down, if it has one left."""
+        self._now_pm: list[int] = []
+        self._can_rise = self._can_fall = False
+        for board, now in enumerate(self._steps):
+            if 0 <= now + step <= self._top:
+                self._steps[board] = now = now + step
+            self._now_pm.append(self._speed_pm[now])
+            self._can_rise |= now < self._top
+            self._can_fall |= now > 0
 
     def _band(self, view: View, demand: Demand, d: int) -> None:
         config, cold = self.config, d >= _BAND_MK
@@ -76,19 +80,19 @@ class Qarnot(Control):
             demand.resistance = not view.busy and (cold or (demand.resistance and d > 0))
         elif cold:
             if not demand.fill:
-                self._restart(lambda board: not view.board_busy[board])
+                self._restart([not busy for busy in view.board_busy])
             demand.fill = config.all_boards
         elif d < -_BAND_MK:
             demand.fill = 0
         if config.tank:
             demand.accepts = BACKGROUND if d > 0 else NO_CLASS
 
-    def _restart(self, started: "Callable[[int], bool]") -> None:
+    def _restart(self, started: list[bool]) -> None:
         """An instance starts at top speed."""
         for board in range(self.config.boards):
-            if started(board):
+            if started[board]:
                 self._steps[board] = self._top
-        self._take(self._steps)
+        self._take(0)
 
 
 CONTROL = Qarnot
