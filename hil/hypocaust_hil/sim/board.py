@@ -21,6 +21,7 @@ from hypocaust_hil.sim.stage import Stage
 _CHECKPOINT_MS = 2000
 _TICK = Tick()
 _NO_FILL = e.Fill(0, 0, False)
+_ToRunner = e.Launch | e.Pace | e.Halt | e.Fill
 
 
 class BoardHost(Protocol):
@@ -121,7 +122,7 @@ class SimBoard:
                     del self._kept[id]
             elif type(order) is e.PowerOff:
                 self._clock.at(now_ms, self._power_off, self._boots)
-            elif isinstance(order, e.Launch | e.Pace | e.Halt | e.Fill):
+            elif isinstance(order, _ToRunner):
                 self.advance()
                 self._run(order)
                 changed = True
@@ -184,7 +185,7 @@ class SimBoard:
         self._boots += 1
         self._alarm.cancel()
 
-    def _run(self, order: e.Launch | e.Pace | e.Halt | e.Fill) -> None:
+    def _run(self, order: _ToRunner) -> None:
         if isinstance(order, e.Fill):
             self._fill = order
         elif isinstance(order, e.Launch):

@@ -170,10 +170,10 @@ class Simulation:
 
     def _pulled(self, site: str, heater: str, pull: Pull) -> None:
         self._tariffs.on_pull(heater, pull.boot)
-        fleet = self._apart.get(site, self.fleet)
-        self._outlooks[fleet].on_pull(self.clock.now_ms, fleet.core, heater, pull)
+        now_ms, fleet = self.clock.now_ms, self._apart.get(site, self.fleet)
+        self._outlooks[fleet].on_pull(now_ms, fleet.core, heater, pull)
         for observer in self.observers:
-            observer.pull(self.clock.now_ms, site, heater, pull)
+            observer.pull(now_ms, site, heater, pull)
 
     def _stored_apart(self, site: str, own: str, records: list[Record]) -> None:
         self._stored(own or f"fleet of {site}", records)

@@ -94,9 +94,11 @@ class Agent:
             self._pace(now_ms, out)
         wake_ms = now_ms
         if speaks:
-            wake_ms = min(
-                self._enforce(now_ms, out), self._tell(now_ms, out), self._shutdown.due_ms
-            )
+            wake_ms = self._enforce(now_ms, out)
+            if (due_ms := self._tell(now_ms, out)) < wake_ms:
+                wake_ms = due_ms
+            if self._shutdown.due_ms < wake_ms:
+                wake_ms = self._shutdown.due_ms
         if not self._wake_ms or wake_ms < self._wake_ms:
             self._wake_ms = wake_ms
             out.append(WakeAt(wake_ms))
@@ -159,10 +161,9 @@ class Agent:
                     self._halt(run, "killed", reasons.SHUT_DOWN, True, out)
 
     def _advance(self, now_ms: int) -> None:
-        if self._now_ms is not None and now_ms > self._now_ms:
-            step_ms = now_ms - self._now_ms
+        if self._now_ms is not None and (step_ms := now_ms - self._now_ms) > 0:
             self._meter.advance(step_ms)
-            for run in self._runs.values():
+            for run in self._runs.values() if self._runs else ():
                 run.ran_us += 0 if run.moving else step_ms * run.speed_pm
         self._now_ms = now_ms
 
@@ -280,7 +281,8 @@ class Agent:
     def _pace(self, now_ms: int, out: list[e.Instruction]) -> None:
         self._repace = self._lighter = False
         config, throttle, allowed_pm = self.config, self._throttle, self._allowed_pm(now_ms)
-        watts, cores, busy, moving = {}, 0, 0, 0
+        watts = {}
+        cores = busy = moving = 0
         for id, run in self._runs.items():
             speed_pm = min(allowed_pm, run.limit_pm)
             if run.graceful and self._leased:
@@ -316,7 +318,7 @@ class Agent:
         """Halt what has passed a limit, and return when the next could be passed."""
         throttle = self._throttle
         due_ms = self._lease_ms if self._leased else now_ms + throttle.pause_ms
-        for run in self._runs.values():
+        for run in self._runs.values() if self._runs else ():
             limit_ms = run.attempt.program.time_limit_ms
             if run.halt:
                 continue

@@ -23,9 +23,9 @@ _HUSH_MS = 100  # among brief attempts, the load and the starts are told no more
 
 class Reporter:
     __slots__ = (
-        "_boot", "_busy", "_config", "_core_w", "_due_ms", "_filling", "_gpu_w", "_hushed_ms",
-        "_kept", "_load", "_load_due_ms", "_loaded_ms", "_meter", "_moving", "_quiet_ms",
-        "_report_by_ms", "_reported_ms", "_runs", "_seq", "load_now", "report_now",
+        "_boot", "_busy", "_config", "_core_w", "_filling", "_gpu_w", "_hushed_ms", "_kept",
+        "_load", "_load_due_ms", "_loaded_ms", "_meter", "_moving", "_quiet_ms", "_report_by_ms",
+        "_reported_ms", "_runs", "_seq", "due_ms", "load_now", "report_now",
     )  # fmt: skip
 
     def __init__(
@@ -42,7 +42,8 @@ class Reporter:
         self._load: tuple[int, int, int, bool] | None = None  # as last told
         self._load_due_ms = 0  # when a change that is held back may be told; 0 if there is none
         self._seq = self._reported_ms = self._hushed_ms = self._loaded_ms = 0
-        self._report_by_ms = self._due_ms = 0
+        self._report_by_ms = 0
+        self.due_ms = 0  # after `tell`: when there will next be something to say
         self._quiet_ms = 0  # since when it has had nothing to say; 0 while it has
         self._busy = self._moving = self._filling = 0
         self.report_now = self.load_now = True
@@ -52,7 +53,8 @@ class Reporter:
 
         A GPU counts as so many cores as would give its heat.
         """
-        self._busy, self._moving, self._filling = min(busy, CORES_MAX), moving, filling
+        self._busy = busy if busy < CORES_MAX else CORES_MAX
+        self._moving, self._filling = moving, filling
 
     def hush(self, now_ms: int) -> None:
         """Brief attempts have started. They will probably end first, and one report tells both."""
@@ -67,18 +69,12 @@ class Reporter:
             self._quiet_ms = 0
         elif not self._quiet_ms:
             self._quiet_ms = now_ms
-        if not self.report_now:
-            self._due_ms = self._report_due_ms()
-            if now_ms < self._due_ms:
-                return False
-        self._report(now_ms, leaving or kept >= KEPT_MAX, out)
-        self._due_ms = now_ms if self.report_now else self._report_due_ms()
-        return True
-
-    @property
-    def due_ms(self) -> int:
-        """After `tell`: when there will next be something to say."""
-        return min(self._due_ms, self._load_due_ms) if self._load_due_ms else self._due_ms
+        due_ms = now_ms if self.report_now else self._report_due_ms()
+        if reports := now_ms >= due_ms:
+            self._report(now_ms, leaving or kept >= KEPT_MAX, out)
+            due_ms = now_ms if self.report_now else self._report_due_ms()
+        self.due_ms = min(due_ms, self._load_due_ms) if self._load_due_ms else due_ms
+        return reports
 
     def _tell_load(self, now_ms: int, held: int, down: bool, out: list[Instruction]) -> None:
         power_w = round(self._meter.power_w)
@@ -92,7 +88,7 @@ class Reporter:
                 return
         self._load, self.load_now, self._loaded_ms = load, False, now_ms
         queued_ms = 0
-        for run in self._runs.values():
+        for run in self._runs.values() if self._runs else ():
             queued_ms += max(0, run.attempt.work_ms - run.done_ms) * run.needs.cores
         board = self._config.board
         out.append(Load(board, self._busy, power_w, self._filling, held, queued_ms, +down))
@@ -126,8 +122,8 @@ class Reporter:
             config.architecture,
             self._core_w,
             self._gpu_w,
-            measured_pm=config.core_pm * config.measured,
         )
+        report.measured_pm = config.core_pm * config.measured
         for id, run in self._runs.items():
             report.running.append(run.status(self._meter.energy_j(id)))
             if run.saved:

@@ -92,7 +92,7 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
     return entries
 
 
-def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kind, int]]:
+def _gains(metered: Metered, reading: Reading, mark: Mark) -> list[tuple[Kind, int]]:
     """All that is refunded must fit in the board's rating over the time since it last gained.
 
     An attempt that dies with its agent turns up in one piece, however long it ran. So the energy
@@ -109,25 +109,17 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
         mark.settled_ms = metered.at_ms - metered.slack_ms
     span_ms = metered.at_ms - mark.settled_ms
     allowed_j = left_j = BELIEVED_MAX_J if most_w is None else most_w * span_ms // 1000
-    gains: tuple[tuple[Kind, str, int], ...] = (
-        ("wasted", "lost_j", totals.lost_j - seen.lost_j),
-        ("filler", "filler_j", totals.filler_j - seen.filler_j),
-        ("idle", "idle_j", totals.idle_j - seen.idle_j),
-        ("resistance", "resistance_j", totals.resistance_j - seen.resistance_j),
-    )
-    for kind, counter, gained_j in gains:
-        if gained_j <= 0:
-            continue
-        setattr(seen, counter, getattr(totals, counter))
-        gained_j = believed(gained_j)
+    gains = []
+    for kind, claimed_j in _raise_counters(seen, totals):
+        gained_j = believed(claimed_j)
         if kind in REFUNDED:
             vouched_j = min(gained_j, seen.open_j) if kind == "wasted" else 0
-            fresh_j = min(gained_j - vouched_j, left_j)
+            fresh_j = gained_j - vouched_j if gained_j - vouched_j < left_j else left_j
             seen.open_j, left_j = seen.open_j - vouched_j, left_j - fresh_j
             mark.excess_j += gained_j - vouched_j - fresh_j
             gained_j = vouched_j + fresh_j
         if gained_j:
-            yield kind, gained_j
+            gains.append((kind, gained_j))
     if totals.work_j > seen.work_j:
         seen.work_j = totals.work_j
     if totals.work_j == seen.work_j and totals.open_j != seen.open_j:
@@ -136,6 +128,25 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> Iterator[tuple[Kin
         left_j -= max(0, grown_j)
     if most_w and left_j < allowed_j:
         mark.settled_ms = metered.at_ms - min(metered.slack_ms, left_j * 1000 // most_w)
+    return gains
+
+
+def _raise_counters(seen: Totals, totals: Totals) -> list[tuple[Kind, int]]:
+    """Raise the marks that have been passed, and return by how much."""
+    passed: list[tuple[Kind, int]] = []
+    if totals.lost_j > seen.lost_j:
+        passed.append(("wasted", totals.lost_j - seen.lost_j))
+        seen.lost_j = totals.lost_j
+    if totals.filler_j > seen.filler_j:
+        passed.append(("filler", totals.filler_j - seen.filler_j))
+        seen.filler_j = totals.filler_j
+    if totals.idle_j > seen.idle_j:
+        passed.append(("idle", totals.idle_j - seen.idle_j))
+        seen.idle_j = totals.idle_j
+    if totals.resistance_j > seen.resistance_j:
+        passed.append(("resistance", totals.resistance_j - seen.resistance_j))
+        seen.resistance_j = totals.resistance_j
+    return passed
 
 
 class Ledger:

@@ -62,9 +62,6 @@ class Site:
             case e.Pulled():
                 if not self._on_pull(now_ms, event.heater, event.pull):
                     wake_ms += self.config.offers_ms
-            case Tick():
-                self._wake_ms = 0
-                wake_ms = self._tick(now_ms)
             case e.Reported():
                 heater = self.heaters.get(event.heater)
                 if heater and self._boards.hear(now_ms, heater, event.board, event.report):
@@ -72,6 +69,9 @@ class Site:
                     self._reports.rate(heater)
                 if heater is None or now_ms >= heater.expires_ms:
                     self._reports.outlook.unled(event.heater, now_ms + event.report.ttl_ms)
+            case Tick():
+                self._wake_ms = 0
+                wake_ms = self._tick(now_ms)
             case e.Granted():
                 self._on_grant(now_ms, event.grant, event.own)
             case e.Fetched():
@@ -111,7 +111,7 @@ class Site:
             old = heater.pull
             if is_stale(pull.stamp, old.stamp, now_ms < heater.expires_ms):
                 return False
-            if (pull.boards, pull.cores) != (old.boards, old.cores):
+            if pull.boards != old.boards or pull.cores != old.cores:
                 self._remove(now_ms, heater, _REBUILT)
                 heater = None
         if heater is None:

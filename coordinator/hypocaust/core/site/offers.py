@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from operator import add, sub
 
 from sortedcontainers import SortedList
 
@@ -22,6 +23,7 @@ from hypocaust.wire.site import (
 from hypocaust_firmware.wire.fields import HIGH, LOW, NO_CLASS
 
 _LEAST_ROOM_S = 1500  # for each core that starts long work
+_NO_SLOTS: PerClass = (0, 0, 0, 0)
 
 _Entry = tuple[Rank, str]
 
@@ -35,7 +37,7 @@ class Offers:
         self._entries: dict[str, tuple[_Entry | None, _Entry]] = {}
         self._roomiest: Heater | None = None
         self._of_kind: dict[Kind, Heater] = {}  # the one that would hold the widest instance
-        self.slots: PerClass = (0, 0, 0, 0)
+        self.slots = _NO_SLOTS
         self.changed = False
 
     def update(self, heater: Heater) -> None:
@@ -98,14 +100,11 @@ class Offers:
 
     def _replace(self, heater: Heater, new: Offer | None) -> None:
         old, heater.offer, self.changed = heater.offer, new, True
-        a, b, c, d = self.slots
         if old:
             low, high = self._entries.pop(heater.id)
             if low:
                 self._low.remove(low)
             self._high.remove(high)
-            e, f, g, h = old.slots
-            a, b, c, d = a - e, b - f, c - g, d - h
         if new:
             low = (self._policy.rank(new, False), heater.id) if new.slots[LOW] else None
             high = (self._policy.rank(new, True), heater.id)
@@ -113,12 +112,13 @@ class Offers:
             if low:
                 self._low.add(low)
             self._high.add(high)
-            e, f, g, h = new.slots
-            a, b, c, d = a + e, b + f, c + g, d + h
             rival = self._roomiest.offer if self._roomiest else None
             if new.free and not (rival and rival.free and _room(rival) >= _room(new)):
                 self._roomiest = heater
-        self.slots = a, b, c, d
+        gone, come = old.slots if old else _NO_SLOTS, new.slots if new else _NO_SLOTS
+        if gone != come:
+            a, b, c, d = map(add, map(sub, self.slots, gone), come)
+            self.slots = a, b, c, d
 
 
 def takes(offer: Offer | None, task: Task) -> bool:
@@ -153,14 +153,17 @@ def make_offer(heater: Heater, backlog: int) -> Offer | None:
                 gap_ms = _counter(held.wait_ms)
             slots[: reserved + 1] = [now.free_cores] * (reserved + 1)
         allocators, free_w = now.boards, now.watts
-    if capacity and not pull.bounded:  # a heater that counts its joules pre-empts nothing
+    if heater.running and capacity and not pull.bounded:  # counting joules, it pre-empts nothing
         lowest = 0 if reserved is None else reserved + 1
         for task in heater.running.values():
             for klass in range(max(lowest, task.attempt.priority_class + 1), NO_CLASS):
                 slots[klass] += task.needs.cores
     if slots[-1] <= 0:
         return None
-    a, b, c, d = [n if n > 0 and k >= pull.accepts else 0 for k, n in enumerate(slots)]
+    for klass in range(NO_CLASS):
+        if klass < pull.accepts or slots[klass] < 0:
+            slots[klass] = 0
+    a, b, c, d = slots
     heat, limited = heater.heat_j_per_s, heater.work_w < math.inf and not heater.nearly_full
     return Offer(
         heater.id,

@@ -4,11 +4,12 @@ Only sums by kind of board leave the site, and a customer is told only a rounded
 """
 
 from collections.abc import Mapping
-from operator import add, attrgetter
+from dataclasses import dataclass
+from operator import attrgetter
 
 from hypocaust.policies.views.heater import Heater
 from hypocaust.wire.heater import Pull
-from hypocaust.wire.resources import Kind
+from hypocaust.wire.resources import Capacity, Kind
 from hypocaust.wire.site import KINDS_MAX, Outlook
 from hypocaust_firmware.wire.fields import FORECAST_HOURS, NO_CLASS
 
@@ -57,25 +58,41 @@ class Outlooks:
             wants = pull.accepts < NO_CLASS or any(pull.forecast_j)
             if wants and heater.open and pull.temp_mc is not None:
                 alike.setdefault(heater.kinds, []).append(heater)
-        sums: dict[Kind, Outlook] = {}
+        sums: dict[Kind, _Sum] = {}
         for heaters in alike.values():
             step = 1 + len(heaters) // _SAMPLES
             for heater in heaters[::step]:
                 _add(sums, heater, step)
             if step > 1:  # which counts for nothing but its memory
                 _add(sums, max(heaters, key=attrgetter("most_memory_mb")), 0)
-        return list(sums.values())[:KINDS_MAX]
+        return [
+            Outlook(total.board, [total.steady_ms + work_ms for work_ms in total.forecast_ms])
+            for total in list(sums.values())[:KINDS_MAX]
+        ]
 
 
-def _add(sums: dict[Kind, Outlook], heater: Heater, times: int) -> None:
-    hours, boards = _work_ms(heater), len(heater.allocators)
+@dataclass(slots=True)
+class _Sum:
+    """The work that the boards of one kind want in an hour, on one core."""
+
+    board: Capacity  # the one with the most memory
+    forecast_ms: list[int]  # for each hour
+    steady_ms: int = 0  # a heater that asks now, and gives no forecast, is taken to go on
+
+
+def _add(sums: dict[Kind, _Sum], heater: Heater, times: int) -> None:
+    pull, boards = heater.pull, len(heater.allocators)
+    hour_ms = _HOUR_MS * pull.core_pm // 1000
+    asked_ms = heater.capacity * hour_ms if pull.accepts < NO_CLASS else 0
     for has, count in heater.capacities:
-        total = sums.get(has.kind) or sums.setdefault(has.kind, Outlook(has, [0] * FORECAST_HOURS))
+        total = sums.get(has.kind) or sums.setdefault(has.kind, _Sum(has, [0] * FORECAST_HOURS))
         if has.memory_mb > total.board.memory_mb:
             total.board = has
-        whole = times * count == boards
-        share = hours if whole else [work_ms * times * count // boards for work_ms in hours]
-        total.work_ms[: len(share)] = map(add, total.work_ms, share)
+        if pull.forecast_j:
+            for hour, work_ms in enumerate(_forecast_ms(heater, hour_ms, asked_ms)):
+                total.forecast_ms[hour] += work_ms * times * count // boards
+        else:
+            total.steady_ms += asked_ms * times * count // boards
 
 
 def _first_hour(pull: Pull) -> int:
@@ -87,14 +104,10 @@ def _first_hour(pull: Pull) -> int:
     return FORECAST_HOURS
 
 
-def _work_ms(heater: Heater) -> list[int]:
-    """For each hour, on one core. One that asks now, and gives no forecast, is taken to go on."""
+def _forecast_ms(heater: Heater, hour_ms: int, asked_ms: int) -> list[int]:
+    """For each hour, on one core. A core does hour_ms in one, and it now asks for asked_ms."""
     pull = heater.pull
-    hour_ms = _HOUR_MS * pull.core_pm // 1000
-    now_ms = heater.capacity * hour_ms if pull.accepts < NO_CLASS else 0
-    if not pull.forecast_j:
-        return [now_ms] * FORECAST_HOURS
     most_ms = hour_ms * sum(board.has.cores for board in heater.allocators)
     hours = [min(most_ms, heat_j * 1000 // heater.heat_j_per_s) for heat_j in pull.forecast_j]
-    hours[0] = max(hours[0], now_ms and min(now_ms, max(hour_ms, heater.room_ms)))
+    hours[0] = max(hours[0], asked_ms and min(asked_ms, max(hour_ms, heater.room_ms)))
     return hours

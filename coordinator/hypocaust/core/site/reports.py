@@ -107,7 +107,9 @@ class Reports:
             del self._readings[-READINGS_PER_REPORT:]
 
     def _read_meters(self) -> None:
-        self._readings = [Reading(*key, totals) for key, totals in self._totals.items()]
+        self._readings = [
+            Reading(id, board, totals) for (id, board), totals in self._totals.items()
+        ]
         for id, heater in self.pulled.items():
             pull = heater.pull
             source: Source = "meter" if pull.resistance_metered else "model"

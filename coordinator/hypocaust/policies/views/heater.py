@@ -266,16 +266,15 @@ class Heater:
         pull = self.pull
         usable, unknown = pull.up | pull.asleep, self.to_ask
         for number, board in self.boards.items():
-            bit = 1 << number
-            if board.reported:
-                unknown &= ~bit
+            if unknown and board.reported:
+                unknown &= ~(1 << number)
             if board.woken_ms:
-                usable |= bit
+                usable |= 1 << number
             if now_ms < board.shunned_until_ms or (board.full and now_ms < board.expires_ms):
-                usable &= ~bit
+                usable &= ~(1 << number)
         self.usable = usable & ~unknown & ((1 << pull.boards) - 1)
         self.order = _in_order(self.usable, pull.up)
-        self.heat_j_per_s = self._heat_j_per_s(pull)
+        self.heat_j_per_s = pull.heat_j_per_s or self._heat_j_per_s(pull)
         self.core_w = core_w = self.heat_j_per_s * pull.core_pm / 1000
         cores = 0
         for number in self.order:
@@ -283,11 +282,13 @@ class Heater:
         self.nearly_full = pull.kind == "tank" and self._is_nearly_full(now_ms)
         self.most_cores = cores
         if pull.work_w is not None:
-            self.work_w, cores = pull.work_w, min(cores, int(pull.work_w / core_w + 1e-6))
+            self.work_w = pull.work_w
+            if (asked := int(pull.work_w / core_w + 1e-6)) < cores:
+                cores = asked
         else:  # a controller that asks for every core asks for all the heat there is
             flat_out = pull.slots >= pull.boards * pull.cores
             self.work_w = math.inf if flat_out else pull.slots * core_w
-        self.capacity = min(pull.slots, cores)
+        self.capacity = cores if cores < pull.slots else pull.slots
         if not self.nearly_full:
             self.most_cores = self.capacity
 
