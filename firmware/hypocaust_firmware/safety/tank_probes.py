@@ -6,9 +6,10 @@ from hypocaust_firmware.wire import faults
 
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
+_CALM_MS = 12 * _HOUR_MS
 _AIR_MC = 25_000
 APART_MK = 12_000  # more than two probes' offsets
-_MISSED_MK = 5000
+_MISSED_MK, _HELD_MK = 5000, 1000
 _PROOF_MK = 3000
 _UNSEEN_UK = 8_000_000
 
@@ -26,9 +27,13 @@ class CrossCheck:
         lower, upper = self._lower, self._upper
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
         # A high element does not move the lower probe, but the water over it can hold it still.
-        high = heat.element < 0
-        held = heat.element <= 0 and (upper.trusted_mc or 0) > (lower.trusted_mc or 0) + _MISSED_MK
-        self._find_frozen(lower, min(0, upper.moved_mk) if high else upper.moved_mk, held)
+        lower_mc, other_mk = lower.trusted_mc or 0, upper.moved_mk
+        held = heat.element <= 0 and (upper.trusted_mc or 0) > lower_mc + _HELD_MK
+        if other_mk > 0:
+            other_mk *= heat.element >= 0
+        elif held and lower_mc >= WARM_MC:  # so only a draw must reach it
+            other_mk *= upper.lead_mk < -_HELD_MK
+        self._find_frozen(lower, other_mk, held)
         self._find_frozen(upper, lower.moved_mk, False)
         self._find_inversion(span_ms)
 
@@ -43,7 +48,7 @@ class CrossCheck:
         self._seen_mk = max(0, self._seen_mk + rise_mk - span_ms // 900 - driven_uk // 3000)
         if self._loud_ms > 0 or heat.undriven_ms > LAG_MS:
             self._seen_mk = 0
-        if self._seen_mk >= _PROOF_MK and (lower.trusted_mc or 0) >= WARM_MC:  # over any mains
+        if self._seen_mk >= _PROOF_MK and lower_mc >= WARM_MC:  # over any mains
             heat.element = 1
         self._find_bypass(heat)
         self._find_deaf(span_ms, boards_uk * loud)
@@ -56,9 +61,9 @@ class CrossCheck:
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= _DAY_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS) << held:
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
             probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.calm_ms >= 12 * _HOUR_MS and (missed or self._unheated_ms >= 12 * _HOUR_MS):
+        elif min(probe.calm_ms, _DAY_MS if missed else self._unheated_ms * (not held)) >= _CALM_MS:
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
 
     def _find_inversion(self, span_ms: int) -> None:

@@ -5,23 +5,35 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swingin
 
 def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     tank = Guarded()
-    assert tank.first_fault(400, 50_000, swinging(50_000)) == (151, "frozen-probe", "probe-lost")
-    tank.tick(50_062, 50_000)
+    assert tank.first_fault(400, 50_000, swinging(47_000)) == (151, "frozen-probe", "probe-lost")
+    tank.tick(50_062, 48_500)
     assert tank.guard.faults == ()
     assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
-    assert Guarded().first_fault(400, 45_000, 50_000) == (361, "no-reading", "frozen-probe")
+    assert Guarded().first_fault(400, 45_000, 45_500) == (361, "no-reading", "frozen-probe")
 
 
-def test_a_lower_probe_under_hotter_water_may_stand_still_for_twice_as_long():
-    assert Guarded().first_fault(400, 45_000, swinging(55_000))[:2] == (301, "frozen-probe")
+def test_a_lower_probe_under_hotter_water_must_feel_a_draw_but_not_that_water_cool():
+    def found(lower, upper):
+        return Guarded(element=-1).first_fault(20 * HOUR, lower, upper)
+
+    assert found(45_000, rising(62_000, -12))[:2] == (721, "frozen-probe")
+    assert found(noisy(45_000), rising(62_000, -12)) is None
+    drawn = lambda minute: 62_000 - 150 * min(minute, 40) - minute  # noqa: E731
+    assert found(45_000, drawn)[:2] == (151, "frozen-probe")
+    assert found(noisy(45_000), drawn)[:2] == (721, "frozen-probe")
+
+
+def test_a_cold_lower_probe_is_dropped_after_a_day_under_water_that_cools():
+    found = Guarded(element=-1).first_fault(25 * HOUR, 15_000, rising(62_000, -12))
+    assert found[:2] == (1441, "frozen-probe")
 
 
 def test_a_probe_that_only_flickers_is_dropped_until_it_moves():
     tank = Guarded()
-    assert tank.first_fault(13 * HOUR, noisy(45_000), noisy(50_000))[0] == 721
-    tank.run(5, 45_200, 50_000)
+    assert tank.first_fault(13 * HOUR, noisy(45_000), noisy(45_500))[0] == 721
+    tank.run(5, 45_200, 45_500)
     assert tank.guard.stopped
-    tank.run(5, 45_400, 50_000)
+    tank.run(5, 45_400, 45_500)
     assert tank.guard.temp_mc == 45_400
     assert Guarded().first_fault(13 * HOUR, noisy(45_000), noisy(50_000), 10) is None
     assert Guarded().first_fault(13 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 721
@@ -100,8 +112,8 @@ def test_a_lower_probe_under_a_high_element_may_stand_still_for_longer():
     def found(element, upper):
         return Guarded(element=element).first_fault(13 * HOUR, 45_000, upper, 10)[0]
 
-    assert found(-1, rising(55_000, 5)) == 721
-    assert found(-1, rising(46_000, 5)) == found(1, rising(55_000, 5)) == 361
+    assert found(-1, rising(46_000, 5)) == 721
+    assert found(-1, rising(44_000, 5)) == found(1, rising(55_000, 5)) == 361
     assert found(-1, rising(40_000, 30)) > 350
     assert found(1, rising(46_000, 40)) < 160 < found(-1, rising(46_000, 40))
 
