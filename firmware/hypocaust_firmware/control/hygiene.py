@@ -37,6 +37,7 @@ class Hygiene:
             self._dated = True
             if self.held_s is not None:
                 self.age_s = max(self.age_s, view.unix_s - self.held_s)
+        self.overdue = view.settings["hygiene"] and self.age_s > view.settings["hygiene_every_s"]
 
     def review(self, view: View, lifeless_ms: int) -> None:
         config, settings, now_ms = self._config, view.settings, view.now_ms
@@ -48,7 +49,7 @@ class Hygiene:
         elif self._hot_since_ms is None:
             self._hot_since_ms = now_ms
         elif now_ms - self._hot_since_ms >= max(settings["hygiene_hold_s"] * 1000, lifeless_ms):
-            self.age_s, self.held_s = 0, None
+            self.age_s, self.held_s, self.overdue = 0, None, False
         if view.unix_s is not None:
             self.held_s = view.unix_s - self.age_s
 
@@ -57,7 +58,6 @@ class Hygiene:
         self.aim_mc = settings["hygiene_mc"] + _ABOVE_MK + min(low_mk, _APART_MK)
         every_s = settings["hygiene_every_s"]
         left_s = every_s - self.age_s if settings["hygiene"] else every_s
-        self.overdue = left_s < 0
         heat_j = (settings["hygiene_mc"] - config.mains_mc) // 1000 * config.capacity_j_per_k
         heat_s = heat_j // (config.resistance_w or config.boards * config.board_w)
         last_s = min(heat_s + settings["hygiene_hold_s"] + _QUIET_S, every_s // 2)

@@ -10,6 +10,7 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.control import power
 from hypocaust_firmware.control.base import Control, Demand, View
 from hypocaust_firmware.control.schedule import Schedule
+from hypocaust_firmware.wire.faults import HYGIENE_OVERDUE
 from hypocaust_firmware.wire.settings import FROST_MC
 
 TYPE_CHECKING = False
@@ -107,6 +108,7 @@ class Regulator:
         if self._tank:
             if stopped:  # so no review counts the time
                 self._tank.hygiene.grow_older(view, True)
+                self._tank.alarms = (HYGIENE_OVERDUE,) * self._tank.hygiene.overdue
             pull["hygiene_age_s"] = self._tank.hygiene.age_s
         if not (self._off or stopped):
             self.control.describe(view, pull)
