@@ -91,7 +91,8 @@ class Controller:
         # The step that has just ended ran on the loads and outputs of the last tick.
         self._ports.sense(readings)
         meter_w = readings.meter_w
-        heat_w = boards_w = loads.power_w if meter_w is None else meter_w
+        boards_w = loads.power_w if meter_w is None else meter_w
+        heat_w = loads.boards_w if meter_w is None else meter_w
         board_power, totals = self.board_power, self.totals
         if outputs.heat_enable:
             board_power.line_ms = now_ms

@@ -16,8 +16,8 @@ BOOT_MS = 120_000
 
 class Loads:
     __slots__ = (
-        "_busy_ms", "_config", "_loads", "_review_ms", "_silent_since_ms", "down", "down_ms",
-        "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered",
+        "_busy_ms", "_config", "_loads", "_review_ms", "_silent_since_ms", "boards_w", "down",
+        "down_ms", "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered",
         "rated_w", "standby_w", "up",
     )  # fmt: skip
 
@@ -35,6 +35,7 @@ class Loads:
         self.powered = 0
         self.down = 0  # bit n: it has said that it is shutting down
         self.power_w = self.idle_w = 0
+        self.boards_w = 0  # that power, and the idle heat of those that are not heard
         self.standby_w = config.off_w * config.boards
         self.rated_w = 0  # of the boards that have power
         self.most_w = 0  # what they may be drawing, allowing for silence and poor estimates
@@ -93,4 +94,5 @@ class Loads:
             view.queued_ms += load.get("queued_ms", 0)
         view.busy = sum(view.board_busy)
         unheard = bin(self.powered & ~self.up).count("1")
+        self.boards_w = self.power_w + unheard * self._config.idle_w
         self.most_w = self.power_w * 3 // 2 + unheard * self._config.board_w

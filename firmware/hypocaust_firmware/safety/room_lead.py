@@ -67,6 +67,7 @@ class LeadWatch:
         self._rests = _SETTLED  # the spans that taught the offset. One from flash is settled.
         self._most_mk = _MOST_OFFSET_MK  # that the offset may become
         self._new_ms = 0  # left of a new heater's grace
+        self._rated = False  # the lead was learned from the boards' rating, not from their reports
         self._trial = Trial()
         self._power_pm = 0
         self._mean_mk = 0  # the excess: the lead, less what is due
@@ -110,6 +111,7 @@ class LeadWatch:
         mild, sunny = least_mc > _FROSTLESS_MC, trend.sun_mk >= 2 * _STEP_MK
         # A rest must not let in frost, and the sun or a stove may make a cold room seem mild.
         calm = (mild and not sunny) or least_mc - trend.sun_mk > _WARM_MC
+        calm &= power_pm >= self._power_pm - _RISING_PM  # as does a slow probe under falling power
         offset_mk = min(heat.offset_mk, _POOR_MK)
         self._trial.apart = offset_mk >= OFFSET_MK
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, calm):
@@ -133,16 +135,23 @@ class LeadWatch:
         rising = power_pm > self._power_pm + _RISING_PM and not self._pulsed
         small = heat.seen >= 3 * _LEARNED and (rising or sunny)
         self._power_pm = power_pm
+        if not heat.linked:
+            self._rated |= heat.seen == SURE - 1
+        elif self._rated and not (self._low_ms or self._sign_ms):
+            self._rated, heat.seen = False, 0
 
         if self._new_ms > 0 and heat.owing != DROPPED:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0
             heat.seen = min(heat.seen, SURE - _LEARNED)
             self._rests = min(self._rests, _LEARNED - 2)
         else:
+            astray = self.astray
             self._judge(span_ms, heat, power_pm, self._mean_mk, resting)
-            unproven = heat.seen < SURE and not self._far_ms
+            unproven = heat.seen < SURE and (astray or not self._far_ms)
             # The rest goes on until a true fall would have reached the heat sink.
             self._wait_ms = max(self._wait_ms - span_ms, SINK_LAG_MS * fallen)
+            if self.astray and not (astray or self._air.fault):  # one more shows how far by now
+                self._wait_ms = 3 * SINK_LAG_MS
             self.wants_rest = unproven and self._wait_ms > 0 and mild
 
         if self._far_ms and heat.seen < _LEARNED:  # the heat sink is about to stand in
@@ -183,8 +192,9 @@ class LeadWatch:
             excess_mk = max(self._rest_mk, (excess_mk - due_mk // 6) * (heat.seen >= 2 * _LEARNED))
             excess_mk = min(excess_mk, 2 * self._fall_mk)  # any more is sun on the heat sink
             excess_mk, due_mk = excess_mk * (excess_mk >= _CLEAR_MK), 0
-        # One part in `share` is noise. Boards that cannot report are taken at their rating.
-        share = ((10 if self._pulsed else 40) if heat.linked else 5) if heat.seen >= SURE else 3
+        # One part in `share` is noise. An element, or boards that cannot report, go by a rating.
+        share = (10 if fell else 5) if self._pulsed else 40
+        share = (share if heat.linked else 5) if heat.seen >= SURE else 3
         low_mk = _LOW_MK + due_mk // share
 
         low = excess_mk >= low_mk >> (self.astray or air.fault is not None)

@@ -15,7 +15,6 @@ from hypocaust_firmware.wire import faults
 
 _HOUR_MS = 3_600_000
 _PERSIST_MS = 2_400_000
-_MOST_LEAD_MK = 200_000  # with the element on, however large it is, until it has been seen
 _KNOWN = 12  # spans
 _BUSY_PM, _BUSY_W = 500, 200
 _LEAST_MK_PER_W = 20
@@ -45,9 +44,11 @@ class RoomPhysics(Physics):
     def __init__(self, config: Config, air: ProbeWatch, sink: ProbeWatch) -> None:
         super().__init__()
         self._config, self._air, self._sink = config, air, sink
-        self._full_w = config.boards * config.board_w  # so an element takes the power past 1000
+        # An element takes the power past 1000, but its heat sink is not made for tiny boards.
+        boards_w, element_w = config.boards * config.board_w, config.resistance_w
+        self._full_w = max(boards_w, (boards_w + element_w) // 5, min(_BUSY_W, element_w // 2))
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
-        busy_w = min(_BUSY_W, (self._full_w + config.resistance_w) * _BUSY_PM // 1000)
+        busy_w = min(_BUSY_W, (boards_w + element_w) * _BUSY_PM // 1000)
         self._busy_pm = max(_BUSY_PM, busy_w * 1000 // self._full_w)
         self._strained = self._weak = False
         self._unlearn()
@@ -70,9 +71,7 @@ class RoomPhysics(Physics):
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
         air, sink, watch, order = self._air, self._sink, self._watch, self._order
-        # Boards that cannot report still give their idle heat.
-        heat_j = self.drawn_j + (self.boards_j if self.linked else self.most_j)
-        now_pm = heat_j * 1_000_000 // (self._full_w * span_ms)
+        now_pm = (self.drawn_j + self.boards_j) * 1_000_000 // (self._full_w * span_ms)
         self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
         alarms: tuple[str, ...] = ()
@@ -108,8 +107,9 @@ class RoomPhysics(Physics):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
-        coming_mc = self._coming_mc(span_ms)
-        self.hold_element = self.hold_boards or coming_mc >= self._config.sink_trip_mc - _MARGIN_MK
+        if self._config.resistance_w:
+            hot = self._coming_mc(span_ms) >= self._config.sink_trip_mc - _MARGIN_MK
+            self.hold_element = self.hold_boards or hot
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
         self._dead_ms = 0 if self.metered and self.drawn_j else self._dead_ms - span_ms
@@ -130,8 +130,7 @@ class RoomPhysics(Physics):
         self._shown_pm += (power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
         lead_mk, slope_mk = self.full_lead_mk, 0
         if self.seen < _KNOWN or self._order.stage:
-            lead_mk = min(FIRST_LEAD_MK, _MOST_LEAD_MK * full_w // (full_w + config.resistance_w))
-            slope_mk = 3 * self._sink.lead_mk // 2
+            lead_mk, slope_mk = FIRST_LEAD_MK, 3 * self._sink.lead_mk // 2
         next_pm = (self.boards_j * 1000 // span_ms + config.resistance_w) * 1000 // full_w
         step_mk = lead_mk * (next_pm - power_pm) // 1000 * self.period_ms // SINK_LAG_MS
         unshown_mk = lead_mk * max(0, power_pm - self._shown_pm) // 1000
@@ -146,13 +145,14 @@ class RoomPhysics(Physics):
         elif abs(power_pm - self._sink_pm) >= _CHANGED_PM and sink.still_ms >= _PERSIST_MS:
             sink.doubt(faults.FROZEN_PROBE, 0)
         # Good control holds the air within a step or two, but not through a large change of power.
+        changes = abs(power_pm - self._air_pm) // _CHANGED_PM
         if air.still_ms < _PERSIST_MS:
             self._air_pm = power_pm
-        elif abs(power_pm - self._air_pm) >= _CHANGED_PM and air.still_ms >= 3 * _HOUR_MS:
+        elif min(2, changes) * air.still_ms >= 6 * _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 0)
         # The heat sink follows the air at any power, and at rest nothing else moves it far.
         sink.missed_mk += air.moved_mk
-        air.missed_mk = (air.missed_mk + sink.moved_mk) * (power_pm < _STEADY_PM // 2)
+        air.missed_mk = (air.missed_mk + sink.moved_mk) * (power_pm < _STEADY_PM // 8)
         for probe in (air, sink):
             if abs(probe.missed_mk) >= _MISSED_MK and probe.still_ms >= 6 * _HOUR_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)

@@ -151,10 +151,12 @@ def test_a_room_with_swapped_probes_is_still_heated(home):
 
 
 def test_a_stopped_tank_goes_on_counting_the_time_since_it_was_disinfected(home):
-    tank = home()
+    tank = home(settings={"hygiene_every_s": 24 * HOUR})
     tank.vessel.strike("probes-missing")
-    live(tank, 3)
-    assert "no-reading" in tank.faults and tank.pull["hygiene_age_s"] > 2.9 * HOUR
+    live(tank, 23)
+    assert tank.faults == ["no-reading"] and tank.pull["hygiene_age_s"] > 22.9 * HOUR
+    live(tank, 2)
+    assert tank.faults == ["no-reading", "hygiene-overdue"]
 
 
 def test_a_welded_relay_in_a_room_heater_latches(home):
@@ -183,13 +185,13 @@ def test_the_boards_fill_in_for_a_rooms_dead_element(home):
 
 
 @pytest.mark.parametrize(("first_c", "outdoor_c"), [(13, 13), (0, 15)])
-def test_an_air_probe_in_a_mild_draught_is_dropped_within_two_days(home, first_c, outdoor_c):
+def test_an_air_probe_in_a_mild_draught_is_dropped_within_a_day(home, first_c, outdoor_c):
     room = home("room", start_c=20)
     room.vessel.outdoor_c = first_c
     assert not live(room, 12)[2]
     room.vessel.outdoor_c = outdoor_c
     room.vessel.strike("probe-displaced")
-    hottest_c, coldest_c, raised = live(room, 48)
+    hottest_c, coldest_c, raised = live(room, 24)
     assert "probe-displaced" in raised and coldest_c > 18 and hottest_c < 28
 
 

@@ -163,7 +163,7 @@ def test_a_heater_does_not_rest_into_frost_on_its_own_warmth():
 
 def test_an_elements_pulses_are_judged_on_the_whole():
     heater = settled(resistance_w=1000)
-    assert heater.live(48, 250, sink_mk=lambda minute: 4000 if minute % 90 < 60 else -8000) == []
+    assert heater.live(48, 250, sink_mk=lambda minute: 6000 if minute % 90 < 60 else -12_000) == []
 
 
 def test_a_heater_that_is_installed_in_the_sun_is_not_convicted_by_the_shade():
@@ -211,11 +211,12 @@ def test_a_heat_sink_that_stands_in_is_not_taken_for_hot_air_after_a_restart():
 
 
 def test_an_elements_supply_may_be_a_tenth_high():
-    def faults(**config):
+    def faults(air_mk, sink_mk, **config):
         heater = Heater(**config)
-        return heater.live(0.1, 0) + heater.live(20, 500) + heater.live(12, 500, sink_mk=3500)
+        return heater.live(0.1, 0) + heater.live(20, 500) + heater.live(12, 500, air_mk, sink_mk)
 
-    assert faults() and not faults(resistance_w=100)
+    assert faults(0, 3500) and not faults(0, 7000, resistance_w=100)
+    assert faults(-7000, 0, resistance_w=100)  # after a fall, less is excused
 
 
 def test_a_deep_fall_convicts_under_power_before_the_lead_is_sure():
@@ -223,6 +224,24 @@ def test_a_deep_fall_convicts_under_power_before_the_lead_is_sure():
     heater.live(0.1, 0)
     heater.live(4, 500)
     assert heater.live(5, 500, -14_000)[-1][1:] == DROPPED
+
+
+def test_an_alarm_before_the_lead_is_sure_calls_one_rest_that_shows_how_far_the_probe_is_out():
+    def slip(further_mk):
+        heater, resting = idle(), []
+        heater.live(2.4, 500)
+        heater.live(3, 0)
+
+        def boards_w(_):
+            resting.append(not heater.guarded.outputs[3])
+            return 500 * (not resting[-1])
+
+        heater.live(0.5, 0, -3200)
+        changes = heater.live(16, boards_w, lambda minute: sliding(further_mk)(minute) - 3200)
+        return changes, sum(resting[2 * HOUR :])
+
+    assert slip(0) == ([(9, ALARM)], 90)
+    assert slip(-3000)[0] == [(9, ALARM), (12, *DROPPED)]
 
 
 def test_no_fall_calls_a_rest_of_more_than_four_hours():

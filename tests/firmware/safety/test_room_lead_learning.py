@@ -182,3 +182,29 @@ def test_a_probe_that_has_frozen_does_not_teach_the_offset():
     offset_mk = heater.physics.offset_mk
     heater.run(4 * HOUR, 20_000, lambda minute: 20_000 - 12 * minute)
     assert heater.physics.offset_mk == offset_mk
+
+
+def test_a_lead_that_was_learned_from_a_rating_is_learned_again_when_the_boards_report():
+    def relinked(air_mk, sink_mk=0):
+        heater = Heater()
+        heater.guarded.readings.linked = False
+        heater.live(12, 0)
+        heater.live(12, 500)
+        heater.live(5, 500, air_mk, sliding(sink_mk))
+        heater.guarded.readings.linked, heater.full_mk = True, 40_000
+        return heater, heater.live(24, 425, air_mk, sink_mk)
+
+    heater, changes = relinked(0)
+    assert changes == [] and abs(heater.physics.full_lead_mk - 40_000) < 500
+    assert heater.physics.seen > 200
+    assert relinked(-3000)[1][0][1] in (ALARM, DROPPED[0])
+    assert relinked(0, 10_000)[0].physics.full_lead_mk < 45_000  # it was in doubt by then
+
+
+def test_a_lead_that_was_learned_from_reports_outlasts_a_lost_link():
+    heater = settled()
+    heater.guarded.readings.linked = False
+    heater.live(2, 250)
+    heater.guarded.readings.linked = True
+    heater.live(0.5, 250)
+    assert heater.physics.seen > 200

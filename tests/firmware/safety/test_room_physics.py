@@ -32,7 +32,9 @@ def test_a_probe_that_ignores_a_change_of_power_is_frozen():
     assert found == (91, "frozen-probe", "probe-lost")
     assert room().first_fault(400, noisy(18_000), 25_000, then(60, 0, 140)) is None
     sink = then(60, 18_000, noisy(38_000))
-    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (181, "frozen-probe")
+    assert room().first_fault(400, 18_000, sink, then(60, 0, 250))[:2] == (361, "frozen-probe")
+    sink = then(60, 18_000, noisy(50_000))
+    assert room().first_fault(400, 18_000, sink, then(60, 0, 400))[:2] == (181, "frozen-probe")
     assert room().first_fault(400, 18_000, noisy(25_000), then(60, 0, 140)) is None
 
 
@@ -190,16 +192,31 @@ def test_an_element_stops_before_a_slow_probe_shows_the_heat_sink_at_its_trip():
     assert (first_rest(3000), first_rest(1500)) == ((6, True), (None, True))
 
 
+def leads_under_element(boards_w, element_w, full_mk):
+    heater = room(resistance=True, resistance_w=element_w, boards=1, cores=1, core_w=boards_w)
+    lead_mk, shown_mk, leads = 0, 0, []
+    for _ in range(6 * HOUR):
+        lead_mk += (full_mk * element_w / boards_w * heater.outputs[1] - lead_mk) / 30
+        shown_mk += (lead_mk - shown_mk) / 10
+        heater.tick(20_000, 20_000 + int(shown_mk))
+        leads.append(lead_mk)
+    return leads
+
+
 def test_an_element_of_any_size_keeps_its_heat_sink_near_its_trip_and_under_it():
-    for boards_w, element_w, full_mk in ((500, 1000, 34_000), (500, 2000, 34_000), (20, 900, 1500)):
-        heater = room(resistance=True, resistance_w=element_w, boards=1, cores=1, core_w=boards_w)
-        lead_mk, shown_mk, leads = 0, 0, []
-        for _ in range(6 * HOUR):
-            lead_mk += (full_mk * element_w / boards_w * heater.outputs[1] - lead_mk) / 30
-            shown_mk += (lead_mk - shown_mk) / 10
-            heater.tick(20_000, 20_000 + int(shown_mk))
-            leads.append(lead_mk)
+    for heater in ((500, 1000, 34_000), (500, 2000, 34_000), (20, 900, 1500)):
+        leads = leads_under_element(*heater)
         assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
+
+
+def test_a_large_element_beside_tiny_boards_does_not_idle_while_its_lead_is_learned():
+    leads = leads_under_element(15, 2000, 1250)
+    assert 20_000 < min(leads[HOUR:]) < max(leads) < 65_000
+
+
+def test_a_small_element_beside_tiny_boards_is_not_held_back_while_its_lead_is_unknown():
+    heater = room(resistance=True, resistance_w=200, boards=1, cores=1, core_w=15)
+    assert heater.run(HOUR, 15_000, rising(15_000, 200)) > HOUR - 5
 
 
 def test_an_element_keeps_to_its_limit_when_the_heat_sinks_probe_fails():
@@ -293,11 +310,9 @@ def test_a_lead_that_falls_under_its_offset_convicts_a_calm_air_probe():
     assert heater.first_fault(5 * HOUR, noisy(20_400), noisy(21_000))[1] == "frozen-probe"
 
 
-def test_boards_that_can_report_are_believed():
-    heater = room()
-    assert heater.first_fault(200, swinging(18_000), swinging(19_000), 0, 500) is None
-    heater.readings.linked = False
-    assert heater.first_fault(200, swinging(18_000), swinging(19_000), 0, 500)
+def test_heat_that_the_boards_only_may_have_given_is_not_missed():
+    assert room().first_fault(200, swinging(18_000), swinging(19_000), 0, 500) is None
+    assert room().first_fault(200, swinging(18_000), swinging(19_000), 500)
 
 
 def test_sun_that_leaves_the_air_probe_does_not_convict_it():

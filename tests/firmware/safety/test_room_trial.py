@@ -27,8 +27,7 @@ class Warming:
             if self.outdoors_mc is not None:
                 read_mc = (read_mc + self.outdoors_mc) // 2
             sink_mc = int(self.air_mc + self.offset_mk + self.shown_mk)
-            unheard = not (heater.readings.linked or heater.outputs[3])
-            heater.tick(read_mc, sink_mc, 0 if unheard else power_w, power_w)
+            heater.tick(read_mc, sink_mc, power_w)
             self.rests += [round(self.minute / HOUR)] * (was_on and not heater.outputs[3])
             self.minute += 1
         return self
@@ -161,7 +160,7 @@ def test_a_rest_that_halves_an_elements_power_is_judged_though_it_leaves_much():
     assert (home.rests, home.heater.physics.owing) == ([9], 0)
 
 
-def test_boards_that_cannot_report_are_taken_to_idle_in_a_rest():
+def test_boards_that_cannot_report_are_judged_though_they_idle_in_a_rest():
     for outdoors_mc, faults in ((8000, DROPPED), (None, ())):
         home = Warming(outdoors_mc=outdoors_mc, mk_an_hour=1200)
         home.heater.readings.linked = False
@@ -195,6 +194,10 @@ def test_sun_that_makes_a_cold_room_seem_mild_calls_no_rest():
     home = Warming(3000, start_mc=10_500, mk_an_hour=0).live(30)
     home.start_mc, home.offset_mk = 14_000, -500
     assert home.live(3).rests == []
+
+
+def test_no_rest_begins_while_a_slow_probe_is_behind_a_falling_power():
+    assert Warming(6000).live(8.9).live(3, working_w=200).rests == [10]
 
 
 def test_a_cold_room_is_made_mild_first():
