@@ -15,7 +15,6 @@ _OVER_MK, _FAR_OVER_MK = 1000, 3000
 _NEAR_TRIP_MK = 10_000
 _LEAD_MAX_MK = 45_000
 _CALM_MS = 3_600_000  # an air probe that has not moved for this long may be the liar
-_LOOSE = (faults.HEAT_WITHOUT_RISE, faults.PROBES_DISAGREE)
 
 
 class RoomRules(Rules):
@@ -36,7 +35,8 @@ class RoomRules(Rules):
         sink_mc, view.no_heat = view.sink_mc, physics.no_heat
         # The heater's own heat now leads the air, unless that probe has left the heat sink.
         if self.frost and sink_mc is not None:
-            alarmed = any(name in physics.alarms for name in _LOOSE)
+            alarms = physics.alarms
+            alarmed = faults.HEAT_WITHOUT_RISE in alarms or faults.PROBES_DISAGREE in alarms
             if not alarmed or self.guard.main.calm_ms >= _CALM_MS:
                 sink_mc = max(sink_mc - _LEAD_MAX_MK, physics.air_mc or 0)
         self.frost = sink_mc is not None and sink_mc < SECOND_FROST_MC + 1000 * self.frost

@@ -142,19 +142,18 @@ class RoomPhysics(Physics):
         air, sink, power_pm = self._air, self._sink, self._power_pm
         if not sink.calm_ms:
             self._sink_pm = power_pm
-        elif abs(power_pm - self._sink_pm) >= _CHANGED_PM and sink.still_ms >= _PERSIST_MS:
+        elif sink.still_ms >= _PERSIST_MS and abs(power_pm - self._sink_pm) >= _CHANGED_PM:
             sink.doubt(faults.FROZEN_PROBE, 0)
         # Good control holds the air within a step or two, but not through a large change of power.
-        changes = abs(power_pm - self._air_pm) // _CHANGED_PM
         if air.still_ms < _PERSIST_MS:
             self._air_pm = power_pm
-        elif min(2, changes) * air.still_ms >= 6 * _HOUR_MS:
+        elif min(2, abs(power_pm - self._air_pm) // _CHANGED_PM) * air.still_ms >= 6 * _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 0)
         # The heat sink follows the air at any power, and at rest nothing else moves it far.
         sink.missed_mk += air.moved_mk
         air.missed_mk = (air.missed_mk + sink.moved_mk) * (power_pm < _STEADY_PM // 8)
         for probe in (air, sink):
-            if abs(probe.missed_mk) >= _MISSED_MK and probe.still_ms >= 6 * _HOUR_MS:
+            if probe.still_ms >= 6 * _HOUR_MS and abs(probe.missed_mk) >= _MISSED_MK:
                 probe.doubt(faults.FROZEN_PROBE, 0)
 
     def _compare(self, span_ms: int, lead_mk: int) -> tuple[str, ...]:
@@ -170,8 +169,8 @@ class RoomPhysics(Physics):
         self._weak = cold or (power_w >= _BUSY_W // 2 and gain_mk < _LEAST_MK_PER_W * power_w)
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
-        idle_mk = max(0, self.offset_mk or 0) + FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000
-        hot = quiet and lead_mk >= _SUNNY_MK + idle_mk and lead_mk > before_mk - _COOLING_MK
+        idle_mk = FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000
+        hot = quiet and gain_mk >= _SUNNY_MK + idle_mk and lead_mk > before_mk - _COOLING_MK
         self._hot_ms = self._hot_ms + span_ms if hot else 0
 
         self.isolate = self._hot_ms >= _PERSIST_MS
@@ -194,11 +193,12 @@ class RoomPhysics(Physics):
             self._steady_lead_mk = lead_mk
         grown_mk = lead_mk - self._steady_lead_mk
         # A lead that falls back to what is due has only lost the sun.
-        due_mk = min(self.full_lead_mk, FIRST_LEAD_MK) * self._power_pm // 1000
-        due_mk += max(-OFFSET_MK, self.offset_mk or 0)
-        astray = max(grown_mk, min(-grown_mk, 2 * (due_mk - lead_mk))) >= _ASTRAY_MK
-        self._astray_ms = self._astray_ms + span_ms if astray else 0
-        if min(self._astray_ms, air.calm_ms - _HOUR_MS) >= _HOUR_MS:
+        if grown_mk < 0:
+            due_mk = min(self.full_lead_mk, FIRST_LEAD_MK) * self._power_pm // 1000
+            due_mk += max(-OFFSET_MK, self.offset_mk or 0)
+            grown_mk = min(-grown_mk, 2 * (due_mk - lead_mk))
+        self._astray_ms = self._astray_ms + span_ms if grown_mk >= _ASTRAY_MK else 0
+        if self._astray_ms >= _HOUR_MS and air.calm_ms >= 2 * _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
             self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)  # a liar taught it
             self._steady_ms = 0

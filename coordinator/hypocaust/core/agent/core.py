@@ -163,7 +163,7 @@ class Agent:
     def _advance(self, now_ms: int) -> None:
         if self._now_ms is not None and (step_ms := now_ms - self._now_ms) > 0:
             self._meter.advance(step_ms)
-            for run in self._runs.values() if self._runs else ():
+            for run in self._runs.values():
                 run.ran_us += 0 if run.moving else step_ms * run.speed_pm
         self._now_ms = now_ms
 
@@ -318,7 +318,7 @@ class Agent:
         """Halt what has passed a limit, and return when the next could be passed."""
         throttle = self._throttle
         due_ms = self._lease_ms if self._leased else now_ms + throttle.pause_ms
-        for run in self._runs.values() if self._runs else ():
+        for run in self._runs.values():
             limit_ms = run.attempt.program.time_limit_ms
             if run.halt:
                 continue

@@ -56,7 +56,7 @@ class Meter:
         model = self._model
         self._weights = watts
         self._filler_weight = filler_cores * model.busy_w(filler_pm)
-        self.power_w = model.idle_w + self._filler_weight + (sum(watts.values()) if watts else 0)
+        self.power_w = model.idle_w + self._filler_weight + sum(self._weights.values())
         self._measuring = False
 
     def measure(self, measured: Measured) -> None:
@@ -91,7 +91,7 @@ class Meter:
             self._idle_j += energy_j
             return
         self._filler_j += energy_j * self._filler_weight / total
-        for id, weight in self._weights.items() if self._weights else ():
+        for id, weight in self._weights.items():
             self._give(id, energy_j * weight / total, self._measuring)
 
     def _give(self, id: AttemptId, joules: float, measured: bool) -> None:

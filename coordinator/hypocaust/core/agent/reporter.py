@@ -88,7 +88,7 @@ class Reporter:
                 return
         self._load, self.load_now, self._loaded_ms = load, False, now_ms
         queued_ms = 0
-        for run in self._runs.values() if self._runs else ():
+        for run in self._runs.values():
             queued_ms += max(0, run.attempt.work_ms - run.done_ms) * run.needs.cores
         board = self._config.board
         out.append(Load(board, self._busy, power_w, self._filling, held, queued_ms, +down))
