@@ -1,8 +1,8 @@
 """Disinfection: the coldest probe must stay hot for a whole hold, once in each period.
 
 Any hold counts, whatever heated the water. As the period runs out, computing is invited to make
-one, and then the backup heat makes sure of it. Probes vouch for a hold only if they have shown
-life during it, since one that has stuck at 61 C would vouch for ever.
+one, and then the backup heat makes sure of it. The lower probe vouches for a hold only if it has
+moved during it, and lately, since one that has stuck at 61 C would vouch for ever.
 """
 
 from hypocaust_firmware.config import Config
@@ -11,6 +11,8 @@ from hypocaust_firmware.control.base import View
 _ABOVE_MK = 500  # past the hold's temperature, so that the water stays over it
 _APART_MK = 2000  # two probes that are each good to 1 K
 _NEARLY_MK = 3000
+_NOISE_MK = 150
+_LIVELY_MS = 3_600_000
 _QUIET_S = 12 * 3600  # time for a spell without draws to come round
 _GAP_MS = 180_000  # a hold is broken if the probes go unread for this long
 
@@ -25,6 +27,9 @@ class Hygiene:
         self._dated = False
         self._reviewed_ms: int | None = None
         self._hot_since_ms: int | None = None
+        self._level_mc = self._lively_ms = (
+            0  # where the probe last moved to; until when that counts
+        )
 
     def grow_older(self, view: View, stopped: bool) -> None:
         now_ms = view.now_ms
@@ -39,7 +44,7 @@ class Hygiene:
                 self.age_s = max(self.age_s, view.unix_s - self.held_s)
         self.overdue = view.settings["hygiene"] and self.age_s > view.settings["hygiene_every_s"]
 
-    def review(self, view: View, lifeless_ms: int) -> None:
+    def review(self, view: View) -> None:
         config, settings, now_ms = self._config, view.settings, view.now_ms
         self.grow_older(view, False)
         short_mk = settings["hygiene_mc"] - min(view.temp_mc, view.upper_mc or view.temp_mc)
@@ -47,8 +52,12 @@ class Hygiene:
         if short_mk > 0 or blind:
             self._hot_since_ms = None
         elif self._hot_since_ms is None:
-            self._hot_since_ms = now_ms
-        elif now_ms - self._hot_since_ms >= max(settings["hygiene_hold_s"] * 1000, lifeless_ms):
+            self._hot_since_ms = self._lively_ms = now_ms
+            self._level_mc = view.temp_mc
+        elif abs(view.temp_mc - self._level_mc) > _NOISE_MK:
+            self._level_mc, self._lively_ms = view.temp_mc, now_ms + _LIVELY_MS
+        hot_ms = -1 if self._hot_since_ms is None else now_ms - self._hot_since_ms
+        if hot_ms >= settings["hygiene_hold_s"] * 1000 and now_ms < self._lively_ms:
             self.age_s, self.held_s, self.overdue = 0, None, False
         if view.unix_s is not None:
             self.held_s = view.unix_s - self.age_s

@@ -64,7 +64,7 @@ class TankRules(Rules):
         if view.now_ms >= self._outlook_until_ms:
             view.work_pm = 0
         self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost
-        hygiene.review(view, max(guard.main.lifeless_ms, guard.upper.lifeless_ms))
+        hygiene.review(view)
         self.alarms = (faults.HYGIENE_OVERDUE,) if hygiene.overdue else ()
         self.least_mc = target_mc - HYSTERESIS_MK if view.boost else FROST_MC
         roof_mc = max(target_mc, self.config.ceiling_mc, settings["hygiene_mc"])

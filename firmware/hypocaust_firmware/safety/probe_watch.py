@@ -4,15 +4,13 @@ LOWEST_MC = -40_000
 HIGHEST_MC = 125_000
 LAG_MS = 600_000  # the slowest that a probe may follow its water
 SMOOTH_MS = 60_000
-_LIVELY_MS = 12 * 3_600_000
-_NEVER_MS = 2**62
 PLAY_MK = 125  # a reading that wanders within this, either way, has not moved
 
 
 class ProbeWatch:
     __slots__ = (
-        "_doubted_mc", "_levels_mc", "_lively_ms", "_proof_mk", "calm_ms", "fault", "lead_mk",
-        "lifeless_ms", "missed_mk", "moved_mk", "plausible_mc", "raw_mc", "still_ms", "trusted_mc",
+        "_doubted_mc", "_levels_mc", "_proof_mk", "calm_ms", "fault", "lead_mk", "missed_mk",
+        "moved_mk", "plausible_mc", "raw_mc", "still_ms", "trusted_mc",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -25,9 +23,8 @@ class ProbeWatch:
         self.still_ms = 0  # since the smallest change
         self.calm_ms = 0  # since a change beyond noise
         self.missed_mk = 0  # how far the other probe has moved meanwhile
-        self.lifeless_ms = 0  # still_ms or, unless it has lately moved beyond noise, very long
         self._levels_mc: tuple[int, int] | None = None  # its mean, and the same with play
-        self._doubted_mc = self._proof_mk = self._lively_ms = 0
+        self._doubted_mc = self._proof_mk = 0
 
     def change(self, raw_mc: int | None) -> None:
         """Take a reading that differs from the one before."""
@@ -44,7 +41,7 @@ class ProbeWatch:
         mc = self.plausible_mc
         if mc is None or self._levels_mc is None:
             self._levels_mc = None if mc is None else (mc, mc)
-            self.moved_mk = self.lead_mk = self.still_ms = self.calm_ms = self.lifeless_ms = 0
+            self.moved_mk = self.lead_mk = self.still_ms = self.calm_ms = 0
             return
         mean_mc, before_mc = self._levels_mc
         smooth_ms = max(span_ms, SMOOTH_MS)
@@ -56,8 +53,6 @@ class ProbeWatch:
         self.calm_ms += span_ms
         if self.moved_mk:
             self.calm_ms = self.missed_mk = 0
-        self._lively_ms = _LIVELY_MS if self.moved_mk else self._lively_ms - span_ms
-        self.lifeless_ms = self.still_ms if self._lively_ms > 0 else _NEVER_MS
 
     def doubt(self, fault: str, proof_mk: int) -> None:
         """Stop believing the probe until its reading has moved by more than this."""

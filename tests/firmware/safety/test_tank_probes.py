@@ -50,15 +50,6 @@ def test_what_a_probe_missed_is_counted_afresh_after_it_moves():
     assert tank.first_fault(5 * HOUR, 45_000, noisy(53_000)) is None
 
 
-def test_a_probe_shows_life_only_by_moving_beyond_noise():
-    tank = Guarded()
-    tank.run(30, noisy(61_000), rising(61_000, -10))
-    assert tank.guard.main.lifeless_ms > 10**12
-    assert tank.guard.upper.lifeless_ms <= 60_000
-    tank.run(13 * HOUR, None, noisy(60_700), 10)
-    assert (tank.guard.main.lifeless_ms, tank.guard.upper.lifeless_ms > 10**12) == (0, True)
-
-
 def test_swapped_probes_raise_an_alarm_while_it_lasts():
     tank = Guarded()
     assert tank.first_fault(60, noisy(60_000), noisy(45_000)) == (30, "probes-disagree")
