@@ -122,6 +122,8 @@ class LeadWatch:
         self._after_ms = 3 * SINK_LAG_MS if self.wants_rest else self._after_ms - span_ms
         if self._after_ms > 0:  # the rest's own fall is no sign
             self._sign_ms *= heat.owing == DROPPED
+            if not heat.owing:  # it has cleared the probe
+                self._far_ms = self._mean_mk = 0
             return
         due_mk = heat.full_lead_mk * power_pm // 1000
         excess_mk = lead_mk - heat.offset_mk - due_mk
@@ -138,7 +140,8 @@ class LeadWatch:
         if not heat.linked:
             self._rated |= heat.seen == SURE - 1
         elif self._rated and not (self._low_ms or self._sign_ms):
-            self._rated, heat.seen = False, 0
+            self._rated = power_pm < WORKING_PM or 2 * excess_mk < -due_mk  # or its probe is loose
+            heat.seen *= self._rated
 
         if self._new_ms > 0 and heat.owing != DROPPED:  # it may have been installed in the sun
             self._new_ms, self._sign_ms = self._new_ms - span_ms, 0

@@ -18,7 +18,7 @@ _PERSIST_MS = 2_400_000
 _KNOWN = 12  # spans
 _BUSY_PM, _BUSY_W = 500, 200
 _LEAST_MK_PER_W = 20
-_QUIET_PM = 150
+_QUIET_PM, _FULL_PM = 150, 800
 _CHANGED_PM = 300
 _STEADY_PM = 80
 _SUNNY_MK = 15_000  # a lead without power: sun, or a relay that has welded
@@ -49,7 +49,7 @@ class RoomPhysics(Physics):
         self._full_w = max(boards_w, (boards_w + element_w) // 5, min(_BUSY_W, element_w // 2))
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         busy_w = min(_BUSY_W, (boards_w + element_w) * _BUSY_PM // 1000)
-        self._busy_pm = max(_BUSY_PM, busy_w * 1000 // self._full_w)
+        self._busy_pm = max(_BUSY_PM, max(busy_w, _BUSY_W // 4) * 1000 // self._full_w)
         self._strained = self._weak = False
         self._unlearn()
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
@@ -105,6 +105,8 @@ class RoomPhysics(Physics):
         unproven = still_ms >= 24 * _HOUR_MS and now_pm + self._proving > 0
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
+        if air.fault == faults.FROZEN_PROBE:  # a liar may have taught the lead
+            self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
         if self._config.resistance_w:
@@ -167,6 +169,7 @@ class RoomPhysics(Physics):
         # No heat sink sheds its heat with so little lead, so this must not be learned.
         power_w = power_pm * self._full_w // 1000
         self._weak = cold or (power_w >= _BUSY_W // 2 and gain_mk < _LEAST_MK_PER_W * power_w)
+        self._weak |= self.seen < SURE and self.driven_j > 0 and self._sink.still_ms > span_ms
         self._cold_ms = self._cold_ms + span_ms if cold else 0
         quiet = (self.most_j + self.driven_j) * 1000 <= self._quiet_w * span_ms
         idle_mk = FIRST_LEAD_MK * min(power_pm, _QUIET_PM) // 1000
@@ -189,16 +192,17 @@ class RoomPhysics(Physics):
         self._steady_ms += span_ms
         if abs(self._power_pm - self._steady_pm) > _STEADY_PM:
             self._steady_pm, self._steady_ms = self._power_pm, 0
+        level_mk = lead_mk - FIRST_LEAD_MK * self._power_pm // 1000  # which a drift of power leaves
         if self._steady_ms < _HOUR_MS or air.moved_mk:
-            self._steady_lead_mk = lead_mk
-        grown_mk = lead_mk - self._steady_lead_mk
+            self._steady_lead_mk = level_mk
+        grown_mk, offset_mk = level_mk - self._steady_lead_mk, max(-OFFSET_MK, self.offset_mk or 0)
         # A lead that falls back to what is due has only lost the sun.
         if grown_mk < 0:
             due_mk = min(self.full_lead_mk, FIRST_LEAD_MK) * self._power_pm // 1000
-            due_mk += max(-OFFSET_MK, self.offset_mk or 0)
-            grown_mk = min(-grown_mk, 2 * (due_mk - lead_mk))
+            grown_mk = min(-grown_mk, 2 * (offset_mk + due_mk - lead_mk))
+        elif self._power_pm >= _FULL_PM and air.calm_ms > self._steady_ms:
+            grown_mk *= 3  # the probe did not feel this power come on, either
         self._astray_ms = self._astray_ms + span_ms if grown_mk >= _ASTRAY_MK else 0
         if self._astray_ms >= _HOUR_MS and air.calm_ms >= 2 * _HOUR_MS:
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
-            self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)  # a liar taught it
             self._steady_ms = 0

@@ -104,6 +104,15 @@ def test_probes_that_stick_hot_are_named_and_vouch_for_no_disinfection(home, jit
     assert tank.pull["hygiene_age_s"] > 5 * HOUR
 
 
+def test_probes_that_leap_to_a_hot_reading_and_flicker_there_vouch_for_nothing(home):
+    tank = home(start_c=57)
+    live(tank, 6, 60)
+    for minute in range(6 * 60):
+        tank.bench.raw = dict.fromkeys(("main", "upper"), frame_of(61_000 + minute % 2 * 63))
+        tank.step()
+    assert tank.pull["hygiene_age_s"] > 6 * HOUR
+
+
 def test_frost_protection_works_on_a_tanks_upper_probe(home):
     tank = home(start_c=8, settings={"mode": "off"}, plant={"air_c": -10, "ua_w_per_k": 20})
     tank.bench.raw = {"main": frame_of(20_000)}
@@ -120,11 +129,16 @@ def test_frost_protection_works_on_a_rooms_heat_sink(home, raw):
     assert coldest_c > 7 and hottest_c < 25
 
 
-def test_an_air_probe_that_reads_low_for_ever_does_not_overheat_the_room(home):
-    room = home("room", start_c=20)
-    room.vessel.outdoor_c, hottest_c = 14, 0
+@pytest.mark.parametrize(
+    ("start_c", "outdoor_c", "jitter_mk"), [(20, 14, 63), (28, 28, 63), (25, 25, 0)]
+)
+def test_an_air_probe_that_reads_low_for_ever_does_not_overheat_the_room(
+    home, start_c, outdoor_c, jitter_mk
+):
+    room = home("room", start_c=start_c)
+    room.vessel.outdoor_c, hottest_c = outdoor_c, 0
     for minute in range(60 * 60):
-        room.bench.raw = {"main": frame_of(10_000 + 63 * (minute % 3))}
+        room.bench.raw = {"main": frame_of(10_000 + jitter_mk * (minute % 3))}
         room.step()
         hottest_c = max(hottest_c, room.vessel.temperature_c)
     assert "frozen-probe" in room.faults and hottest_c < 35

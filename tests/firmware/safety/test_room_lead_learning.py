@@ -201,6 +201,19 @@ def test_a_lead_that_was_learned_from_a_rating_is_learned_again_when_the_boards_
     assert relinked(0, 10_000)[0].physics.full_lead_mk < 45_000  # it was in doubt by then
 
 
+def test_it_is_not_learned_again_from_a_probe_that_has_left_the_heat_sink():
+    for boards_w in (0, 500):
+        heater = Heater()
+        heater.guarded.readings.linked = False
+        heater.live(12, 0)
+        heater.live(12, 500)
+        heater.full_mk = 15_000
+        heater.live(3, boards_w)
+        heater.guarded.readings.linked = True
+        heater.live(1, boards_w)
+        assert heater.physics.seen > 60
+
+
 def test_a_lead_that_was_learned_from_reports_outlasts_a_lost_link():
     heater = settled()
     heater.guarded.readings.linked = False

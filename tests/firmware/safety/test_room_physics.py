@@ -50,6 +50,45 @@ def test_a_lead_that_strays_under_steady_power_convicts_a_still_air_probe():
     assert room().first_fault(8 * HOUR, noisy(20_000), sink, then(3 * HOUR, 0, 250)) is None
 
 
+def test_less_growth_convicts_an_air_probe_that_did_not_feel_the_power_come_on():
+    def found(air, boards_w=500):
+        def sink(minute):
+            return 26_000 + 8 * minute + int(80 * boards_w * (1 - 0.967**minute))
+
+        return room().first_fault(9 * HOUR, air, sink, boards_w)
+
+    assert found(noisy(12_000))[1] == "frozen-probe"
+    assert found(then(100, 11_000, noisy(12_000))) is found(noisy(12_000), 380) is None
+
+
+def test_a_lead_that_a_frozen_air_probe_has_taught_is_unlearned():
+    heater = room()
+    heater.run(1, 12_000, 26_000)
+    assert heater.first_fault(9 * HOUR, 12_000, rising(80_000 - 12_000, 10), 500)
+    assert heater.physics.full_lead_mk == 40_000
+
+
+def test_boards_too_small_to_warm_a_heat_sink_are_not_taken_for_dead():
+    def found(core_w):
+        heater = room(boards=1, cores=1, core_w=core_w, idle_w=0)
+        return heater.first_fault(3 * HOUR, swinging(18_000), swinging(19_000), core_w)
+
+    assert found(15) is None and found(90)[1] == "heat-without-rise"
+
+
+def test_a_heat_sink_that_stands_still_under_a_new_element_teaches_nothing():
+    def learned(sink, seen=0, resistance=True):
+        heater = room(resistance=resistance, resistance_w=300)
+        heater.physics.offset_mk = 0
+        heater.run(2 * HOUR, noisy(20_000), noisy(60_000), 250)
+        heater.physics.seen = seen
+        heater.run(35, noisy(20_000), sink, 250)
+        return heater.physics.seen - seen
+
+    assert learned(60_000) <= 1 < learned(noisy(60_000))
+    assert learned(60_000, resistance=False) > 1 < learned(60_000, seen=60)
+
+
 def test_a_stuck_probe_that_flickers_is_named_though_the_lead_has_only_shrunk():
     heater = room()
     heater.run(15 * HOUR, swinging(20_000, 400), then(30, 20_000, swinging(44_000, 400)), 300)
@@ -235,7 +274,7 @@ def test_an_element_keeps_to_its_limit_when_the_heat_sinks_probe_fails():
 def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)
-    assert heater.first_rest(20, then(3, 20_000, 15_000), 30_000) and not heater.outputs[3]
+    assert heater.first_rest(20, then(3, 20_000, 15_000), noisy(30_000)) and not heater.outputs[3]
 
 
 def test_boards_at_work_are_a_load_however_large_the_element():
@@ -301,6 +340,12 @@ def test_sun_that_leaves_the_heat_sink_does_not_convict_a_calm_air_probe():
     heater.run(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400))
     heater.run(2 * HOUR, rising(20_000, 10), noisy(31_000))
     assert heater.first_fault(5 * HOUR, noisy(21_200), noisy(21_200)) is None
+
+
+def test_sun_that_reaches_the_heat_sink_leaves_the_air_two_hours_to_move():
+    heater = room()
+    heater.run(12 * HOUR, swinging(20_000, 400), swinging(20_000, 400))
+    assert heater.first_fault(100, noisy(21_000), then(15, 21_000, noisy(29_000))) is None
 
 
 def test_a_lead_that_falls_under_its_offset_convicts_a_calm_air_probe():

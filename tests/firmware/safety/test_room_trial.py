@@ -200,6 +200,12 @@ def test_no_rest_begins_while_a_slow_probe_is_behind_a_falling_power():
     assert Warming(6000).live(8.9).live(3, working_w=200).rests == [10]
 
 
+def test_a_rest_that_clears_the_probe_outweighs_a_lead_that_was_far_too_large():
+    home = Warming(3000, mk_an_hour=0).live(17)
+    home.full_mk = 45_000
+    assert home.live(16).rests == [24] and "probe-displaced" not in home.faults
+
+
 def test_a_cold_room_is_made_mild_first():
     assert Warming(3000, start_mc=0).live(24).rests == []
 
