@@ -12,7 +12,7 @@ _ABOVE_MK = 500  # past the hold's temperature, so that the water stays over it
 _APART_MK = 2000  # two probes that are each good to 1 K
 _NEARLY_MK = 3000
 _NOISE_MK = 150
-_LIVELY_MS = 3_600_000
+_LIVELY_MS = 1_800_000  # a move vouches for a hold, and for this much longer
 _QUIET_S = 12 * 3600  # time for a spell without draws to come round
 _GAP_MS = 180_000  # a hold is broken if the probes go unread for this long
 
@@ -49,15 +49,16 @@ class Hygiene:
         self.grow_older(view, False)
         short_mk = settings["hygiene_mc"] - min(view.temp_mc, view.upper_mc or view.temp_mc)
         blind = view.reduced and view.upper_mc is not None  # only the upper probe is left
+        hold_ms = settings["hygiene_hold_s"] * 1000
         if short_mk > 0 or blind:
             self._hot_since_ms = None
         elif self._hot_since_ms is None:
             self._hot_since_ms = self._lively_ms = now_ms
             self._level_mc = view.temp_mc
         elif abs(view.temp_mc - self._level_mc) > _NOISE_MK:
-            self._level_mc, self._lively_ms = view.temp_mc, now_ms + _LIVELY_MS
+            self._level_mc, self._lively_ms = view.temp_mc, now_ms + hold_ms + _LIVELY_MS
         hot_ms = -1 if self._hot_since_ms is None else now_ms - self._hot_since_ms
-        if hot_ms >= settings["hygiene_hold_s"] * 1000 and now_ms < self._lively_ms:
+        if hot_ms >= hold_ms and now_ms < self._lively_ms:
             self.age_s, self.held_s, self.overdue = 0, None, False
         if view.unix_s is not None:
             self.held_s = view.unix_s - self.age_s
