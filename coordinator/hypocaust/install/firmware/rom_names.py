@@ -15,7 +15,8 @@ _IN_ROM = """
     intersection_update difference_update acos asin atan atan2 acosh asinh atanh cosh sinh
     tanh expm1 ldexp frexp modf fmod fabs copysign lgamma erfc log10 log2 isinf isnan isfinite
     EACCES EADDRINUSE EALREADY EBADF ECONNABORTED ECONNREFUSED ECONNRESET EEXIST EHOSTUNREACH
-    EINPROGRESS EINVAL EISDIR ENOBUFS ENODEV ENOTCONN EOPNOTSUPP
+    EINPROGRESS EINVAL EISDIR ENOBUFS ENODEV ENOTCONN EOPNOTSUPP EAGAIN EIO ENOENT ENOMEM EPERM
+    ETIMEDOUT erf
 """
 _FIELDS = ("id", "attr", "arg", "name", "asname")
 
