@@ -92,6 +92,14 @@ def meter_entries(metered: Metered, marks: Marks, from_zero: bool = True) -> lis
     return entries
 
 
+_COUNTERS: tuple[tuple[Kind, str], ...] = (
+    ("wasted", "lost_j"),
+    ("filler", "filler_j"),
+    ("idle", "idle_j"),
+    ("resistance", "resistance_j"),
+)
+
+
 def _gains(metered: Metered, reading: Reading, mark: Mark) -> list[tuple[Kind, int]]:
     """All that is refunded must fit in the board's rating over the time since it last gained.
 
@@ -110,8 +118,12 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> list[tuple[Kind, i
     span_ms = metered.at_ms - mark.settled_ms
     allowed_j = left_j = BELIEVED_MAX_J if most_w is None else most_w * span_ms // 1000
     gains = []
-    for kind, claimed_j in _raise_counters(seen, totals):
-        gained_j = believed(claimed_j)
+    for kind, counter in _COUNTERS:
+        total_j, seen_j = getattr(totals, counter), getattr(seen, counter)
+        if total_j <= seen_j:
+            continue
+        setattr(seen, counter, total_j)
+        gained_j = believed(total_j - seen_j)
         if kind in REFUNDED:
             vouched_j = min(gained_j, seen.open_j) if kind == "wasted" else 0
             fresh_j = gained_j - vouched_j if gained_j - vouched_j < left_j else left_j
@@ -129,24 +141,6 @@ def _gains(metered: Metered, reading: Reading, mark: Mark) -> list[tuple[Kind, i
     if most_w and left_j < allowed_j:
         mark.settled_ms = metered.at_ms - min(metered.slack_ms, left_j * 1000 // most_w)
     return gains
-
-
-def _raise_counters(seen: Totals, totals: Totals) -> list[tuple[Kind, int]]:
-    """Raise the marks that have been passed, and return by how much."""
-    passed: list[tuple[Kind, int]] = []
-    if totals.lost_j > seen.lost_j:
-        passed.append(("wasted", totals.lost_j - seen.lost_j))
-        seen.lost_j = totals.lost_j
-    if totals.filler_j > seen.filler_j:
-        passed.append(("filler", totals.filler_j - seen.filler_j))
-        seen.filler_j = totals.filler_j
-    if totals.idle_j > seen.idle_j:
-        passed.append(("idle", totals.idle_j - seen.idle_j))
-        seen.idle_j = totals.idle_j
-    if totals.resistance_j > seen.resistance_j:
-        passed.append(("resistance", totals.resistance_j - seen.resistance_j))
-        seen.resistance_j = totals.resistance_j
-    return passed
 
 
 class Ledger:
