@@ -8,7 +8,6 @@ that is not heard shuts itself down when its lease and the heat-enable line have
 A halted computer starts only when its mains returns, so leaving is never called off.
 """
 
-from hypocaust_firmware.config import Config
 from hypocaust_firmware.control.rules import CUT
 from hypocaust_firmware.loads import BOOT_MS, NEVER_MS, Loads
 
@@ -21,13 +20,13 @@ _START_MS = 4_500_000
 
 class BoardPower:
     __slots__ = (
-        "_asked", "_config", "_doubted", "_loads", "_needed", "_needed_ms", "_paid_ms", "_seen",
-        "_switch_ms", "_switched_ms", "_unlinked_ms", "_wake", "_wake_until_ms", "_wanted",
-        "barred", "leaving", "line_ms", "silent",
+        "_asked", "_doubted", "_loads", "_needed", "_needed_ms", "_paid_ms", "_seen", "_switch_ms",
+        "_switched_ms", "_unlinked_ms", "_wake", "_wake_until_ms", "_wanted", "barred", "leaving",
+        "line_ms", "silent",
     )  # fmt: skip
 
-    def __init__(self, config: Config, loads: Loads, now_ms: int) -> None:
-        self._config, self._loads = config, loads
+    def __init__(self, loads: Loads, now_ms: int) -> None:
+        self._loads, config = loads, loads.config
         self._needed_ms = [now_ms] * config.boards
         self._switched_ms = [now_ms - _DWELL_MS] * config.boards  # or when it was told to leave
         self._paid_ms = [now_ms] * config.boards
@@ -55,7 +54,7 @@ class BoardPower:
         unsure = loads.powered != heard or self.leaving or loads.down
         if asked == self._asked and now_ms < self._switch_ms and not unsure:
             return self._wanted
-        config = self._config
+        config = self._loads.config
         if not config.board_sleep_ms:
             needed = config.all_boards
         # With its line cut, a board that has lost its network halts while we think that it heats.
@@ -91,7 +90,7 @@ class BoardPower:
 
     def _runs(self, now_ms: int, board: int, heard: int, stays: bool, urgent: bool) -> bool:
         """Tell a board that has power to leave, if it is time. False once it has had time to."""
-        config, loads, bit = self._config, self._loads, 1 << board
+        config, loads, bit = self._loads.config, self._loads, 1 << board
         sleep_ms, fresh_ms = config.board_sleep_ms, loads.fresh_until_ms[board]
         lapse_ms = max(fresh_ms, self.line_ms) + sleep_ms
         if not self.leaving & bit:
@@ -118,7 +117,7 @@ class BoardPower:
         return now_ms < begun_ms + config.board_shutdown_ms
 
     def switched(self, now_ms: int, powered: int) -> None:
-        for board in range(self._config.boards):
+        for board in range(self._loads.config.boards):
             if (powered ^ self._loads.powered) >> board & 1:
                 self._switched_ms[board] = now_ms
                 if powered >> board & 1:

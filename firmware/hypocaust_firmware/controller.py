@@ -51,7 +51,7 @@ class Controller:
         guard.physics.owing = kept.get("owing", 0)
         self._kept = (guard.latched, guard.physics.element, guard.physics.owing)
         self.loads = Loads(config, now_ms)
-        self.board_power = BoardPower(config, self.loads, now_ms)
+        self.board_power = BoardPower(self.loads, now_ms)
         self.regulator = Regulator(config, control, guard)
         learned = flash.load("learned")
         if learned:

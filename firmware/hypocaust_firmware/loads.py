@@ -16,13 +16,13 @@ BOOT_MS = 120_000
 
 class Loads:
     __slots__ = (
-        "_busy_ms", "_config", "_loads", "_review_ms", "_silent_since_ms", "boards_w", "down",
+        "_busy_ms", "_loads", "_review_ms", "_silent_since_ms", "boards_w", "config", "down",
         "down_ms", "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered",
         "rated_w", "standby_w", "up",
     )  # fmt: skip
 
     def __init__(self, config: Config, now_ms: int) -> None:
-        self._config = config
+        self.config = config
         self._loads: list[Message | None] = [None] * config.boards
         self.fresh_until_ms = [now_ms] * config.boards
         self.down_ms = [now_ms] * config.boards
@@ -42,8 +42,8 @@ class Loads:
 
     def hear(self, now_ms: int, load: "Message") -> None:
         board = load["board"]
-        if board < self._config.boards and self.powered >> board & 1:
-            self.fresh_until_ms[board] = now_ms + 3 * self._config.renew_ms
+        if board < self.config.boards and self.powered >> board & 1:
+            self.fresh_until_ms[board] = now_ms + 3 * self.config.renew_ms
             if load.get("down") and not self.down >> board & 1:
                 self.down |= 1 << board
                 self.down_ms[board] = now_ms
@@ -64,7 +64,7 @@ class Loads:
             view.alone = now_ms - self._silent_since_ms > BOOT_MS
 
     def power(self, now_ms: int, powered: int) -> None:
-        config, count = self._config, bin(powered).count("1")
+        config, count = self.config, bin(powered).count("1")
         for board in range(config.boards):
             if not self.powered >> board & 1:
                 self.fresh_until_ms[board] = now_ms
@@ -94,5 +94,5 @@ class Loads:
             view.queued_ms += load.get("queued_ms", 0)
         view.busy = sum(view.board_busy)
         unheard = bin(self.powered & ~self.up).count("1")
-        self.boards_w = self.power_w + unheard * self._config.idle_w
-        self.most_w = self.power_w * 3 // 2 + unheard * self._config.board_w
+        self.boards_w = self.power_w + unheard * self.config.idle_w
+        self.most_w = self.power_w * 3 // 2 + unheard * self.config.board_w

@@ -50,7 +50,6 @@ class Tank(Control):
         self._ready_ms = self._quarter = -1
         self._hour: int | None = None
         self._worth_l = self._reserve_l = self._stored_l = self._hour_l = 0.0
-        self._j_per_l = 1.0
         self._backup = False
         self._forecast_j: list[int] = []
         self._steady_mc = self._usable_l = self._drawn_l = self._told_l = self._lack_j = 0
@@ -132,19 +131,20 @@ class Tank(Control):
     def _kept_l(self, view: View) -> float:
         """The reserve, less the room that is made for work."""
         config, kept_l = self.config, self._reserve_l
+        j_per_l = self._layers.j_per_l if self._layers else 1
         giving, most_w = _COMFORT[view.settings["comfort"] - 1][1], config.boards * config.board_w
         for share, part, refill_s in (
             (view.work_pm / 1000, _FOR_OUTLOOK, _OUTLOOK_REFILL_S),
             (view.busy and min(1, view.boards_w / most_w), _WHILE_COMPUTING, _COMPUTING_REFILL_S),
         ):
-            kept_l -= giving * share * min(part * kept_l, most_w * refill_s / self._j_per_l)
+            kept_l -= giving * share * min(part * kept_l, most_w * refill_s / j_per_l)
         return max(kept_l, _FLOOR_L, _FLOOR * config.volume_l) + self._stored_l
 
     def _model(self, view: View, since_ms: int, lower_mc: int, upper_mc: int) -> None:
         lower_c, upper_c, layers = lower_mc / 1000, upper_mc / 1000, self._layers
         if layers is None or since_ms > 2 * _QUIET_MS:
             layers = self._layers = Layers(self.config, lower_c, upper_c)
-            self._hour, self._quarter, self._j_per_l = None, -1, layers.j_per_l
+            self._hour, self._quarter = None, -1
         else:
             heat_j = (self._heat_mj + _heat_mj(view)) // 1000
             litres = layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)

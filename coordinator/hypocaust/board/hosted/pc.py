@@ -62,7 +62,7 @@ class PcController(Controller):
         self.reading = LastReading()
         self.flat_out = False  # for two hours it has given all that it may, and gained little
         self._flat_since: tuple[int, int] | None = None  # and from which temperature
-        self.board_power = _AlwaysOn(config, self.loads, now_ms)
+        self.board_power = _AlwaysOn(self.loads, now_ms)
         self._physics = _ThermometerAlone(config, self.guard.main)
         self.guard.physics = cast(Any, self._physics)
         self.guard.reset()  # starting again is a PC's button
@@ -130,9 +130,9 @@ class _GuestRegulator(Regulator):
 class _AlwaysOn(BoardPower):
     """Its one board is the machine that it runs on."""
 
-    def __init__(self, config: Config, loads: Loads, now_ms: int) -> None:
-        super().__init__(config, loads, now_ms)
-        loads.power(now_ms, config.all_boards)
+    def __init__(self, loads: Loads, now_ms: int) -> None:
+        super().__init__(loads, now_ms)
+        loads.power(now_ms, loads.config.all_boards)
 
     def wanted(self, *_: object) -> int:
         return self._loads.powered
