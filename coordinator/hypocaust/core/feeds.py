@@ -53,7 +53,7 @@ class OutlookFeed:
             boot != pull.boot
             or abs(told_pm - self._work_pm) >= _OUTLOOK_STEP_PM
             or abs(now_ms - told_ms) >= _OUTLOOK_LEASE_MS // 3
-        ) and self._send(heater, WorkOutlook(_OUTLOOK_LEASE_MS, self._work_pm)):
+        ) and self._send(heater, WorkOutlook(_OUTLOOK_LEASE_MS, self._work_pm, now_ms // 1000)):
             self._told[heater] = pull.boot, self._work_pm, now_ms
 
 

@@ -163,6 +163,7 @@ class WorkOutlook:
 
     lease_ms: Annotated[int, bound("lease_ms")]
     work_pm: Annotated[int, bound("work_pm")]
+    unix_s: Annotated[int, bound("unix_s")]  # tells a tank that has no clock when its night is
 
 
 @dataclass(slots=True)

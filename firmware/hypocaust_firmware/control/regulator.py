@@ -130,18 +130,9 @@ class Regulator:
     def recall(self, kept: "Message") -> None:
         """A record that makes no sense costs what was learned, and never the heating."""
         try:
-            if self._tank and kept["hygiene"]:
-                age_s, held_s = kept["hygiene"]
-                self._tank.hygiene.age_s = max(0, int(age_s))
-                self._tank.hygiene.held_s = None if held_s is None else int(held_s)
+            self.rules.recall(kept)
             self.schedule.recall(kept["by_hand_until_s"], kept.get("scheduled", (0, 0, 0, 0)))
             self._cap = self._new_cap() if kept["capped"] else None
-            physics = self.rules.guard.physics
-            physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
-            physics.used = "sink" not in kept
-            offset_mk, seen = kept.get("sink") or (None, 0)
-            if offset_mk is not None:
-                physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
         except (KeyError, TypeError, ValueError):

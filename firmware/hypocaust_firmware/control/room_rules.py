@@ -30,6 +30,14 @@ class RoomRules(Rules):
         if leaf == topics.PROBE:
             self._remote_mc = message["temp_mc"]
 
+    def recall(self, kept: "Message") -> None:
+        physics = self.guard.physics
+        physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)
+        physics.used = "sink" not in kept
+        offset_mk, seen = kept.get("sink") or (None, 0)
+        if offset_mk is not None:
+            physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
+
     def review(self, view: View, minute: int, target_mc: int) -> int:
         physics = self.guard.physics
         sink_mc, view.no_heat = view.sink_mc, physics.no_heat

@@ -40,6 +40,7 @@ class TankRules(Rules):
         self._tariff: Message | None = None
         self._outlook: Message | None = None  # until the next review takes it in
         self._outlook_until_ms = 0
+        self._booted_s = 0  # by the coordinator's clock
         self._quarter: object = None
         self._stopped = False  # the element, by the hotter probe
         self._risen_mc = self._coldest_mc = self._creep_mc = 0
@@ -50,17 +51,24 @@ class TankRules(Rules):
         elif leaf == topics.OUTLOOK:
             self._outlook = message
 
+    def recall(self, kept: "Message") -> None:
+        if kept["hygiene"]:
+            age_s, held_s = kept["hygiene"]
+            self.hygiene.age_s = max(0, int(age_s))
+            self.hygiene.held_s = None if held_s is None else int(held_s)
+
     def review(self, view: View, minute: int, target_mc: int) -> int:
         settings, hygiene, guard = view.settings, self.hygiene, self.guard
+        if self._outlook:
+            self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
+            self._booted_s = self._outlook.get("unix_s", 0) - view.now_ms // 1000
+            view.work_pm, self._outlook = self._outlook["work_pm"], None
         if (minute // 15, settings) != self._quarter:
             self._quarter = (minute // 15, settings)
             if self._tariff or settings["cheap_hours"] or view.cheap_s or not guard.supplied:
                 from hypocaust_firmware.control import tariff
 
-                guard.supplied = tariff.review(view, self._tariff)
-        if self._outlook:
-            self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
-            view.work_pm, self._outlook = self._outlook["work_pm"], None
+                guard.supplied = tariff.review(view, self._tariff, self._booted_s)
         if view.now_ms >= self._outlook_until_ms:
             view.work_pm = 0
         self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost

@@ -17,14 +17,24 @@ def _within(hours: list[list[int]], local_s: int) -> bool:
     return any(start <= local_s // 60 % 1440 < end for start, end in hours)
 
 
-def review(view: View, tariff: "dict[str, Any] | None") -> bool | None:
+def _without_clock(view: View, hours: list[list[int]], booted_s: int) -> bool | None:
+    """Go by when the coordinator says that this start was, or else guess."""
+    if booted_s > 0:
+        from hypocaust_firmware.wire.time_zone import local_offset_s
+
+        unix_s = booted_s + view.now_ms // 1000
+        return _within(hours, unix_s + local_offset_s(view.settings["time_zone"], unix_s))
+    # A guess is behind by as long as the power was cut, so only its night's start is likely.
+    begun = view.guess_s > 0 and _within(hours, view.guess_s)
+    return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
+
+
+def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> bool | None:
     """Fill in the view's cheap_s and dear_s, and say if an off-peak supply is on. None: maybe."""
     view.cheap_s = view.dear_s = 0
     hours = view.settings["cheap_hours"]
     if view.unix_s is None or view.local_s is None:
-        # A guess is behind by as long as the power was cut, so only its night's start is likely.
-        begun = view.guess_s > 0 and _within(hours, view.guess_s)
-        return not hours or (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
+        return not hours or _without_clock(view, hours, booted_s)
     cheap = bytearray()  # a list would take 1 kB of the heap in one piece
     if hours:
         for step in range(_STEPS):

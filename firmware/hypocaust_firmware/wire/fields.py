@@ -73,6 +73,7 @@ BOUNDS = {
     "target_mc": _TEMPERATURE,
     "temp_mc": _TEMPERATURE,
     "ttl_ms": _PERIOD,
+    "unix_s": _COUNTER,
     "up": _MASK,
     "upper_mc": _TEMPERATURE,
     "uptime_s": _COUNTER,
@@ -90,7 +91,7 @@ INBOUND = {
     "set": (("expires_s",), ()),
     "probe": (("temp_mc",), ()),
     "tariff": (("start_s", "step_s"), ()),
-    "outlook": (("lease_ms", "work_pm"), ()),
+    "outlook": (("lease_ms", "work_pm"), ("unix_s",)),
 }
 
 

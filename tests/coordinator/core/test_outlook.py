@@ -99,3 +99,4 @@ def test_a_tank_is_told_of_a_change_after_a_reboot_and_before_its_lease_ends():
     expected[0] = 300
     assert (pull(2), pull(3), pull(4, boot=2), pull(25, boot=2)) == ([300], [], [300], [300])
     assert told[-1].lease_ms > 2 * 21 * 60_000
+    assert told[-1].unix_s == 25 * 60

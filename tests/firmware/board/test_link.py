@@ -154,6 +154,6 @@ def test_a_board_that_connecting_resets_heats_alone_and_tries_ever_later(heater)
 def test_an_outlook_makes_room_for_work_until_its_lease_ends(heating):
     tank = heating(control="adaptive", start_c=48, settings={"hygiene": False})
     tank.load, tank.vessel.boards_w = {"busy": 0, "power_w": 0}, 0
-    tank.send("outlook", encode(WorkOutlook(900_000, 1000)))
+    tank.send("outlook", encode(WorkOutlook(900_000, 1000, 1_767_571_200)))
     tank.until(lambda: not tank.outputs.resistance, 400)
     assert tank.until(lambda: tank.outputs.resistance, 1200) > 400

@@ -88,7 +88,7 @@ def test_broken_json_is_refused(text):
         ("load", Load(1, 2, 300, 1, 2, 5000)),
         ("advice", Advice(1000, 3, 500)),
         ("tariff", Tariff(1_800_000_000, 900, [-5] * 48)),
-        ("outlook", WorkOutlook(3_600_000, 1000)),
+        ("outlook", WorkOutlook(3_600_000, 1000, 1_767_571_200)),
         ("set", Patch("é", 5, {"schedule": [[1, 2, 3]]})),
     ],
 )
