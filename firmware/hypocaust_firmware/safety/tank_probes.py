@@ -28,13 +28,18 @@ class CrossCheck:
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
         # A high element does not move the lower probe, but the water over it can hold it still.
         lower_mc, other_mk = lower.trusted_mc or 0, upper.moved_mk
-        held = heat.element <= 0 and (upper.trusted_mc or 0) > lower_mc + _HELD_MK
+        under = (upper.trusted_mc or 0) > lower_mc + _HELD_MK
+        held = heat.element <= 0 and under
         if other_mk > 0:
             other_mk *= heat.element >= 0
         elif held and lower_mc >= WARM_MC:  # so only a draw must reach it
             other_mk *= upper.lead_mk < -_HELD_MK
-        self._find_frozen(lower, other_mk, held)
-        self._find_frozen(upper, lower.moved_mk, False)
+        if held and not heat.element and _HOUR_MS < lower.still_ms < heat.awake_ms - LAG_MS:
+            lower.missed_mk = 0  # it has shown life, and the element may be high
+        self._find_frozen(span_ms, lower, other_mk, held)
+        # Heat may hold the top level, and water that warms under a hotter top does not move it.
+        held = max(self._unheated_ms, lower.still_ms) < _HOUR_MS
+        self._find_frozen(span_ms, upper, min(0, lower.moved_mk) if under else lower.moved_mk, held)
         self._find_inversion(span_ms)
 
         # Only heat from under it warms a probe faster than the water over it can.
@@ -54,9 +59,9 @@ class CrossCheck:
         self._find_deaf(span_ms, boards_uk * loud)
         return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
 
-    def _find_frozen(self, probe: ProbeWatch, other_mk: int, held: bool) -> None:
+    def _find_frozen(self, span_ms: int, probe: ProbeWatch, other_mk: int, held: bool) -> None:
         """Warm water always cools, but cold water may stand at the temperature of the air."""
-        probe.missed_mk += abs(other_mk)
+        probe.missed_mk += min(abs(other_mk), span_ms // 240)  # a draw takes time to reach it
         missed = probe.missed_mk >= _MISSED_MK
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= _DAY_MS:

@@ -8,7 +8,7 @@ def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
     assert tank.first_fault(400, 50_000, swinging(47_000)) == (151, "frozen-probe", "probe-lost")
     tank.tick(50_062, 48_500)
     assert tank.guard.faults == ()
-    assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (151, "frozen-probe")
+    assert Guarded().first_fault(400, swinging(45_000), 55_000)[:2] == (169, "frozen-probe")
     assert Guarded().first_fault(400, 45_000, 45_500) == (361, "no-reading", "frozen-probe")
 
 
@@ -130,3 +130,29 @@ def test_no_tap_holds_the_lower_probe_level_under_the_boards_for_a_day():
     assert (found // HOUR, tank.guard.main.fault) == (24, "probe-displaced")
     tank = heating(element=-1)  # a loop can, but the boards keep that water warmer than a room
     assert not tank.first(lambda: tank.guard.main.fault, 30 * HOUR, noisy(28_000), upper, 999)
+
+
+def test_an_element_that_may_be_high_need_not_move_a_lower_probe_that_has_shown_life():
+    def found(element, lower, top_mc=48_000):
+        upper = lambda minute: top_mc + 200 * min(minute, 50) - minute  # noqa: E731
+        return heating(element=element).first_fault(5 * HOUR, lower, upper)
+
+    alive = then(20, 47_062, 47_000)
+    assert found(0, alive) is None
+    for convicted in (found(0, 47_000), found(1, alive), found(0, alive, 37_000)):
+        assert convicted[1] == "frozen-probe"
+
+
+def test_a_draw_or_heat_under_a_still_top_does_not_convict_the_upper_probe_at_once():
+    def found(lower):
+        return Guarded().first_fault(5 * HOUR, lower, 58_000)
+
+    assert found(then(3 * HOUR, 57_500, rising(57_500, -500)))[0] == 3 * HOUR + 20
+    assert found(then(3 * HOUR, 57_500, noisy(45_000))) is None
+    assert found(rising(40_000, 50)) is None
+
+
+def test_boards_may_hold_the_top_level_for_twelve_hours_if_the_lower_probe_lives():
+    assert Guarded().first_fault(13 * HOUR, noisy(58_500), 58_000, 60)[0] == 721
+    assert Guarded().first_fault(13 * HOUR, noisy(58_500), 58_000)[0] == 361
+    assert Guarded().first_fault(13 * HOUR, 58_500, 58_000, 60)[:2] == (361, "no-reading")
