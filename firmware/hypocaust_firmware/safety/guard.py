@@ -21,14 +21,16 @@ _RESUME_MK = 2000
 _DERATE_MK = 6000
 _IDLE_LEAD_MK = 10_000
 _STRAY_S = 120  # of the element's power, on its meter, with its relay off
+# Each loss of a reading is remembered for 4 h. With 13 h owed, boards keep their power for 5 min.
+_DROP_MS, _FLAKY_MS, _SPARED_MS = 14_400_000, 46_800_000, 300_000
 _NEVER_MS = -(2**29)
 
 
 class Guard:
     __slots__ = (
         "_boards_mj", "_config", "_contactor", "_drawn_mj", "_driven_mj", "_dwell_until_ms",
-        "_heated_ms", "_last_ms", "_most_mj", "_open_until_ms", "_period_ms", "_resistance",
-        "_second", "_second_expected", "_span_ms", "_stray_j", "_verdicts", "boards", "derated",
+        "_flaky_ms", "_heated_ms", "_last_ms", "_most_mj", "_open_until_ms", "_period_ms",
+        "_resistance", "_second_expected", "_span_ms", "_stray_j", "_verdicts", "boards", "derated",
         "faults", "latched", "main", "physics", "roof_mc", "sink", "stopped", "supplied", "temp_mc",
         "upper",
     )  # fmt: skip
@@ -37,7 +39,6 @@ class Guard:
         self._config = config
         self.latched = latched
         self.main, self.upper, self.sink = ProbeWatch(), ProbeWatch(), ProbeWatch()
-        self._second = self.upper if config.tank else self.sink
         self._second_expected = config.second_probe
         self.roof_mc = config.trip_mc  # the hottest that the settings ask a tank to be
         self.supplied: bool | None = True  # false outside any cheap hours; None with no clock
@@ -50,6 +51,7 @@ class Guard:
         self._dwell_until_ms = self._open_until_ms = self._last_ms = self._heated_ms = _NEVER_MS
         self._span_ms = self._boards_mj = self._most_mj = self._driven_mj = self._drawn_mj = 0
         self._stray_j = 0
+        self._flaky_ms = 0  # until when losses of a reading are remembered
         self._verdicts: object = None
         self.physics: TankPhysics | RoomPhysics
         if config.tank:  # only one of the two takes up the heap
@@ -71,7 +73,8 @@ class Guard:
         if step_ms > _GAP_MS:
             step_ms = 0
             self.main.change(None)
-            self._second.change(None)
+            self.upper.change(None)
+            self.sink.change(None)
             self._review(1)
             if config.tank:  # it holds its heat, so it may be to blame for what it is found with
                 self._heated_ms = now_ms
@@ -111,7 +114,7 @@ class Guard:
         held = self.stopped or self.derated
         if held or physics.hold_boards:
             outputs.heat_enable = False
-        if held or physics.hold_element or now_ms < self._open_until_ms:
+        if held or self._span_ms >= physics.element_ms or now_ms < self._open_until_ms:
             outputs.resistance = False
         elif now_ms < self._dwell_until_ms and not (physics.hot and self._resistance):
             outputs.resistance = self._resistance
@@ -131,7 +134,7 @@ class Guard:
     def reset(self) -> None:
         """The button: every doubt starts afresh. A temperature that is still too high stays."""
         self.latched, self._stray_j = (), 0
-        self.main.fault = self._second.fault = None
+        self.main.fault = self.upper.fault = self.sink.fault = None
         self.physics.forget()
         self._last_ms = _NEVER_MS
         self._judge()
@@ -154,7 +157,8 @@ class Guard:
             self._verdicts = None
 
     def _review(self, span_ms: int) -> None:
-        config, physics, main, second = self._config, self.physics, self.main, self._second
+        config, physics, main = self._config, self.physics, self.main
+        second = self.upper if config.tank else self.sink
         physics.driven_j, physics.drawn_j = self._driven_mj // 1000, self._drawn_mj // 1000
         physics.boards_j, physics.most_j = self._boards_mj // 1000, self._most_mj // 1000
         self._span_ms = self._boards_mj = self._most_mj = self._driven_mj = self._drawn_mj = 0
@@ -194,21 +198,22 @@ class Guard:
         return True
 
     def _judge(self) -> None:
-        config, physics, main, second = self._config, self.physics, self.main, self._second
+        config, physics, main = self._config, self.physics, self.main
+        second = self.upper if config.tank else self.sink
         found: list[str | None] = []
         for probe in (main, self.upper):
             if self._too_hot(probe, config.trip_mc, faults.OVER_TEMPERATURE):
                 found.append(faults.OVER_TEMPERATURE)
         if self._too_hot(self.sink, config.sink_trip_mc, faults.SINK_OVER_TEMPERATURE):
             found.append(faults.SINK_OVER_TEMPERATURE)
-        stopped = bool(found or self.latched)
+        danger = bool(found or self.latched)
 
-        temp_mc = main.trusted_mc
+        temp_mc, boards = main.trusted_mc, config.all_boards
         if temp_mc is None and second.trusted_mc is not None:
             temp_mc = second.trusted_mc if config.tank else physics.air_mc
         if temp_mc is None:
             found.append(faults.NO_READING)
-            stopped = True
+            boards = 0
         found += (
             (faults.SINK_OVER_TEMPERATURE,) * self.derated
             + physics.alarms
@@ -218,19 +223,24 @@ class Guard:
             if probe.plausible_mc is None and probe.raw_mc is not None:
                 found.append(faults.IMPLAUSIBLE_READING)
 
-        boards = 0 if physics.cut_boards else config.all_boards
         self._second_expected |= second.trusted_mc is not None
         second_lost = self._second_expected and second.trusted_mc is None
         if temp_mc is not None and (second_lost or main.trusted_mc is None):
             found.append(faults.PROBE_LOST)
             if config.tank:
-                stopped |= temp_mc >= config.trip_mc - _ONE_PROBE_MK - _RESUME_MK * self.stopped
+                danger |= temp_mc >= config.trip_mc - _ONE_PROBE_MK - _RESUME_MK * self.stopped
             elif second_lost:  # nothing watches the heat sink
                 boards >>= config.boards // 2
+        if boards != config.all_boards:  # loose wiring must not use up the boards' starts
+            now_ms = self._last_ms
+            if (faults.NO_READING if temp_mc is None else faults.PROBE_LOST) not in self.faults:
+                self._flaky_ms = min(max(self._flaky_ms, now_ms) + _DROP_MS, now_ms + _FLAKY_MS)
+            if self._flaky_ms - now_ms > _FLAKY_MS - _SPARED_MS:
+                boards |= self.boards
         self.faults = self.latched
         for fault in found:
             if fault and fault not in self.faults:
                 self.faults += (fault,)
-        self.temp_mc, self.stopped = temp_mc, stopped
-        self.boards = 0 if stopped else boards
+        self.temp_mc, self.stopped = temp_mc, danger or temp_mc is None
+        self.boards = 0 if danger or physics.cut_boards else boards
         self._verdicts = ()

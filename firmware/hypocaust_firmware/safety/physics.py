@@ -6,7 +6,7 @@ class Physics:
 
     __slots__ = (
         "air_mc", "alarms", "awake_ms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j",
-        "element", "flight_uk", "full_lead_mk", "hold_boards", "hold_element", "hot", "isolate",
+        "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards", "hot", "isolate",
         "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
         "swapped", "trying", "undriven_ms", "used", "welded",
     )  # fmt: skip
@@ -28,7 +28,8 @@ class Physics:
         self.alarms: tuple[str, ...] = ()
         self.welded = False  # heat has come from an element that was told to be off
         self.isolate = False  # it may be so: keep the contactor open while the relay is
-        self.hold_element = self.hold_boards = self.cut_boards = False
+        self.element_ms = 2**29  # how far into the coming period the element may heat
+        self.hold_boards = self.cut_boards = False
         self.closing = False  # the boards will soon be cut, so they should shut down
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none

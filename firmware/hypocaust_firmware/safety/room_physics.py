@@ -26,7 +26,9 @@ _WELDED_MK = 30_000  # more than the sun can give
 _COOLING_MK = 200
 _ASTRAY_MK = 6000
 _STRAINED_MK = 15_000
-_MARGIN_MK = 5000
+_MARGIN_MK = 7000  # under where the guard holds all heat back
+_PULSE_MK = 12_000  # a shorter pulse is not worth the relay's wear
+_LIKELY_MK_PER_W = 100  # at most, for a heat sink that is fit for an element
 _MISSED_MK = 1000
 _DEAD_MS = 6 * _HOUR_MS
 
@@ -46,7 +48,8 @@ class RoomPhysics(Physics):
         self._config, self._air, self._sink = config, air, sink
         # An element takes the power past 1000, but its heat sink is not made for tiny boards.
         boards_w, element_w = config.boards * config.board_w, config.resistance_w
-        self._full_w = max(boards_w, (boards_w + element_w) // 5, min(_BUSY_W, element_w // 2))
+        share_w = min(FIRST_LEAD_MK // _LIKELY_MK_PER_W, (boards_w + element_w) // 5)
+        self._full_w = max(boards_w, share_w, min(_BUSY_W, element_w // 2))
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         busy_w = min(_BUSY_W, (boards_w + element_w) * _BUSY_PM // 1000)
         self._busy_pm = max(_BUSY_PM, max(busy_w, _BUSY_W // 4) * 1000 // self._full_w)
@@ -110,8 +113,7 @@ class RoomPhysics(Physics):
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
         if self._config.resistance_w:
-            hot = self._coming_mc(span_ms) >= self._config.sink_trip_mc - _MARGIN_MK
-            self.hold_element = self.hold_boards or hot
+            self.element_ms = self._fitting_ms(span_ms) * (not self.hold_boards)
 
         # Once the boards fill in, nothing more can be told of the element, so it is tried again.
         self._dead_ms = 0 if self.metered and self.drawn_j else self._dead_ms - span_ms
@@ -126,19 +128,27 @@ class RoomPhysics(Physics):
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 
-    def _coming_mc(self, span_ms: int) -> int:
-        """The heat sink after one more period of the element. Its probe may be slow, or lost."""
+    def _fitting_ms(self, span_ms: int) -> int:
+        """How long the element may heat from now. The heat sink's probe may be slow, or lost."""
         config, full_w, power_pm = self._config, self._full_w, self._power_pm
         self._shown_pm += (power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
-        lead_mk, slope_mk = self.full_lead_mk, 0
+        lead_mk = likely_mk = self.full_lead_mk
+        sink_mc, slope_mk = self._sink.trusted_mc or 0, 0
         if self.seen < _KNOWN or self._order.stage:
-            lead_mk, slope_mk = FIRST_LEAD_MK, 3 * self._sink.lead_mk // 2
+            likely_mk = _LIKELY_MK_PER_W * full_w
+            lead_mk, slope_mk = max(FIRST_LEAD_MK, likely_mk), 3 * self._sink.lead_mk // 2
+        by_probe_mc = sink_mc + lead_mk * max(0, power_pm - self._shown_pm) // 1000
+        by_air_mc = (self._air.trusted_mc or 0) + likely_mk * power_pm // 1000
+        by_air_mc *= config.second_probe or self.offset_mk is not None  # if it has a probe
+        limit_mc = config.sink_trip_mc - _MARGIN_MK
+        if sink_mc + slope_mk >= limit_mc:
+            return 0
+        left_mk = limit_mc - max(by_probe_mc, by_air_mc)
         next_pm = (self.boards_j * 1000 // span_ms + config.resistance_w) * 1000 // full_w
         step_mk = lead_mk * (next_pm - power_pm) // 1000 * self.period_ms // SINK_LAG_MS
-        unshown_mk = lead_mk * max(0, power_pm - self._shown_pm) // 1000
-        by_probe_mc = (self._sink.trusted_mc or 0) + max(slope_mk, unshown_mk + step_mk)
-        by_air_mc = (self._air.trusted_mc or 0) + lead_mk * power_pm // 1000 + step_mk
-        return max(by_probe_mc, by_air_mc * (self.offset_mk is not None))  # if it had a probe
+        if step_mk < left_mk:
+            return self.period_ms
+        return self.period_ms * left_mk // step_mk if left_mk >= _PULSE_MK else 0
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm

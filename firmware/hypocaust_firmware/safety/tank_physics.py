@@ -65,7 +65,7 @@ class TankPhysics(Physics):
             span_ms, self, lower, upper if watched else None, seen, self._by_day or supplied
         )
         supplied = supplied is not False
-        self.hold_element |= debt.rested_ms > 0
+        self.element_ms *= not debt.rested_ms
         self.hold_boards |= debt.paused_ms > 0
         self.closing = debt.paused_ms > CLOSING_MS
         self.cut_boards |= debt.paused_ms > CLOSING_MS + LAG_MS
@@ -119,7 +119,7 @@ class TankPhysics(Physics):
         step_mk = rate_uk * span_ms // _K
         next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
         limit_mc = min(roof_mc + _OVER_MK, config.trip_mc - _RESUME_MK)
-        self.hold_element = next_mc > limit_mc - _RESUME_MK // 2 * (not driven_uk)
+        self.element_ms = self.period_ms * (next_mc <= limit_mc - _RESUME_MK // 2 * (not driven_uk))
         self.hold_boards = min(coming_mc, sloped_mc) > limit_mc - 1000
         self.cut_boards = top_mc > limit_mc - _RESUME_MK * self.cut_boards
         self.isolate = sloped_mc > limit_mc - _RESUME_MK * self.isolate

@@ -66,6 +66,42 @@ def test_an_emptied_off_peak_tank_is_filled_at_night_though_it_has_lost_its_cloc
     assert tank.vessel.temperature_c > 40
 
 
+def test_after_a_long_cut_with_no_time_server_the_coordinator_tells_a_tank_its_night(home):
+    night = {"cheap_hours": [[60, 480]], "time_zone": "CET-1"}
+    plant = {"off_peak_h": [0, 7], "element_height": 0.4, "air_c": 28, "second_probe": SLOW}
+    start_s = MONDAY_S + 6 * HOUR
+    tank = home(plant=plant, settings=night, start_c=58, unix_s=start_s)
+    tank.run(HOUR + 300)
+    tank.rig.unix_s = None
+    tank.rig.power(False)
+    tank.run(7 * HOUR)
+    tank.power_cut()
+    tank.vessel.draw(230)
+    tank.run(600)
+    tank.send("outlook", {"lease_ms": 1, "work_pm": 0, "unix_s": start_s + round(tank.now_s)})
+    watch(tank, 20 * HOUR - tank.now_s, lambda: None)  # until two hours into the night
+    assert tank.vessel.temperature_c > 40
+
+
+def test_a_probe_bus_that_keeps_dropping_out_leaves_a_room_warm(home):
+    room = home("room", start_c=19, tick_ms=30_000)
+    for _ in range(72):
+        room.run(540)
+        room.vessel.strike("probes-missing")
+        room.run(60)
+        room.vessel.strike("probes-missing", False)
+    assert room.vessel.temperature_c > 19
+    assert room.vessel.heater.board_power_ons <= 4 * room.config.boards
+
+
+def test_a_rooms_element_that_is_far_too_large_heats_all_that_its_heat_sink_can_shed(home):
+    plant = {"loss_scale": 3, "voltage": 1.1, "second_probe": SLOW}
+    room = home("room", resistance_w=3600, plant=plant, start_c=12, tick_ms=20_000)
+    room.vessel.outdoor_c = -10
+    sink_c = watch(room, 6 * HOUR, lambda: room.vessel.room.sink_c[0])
+    assert max(sink_c) < 85 and sum(sink_c) / len(sink_c) > 60
+
+
 def test_a_tap_left_running_costs_no_heat_once_it_is_shut(home):
     tank = home(plant={"running_taps": [{"at_h": 1, "for_h": 6, "l_per_min": 8}]})
     watch(tank, 7 * HOUR, lambda: None)

@@ -1,6 +1,6 @@
 """Stops and latches. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, OFF, ON, Guarded, heating, room, then
+from tests.support.guarded import HOUR, OFF, ON, Guarded, heating, noisy, room, then
 
 
 def test_nothing_is_on_before_the_first_reading():
@@ -139,6 +139,15 @@ def test_the_button_ends_every_doubt():
     assert tank.guard.faults == ()
 
 
+def test_the_button_ends_the_doubt_of_a_heat_sinks_probe():
+    heater = room()
+    heater.run(2 * HOUR, noisy(18_000), 30_000, then(60, 0, 250))
+    assert "frozen-probe" in heater.guard.faults
+    heater.guard.reset()
+    heater.tick(18_000, 30_000)
+    assert heater.guard.faults == ()
+
+
 def test_a_reading_out_of_range_is_no_reading():
     for mc in (-127_000, -40_001, 125_001):
         tank = heating()
@@ -206,3 +215,30 @@ def test_a_sink_probe_that_is_plugged_in_later_is_missed_from_then_on():
     heater.tick(20_000, 21_000, step_s=1)
     heater.tick(20_000, None, step_s=1)
     assert heater.guard.faults == ("probe-lost",)
+
+
+def boards_in_losses(heater, lost, losses, apart_minutes=10):
+    seen = []
+    for _ in range(losses):
+        heater.run(apart_minutes, noisy(20_000), noisy(21_000))
+        seen.append(heater.tick(*lost)[2])
+    return seen
+
+
+def test_boards_ride_out_five_minutes_of_wiring_that_keeps_dropping_out():
+    heater = room()
+    assert boards_in_losses(heater, (None, None), 5) == [0, 0, 0, 31, 31]
+    assert heater.outputs == (False, False, 31, False)
+    assert [heater.tick(None, None)[2] for _ in range(6)] == [31, 31, 31, 31, 0, 0]
+    assert boards_in_losses(room(), (20_000, None), 5) == [7, 7, 7, 31, 31]
+
+
+def test_rare_losses_always_cut_the_boards():
+    assert boards_in_losses(room(), (None, None), 6, 4 * HOUR) == [0] * 6
+
+
+def test_riding_out_a_loss_powers_no_more_boards_and_overrides_no_trip():
+    heater = room()
+    boards_in_losses(heater, (None, None), 4)
+    heater.run(10, 20_000, None)
+    assert [heater.tick(mc, None)[2] for mc in (None, 20_000, 35_000)] == [7, 7, 0]

@@ -130,7 +130,7 @@ def test_an_element_on_trial_is_limited_as_if_the_lead_were_unknown():
     home.sink_mc = 8000
     home.until_tried().physics.full_lead_mk, home.physics.seen = 5000, 100
     home.most_w = 1500
-    assert home.live(0.6).physics.hold_element
+    assert home.live(0.6).physics.element_ms < home.physics.period_ms
 
 
 def test_after_a_restart_an_exchange_is_tried_again_as_soon_as_there_is_heat():

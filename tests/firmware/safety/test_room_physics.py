@@ -271,6 +271,19 @@ def test_an_element_keeps_to_its_limit_when_the_heat_sinks_probe_fails():
     assert room(resistance=True, resistance_w=2000).run(2 * HOUR, 20_000, None) > 2 * HOUR - 5
 
 
+def test_an_element_that_is_far_too_large_gives_short_pulses():
+    leads = leads_under_element(500, 4000, 34_000)
+    assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
+
+
+def test_a_heat_sink_whose_probe_never_answered_is_taken_to_shed_10_w_a_kelvin():
+    probes = {"main": {}, "sink": {}}
+    heater = room(resistance=True, resistance_w=1000, boards=1, cores=1, core_w=15, probes=probes)
+    air = swinging(8000, 400)
+    heater.run(2 * HOUR, air, None)
+    assert 550 < heater.run(6 * HOUR, air, None) * 1000 / (6 * HOUR) < 700
+
+
 def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)
@@ -293,7 +306,7 @@ def test_a_heat_sink_near_its_trip_holds_the_heat_back():
         heater.run(12, 20_000, sink_mc, 500)
         seen.append((heater.outputs, heater.guard.faults))
     held = ((True, False, 31, False), ("sink-over-temperature",))
-    assert seen == [((True, True, 31, True), ()), held, held, ((True, True, 31, True), ())]
+    assert seen == [((True, False, 31, True), ()), held, held, ((True, True, 31, True), ())]
 
 
 def test_a_sample_starts_empty_and_expires():
