@@ -16,9 +16,9 @@ BOOT_MS = 120_000
 
 class Loads:
     __slots__ = (
-        "_busy_ms", "_loads", "_review_ms", "_silent_since_ms", "boards_w", "config", "down",
-        "down_ms", "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered",
-        "rated_w", "standby_w", "up",
+        "_loads", "_review_ms", "_silent_since_ms", "boards_w", "config", "down", "down_ms",
+        "filling", "fresh_until_ms", "holding", "idle_w", "most_w", "power_w", "powered", "rated_w",
+        "standby_w", "up",
     )  # fmt: skip
 
     def __init__(self, config: Config, now_ms: int) -> None:
@@ -26,7 +26,6 @@ class Loads:
         self._loads: list[Message | None] = [None] * config.boards
         self.fresh_until_ms = [now_ms] * config.boards
         self.down_ms = [now_ms] * config.boards
-        self._busy_ms = now_ms
         self._silent_since_ms = now_ms
         self._review_ms = now_ms  # the sums below stand until then
         self.up = 0  # bit n: board n's agent is heard
@@ -52,11 +51,10 @@ class Loads:
                 self._review_ms = now_ms
 
     def update(self, now_ms: int, view: View) -> None:
-        if view.busy:
-            self._busy_ms = now_ms
+        was_busy = view.busy
         if now_ms >= self._review_ms:
             self._sum(now_ms, view)
-        view.idle_ms = 0 if view.busy else now_ms - self._busy_ms
+        view.idle_ms = 0 if was_busy or view.busy else view.idle_ms + view.step_ms
         if self.up or not (self.powered & ~self.down or view.alone):
             self._silent_since_ms = now_ms
             view.alone = False
