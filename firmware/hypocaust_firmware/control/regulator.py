@@ -114,18 +114,16 @@ class Regulator:
             self.control.describe(view, pull)
 
     def remember(self, view: View) -> "Message":
-        hygiene, physics = self._tank and self._tank.hygiene, self.rules.guard.physics
-        return {
+        kept = {
             "format": _FORMAT,
-            "hygiene": [hygiene.age_s, hygiene.held_s] if hygiene else None,
             "by_hand_until_s": self.schedule.by_hand_until_s,
             "scheduled": self.schedule.remember(view),
             "capped": self._cap is not None,
-            "lead_mk": physics.full_lead_mk,
-            "sink": [physics.offset_mk, physics.seen],
             "control": self.config.control,
             "learned": self.control.remember(),
         }
+        kept.update(self.rules.remember())
+        return kept
 
     def recall(self, kept: "Message") -> None:
         """A record that makes no sense costs what was learned, and never the heating."""

@@ -30,6 +30,11 @@ class RoomRules(Rules):
         if leaf == topics.PROBE:
             self._remote_mc = message["temp_mc"]
 
+    def remember(self) -> "Message":
+        physics = self.guard.physics
+        sink = [physics.offset_mk, physics.seen]
+        return {"hygiene": None, "lead_mk": physics.full_lead_mk, "sink": sink}
+
     def recall(self, kept: "Message") -> None:
         physics = self.guard.physics
         physics.full_lead_mk = int(kept.get("lead_mk") or physics.full_lead_mk)

@@ -15,7 +15,7 @@ SECOND_FROST_MC = 6000
 
 
 class Rules:
-    """Each kind adds hear(), recall(), review() once a minute, and overrule() after the control."""
+    """Each kind adds hear(), review(), overrule() for after the control, and its part of flash."""
 
     __slots__ = ("alarms", "config", "frost", "guard", "insisting", "least_mc", "over")
 

@@ -16,6 +16,15 @@ _DAY_MS = 86_400_000
 _GUESS_MS = 3 * _DAY_MS  # a guess at the time that is wrong must not do harm for ever
 
 
+def local_time_s(view: View, unix_s: int) -> int:
+    rule = view.settings["time_zone"]
+    if rule == UTC:
+        return unix_s
+    from hypocaust_firmware.wire.time_zone import local_offset_s
+
+    return unix_s + local_offset_s(rule, unix_s)
+
+
 class Schedule:
     __slots__ = (
         "_boost_until_ms", "_booted_s", "_by_hand_ms", "_config", "_next_mc", "_now_mc",
@@ -48,12 +57,8 @@ class Schedule:
         view.next_s = self._steady_until_s = 0
         view.boost = view.now_ms < self._boost_until_ms
         if unix_s is not None:
-            self._offset_s = 0
-            if settings["time_zone"] != UTC:
-                from hypocaust_firmware.wire.time_zone import local_offset_s
-
-                self._offset_s = local_offset_s(settings["time_zone"], unix_s)
-            view.local_s = local_s = unix_s + self._offset_s
+            view.local_s = local_s = local_time_s(view, unix_s)
+            self._offset_s = local_s - unix_s
             view.boost = view.boost or unix_s < settings["boost_until_s"]
             if settings["schedule"]:
                 # When the clocks go back, an entry that has passed stays passed.

@@ -1,6 +1,7 @@
 """Which of the coming hours are cheap: the household's off-peak hours, or the lowest prices."""
 
 from hypocaust_firmware.control.base import View
+from hypocaust_firmware.control.schedule import local_time_s
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +21,7 @@ def _within(hours: list[list[int]], local_s: int) -> bool:
 def _without_clock(view: View, hours: list[list[int]], booted_s: int) -> bool | None:
     """Go by when the coordinator says that this start was, or else guess."""
     if booted_s > 0:
-        from hypocaust_firmware.wire.time_zone import local_offset_s
-
-        unix_s = booted_s + view.now_ms // 1000
-        return _within(hours, unix_s + local_offset_s(view.settings["time_zone"], unix_s))
+        return _within(hours, local_time_s(view, booted_s + view.now_ms // 1000))
     # A guess is behind by as long as the power was cut, so only its night's start is likely.
     begun = view.guess_s > 0 and _within(hours, view.guess_s)
     return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None

@@ -75,7 +75,7 @@ class Guard:
             self.main.change(None)
             self.upper.change(None)
             self.sink.change(None)
-            self._review(1)
+            self._review(self._span_ms + 1)
             if config.tank:  # it holds its heat, so it may be to blame for what it is found with
                 self._heated_ms = now_ms
         self._span_ms += step_ms
@@ -96,8 +96,9 @@ class Guard:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
         if sink_mc != self.sink.raw_mc:
             self._change(self.sink, sink_mc, config.sink_trip_mc)
-            derate_mc = config.sink_trip_mc - _DERATE_MK * (1 + self.derated)
-            self.derated = (self.sink.trusted_mc or 0) >= derate_mc
+            left_mk = config.sink_trip_mc - (self.sink.trusted_mc or 0)
+            self.derated = left_mk <= _DERATE_MK * (1 + self.derated)
+            self._flaky_ms *= left_mk > _ONE_PROBE_MK  # a hot heat sink must not go unwatched
         if self._span_ms >= self._period_ms:
             self.physics.linked = readings.linked
             self._review(self._span_ms)

@@ -5,10 +5,10 @@ class Physics:
     """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
 
     __slots__ = (
-        "air_mc", "alarms", "awake_ms", "boards_j", "closing", "cut_boards", "drawn_j", "driven_j",
-        "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards", "hot", "isolate",
-        "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing", "seen",
-        "swapped", "trying", "undriven_ms", "used", "welded",
+        "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "cut_boards", "drawn_j",
+        "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards", "hot",
+        "isolate", "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing",
+        "seen", "swapped", "trying", "undriven_ms", "used", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -34,10 +34,13 @@ class Physics:
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours
-        self.full_lead_mk = 0  # of a room heater's heat sink over the air, at full power
-        self.seen = 0  # the spans from which that has been learned
-        self.offset_mk: int | None = None  # that lead at rest
+        self.by_day = False  # it has been seen to work outside them. Flash keeps it.
         self.swapped = False  # a room's two probes are to be read in each other's place
-        self.trying = False  # only heat can show whether that is right
-        self.used = False  # it has heated before, so its heat sink may be warm at the start
-        self.air_mc: int | None = None  # a room's air, going by its heat sink
+
+        # Only a room sets these, so they take none of a tank's heap.
+        self.trying: bool  # only heat can show whether its probes are swapped
+        self.full_lead_mk: int  # of its heat sink over the air, at full power
+        self.seen: int  # the spans from which that has been learned
+        self.offset_mk: int | None  # that lead at rest
+        self.used: bool  # it has heated before, so its heat sink may be warm at the start
+        self.air_mc: int | None  # the air, going by the heat sink

@@ -35,10 +35,10 @@ _DEAD_MS = 6 * _HOUR_MS
 
 class RoomPhysics(Physics):
     __slots__ = (
-        "_air", "_air_pm", "_astray_ms", "_busy_pm", "_cold_ms", "_config", "_dead_ms", "_full_w",
-        "_hot_ms", "_lead_mk", "_order", "_power_pm", "_proving", "_quiet_w", "_shown_pm", "_sink",
-        "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm", "_strained", "_trend", "_watch",
-        "_weak",
+        "_air", "_air_pm", "_astray_ms", "_before_pm", "_busy_pm", "_cold_ms", "_config",
+        "_dead_ms", "_full_w", "_hot_ms", "_lead_mk", "_order", "_power_pm", "_proving", "_quiet_w",
+        "_shown_pm", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
+        "_strained", "_trend", "_watch", "_weak",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -53,7 +53,10 @@ class RoomPhysics(Physics):
         self._quiet_w = self._full_w * _QUIET_PM // 1000 + 3 * config.idle_w * config.boards // 2
         busy_w = min(_BUSY_W, (boards_w + element_w) * _BUSY_PM // 1000)
         self._busy_pm = max(_BUSY_PM, max(busy_w, _BUSY_W // 4) * 1000 // self._full_w)
-        self._strained = self._weak = False
+        # What may be left of the power before a restart, which a failed probe would not show.
+        self._before_pm = (boards_w + element_w) * 1000 // self._full_w
+        self._strained = self._weak = self.used = False
+        self.air_mc = None
         self._unlearn()
         self._power_pm = self._shown_pm = self._air_pm = self._sink_pm = self._steady_pm = 0
         self._lead_mk = self._steady_lead_mk = 0
@@ -87,6 +90,7 @@ class RoomPhysics(Physics):
             self._unlearn()  # what was learned may be of the wrong probes
             self.used = True
         if sink_mc is not None:
+            self._before_pm *= self.offset_mk is not None  # a new heater has no past
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000
             self.air_mc = sink_mc - lead_mk
             if air_mc is not None and not self.trying:
@@ -137,12 +141,18 @@ class RoomPhysics(Physics):
         if self.seen < _KNOWN or self._order.stage:
             likely_mk = _LIKELY_MK_PER_W * full_w
             lead_mk, slope_mk = max(FIRST_LEAD_MK, likely_mk), 3 * self._sink.lead_mk // 2
-        by_probe_mc = sink_mc + lead_mk * max(0, power_pm - self._shown_pm) // 1000
-        by_air_mc = (self._air.trusted_mc or 0) + likely_mk * power_pm // 1000
-        by_air_mc *= config.second_probe or self.offset_mk is not None  # if it has a probe
-        limit_mc = config.sink_trip_mc - _MARGIN_MK
+        elif self._weak or self._sink.trusted_mc is None:  # no probe corrects it
+            likely_mk += lead_mk // 8
+        air_mc, limit_mc = self._air.trusted_mc or 0, config.sink_trip_mc - _MARGIN_MK
+        most_pm = (limit_mc - air_mc) * 1000 // max(1, likely_mk)
+        self._before_pm = min(self._before_pm, most_pm) * SINK_LAG_MS // (SINK_LAG_MS + span_ms)
         if sink_mc + slope_mk >= limit_mc:
             return 0
+        by_probe_mc = sink_mc + lead_mk * max(0, power_pm - self._shown_pm) // 1000
+        by_air_mc = 0
+        if config.second_probe or self.offset_mk is not None:  # it has a probe on its heat sink
+            power_pm += self._before_pm
+            by_air_mc = air_mc + likely_mk * power_pm // 1000
         left_mk = limit_mc - max(by_probe_mc, by_air_mc)
         next_pm = (self.boards_j * 1000 // span_ms + config.resistance_w) * 1000 // full_w
         step_mk = lead_mk * (next_pm - power_pm) // 1000 * self.period_ms // SINK_LAG_MS

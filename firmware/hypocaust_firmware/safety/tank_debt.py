@@ -149,7 +149,8 @@ class Debt:
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         play_uk = _RETRY_UK // 2
         if sparing:  # the last retry is kept for when the supply is likely
-            allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, self._try_uk * blind))
+            try_uk = self._try_uk if blind else min(self._try_uk, _KEPT_UK) * (self._mute_ms <= 0)
+            allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
             allowed_uk -= each_uk + _KEPT_UK if self._mute_ms > 0 else each_uk * (2 - self._retries)

@@ -35,7 +35,6 @@ class TankPhysics(Physics):
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
         self._pool_uk = 0
-        self._by_day = False  # the element has been seen to work outside the cheap hours
         self._supplied = True
         self.forget()
 
@@ -61,9 +60,7 @@ class TankPhysics(Physics):
             upper = lower
         top_mc = max(lower.trusted_mc or 0, upper.trusted_mc or 0)
         self._limit(span_ms, roof_mc, lower, upper, driven_uk)
-        debt.review(
-            span_ms, self, lower, upper if watched else None, seen, self._by_day or supplied
-        )
+        debt.review(span_ms, self, lower, upper if watched else None, seen, self.by_day or supplied)
         supplied = supplied is not False
         self.element_ms *= not debt.rested_ms
         self.hold_boards |= debt.paused_ms > 0
@@ -86,13 +83,13 @@ class TankPhysics(Physics):
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
             self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
             if top_mc < _HOT_MC and not supplied:
-                self._by_day, self.off_peak = False, True
+                self.by_day, self.off_peak = False, True
         elif not self._owed_uk:
             self.no_heat = False
             answered = self.drawn_j > 0 and (self.metered or upper.lead_mk + lower.lead_mk > 0)
             self._by_day_ms = (self._by_day_ms + span_ms * answered) * (not supplied)
             if self._by_day_ms >= REST_MS:
-                self._by_day, self.off_peak = True, False
+                self.by_day, self.off_peak = True, False
         self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)
         self.alarms = (faults.PROBES_DISAGREE,) * self._cross_check.inverted
         if (self.no_heat and supplied and not self._open) or (

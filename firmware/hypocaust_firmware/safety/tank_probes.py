@@ -38,7 +38,7 @@ class CrossCheck:
             lower.missed_mk = 0  # it has shown life, and the element may be high
         self._find_frozen(span_ms, lower, other_mk, held)
         # Heat may hold the top level, and water that warms under a hotter top does not move it.
-        held = max(self._unheated_ms, lower.still_ms) < _HOUR_MS
+        held = max(self._unheated_ms, lower.still_ms) < _HOUR_MS < lower.calm_ms
         self._find_frozen(span_ms, upper, min(0, lower.moved_mk) if under else lower.moved_mk, held)
         self._find_inversion(span_ms)
 

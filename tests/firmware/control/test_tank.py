@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from hypocaust_hil.plant.draws import household
-from tests.support.home import DAY, HOUR, Home, daily, tap
+from tests.support.home import DAY, HOUR, MONDAY_S, Home, daily, tap
 
 
 @pytest.mark.parametrize(("layers", "volume_l"), [(12, 200), (24, 200), (8, 300)])
@@ -148,3 +148,12 @@ def test_a_tank_with_no_resistance_keeps_its_reserve_with_filler():
     home = Home("tank", plant={"start_c": 35}, resistance_w=0)
     home.run(6 * HOUR)
     assert 50 < home.temp_c < 58 and home.kwh["filler"] > 2
+
+
+@pytest.mark.parametrize("off_peak_h", [None, (0, 7)])
+def test_a_power_cut_keeps_what_a_tank_has_seen_of_its_supply_by_day(off_peak_h):
+    traits = {"start_c": 30, "off_peak_h": off_peak_h}
+    home = Home("tank", {"cheap_hours": [[0, 420]]}, traits=traits, unix_s=MONDAY_S + 8 * HOUR)
+    home.run(2 * HOUR)
+    home.boot()
+    assert home.controller.guard.physics.by_day == (off_peak_h is None)

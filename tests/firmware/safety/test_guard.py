@@ -242,3 +242,10 @@ def test_riding_out_a_loss_powers_no_more_boards_and_overrides_no_trip():
     boards_in_losses(heater, (None, None), 4)
     heater.run(10, 20_000, None)
     assert [heater.tick(mc, None)[2] for mc in (None, 20_000, 35_000)] == [7, 7, 0]
+
+
+def test_a_hot_heat_sink_is_never_left_unwatched_under_all_the_boards():
+    heater = room()
+    for _ in range(6):
+        heater.run(10, noisy(20_000), noisy(70_000), 500)
+        assert heater.tick(20_000, None, 500)[2] == 7

@@ -284,6 +284,16 @@ def test_a_heat_sink_whose_probe_never_answered_is_taken_to_shed_10_w_a_kelvin()
     assert 550 < heater.run(6 * HOUR, air, None) * 1000 / (6 * HOUR) < 700
 
 
+def test_after_a_restart_a_heat_sink_that_cannot_be_read_is_taken_to_be_hot():
+    def minutes_on(element_w, sink_mc, offset_mk=0):
+        heater = room(resistance=True, resistance_w=element_w)
+        heater.physics.offset_mk, heater.physics.seen = offset_mk, 100 * (offset_mk is not None)
+        return heater.run(15, 15_000, sink_mc)
+
+    assert minutes_on(2000, None) < 6 < minutes_on(2000, 15_000, offset_mk=None)
+    assert minutes_on(200, None) == 16  # it cannot have been too hot
+
+
 def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)

@@ -36,7 +36,7 @@ def off_peak():
 
 def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_them():
     tank = off_peak()
-    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 25
+    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 35
     tank.guard.supplied = True
     assert tank.run(30, 20_000, 20_000) == 31
     assert tank.first_rest(2 * HOUR, 20_000, 20_000)
@@ -77,9 +77,9 @@ def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work
     tank = heating()
     tank.guard.supplied = False
     assert tank.first_rest(HOUR, 30_000, 30_000) < 20
-    assert tank.run(2 * HOUR, 30_000, 30_000) < 5
+    assert 5 < tank.run(2 * HOUR, 30_000, 30_000) < 10  # a second try, in case a tap hid the first
     tank.guard.supplied = True
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 30  # its retries are still in hand
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 21  # its retries are still in hand
     tank = heating()
     tank.guard.supplied = False
     tank.run(30, rising(25_000, 143), rising(25_000, 143))
@@ -143,7 +143,8 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
 def test_a_restart_does_not_round_the_days_small_try_up():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.run(3 * HOUR, 30_000, 30_000) and tank.physics.owing // 2 == 2
+    assert tank.run(HOUR, 30_000, 30_000) and tank.physics.owing // 2 == 2
+    assert tank.run(12 * HOUR, 30_000, 30_000) < 25 and tank.physics.owing // 2 == 4
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -161,7 +162,7 @@ def test_the_nights_supply_starts_without_the_days_alarm():
 
 
 def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():
-    assert off_peak().first_pause(300, 30_000, 30_000, 1000) > 120
+    assert off_peak().first_pause(300, 30_000, 30_000, 1000) > 110
 
 
 def test_the_nights_supply_does_not_close_an_open_thermostat():
