@@ -119,7 +119,7 @@ def test_a_dead_element_is_named_beside_working_boards():
         return "heat-without-rise" in heater_after(*sink_mc, **more).guard.faults
 
     assert found(43_000) and not found(60_000)
-    assert not found(43_000, seen=0) and not found(26_000, resistance=False)
+    assert not found(43_000, seen=20) and not found(26_000, resistance=False)
 
 
 def test_a_lead_that_an_element_fails_to_give_is_not_learned():
@@ -292,6 +292,16 @@ def test_after_a_restart_a_heat_sink_that_cannot_be_read_is_taken_to_be_hot():
 
     assert minutes_on(2000, None) < 6 < minutes_on(2000, 15_000, offset_mk=None)
     assert minutes_on(200, None) == 16  # it cannot have been too hot
+
+
+def test_an_element_keeps_a_wider_margin_when_no_probe_corrects_the_lead():
+    def minutes_on(sink):
+        heater = room(resistance=True, resistance_w=2000)
+        heater.physics.offset_mk, heater.physics.seen = 0, 400
+        return heater.run(8 * HOUR, swinging(20_000, 400), sink)
+
+    believed = minutes_on(swinging(62_000, 400))
+    assert max(minutes_on(None), minutes_on(swinging(21_000, 400))) < believed - 5
 
 
 def test_a_rest_holds_the_element_too():

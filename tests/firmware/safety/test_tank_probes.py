@@ -20,6 +20,7 @@ def test_a_lower_probe_under_hotter_water_must_feel_a_draw_but_not_that_water_co
     assert found(noisy(45_000), rising(62_000, -12)) is None
     drawn = lambda minute: 62_000 - 150 * min(minute, 40) - minute  # noqa: E731
     assert found(45_000, drawn)[:2] == (151, "frozen-probe")
+    assert found(then(20, 45_062, 45_000), drawn)[:2] == (169, "frozen-probe")
     assert found(noisy(45_000), drawn)[:2] == (721, "frozen-probe")
 
 
