@@ -136,7 +136,7 @@ class Debt:
         if resting and self._boards_uk + debt_uk > whole_uk:
             self.paused_ms = max(self.paused_ms, CLOSING_MS)
 
-        if sparing or debt_uk < _RETRY_UK:
+        if sparing or debt_uk < allowed_uk // 6:
             self._retries = 0
         elif self._mute_ms > 0:  # what is kept goes into one try, which a running tap cannot hide
             self._retries = self._retries or int(self.rested_ms > 0)

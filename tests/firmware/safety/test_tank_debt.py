@@ -390,3 +390,14 @@ def test_a_probe_that_rises_with_the_heat_and_falls_without_it_is_under_a_runnin
         return tank.run(HOUR, 10_000, lambda minute: 12_000 - 200 * min(minute, 8))
 
     assert given(lambda minute: 10_000 + 200 * min(minute, 10)) > given(12_000) + 10
+
+
+def test_a_debt_that_is_mostly_paid_brings_the_retries_back():
+    def retries(debt_uk):
+        tank = Guarded(element=-1).woken(15_000, 30_000)
+        debt = tank.physics._debt
+        debt._known_mc, debt._retries, debt._element_uk = 35_000, 1, debt_uk
+        tank.run(2, 15_000, 30_000)
+        return debt._retries
+
+    assert (retries(2_500_000), retries(4_000_000)) == (0, 1)
