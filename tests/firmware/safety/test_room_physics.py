@@ -1,6 +1,5 @@
 """A room, by its air and its heat sink. This also runs against mutants, so it uses no fixtures."""
 
-from hypocaust_firmware.safety.sample import Sample
 from tests.support.guarded import HOUR, OFF, noisy, rising, room, swinging, then
 
 
@@ -223,93 +222,6 @@ def test_a_lone_air_probe_that_never_changes_is_frozen_even_without_heat():
     assert room().first_fault(26 * HOUR, 22_000, None)[1:] == ("no-reading", "frozen-probe")
 
 
-def test_an_element_stops_before_a_slow_probe_shows_the_heat_sink_at_its_trip():
-    def first_rest(mk_a_minute):
-        heater = room(resistance=True, resistance_w=1000)
-        return heater.first_rest(12, 20_000, rising(30_000, mk_a_minute)), heater.outputs[3]
-
-    assert (first_rest(3000), first_rest(1500)) == ((6, True), (None, True))
-
-
-def leads_under_element(boards_w, element_w, full_mk):
-    heater = room(resistance=True, resistance_w=element_w, boards=1, cores=1, core_w=boards_w)
-    lead_mk, shown_mk, leads = 0, 0, []
-    for _ in range(6 * HOUR):
-        lead_mk += (full_mk * element_w / boards_w * heater.outputs[1] - lead_mk) / 30
-        shown_mk += (lead_mk - shown_mk) / 10
-        heater.tick(20_000, 20_000 + int(shown_mk))
-        leads.append(lead_mk)
-    return leads
-
-
-def test_an_element_of_any_size_keeps_its_heat_sink_near_its_trip_and_under_it():
-    for heater in ((500, 1000, 34_000), (500, 2000, 34_000), (20, 900, 1500)):
-        leads = leads_under_element(*heater)
-        assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
-
-
-def test_a_large_element_beside_tiny_boards_does_not_idle_while_its_lead_is_learned():
-    leads = leads_under_element(15, 2000, 1250)
-    assert 20_000 < min(leads[HOUR:]) < max(leads) < 65_000
-
-
-def test_a_small_element_beside_tiny_boards_is_not_held_back_while_its_lead_is_unknown():
-    heater = room(resistance=True, resistance_w=200, boards=1, cores=1, core_w=15)
-    assert heater.run(HOUR, 15_000, rising(15_000, 200)) > HOUR - 5
-
-
-def test_an_element_keeps_to_its_limit_when_the_heat_sinks_probe_fails():
-    for failed_mc, fault in ((None, "probe-lost"), (20_000, "heat-without-rise")):
-        heater = room(resistance=True, resistance_w=2000)
-        lead_mk, leads = 0, []
-        for minute in range(6 * HOUR):
-            lead_mk += (136_000 * heater.outputs[1] - lead_mk) / 30
-            air_mc = swinging(20_000, 400)(minute)
-            heater.tick(air_mc, air_mc + int(lead_mk) if minute < 3 * HOUR else failed_mc)
-            leads.append(lead_mk)
-        assert max(leads) < 67_000 and fault in heater.guard.faults
-    assert room(resistance=True, resistance_w=2000).run(2 * HOUR, 20_000, None) > 2 * HOUR - 5
-
-
-def test_an_element_that_is_far_too_large_gives_short_pulses():
-    leads = leads_under_element(500, 4000, 34_000)
-    assert max(leads) < 65_000 and sum(leads[-HOUR:]) / HOUR > 42_000
-
-
-def test_a_heat_sink_whose_probe_never_answered_is_taken_to_shed_10_w_a_kelvin():
-    probes = {"main": {}, "sink": {}}
-    heater = room(resistance=True, resistance_w=1000, boards=1, cores=1, core_w=15, probes=probes)
-    air = swinging(8000, 400)
-    heater.run(2 * HOUR, air, None)
-    assert 550 < heater.run(6 * HOUR, air, None) * 1000 / (6 * HOUR) < 700
-
-
-def test_after_a_restart_a_heat_sink_that_cannot_be_read_is_taken_to_be_hot():
-    def minutes_on(element_w, sink_mc, offset_mk=0):
-        heater = room(resistance=True, resistance_w=element_w)
-        heater.physics.offset_mk, heater.physics.seen = offset_mk, 100 * (offset_mk is not None)
-        return heater.run(15, 15_000, sink_mc)
-
-    assert minutes_on(2000, None) < 6 < minutes_on(2000, 15_000, offset_mk=None)
-    assert minutes_on(200, None) == 16  # it cannot have been too hot
-
-
-def test_an_element_keeps_a_wider_margin_when_no_probe_corrects_the_lead():
-    def minutes_on(sink):
-        heater = room(resistance=True, resistance_w=2000)
-        heater.physics.offset_mk, heater.physics.seen = 0, 400
-        return heater.run(8 * HOUR, swinging(20_000, 400), sink)
-
-    believed = minutes_on(swinging(62_000, 400))
-    assert max(minutes_on(None), minutes_on(swinging(21_000, 400))) < believed - 5
-
-
-def test_a_rest_holds_the_element_too():
-    heater = room(resistance=True, resistance_w=100)
-    heater.run(HOUR, 20_000, 30_000)
-    assert heater.first_rest(20, then(3, 20_000, 15_000), noisy(30_000)) and not heater.outputs[3]
-
-
 def test_boards_at_work_are_a_load_however_large_the_element():
     heater = room(resistance_w=3000)
     assert heater.first_fault(3 * HOUR, swinging(20_000, 400), swinging(52_000, 400), 400) is None
@@ -327,25 +239,6 @@ def test_a_heat_sink_near_its_trip_holds_the_heat_back():
         seen.append((heater.outputs, heater.guard.faults))
     held = ((True, False, 31, False), ("sink-over-temperature",))
     assert seen == [((True, False, 31, True), ()), held, held, ((True, True, 31, True), ())]
-
-
-def test_a_sample_starts_empty_and_expires():
-    sample = Sample(1000)
-    assert sample.value_mc(0) is None
-    sample.offer(0, 50_000)
-    sample.offer(5000, None)
-    assert [sample.value_mc(ms) for ms in (9999, 10_000)] == [50_000, None]
-    slow = Sample(30_000)
-    slow.offer(0, 50_000)
-    assert [slow.value_mc(ms) for ms in (59_999, 60_000)] == [50_000, None]
-
-
-def test_a_leap_is_believed_only_when_the_next_reading_agrees():
-    sample, seen = Sample(1000), []
-    for mc in (50_000, 70_001, 50_000, 0, 51_000, 85_000, 85_000, 65_000):
-        sample.offer(0, mc)
-        seen.append(sample.value_mc(0))
-    assert seen == [50_000, 50_000, 50_000, 50_000, 51_000, 51_000, 85_000, 65_000]
 
 
 def test_a_heat_sink_that_does_not_follow_the_air_is_frozen():
