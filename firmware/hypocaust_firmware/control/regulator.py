@@ -106,10 +106,11 @@ class Regulator:
         if view.offset_mk and pull["temp_mc"] is not None:
             pull["temp_mc"] += view.offset_mk
         if self._tank:
+            hygiene = self._tank.hygiene
             if stopped:  # so no review counts the time
-                self._tank.hygiene.grow_older(view, True)
-                self._tank.alarms = (HYGIENE_OVERDUE,) * self._tank.hygiene.overdue
-            pull["hygiene_age_s"] = self._tank.hygiene.age_s
+                hygiene.grow_older(view, True)
+                self._tank.alarms = (HYGIENE_OVERDUE,) * hygiene.overdue
+            pull["hygiene_age_s"] = hygiene.age_s
         if not (self._off or stopped):
             self.control.describe(view, pull)
 

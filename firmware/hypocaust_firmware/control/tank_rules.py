@@ -64,17 +64,18 @@ class TankRules(Rules):
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
         settings, hygiene, guard = view.settings, self.hygiene, self.guard
-        if self._outlook:
-            self._outlook_until_ms = view.now_ms + min(self._outlook["lease_ms"], _OUTLOOK_MS)
-            self._booted_s = self._outlook.get("unix_s", 0) - view.now_ms // 1000
-            view.work_pm, self._outlook = self._outlook["work_pm"], None
+        outlook, now_ms = self._outlook, view.now_ms
+        if outlook:
+            self._outlook_until_ms = now_ms + min(outlook["lease_ms"], _OUTLOOK_MS)
+            self._booted_s = outlook.get("unix_s", 0) - now_ms // 1000
+            view.work_pm, self._outlook = outlook["work_pm"], None
         if (minute // 15, settings) != self._quarter:
             self._quarter = (minute // 15, settings)
             if self._tariff or settings["cheap_hours"] or view.cheap_s or not guard.supplied:
                 from hypocaust_firmware.control import tariff
 
                 guard.supplied = tariff.review(view, self._tariff, self._booted_s)
-        if view.now_ms >= self._outlook_until_ms:
+        if now_ms >= self._outlook_until_ms:
             view.work_pm = 0
         self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost
         hygiene.review(view)
@@ -118,11 +119,12 @@ class TankRules(Rules):
             hottest_mc, coldest_mc = coldest_mc, hottest_mc
         limit_mc, insisting = view.target_mc + _OVER_MK, self.insisting
         # An upper probe's lead is taken for an offset only if the element reaches the lower one.
-        low = self.guard.physics.element > 0
+        guard = self.guard
+        low = guard.physics.element > 0
         level = low or hottest_mc == view.temp_mc
         if insisting and level and hottest_mc - coldest_mc <= _OFFSETS_MK + 1000:
             # Nor is a gap that a draw is opening, or that heat is closing.
-            moving_mk = max(0, abs(self.guard.main.lead_mk - self.guard.upper.lead_mk) - _NOISE_MK)
+            moving_mk = max(0, abs(guard.main.lead_mk - guard.upper.lead_mk) - _NOISE_MK)
             limit_mc += max(0, min(_OFFSETS_MK, hottest_mc - coldest_mc - 2 * moving_mk))
         # Under a hot top, an element that is not known to be low may only be heating that top.
         top_mc = limit_mc if high else max(limit_mc, self._creep_mc) + 99_000 * low
@@ -135,7 +137,7 @@ class TankRules(Rules):
             self._stopped, self._risen_mc = False, 0 if high else hottest_mc + _RISE_MK
             self._coldest_mc = coldest_mc
         elif hottest_mc > limit_mc:
-            caught_up = coldest_mc + self.guard.main.lead_mk > limit_mc
+            caught_up = coldest_mc + guard.main.lead_mk > limit_mc
             self._stopped |= caught_up or hottest_mc > self._risen_mc
         if coldest_mc > self._coldest_mc:
             self._coldest_mc = coldest_mc

@@ -67,14 +67,14 @@ class Guard:
 
     def observe(self, now_ms: int, readings: Readings, boards_w: int, most_w: int) -> None:
         """Judge the readings. Since the last call the boards drew boards_w, or most_w at most."""
-        config = self._config
+        config, physics, sink = self._config, self.physics, self.sink
         step_ms = now_ms - self._last_ms
         self._last_ms = now_ms
         if step_ms > _GAP_MS:
             step_ms = 0
             self.main.change(None)
             self.upper.change(None)
-            self.sink.change(None)
+            sink.change(None)
             self._review(self._span_ms + 1)
             if config.tank:  # it holds its heat, so it may be to blame for what it is found with
                 self._heated_ms = now_ms
@@ -88,21 +88,22 @@ class Guard:
             self._count_element(step_ms, readings.resistance_w)
 
         main_mc, sink_mc = readings.main_mc, readings.sink_mc
-        if self.physics.swapped:
+        if physics.swapped:
             main_mc, sink_mc = sink_mc, main_mc
         if main_mc != self.main.raw_mc:
             self._change(self.main, main_mc, config.trip_mc)
         if readings.upper_mc != self.upper.raw_mc:
             self._change(self.upper, readings.upper_mc, config.trip_mc)
-        if sink_mc != self.sink.raw_mc:
-            self._change(self.sink, sink_mc, config.sink_trip_mc)
-            left_mk = config.sink_trip_mc - (self.sink.trusted_mc or 0)
+        if sink_mc != sink.raw_mc:
+            self._change(sink, sink_mc, config.sink_trip_mc)
+            left_mk = config.sink_trip_mc - (sink.trusted_mc or 0)
             self.derated = left_mk <= _DERATE_MK * (1 + self.derated)
             self._flaky_ms *= left_mk > _ONE_PROBE_MK  # a hot heat sink must not go unwatched
         if self._span_ms >= self._period_ms:
-            self.physics.linked = readings.linked
+            physics.linked = readings.linked
             self._review(self._span_ms)
-            self._period_ms = self.physics.period_ms
+            self._period_ms = physics.period_ms
+            self.derated &= not sink.fault  # a probe that is not believed cannot end it
         if self.faults or self.derated or self._verdicts is None:
             self._judge()
         else:
@@ -159,7 +160,7 @@ class Guard:
 
     def _review(self, span_ms: int) -> None:
         config, physics, main = self._config, self.physics, self.main
-        second = self.upper if config.tank else self.sink
+        second, element_w = self.upper if config.tank else self.sink, config.resistance_w
         physics.driven_j, physics.drawn_j = self._driven_mj // 1000, self._drawn_mj // 1000
         physics.boards_j, physics.most_j = self._boards_mj // 1000, self._most_mj // 1000
         self._span_ms = self._boards_mj = self._most_mj = self._driven_mj = self._drawn_mj = 0
@@ -168,11 +169,9 @@ class Guard:
         physics.review(span_ms, self.roof_mc, self.supplied)
 
         # A meter's pulses are coarse, and the supply may be a tenth high.
-        stray_j = (
-            physics.drawn_j - 3 * physics.driven_j // 2 - config.resistance_w * span_ms // 10_000
-        )
+        stray_j = physics.drawn_j - 3 * physics.driven_j // 2 - element_w * span_ms // 10_000
         self._stray_j = max(0, self._stray_j + stray_j)
-        if physics.welded or self._stray_j > _STRAY_S * config.resistance_w > 0:
+        if physics.welded or self._stray_j > _STRAY_S * element_w > 0:
             self._latch(faults.RISE_WITHOUT_HEAT)
         verdicts = (self.latched, physics.alarms, physics.cut_boards, main.fault, second.fault)
         if verdicts != self._verdicts:

@@ -138,7 +138,8 @@ class RoomPhysics(Physics):
         self._shown_pm += (power_pm - self._shown_pm) * span_ms // (LAG_MS + span_ms // 2)
         lead_mk = likely_mk = self.full_lead_mk
         sink_mc, slope_mk = self._sink.trusted_mc or 0, 0
-        if self.seen < _KNOWN or self._order.stage:
+        stuck = self._sink.still_ms >= LAG_MS  # so it may have taught a young lead wrongly
+        if self.seen < (SURE if stuck else _KNOWN) or self._order.stage:
             likely_mk = _LIKELY_MK_PER_W * full_w
             lead_mk, slope_mk = max(FIRST_LEAD_MK, likely_mk), 3 * self._sink.lead_mk // 2
         elif self._weak or self._sink.trusted_mc is None:  # no probe corrects it

@@ -88,3 +88,23 @@ def test_a_rest_holds_the_element_too():
     heater = room(resistance=True, resistance_w=100)
     heater.run(HOUR, 20_000, 30_000)
     assert heater.first_rest(20, then(3, 20_000, 15_000), noisy(30_000)) and not heater.outputs[3]
+
+
+def test_a_young_lead_is_not_trusted_once_the_heat_sinks_probe_stands_still():
+    def minutes_on(seen):
+        heater = room(resistance=True, resistance_w=2000)
+        physics = heater.physics
+        physics.offset_mk, physics.full_lead_mk, physics.seen = 0, 20_000, seen
+        heater.run(HOUR, swinging(20_000, 400), 40_000)
+        return heater.run(2 * HOUR, swinging(20_000, 400), 40_000)
+
+    assert minutes_on(20) < 0.75 * minutes_on(400)
+
+
+def test_a_probe_that_freezes_near_the_trip_does_not_hold_the_heat_back_for_ever():
+    heater = room()
+    heater.run(2 * HOUR, swinging(20_000, 400), swinging(76_000, 400), 500)
+    heater.run(10, swinging(20_000, 400), 80_000, 500)
+    assert not heater.outputs[3]
+    heater.run(2 * HOUR, swinging(20_000, 400), 80_000)
+    assert heater.guard.faults == ("frozen-probe", "probe-lost") and heater.outputs[3]
