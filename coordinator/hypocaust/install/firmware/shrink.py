@@ -20,9 +20,19 @@ _FLAG = "TYPE_CHECKING"
 _LINKED = "LINKED"
 _SEALED = "SEALED"
 _PASSING = "PASSING"
-_ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Name, ast.Load)
+_ARITHMETIC = (
+    ast.Constant,
+    ast.BinOp,
+    ast.UnaryOp,
+    ast.operator,
+    ast.unaryop,
+    ast.Name,
+    ast.expr_context,
+)
 _BINDERS = (ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
 _SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
+
+Constants = dict[str, int | str]
 
 
 def shrink(sources: dict[str, bytes]) -> dict[str, str]:
@@ -36,7 +46,10 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     sealed = {f"{name}.{each}" for name, tree in trees.items() for each in _take(_SEALED, tree)}
     passing = {f"{name}.{each}" for name, tree in trees.items() for each in _take(_PASSING, tree)}
     linked = {member for members in groups.values() for member in members}
-    constants = {name: _constants(tree) for name, tree in trees.items()}
+    for tree in trees.values():
+        tree.body = [each for statement in tree.body for each in _one_by_one(statement)]
+    plain = {name: _constants(tree, {}) for name, tree in trees.items()}
+    constants = {name: _constants(tree, plain) for name, tree in trees.items()}
     shared = _shared_private_names(list(trees.values()))
     for name, tree in trees.items():
         _Direct(tree, constants, linked).visit(tree)
@@ -104,17 +117,37 @@ def _bindings(tree: ast.AST) -> list[str]:
     ]
 
 
-def _constants(tree: ast.Module) -> dict[str, int | str]:
+def _one_by_one(statement: ast.stmt) -> list[ast.stmt]:
+    """`A, B = 1, 2` as two statements, so that each may be found to be a constant."""
+    match statement:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values) as whole):
+            read = {node.id for node in ast.walk(whole) if isinstance(node, ast.Name)}
+            if _is_arithmetic(*values, *targets) and read.isdisjoint(_bindings(statement)):
+                return [
+                    ast.copy_location(ast.Assign([target], value), statement)
+                    for target, value in zip(targets, values, strict=True)
+                ]
+    return [statement]
+
+
+def _is_arithmetic(*nodes: ast.AST) -> bool:
+    return all(isinstance(part, _ARITHMETIC) for node in nodes for part in ast.walk(node))
+
+
+def _constants(tree: ast.Module, by_module: dict[str, Constants]) -> Constants:
     """Upper-case names that are bound once, at the top level, to a small whole number or a text."""
-    found: dict[str, int | str] = {}
+    found: Constants = {}
+    imported: Constants = {}
     bound = _bindings(tree)
     for statement in tree.body:
         match statement:
+            case ast.ImportFrom(str(module), aliases) if module in by_module:
+                plain = {each.name for each in aliases if not each.asname}.difference(bound)
+                imported |= {k: v for k, v in by_module[module].items() if k in plain}
             case ast.Assign([ast.Name(name)], value) if name.isupper() and bound.count(name) == 1:
-                parts = list(ast.walk(value))
-                names = {part.id for part in parts if isinstance(part, ast.Name)}
-                if all(isinstance(part, _ARITHMETIC) for part in parts) and names <= found.keys():
-                    known = eval(ast.unparse(value), {"__builtins__": {}}, found)
+                names = {part.id for part in ast.walk(value) if isinstance(part, ast.Name)}
+                if _is_arithmetic(value) and names <= (scope := imported | found).keys():
+                    known = eval(ast.unparse(value), {"__builtins__": {}}, scope)
                     if type(known) is str or (type(known) is int and abs(known) <= _SMALL_INT_MAX):
                         found[name] = known
     return found
@@ -123,9 +156,7 @@ def _constants(tree: ast.Module) -> dict[str, int | str]:
 class _Direct(ast.NodeTransformer):
     """Turns `module.name` into an import of that name, if it is a constant or a linked module's."""
 
-    def __init__(
-        self, tree: ast.Module, constants: dict[str, dict[str, int | str]], linked: set[str]
-    ) -> None:
+    def __init__(self, tree: ast.Module, constants: dict[str, Constants], linked: set[str]) -> None:
         self._tree, self._constants, self._linked = tree, constants, linked
         self._direct: dict[tuple[str, str], str] = {}
 
@@ -179,8 +210,8 @@ class _Inlined(ast.NodeTransformer):
     def __init__(
         self,
         tree: ast.Module,
-        own: dict[str, int | str],
-        by_module: dict[str, dict[str, int | str]],
+        own: Constants,
+        by_module: dict[str, Constants],
         shared: set[str],
     ) -> None:
         self._known, self._by_module, self._shared = dict(own), by_module, shared

@@ -87,6 +87,20 @@ def test_typing_private_constants_and_private_names_are_gone(shrunk):
         assert word not in shrunk["child"]
 
 
+def test_constants_that_share_a_line_or_come_from_imported_ones_are_written_in_place():
+    text = b"""
+from base import LIMIT
+_LOW, _HIGH = 2 * LIMIT, 10
+a, b = 1, 2
+a, b = b, a
+found = (_LOW, _HIGH, a, b)
+"""
+    shrunk, names = shrink({"base": BASE, "user": text})["user"], {}
+    exec(shrunk, names)
+    assert names["found"] == (6, 10, 2, 1)
+    assert "(6, 10, a, b)" in shrunk
+
+
 def test_short_names_are_words_in_rom_that_the_code_does_not_use_itself():
     source = b"def _shout(text): return text.isalpha(), getattr(text, 'islower')()\n"
     text = shrink({"one": source + b"isspace = 1, _shout('A')"})["one"]
