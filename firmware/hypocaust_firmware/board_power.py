@@ -36,7 +36,7 @@ class BoardPower:
         self._needed = self._wanted = self._wake = self._doubted = self._seen = 0
         self.line_ms = now_ms  # when the heat-enable line was last high
         self.leaving = 0  # bit n: board n is to shut down
-        self.silent = 0  # bit n: it has shut down when told, and has not come back from a start
+        self.silent = 0  # bit n: it has been heard before, but not since it was last started
         self.barred = 0  # bit n: it is off, and may not be woken yet
 
     def wake(self, now_ms: int, boards: int, lease_ms: int) -> None:
@@ -59,7 +59,7 @@ class BoardPower:
             needed = config.all_boards
         # With its line cut, a board that has lost its network halts while we think that it heats.
         self._doubted = (self._doubted | heard if linked else -1) & loads.powered
-        self._seen, self.silent = self._seen | loads.down, self.silent & ~heard
+        self._seen, self.silent = self._seen | heard, self.silent & ~heard
         self._asked, self._switch_ms, wanted, self.barred = asked, NEVER_MS, 0, 0
         for board in range(config.boards):
             bit = 1 << board

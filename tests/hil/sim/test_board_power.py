@@ -46,5 +46,14 @@ def test_a_board_whose_relay_has_welded_is_named_when_it_does_not_start_again():
         assert sim.heaters[0].last_pull.faults == ("board-silent",) * len(strikes)
 
 
+def test_a_welded_relay_is_named_though_its_board_halted_while_the_broker_was_away():
+    away = {"kind": "broker-down", "at_h": 4, "for_h": 19}
+    for strikes in ([], [{"kind": "board-relay-welded", "at_h": 4}]):
+        scenario = {"name": "power", "days": 1.5, "rooms": HEATERS["rooms"]}
+        sim = Simulation(Scenario.model_validate(scenario | {"faults": [away, *strikes]}), [])
+        sim.run()
+        assert sim.heaters[0].last_pull.faults == ("board-silent",) * len(strikes)
+
+
 def test_a_board_that_halts_too_slowly_meets_the_time_out():
     assert heaters(rooms=[{"night_c": 16, "shutdown_s": 600}])[1]["board_cuts"] > 0
