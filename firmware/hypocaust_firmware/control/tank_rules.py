@@ -56,7 +56,7 @@ class TankRules(Rules):
         return {"hygiene": [hygiene.age_s, hygiene.held_s], "by_day": self.guard.physics.by_day}
 
     def recall(self, kept: "Message") -> None:
-        self.guard.physics.by_day = kept.get("by_day") is True
+        self.guard.physics.by_day = kept.get("by_day")
         if kept["hygiene"]:
             age_s, held_s = kept["hygiene"]
             self.hygiene.age_s = max(0, int(age_s))

@@ -34,7 +34,7 @@ class Physics:
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
         self.off_peak = False  # it gives none outside the cheap hours
-        self.by_day = False  # it has been seen to work outside them. Flash keeps it.
+        self.by_day: bool | None = None  # whether it works outside them, if known. Flash keeps it.
         self.swapped = False  # a room's two probes are to be read in each other's place
 
         # Only a room sets these, so they take none of a tank's heap.

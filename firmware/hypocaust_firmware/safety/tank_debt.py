@@ -28,7 +28,8 @@ _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
 _OWING_UK = 1_500_000
-_FIRST_MC = 60_000
+_FIRST_MC, _STEP_MK, _STEPS = 60_000, 5000, 4
+_COOLER = 128  # one such step, in the number that flash keeps
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
 _AHEAD_MK = 5000
@@ -47,6 +48,9 @@ class Debt:
         self._ahead_mk = self._try_uk = self._tried_ms = self._bound_mc = self._answer_mk = 0
         self._known_mc = _FIRST_MC  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
+        self._flowing = (
+            False  # a tap may be carrying the element's heat off; a long rest would tell
+        )
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
         self._gauged = self._low = self._risen = False
@@ -68,15 +72,19 @@ class Debt:
         """
         per_k, sparing = self._config.capacity_j_per_k, not supplied
         self._low = heat.element > 0 and self._config.second_probe
-        if heat.owing != self._owing:  # from before a power cut, which must not wipe the slate
-            self._element_uk = min(heat.owing // 2 * _K, self._allowance_uk(_FIRST_MC))
-            self._boards_uk = heat.owing % 2 * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
+        owing, lower_mc = heat.owing, lower.trusted_mc or 0
+        if owing != self._owing:  # from before a power cut, which must not wipe the slate
+            self._known_mc = _FIRST_MC - owing // _COOLER * _STEP_MK
+            self._element_uk = min(owing % _COOLER // 2 * _K, self._allowance_uk(self._known_mc))
+            self._boards_uk = owing % 2 * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk += drawn_off_uk
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
+        self._flowing &= heat.undriven_ms < 3 * LAG_MS
+        upper_mc, cold = 0, False
         if upper:
             upper_mc = upper.trusted_mc or 0
             # The tail of a plunge that began before the restart vouches for nothing.
@@ -87,21 +95,21 @@ class Debt:
             self._gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
-            if self._plunging_ms or (lower.trusted_mc or 0) - upper_mc >= APART_MK:
+            if self._plunging_ms or lower_mc - upper_mc >= APART_MK:
                 self._mute_ms = 3 * LAG_MS // 2
             if supplied is None and upper.lead_mk > _PLUNGE_MK and heat.undriven_ms < LAG_MS:
                 self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
+            cold = upper_mc < WARM_MC
             sparing &= self._tried_ms >= 0
-            sparing &= self._plunging_ms > 0 or upper_mc < WARM_MC
+            sparing &= self._plunging_ms > 0 or cold
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
-        self._known_mc = max(self._known_mc, lower.trusted_mc or 0)
+        self._known_mc = max(self._known_mc, lower_mc)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
         # A draw may bring a high element nothing but the hot water from under it.
-        warm = (lower.trusted_mc or 0) >= _COOL_MC
-        if heat.element < 0 or not upper or (warm and not heat.element):
+        if heat.element < 0 or not upper or (lower_mc >= _COOL_MC and not heat.element):
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
@@ -112,17 +120,31 @@ class Debt:
             debt_uk = max(-_CREDIT_UK, debt_uk - chill_uk)
         self._element_uk = debt_uk
 
-        self._rest(span_ms, heat, settled, sparing, supplied is None)
-        # Flash keeps what a restart must take off its first allowance, in steps that spare it.
-        used_uk = debt_uk + self._allowance_uk(_FIRST_MC) - self._allowance_uk(self._known_mc)
-        owed_k = heat.owing // 2 * (debt_uk > _RETRY_UK)
+        # The heat that cold water between a high element and the upper probe may take.
+        plug_uk = 300 * (upper_mc - lower_mc) * cold
+        self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
+        heat.owing = self._owing = self._to_keep(owing, cold)
+
+    def _to_keep(self, owing: int, cold: bool) -> int:
+        """What a restart starts from, in steps that spare the flash.
+
+        That is how far under 60 C the water is known to be, the allowance that is used up from
+        there, and whether the boards have paused.
+        """
+        debt_uk, known_mc = self._element_uk, self._known_mc
+        steps = min(max(0, _FIRST_MC - known_mc) // _STEP_MK, _STEPS if cold else owing // _COOLER)
+        first_uk = self._allowance_uk(_FIRST_MC - steps * _STEP_MK)
+        used_uk = debt_uk + first_uk - self._allowance_uk(known_mc)
+        owed_k = owing % _COOLER // 2 * (debt_uk > _RETRY_UK)
         used_k = (used_uk + _OWING_UK) // (2 * _K) * 2
         if min(used_uk, debt_uk) > _OWING_UK and not owed_k - 2 <= used_k <= owed_k:
             owed_k = used_k
-        paused = (heat.owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
-        heat.owing = self._owing = 2 * owed_k + paused
+        paused = (owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
+        return steps * _COOLER + 2 * owed_k + paused
 
-    def _rest(self, span_ms: int, heat: Physics, settled: bool, sparing: bool, blind: bool) -> None:
+    def _rest(
+        self, span_ms: int, heat: Physics, plug_uk: int, settled: bool, sparing: bool, blind: bool
+    ) -> None:
         """Share the allowance out. Some is kept for when the probe can show a small answer."""
         debt_uk, allowed_uk = self._element_uk, self._allowance_uk(self._known_mc)
         # The boards leave a resting element its retries, and it yields only what they took first.
@@ -148,12 +170,18 @@ class Debt:
             self._tried_ms = min(0, self._tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         play_uk = _RETRY_UK // 2
-        if sparing:  # the last retry is kept for when the supply is likely
-            try_uk = self._try_uk if blind else min(self._try_uk, _KEPT_UK) * (self._mute_ms <= 0)
+        if sparing:  # half is kept for the night, or with no clock, the last retry
+            play_uk *= 1 if blind or self._risen else 3  # and so is what the losses pay
+            try_uk = min(allowed_uk // 2, _KEPT_UK + plug_uk * (heat.by_day is None))
+            try_uk = self._try_uk if blind else try_uk * (self._mute_ms <= 0)
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
-            allowed_uk -= each_uk + _KEPT_UK if self._mute_ms > 0 else each_uk * (2 - self._retries)
+            last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * self._flowing)
+            if self._mute_ms > 0:
+                allowed_uk -= last_uk + _KEPT_UK
+            else:
+                allowed_uk -= each_uk * (self._retries < 1) + last_uk * (self._retries < 2)
             if self._retries == 1:  # the losses' short tries must not put the last one off
                 play_uk = each_uk * 3 // 4
         allowed_uk -= max(0, self._boards_uk - left_uk) * (heat.element >= 0)
@@ -218,6 +246,7 @@ class Debt:
             self._element_uk, self._boards_uk = min(self._element_uk, 2 * _K, flight_uk // 3), 0
             self._known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
             self._retries = self.rested_ms = 0
+            self._flowing = True
         bound_mc = mc + 2 * min(0, upper.lead_mk)  # a probe in the air ends no lower
         self._bound_mc = max(self._bound_mc, bound_mc)
         if bound_mc < self._bound_mc - 4 * _PLUNGE_MK and mc >= WARM_MC:

@@ -77,13 +77,16 @@ class TankPhysics(Physics):
             rise_mk += max(0, -upper.moved_mk) // 3  # a large draw leaves cold water to heat unseen
             self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
         # Its own thermostat has closed again by now, or the night's supply has come.
-        if (self._open and top_mc < _HOT_MC) or (self.off_peak and supplied > self._supplied):
+        dusk = self.off_peak and supplied > self._supplied
+        if (self._open and top_mc < _HOT_MC) or dusk:
             self._owed_uk = self._dry_ms = debt.rested_ms = 0
+        if dusk:  # so no try by day was answered
+            self.by_day = False
         self._supplied = supplied
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
             self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
             if top_mc < _HOT_MC and not supplied:
-                self.by_day, self.off_peak = False, True
+                self.by_day, self.off_peak = self.by_day and None, True
         elif not self._owed_uk:
             self.no_heat = False
             answered = self.drawn_j > 0 and (self.metered or upper.lead_mk + lower.lead_mk > 0)

@@ -66,6 +66,27 @@ def test_an_emptied_off_peak_tank_is_filled_at_night_though_it_has_lost_its_cloc
     assert tank.vessel.temperature_c > 40
 
 
+def test_a_tank_with_cheap_hours_and_no_contactor_is_refilled_on_its_first_day(home):
+    night = {"cheap_hours": [[0, 420]]}
+    tap = {"at_h": 0.5, "for_h": 0.6, "l_per_min": 8}
+    plant = {"element_height": 0.27, "second_probe": SLOW, "running_taps": [tap]}
+    tank = home(plant=plant, settings=night, start_c=60, unix_s=MONDAY_S + 9 * HOUR)
+    watch(tank, HOUR + 360, lambda: None)
+    assert tank.vessel.temperature_c < 38
+    tank.until(lambda: tank.vessel.temperature_c > 40, 4 * HOUR)
+
+
+def test_an_emptied_off_peak_tank_is_filled_at_night_though_it_has_restarted(home):
+    night = {"cheap_hours": [[0, 420]]}
+    tap = {"at_h": 0.5, "for_h": 0.68, "l_per_min": 6}
+    plant = {"off_peak_h": [0, 7], "element_height": 0.25, "running_taps": [tap]}
+    tank = home(plant=plant, settings=night, start_c=60, unix_s=MONDAY_S + 16 * HOUR)
+    watch(tank, 4 * HOUR, lambda: None)
+    assert tank.vessel.temperature_c < 38
+    tank.power_cut()
+    tank.until(lambda: tank.vessel.temperature_c > 40, 8 * HOUR)
+
+
 def test_after_a_long_cut_with_no_time_server_the_coordinator_tells_a_tank_its_night(home):
     night = {"cheap_hours": [[60, 480]], "time_zone": "CET-1"}
     plant = {"off_peak_h": [0, 7], "element_height": 0.4, "air_c": 28, "second_probe": SLOW}

@@ -154,6 +154,6 @@ def test_a_tank_with_no_resistance_keeps_its_reserve_with_filler():
 def test_a_power_cut_keeps_what_a_tank_has_seen_of_its_supply_by_day(off_peak_h):
     traits = {"start_c": 30, "off_peak_h": off_peak_h}
     home = Home("tank", {"cheap_hours": [[0, 420]]}, traits=traits, unix_s=MONDAY_S + 8 * HOUR)
-    home.run(2 * HOUR)
+    home.run(18 * HOUR)
     home.boot()
-    assert home.controller.guard.physics.by_day == (off_peak_h is None)
+    assert home.controller.guard.physics.by_day is (off_peak_h is None)

@@ -1,5 +1,7 @@
 """Heat that seems to go nowhere. This also runs against mutants, so it uses no fixtures."""
 
+import itertools
+
 from tests.support.guarded import HOUR, ON, Guarded, heating, noisy, rising, swinging, then
 
 
@@ -154,7 +156,7 @@ def test_a_probe_that_falls_out_while_rising_leaves_less_to_allow():
     def allowed(before):
         tank = heating(element=-1)
         tank.run(10, 10_000, before)
-        return tank.first_rest(200, 10_000, lambda minute: falling_out(minute + 1))
+        return tank.run(200, 10_000, lambda minute: falling_out(minute + 1))
 
     assert allowed(rising(55_000, 500)) < allowed(rising(60_200, -20))
 
@@ -300,6 +302,34 @@ def test_a_debt_that_cool_water_can_take_costs_nothing_after_a_restart():
     assert tank.run(35, 10_000, 39_500) == 36 and not tank.physics.owing
 
 
+def restarted(tank):
+    again = heating(element=-1)
+    again.physics.owing = tank.physics.owing
+    return again
+
+
+def emptied():
+    """A slow draw has shown that the top is no hotter than 37 C, and has gone on to 30 C."""
+    tank = Guarded(element=-1).woken(10_000, 44_000)
+    tank.run(140, 10_000, rising(44_000, -100))
+    return tank
+
+
+def test_a_restart_keeps_how_cool_an_emptied_tank_is_known_to_be():
+    fresh = heating(element=-1).run(3 * HOUR, 10_000, 30_000)
+    tank = emptied()
+    kept, tank.resistance = restarted(tank).run(3 * HOUR, 10_000, 30_000), True
+    assert 2 * fresh < kept <= tank.run(3 * HOUR, 10_000, 30_000)
+    assert restarted(tank).run(HOUR, 10_000, 30_000) < 15
+
+
+def test_what_a_restart_keeps_rises_with_the_water_and_falls_only_in_a_cold_tank():
+    tank, kept = emptied(), []
+    for upper in (rising(30_000, 100), rising(60_000, -80)):
+        kept += [tank.physics.owing for _ in tank.minutes(300, 10_000, upper)]
+    assert [owing // 128 for owing, _ in itertools.groupby(kept)] == [4, 3, 2, 1, 0]
+
+
 def test_what_a_restart_would_owe_falls_with_the_debt_but_seldom_changes():
     tank, kept = heating(element=-1), []
     tank.run(3 * HOUR, 23_000, 23_000)
@@ -335,8 +365,24 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     tank.run(2, 10_000, 60_000)
     assert tank.first_rest(30, 10_000, falling_out) < 30
     assert tank.first_rest(HOUR, 10_000, 20_000) > 5
-    assert tank.first_rest(HOUR, 10_000, 20_000) > 25
-    assert 5 < tank.run(2 * HOUR, 10_000, 20_000) < 12  # a last one, for when the tap is shut
+    assert tank.first_rest(HOUR, 10_000, 20_000) > 15
+    assert 15 < tank.run(2 * HOUR, 10_000, 20_000) < 30  # the rest, for when the tap is shut
+
+
+def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
+    def tries(lower_mc, upper_mc, idle_min=0):
+        tank = heating(element=-1).woken(lower_mc, 44_000)
+        tank.run(200, lower_mc, rising(44_000, (upper_mc - 44_000) // 200))  # a running tap
+        tank.resistance = False
+        tank.run(idle_min, lower_mc, upper_mc)
+        tank.resistance = True
+        states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
+        return [len(list(run)) for on, run in itertools.groupby(states) if on]
+
+    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [54, 16, 16]
+    assert tries(20_000, 30_000) == [49, 16, 21]
+    assert tries(5000, 30_000) == [26, 16, 28, 16]  # a third of the allowance is the most
+    assert tries(5000, 36_000) == [89, 11, 11]
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():

@@ -76,14 +76,52 @@ def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
 def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.first_rest(HOUR, 30_000, 30_000) < 20
-    assert 5 < tank.run(2 * HOUR, 30_000, 30_000) < 10  # a second try, in case a tap hid the first
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 25  # half of its allowance
+    assert tank.run(2 * HOUR, 30_000, 30_000) == 0
     tank.guard.supplied = True
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 21  # its retries are still in hand
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 20  # its retries are still in hand
     tank = heating()
     tank.guard.supplied = False
     tank.run(30, rising(25_000, 143), rising(25_000, 143))
     assert tank.first_rest(2 * HOUR, 29_300, 29_300) > 35
+
+
+def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_no_supply():
+    def tried(tank, lower_mc):
+        tank.guard.supplied, tank.resistance = False, False
+        tank.woken(lower_mc, 44_000).run(140, lower_mc, rising(44_000, -100))
+        tank.resistance = True
+        return tank.run(3 * HOUR, lower_mc, 30_000)
+
+    tank = heating(element=-1)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 69, None)
+    tank.guard.supplied = True
+    tank.run(1, 10_000, 30_000)
+    assert (tried(tank, 10_000), tank.physics.by_day) == (29, False)
+
+
+def test_what_the_losses_pay_by_day_is_kept_for_the_night_unless_the_probe_has_risen():
+    def given(upper):
+        tank = heating(element=-1)
+        tank.guard.supplied = False
+        tank.run(HOUR, 30_000, 30_000)
+        return tank.run(9 * HOUR, 30_000, upper)
+
+    assert (given(30_000), given(30_300)) == (0, 4)
+
+
+def test_the_days_try_waits_until_the_upper_probe_can_show_an_answer():
+    tank = heating(element=-1).woken(10_000, 60_000)
+    tank.guard.supplied = False
+    plunge = lambda minute: 25_000 + int(35_000 * 0.9**minute)  # noqa: E731
+    assert [tank.run(45, 10_000, plunge), tank.run(HOUR, 10_000, plunge(45))] == [15, 11]
+
+
+def test_an_element_that_stops_working_by_day_is_spared_again():
+    tank = heating()
+    tank.guard.supplied, tank.physics.by_day = False, True
+    tank.run(3 * HOUR, 30_000, 30_000)
+    assert (tank.physics.by_day, tank.physics.off_peak) == (None, True)
 
 
 def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
@@ -98,7 +136,7 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
         tank.resistance = False
     tank.run(5, 20_000, 32_000)
     tank.resistance = True
-    assert tank.run(3 * HOUR, 20_000, 32_000) < 20
+    assert tank.run(3 * HOUR, 20_000, 32_000) < 50 and not tank.physics.by_day
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
@@ -140,11 +178,10 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
     assert tank.run(17 * HOUR, 30_000, 30_000) == 0
 
 
-def test_a_restart_does_not_round_the_days_small_try_up():
+def test_a_restart_does_not_take_more_of_the_night_than_the_days_try_did():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.run(HOUR, 30_000, 30_000) and tank.physics.owing // 2 == 2
-    assert tank.run(12 * HOUR, 30_000, 30_000) < 25 and tank.physics.owing // 2 == 4
+    assert tank.run(13 * HOUR, 30_000, 30_000) < 35 and tank.physics.owing // 2 == 4
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -158,7 +195,7 @@ def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
 def test_the_nights_supply_starts_without_the_days_alarm():
     tank = off_peak()
     tank.guard.supplied = True
-    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] > 40
+    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] == 39
 
 
 def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():
@@ -200,4 +237,4 @@ def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
     assert allowed(None, answer) > HOUR
     assert allowed(None, answer, pause_min=90) < 20
     assert allowed(None, answer, pause_min=15, resistance=False) < 20
-    assert allowed(None, 22_000) < 20 and allowed(False, answer) < 20
+    assert allowed(None, 22_000) < 20 and allowed(False, answer) < HOUR
