@@ -1,9 +1,15 @@
-"""The guard's tests reach every branch of the safety layer, and miss the removal of no check."""
+"""The guard's tests reach every branch of the safety layer, and miss the removal of no check.
+
+killers.json lists, for each function, the tests that have caught its mutants. They are tried first,
+and then all the others, so a stale list costs only time. To write it anew, in about ten minutes:
+
+    python -m tests.firmware.safety.test_checks_matter
+"""
 
 import ast
 import copy
 import functools
-import itertools
+import json
 import subprocess
 import sys
 import types
@@ -29,12 +35,13 @@ IN_IMPORT_ORDER = (
     "room_physics",
     "guard",
 )
-PARTS = 10
-LAST_FAILED, TURNS = {}, itertools.count(1)
+KILLERS = Path(__file__).with_name("killers.json")
 
 
 def removals(tree):
     """Copies of a module, each without one condition, one part of a condition or one call."""
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    inside = {node: function.name for function in functions for node in ast.walk(function)}
     for position, node in enumerate(ast.walk(tree)):
         edits = []
         if isinstance(node, ast.If | ast.IfExp) and ast.unparse(node.test) != "TYPE_CHECKING":
@@ -49,7 +56,11 @@ def removals(tree):
             edited = list(ast.walk(mutant))[position]
             setattr(edited, field, copy.deepcopy(value))
             name = f"line {node.lineno}: {ast.unparse(edited).splitlines()[0]}"
-            yield name, compile(ast.fix_missing_locations(mutant), "mutant", "exec")
+            yield (
+                inside.get(node, ""),
+                name,
+                compile(ast.fix_missing_locations(mutant), "mutant", "exec"),
+            )
 
 
 @functools.cache
@@ -57,50 +68,51 @@ def compiled(path):
     return compile(Path(path).read_text(), path, "exec")
 
 
-def passes(codes, changed=""):
+def first_failure(codes, changed="", likely=()):
+    """The name of a test that fails on these modules, or None."""
     modules = {f"hypocaust_firmware.safety.{name}": code for name, code in codes.items()}
     modules |= {each.__name__: compiled(each.__file__) for each in (guarded, radiator)}
+    found, words, running = {}, set(changed.split("_")), "import"
     with pytest.MonkeyPatch.context() as patch:
         try:
             for name, code in modules.items():
                 patch.setitem(sys.modules, name, types.ModuleType(name))
                 exec(code, vars(sys.modules[name]))
-            found, words = {}, set(changed.split("_"))  # the nearest tests come first
             for path in sorted(TESTS, key=lambda path: -len(words & set(path.stem.split("_")))):
                 exec(compiled(path), names := {})
-                found |= names
-            # Mutants that are neighbours tend to fail the same test, so that one goes first.
-            for name in sorted(found, key=lambda name: -LAST_FAILED.get(name, 0)):
-                if name.startswith("test_"):
-                    LAST_FAILED[name], before = next(TURNS), LAST_FAILED.get(name, 0)
-                    found[name]()
-                    LAST_FAILED[name] = before
+                found |= {name: test for name, test in names.items() if name.startswith("test_")}
+            for running in sorted(found, key=lambda name: name not in likely):
+                found[running]()
         except Exception:
-            return False
-    return True
+            return running
+    return None
 
 
 WHOLE = {each: compiled(str(SAFETY / f"{each}.py")) for each in IN_IMPORT_ORDER}
+WITH_CHECKS = [name for name in IN_IMPORT_ORDER if name != "physics"]
 
 
-@functools.cache
-def mutants_of(name):
-    return list(removals(ast.parse((SAFETY / f"{name}.py").read_text())))
+def survivors(name, killers):
+    """The mutants of a module that no test catches. Each new killer is added to `killers`."""
+    mutants, left = list(removals(ast.parse((SAFETY / f"{name}.py").read_text()))), []
+    assert mutants
+    for function, what, code in mutants:
+        likely = killers.setdefault(f"{name}.{function}", [])
+        if (killer := first_failure(WHOLE | {name: code}, name, likely)) is None:
+            left.append(what)
+        elif killer not in likely:
+            likely.append(killer)
+    return left
 
 
 def test_the_whole_layer_passes():
     assert {path.stem for path in SAFETY.glob("[!_]*.py")} == set(IN_IMPORT_ORDER)
-    assert passes(WHOLE)
+    assert first_failure(WHOLE) is None
 
 
-# This is the longest file, and the workers begin with those that have the most tests.
-@pytest.mark.parametrize("part", range(PARTS))
-@pytest.mark.parametrize("name", [name for name in IN_IMPORT_ORDER if name != "physics"])
-def test_removing_any_check_fails_a_test(name, part):
-    mutants = mutants_of(name)
-    assert mutants
-    mine = mutants[len(mutants) * part // PARTS : len(mutants) * (part + 1) // PARTS]
-    assert [what for what, code in mine if passes(WHOLE | {name: code}, name)] == []
+@pytest.mark.parametrize("name", WITH_CHECKS)
+def test_removing_any_check_fails_a_test(name):
+    assert survivors(name, json.loads(KILLERS.read_text())) == []
 
 
 def test_every_branch_is_taken(tmp_path):
@@ -118,3 +130,10 @@ def test_every_branch_is_taken(tmp_path):
     report = [*coverage, "report", "--show-missing", "--fail-under=100", "--precision=2"]
     done = subprocess.run(report, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+if __name__ == "__main__":
+    killers = {}
+    for module in WITH_CHECKS:
+        print(module, survivors(module, killers), flush=True)
+    KILLERS.write_text(json.dumps(killers, indent=1, sort_keys=True) + "\n")
