@@ -114,6 +114,8 @@ class LeadWatch:
         calm &= power_pm >= self._power_pm - _RISING_PM  # as does a slow probe under falling power
         offset_mk = min(heat.offset_mk, _POOR_MK)
         self._trial.apart = offset_mk >= OFFSET_MK
+        if trend.now_mc < trend.lagged_mc - _STEP_MK:  # it may have paused for an open window
+            self._trial.worked_ms = 0
         if self._trial.review(span_ms, heat, power_pm, trend.lagged_mc, lead_mk - offset_mk, calm):
             # The draught may have made the offset. If poor probes did, half is the heat sink's.
             heat.offset_mk = max(min(offset_mk, OFFSET_MK), heat.offset_mk // 2)

@@ -27,7 +27,7 @@ class Trial:
         self.apart = False  # the probes' offset is large, so a doubt is tried daily
         self._open_ms = 0  # for how long the probe has been in doubt
         self._since_ms = 0  # the last rest
-        self._worked_ms = 0  # since the heater last gave little heat
+        self.worked_ms = 0  # since the heater last gave little heat, or the air fell fast
         self._failed = False  # it went against the probe
         self._due_mc = 2**29  # its reading that calls a rest
         self._lead_mk = self._power_pm = 0  # when that began
@@ -50,7 +50,7 @@ class Trial:
             self._due_mc, self._open_ms, self.apart = _NOW_MC, 0, True
         self._open_ms = (self._open_ms + span_ms) * (heat.owing == DOUBTED or blind)
         self._since_ms += span_ms
-        self._worked_ms = (self._worked_ms + span_ms) * (power_pm >= 2 * WORKING_PM // 3)
+        self.worked_ms = (self.worked_ms + span_ms) * (power_pm >= 2 * WORKING_PM // 3)
         if self._open_ms > _OPEN_MS:
             heat.owing = 0
         if self.resting_ms:
@@ -74,7 +74,7 @@ class Trial:
         wary = self.apart or self._power_pm > 0  # so no rest has cleared it
         warmed = air_mc >= self._due_mc and (wary or self._over_mk >= _GROWN_MK // 2)
         due = warmed or (wary and self._since_ms > 24 * _HOUR_MS)
-        rested = self._since_ms <= SUN_MS or self._worked_ms < _REST_MS
+        rested = self._since_ms <= SUN_MS or self.worked_ms < _REST_MS
         return due and calm and power_pm >= WORKING_PM and not rested
 
     def _follow_growth(self, span_ms: int, heat: Physics, power_pm: int, lead_mk: int) -> None:

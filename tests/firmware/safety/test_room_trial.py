@@ -62,6 +62,12 @@ def test_poor_probes_cost_one_rest_and_good_ones_none():
     assert Warming().live(48).rests == []
 
 
+def test_a_rest_waits_until_a_sudden_fall_of_the_air_is_long_over():
+    home = Warming(3000, mk_an_hour=0).live(23.5)
+    home.start_mc -= 1500
+    assert home.live(20).rests == [26]
+
+
 def slipped(**room):
     """Its probes have come 3 K further apart than they began."""
     home = Warming(**room).live(4)
