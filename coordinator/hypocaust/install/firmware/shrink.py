@@ -141,9 +141,12 @@ def _constants(tree: ast.Module, by_module: dict[str, Constants]) -> Constants:
     bound = _bindings(tree)
     for statement in tree.body:
         match statement:
-            case ast.ImportFrom(str(module), aliases) if module in by_module:
-                plain = {each.name for each in aliases if not each.asname}.difference(bound)
-                imported |= {k: v for k, v in by_module[module].items() if k in plain}
+            case ast.ImportFrom(module, aliases):
+                for alias in aliases:
+                    name = alias.asname or alias.name
+                    imported.pop(name, None)
+                    if alias.name in by_module.get(module or "", {}) and name not in bound:
+                        imported[name] = by_module[module or ""][alias.name]
             case ast.Assign([ast.Name(name)], value) if name.isupper() and bound.count(name) == 1:
                 names = {part.id for part in ast.walk(value) if isinstance(part, ast.Name)}
                 if _is_arithmetic(value) and names <= (scope := imported | found).keys():

@@ -89,8 +89,8 @@ def test_typing_private_constants_and_private_names_are_gone(shrunk):
 
 def test_constants_that_share_a_line_or_come_from_imported_ones_are_written_in_place():
     text = b"""
-from base import LIMIT
-_LOW, _HIGH = 2 * LIMIT, 10
+from base import LIMIT as THREE
+_LOW, _HIGH = 2 * THREE, 10
 a, b = 1, 2
 a, b = b, a
 found = (_LOW, _HIGH, a, b)
