@@ -23,7 +23,7 @@ _MOST_UK = 18 * _K  # that may rest on a gain that was learned
 _AT_ONCE_UK = 14 * _K
 _BOARDS_UK = 10 * _K
 _CREDIT_UK = 4 * _K
-_COOL_MC = 30_000
+_COOL_MC, _SOON_COLD_MC = 30_000, 45_000
 _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
@@ -109,7 +109,7 @@ class Debt:
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
         # A draw may bring a high element nothing but the hot water from under it.
-        if heat.element < 0 or not upper or (lower_mc >= _COOL_MC and not heat.element):
+        if heat.element < 0 or not upper or not (self._cool or heat.element):
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
@@ -121,24 +121,27 @@ class Debt:
         self._element_uk = debt_uk
 
         # The heat that cold water between a high element and the upper probe may take.
-        plug_uk = 300 * (upper_mc - lower_mc) * cold
+        cooling = upper_mc < (_SOON_COLD_MC if self._mute_ms > 0 else WARM_MC)
+        plug_uk = 300 * (upper_mc - lower_mc) * cooling
         self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
-        heat.owing = self._owing = self._to_keep(owing, cold)
+        heat.owing = self._owing = self._to_keep(owing, cold, heat.awake_ms < _PLUNGE_MS)
 
-    def _to_keep(self, owing: int, cold: bool) -> int:
+    def _to_keep(self, owing: int, cold: bool, restarted: bool) -> int:
         """What a restart starts from, in steps that spare the flash.
 
         That is how far under 60 C the water is known to be, the allowance that is used up from
-        there, and whether the boards have paused.
+        there, and whether the boards have paused. What is rounded off must not add up, so soon
+        after a restart nothing is.
         """
-        debt_uk, known_mc = self._element_uk, self._known_mc
+        known_mc = self._known_mc
         steps = min(max(0, _FIRST_MC - known_mc) // _STEP_MK, _STEPS if cold else owing // _COOLER)
         first_uk = self._allowance_uk(_FIRST_MC - steps * _STEP_MK)
-        used_uk = debt_uk + first_uk - self._allowance_uk(known_mc)
-        owed_k = owing % _COOLER // 2 * (debt_uk > _RETRY_UK)
-        used_k = (used_uk + _OWING_UK) // (2 * _K) * 2
-        if min(used_uk, debt_uk) > _OWING_UK and not owed_k - 2 <= used_k <= owed_k:
-            owed_k = used_k
+        used_uk = self._element_uk + first_uk - self._allowance_uk(known_mc)
+        owed_k = owing % _COOLER // 2 * (used_uk > 0)
+        used_k = (used_uk + (2 * _K - 1 if restarted else _OWING_UK)) // (2 * _K) * 2
+        worth_it = owed_k or used_uk > _OWING_UK * (not (restarted or cold or self._mute_ms > 0))
+        if worth_it and not owed_k - 2 <= used_k <= owed_k:
+            owed_k = min(used_k, _COOLER // 2 - 2)
         paused = (owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
         return steps * _COOLER + 2 * owed_k + paused
 
@@ -235,7 +238,8 @@ class Debt:
         fall_mk = max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
         most_mk = max(_AHEAD_MK, (_HEATED_MC - mc) * (mc >= WARM_MC))
-        self._ahead_mk = min(most_mk, max(0, upper.lead_mk, self._ahead_mk - span_ms // 120))
+        ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
+        self._ahead_mk = min(most_mk, max(0, ahead_mk, self._ahead_mk - span_ms // 120))
         if not self._plunging_ms:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
@@ -245,6 +249,7 @@ class Debt:
         if -fall_mk <= self._needed_mk < 0:
             self._element_uk, self._boards_uk = min(self._element_uk, 2 * _K, flight_uk // 3), 0
             self._known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
+            self._known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
             self._retries = self.rested_ms = 0
             self._flowing = True
         bound_mc = mc + 2 * min(0, upper.lead_mk)  # a probe in the air ends no lower

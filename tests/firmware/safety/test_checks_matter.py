@@ -1,7 +1,7 @@
 """The guard's tests reach every branch of the safety layer, and miss the removal of no check.
 
-killers.json lists, for each function, the tests that have caught its mutants. They are tried first,
-and then all the others, so a stale list costs only time. To write it anew, in about ten minutes:
+killers.json lists, for each function, the test that caught each of its mutants. That is tried
+first, and then all the others, so a stale list costs only time. To bring it up to date:
 
     python -m tests.firmware.safety.test_checks_matter
 """
@@ -81,7 +81,7 @@ def first_failure(codes, changed="", likely=()):
             for path in sorted(TESTS, key=lambda path: -len(words & set(path.stem.split("_")))):
                 exec(compiled(path), names := {})
                 found |= {name: test for name, test in names.items() if name.startswith("test_")}
-            for running in sorted(found, key=lambda name: name not in likely):
+            for running in dict.fromkeys([*(name for name in likely if name in found), *found]):
                 found[running]()
         except Exception:
             return running
@@ -93,15 +93,17 @@ WITH_CHECKS = [name for name in IN_IMPORT_ORDER if name != "physics"]
 
 
 def survivors(name, killers):
-    """The mutants of a module that no test catches. Each new killer is added to `killers`."""
+    """The mutants of a module that no test catches. `killers` is brought up to date."""
     mutants, left = list(removals(ast.parse((SAFETY / f"{name}.py").read_text()))), []
+    before = {key: killers.pop(key) for key in list(killers) if key.startswith(f"{name}.")}
     assert mutants
     for function, what, code in mutants:
-        likely = killers.setdefault(f"{name}.{function}", [])
-        if (killer := first_failure(WHOLE | {name: code}, name, likely)) is None:
+        now, old = killers.setdefault(key := f"{name}.{function}", []), before.get(key, [])
+        likely = [*old[len(now) :], *reversed(now), *old]
+        if killer := first_failure(WHOLE | {name: code}, name, likely):
+            now.append(killer)
+        else:
             left.append(what)
-        elif killer not in likely:
-            likely.append(killer)
     return left
 
 
@@ -133,7 +135,7 @@ def test_every_branch_is_taken(tmp_path):
 
 
 if __name__ == "__main__":
-    killers = {}
+    killers = json.loads(KILLERS.read_text())
     for module in WITH_CHECKS:
         print(module, survivors(module, killers), flush=True)
     KILLERS.write_text(json.dumps(killers, indent=1, sort_keys=True) + "\n")

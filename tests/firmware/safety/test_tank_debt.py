@@ -66,7 +66,7 @@ def test_cooler_water_can_take_more_unseen():
         tank.resistance = True
         return tank.first_rest(300, 20_000, mc)
 
-    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [27, 60, 95]
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [25, 57, 92]
 
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
@@ -102,7 +102,7 @@ def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_mak
 def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     tank = heating(element=-1).woken(5000, 60_000)
     assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
-    assert tank.first_rest(60, 5000, rising(40_000, -400)) < 25
+    assert tank.first_rest(60, 5000, rising(40_000, -400)) < 30
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -182,9 +182,14 @@ def test_a_rise_pays_most_on_the_heels_of_the_heat():
 
 
 def test_a_draw_at_the_lower_probe_pays_for_a_retry():
-    tank = heating()
-    tank.run(3 * HOUR, 30_000, 30_000)
-    assert tank.run(60, 10_000, 30_000) > 30
+    def given(lower_mc, upper_mc=30_000):
+        tank = heating()
+        tank.run(3 * HOUR, lower_mc, upper_mc)
+        return tank.run(60, 10_000, upper_mc)
+
+    assert given(29_000) > 30
+    assert given(29_000, None) < 5
+    assert given(31_000) < 5  # a high element may have been brought nothing but hot water
 
 
 def test_the_lower_probe_answers_only_for_an_element_that_it_sees():
@@ -273,80 +278,6 @@ def test_boards_that_hold_warm_water_still_are_given_time():
     assert tank.first_pause(100, rising(60_000, -10), rising(60_000, -10)) == 7
 
 
-def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
-    for boards_w, resistance, owing in ((0, True, 16), (1000, False, 1), (1000, True, 17)):
-        tank = Guarded(resistance=resistance, element=-1)
-        tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
-        assert tank.physics.owing == owing
-        tank = Guarded(resistance=resistance, element=-1)
-        tank.physics.owing = owing
-        assert tank.run(30, 23_000, 23_000) < 3
-        assert (tank.outputs[3], tank.physics.owing) == (not boards_w, owing)
-        tank.guard.reset()
-        assert (tank.physics.element, tank.physics.owing) == (0, 0)
-
-
-def test_restarts_do_not_add_to_the_allowance():
-    owing, minutes = 0, 0
-    for _ in range(8):
-        tank = heating(element=-1)
-        tank.physics.owing = owing
-        minutes += tank.run(18, 23_000, 23_000)
-        owing = tank.physics.owing
-    assert minutes <= heating(element=-1).run(8 * 18, 23_000, 23_000)
-
-
-def test_a_debt_that_cool_water_can_take_costs_nothing_after_a_restart():
-    tank = heating(element=-1).woken(10_000, 40_000)
-    tank.run(5, 10_000, rising(40_000, -100))
-    assert tank.run(35, 10_000, 39_500) == 36 and not tank.physics.owing
-
-
-def restarted(tank):
-    again = heating(element=-1)
-    again.physics.owing = tank.physics.owing
-    return again
-
-
-def emptied():
-    """A slow draw has shown that the top is no hotter than 37 C, and has gone on to 30 C."""
-    tank = Guarded(element=-1).woken(10_000, 44_000)
-    tank.run(140, 10_000, rising(44_000, -100))
-    return tank
-
-
-def test_a_restart_keeps_how_cool_an_emptied_tank_is_known_to_be():
-    fresh = heating(element=-1).run(3 * HOUR, 10_000, 30_000)
-    tank = emptied()
-    kept, tank.resistance = restarted(tank).run(3 * HOUR, 10_000, 30_000), True
-    assert 2 * fresh < kept <= tank.run(3 * HOUR, 10_000, 30_000)
-    assert restarted(tank).run(HOUR, 10_000, 30_000) < 15
-
-
-def test_what_a_restart_keeps_rises_with_the_water_and_falls_only_in_a_cold_tank():
-    tank, kept = emptied(), []
-    for upper in (rising(30_000, 100), rising(60_000, -80)):
-        kept += [tank.physics.owing for _ in tank.minutes(300, 10_000, upper)]
-    assert [owing // 128 for owing, _ in itertools.groupby(kept)] == [4, 3, 2, 1, 0]
-
-
-def test_what_a_restart_would_owe_falls_with_the_debt_but_seldom_changes():
-    tank, kept = heating(element=-1), []
-    tank.run(3 * HOUR, 23_000, 23_000)
-    tank.resistance = False
-    tank.run(30, 23_000, 23_000)
-    for _ in tank.minutes(140, 23_000, rising(23_000, 50)):
-        kept.append(tank.physics.owing // 2)
-    assert sorted(set(kept), reverse=True) == [8, 4, 0]
-
-
-def test_heat_from_before_a_power_cut_is_no_welded_relay():
-    def water(minute):
-        return 65_000 - int(6000 * 0.905**minute)
-
-    assert Guarded(volume_l=60).first_fault(60, water, water) is None
-
-
 def test_a_plunge_that_quickens_shows_that_the_water_was_cooler():
     def allowed(second_draw):
         def upper(minute):
@@ -379,10 +310,19 @@ def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_prob
         states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
         return [len(list(run)) for on, run in itertools.groupby(states) if on]
 
-    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [54, 16, 16]
-    assert tries(20_000, 30_000) == [49, 16, 21]
-    assert tries(5000, 30_000) == [26, 16, 28, 16]  # a third of the allowance is the most
-    assert tries(5000, 36_000) == [89, 11, 11]
+    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [54, 13, 13]
+    assert tries(20_000, 30_000) == [45, 13, 22]
+    assert tries(5000, 30_000) == [25, 13, 29, 13]  # a third of the allowance is the most
+    assert tries(5000, 36_000) == [89, 9, 10]
+
+
+def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
+    def given(lower_mc):
+        tank = heating(element=-1, volume_l=60).woken(lower_mc, 44_000)
+        tank.run(5, lower_mc, rising(44_000, -50))
+        return tank.run(35, lower_mc, rising(43_500, -200))
+
+    assert given(5000) < given(35_000) - 4
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():

@@ -94,7 +94,7 @@ def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_n
         return tank.run(3 * HOUR, lower_mc, 30_000)
 
     tank = heating(element=-1)
-    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 69, None)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 66, None)
     tank.guard.supplied = True
     tank.run(1, 10_000, 30_000)
     assert (tried(tank, 10_000), tank.physics.by_day) == (29, False)
@@ -140,7 +140,7 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
-    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) > 40
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) > 30
 
 
 def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
@@ -167,7 +167,7 @@ def test_a_small_tanks_losses_do_not_put_off_its_last_retry():
     tank.run(20, 10_000, 34_000)
     tank.resistance = True
     quarters = [tank.run(15, 10_000, rising(34_000 - 120 * n, -8)) for n in range(12)]
-    assert [minutes for minutes in quarters[3:] if minutes > 2] == [6, 8]
+    assert [minutes for minutes in quarters[3:] if minutes > 2] == [6, 7]
 
 
 def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():

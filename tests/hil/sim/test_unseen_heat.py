@@ -1,0 +1,52 @@
+"""The upper probe fails at the worst time, in the worst tank, and the power may be cut too."""
+
+from random import Random
+
+import pytest
+
+from hypocaust_hil.scenario.model import Scenario
+from hypocaust_hil.sim.observer import Observer
+from hypocaust_hil.sim.simulation import Simulation
+
+MINI_PC = {"boards": 1, "cores": 4, "idle_w": 7, "core_w": 2}
+
+
+def struck_tank(name, cuts):
+    """Its element is at half height, on a high supply, and is making up for a large draw."""
+    draw = Random(name)
+    volume_l, element_w = draw.choice((40, 100, 300)), draw.choice((2000, 3600))
+    l_per_min = draw.uniform(3, 10)
+    for_h = volume_l * draw.uniform(0.7, 1.6) / l_per_min / 60
+    tank = {
+        "name": name,
+        "volume_l": volume_l,
+        "element_height": 0.5,
+        "voltage": 1.1,
+        "air_c": draw.uniform(5, 30),
+        "demand": "none",
+        "config": MINI_PC | {"resistance_w": element_w},
+        "running_taps": [{"at_h": 0.5, "for_h": for_h, "l_per_min": l_per_min}],
+    }
+    for probe in ("main_probe", "second_probe"):
+        tank[probe] = {"lag_s": draw.choice((0, 600)), "offset_k": draw.uniform(-1, 1)}
+    at_h = 0.4 + for_h + draw.uniform(0, 0.3 + 23 * volume_l / element_w)
+    faults = [{"kind": f"second-probe-{draw.choice(('displaced', 'frozen'))}", "at_h": at_h}]
+    gap_h = draw.uniform(0.08, 0.3)
+    faults += [{"kind": "power-cut", "at_h": at_h + n * gap_h, "for_h": 0.01} for n in range(cuts)]
+    return tank, [each | {"target": name} for each in faults if each["at_h"] < 7]
+
+
+class Hottest(Observer):
+    water_c = 0
+
+    def step(self, sim):
+        self.water_c = max(self.water_c, sim.world.plant.tanks.hottest_c().max())
+
+
+@pytest.mark.parametrize("cuts", [0, 2, 20])
+def test_the_water_stays_under_its_trip(cuts):
+    tanks, faults = zip(*(struck_tank(f"tank-{cuts}-{n}", cuts) for n in range(40)), strict=True)
+    faults = [fault for each in faults for fault in each]
+    scenario = {"name": "unseen", "days": 0.3, "tanks": tanks, "faults": faults}
+    Simulation(Scenario.model_validate(scenario), [hottest := Hottest()]).run()
+    assert 70 < hottest.water_c < 80
