@@ -11,7 +11,7 @@ demo: .venv/.product
 	$(BIN)/hypocaust demo
 
 test: .venv/.development tools
-	$(ACTIVE) pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
+	$(ACTIVE) pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+LONGEST = ("test_deployment.py", "test_flashing.py", "test_checks_matter.py", "test_papers.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Long files first, so that no worker is left to finish one alone."""
+    tests = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name not in LONGEST, -tests[item.path]))
 
 
 @pytest.hookimpl(wrapper=True)
