@@ -48,9 +48,7 @@ class Debt:
         self._ahead_mk = self._try_uk = self._tried_ms = self._bound_mc = self._answer_mk = 0
         self._known_mc = _FIRST_MC  # the hottest that the water can have been when the debt began
         self._plunging_ms = 0
-        self._flowing = (
-            False  # a tap may be carrying the element's heat off; a long rest would tell
-        )
+        self._flowing = False  # a tap may be carrying the heat off, which a long rest would show
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._retries = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
         self._gauged = self._low = self._risen = False
