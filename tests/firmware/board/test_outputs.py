@@ -162,7 +162,7 @@ def test_a_latch_that_flash_refused_is_written_once_it_can_be(heating):
     obstacle = tank.rig.target.flash / "data" / "latches.1"
     obstacle.mkdir()
     tank.bench.raw = {"upper": frame_of(80_000)}
-    tank.until(lambda: "flash-failed" in tank.faults, 300)
+    tank.until(lambda: {"flash-failed", "over-temperature"} <= set(tank.faults), 300)
     tank.bench.raw = {}
     obstacle.rmdir()
     tank.run(3600)
