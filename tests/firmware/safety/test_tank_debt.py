@@ -102,7 +102,7 @@ def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_mak
 def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     tank = heating(element=-1).woken(5000, 60_000)
     assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
-    assert tank.first_rest(60, 5000, rising(40_000, -400)) < 30
+    assert tank.first_rest(60, 5000, rising(40_000, -400)) == 29
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -296,8 +296,8 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     tank.run(2, 10_000, 60_000)
     assert tank.first_rest(30, 10_000, falling_out) < 30
     assert tank.first_rest(HOUR, 10_000, 20_000) > 5
-    assert tank.first_rest(HOUR, 10_000, 20_000) > 15
-    assert 15 < tank.run(2 * HOUR, 10_000, 20_000) < 30  # the rest, for when the tap is shut
+    assert tank.first_rest(HOUR, 10_000, 20_000) == 18
+    assert tank.run(2 * HOUR, 10_000, 20_000) == 25  # the rest, for when the tap is shut
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():

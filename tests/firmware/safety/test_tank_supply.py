@@ -136,11 +136,11 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
         tank.resistance = False
     tank.run(5, 20_000, 32_000)
     tank.resistance = True
-    assert tank.run(3 * HOUR, 20_000, 32_000) < 50 and not tank.physics.by_day
+    assert tank.run(3 * HOUR, 20_000, 32_000) == 44 and not tank.physics.by_day
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
-    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) > 30
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 35
 
 
 def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
@@ -181,7 +181,7 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
 def test_a_restart_does_not_take_more_of_the_night_than_the_days_try_did():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.run(13 * HOUR, 30_000, 30_000) < 35 and tank.physics.owing // 2 == 4
+    assert tank.run(13 * HOUR, 30_000, 30_000) == 25 and tank.physics.owing // 2 == 4
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -237,4 +237,4 @@ def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
     assert allowed(None, answer) > HOUR
     assert allowed(None, answer, pause_min=90) < 20
     assert allowed(None, answer, pause_min=15, resistance=False) < 20
-    assert allowed(None, 22_000) < 20 and allowed(False, answer) < HOUR
+    assert allowed(None, 22_000) < 20 and allowed(False, answer) == 50
