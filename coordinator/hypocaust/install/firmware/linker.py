@@ -54,7 +54,7 @@ def _bound(node: ast.AST) -> list[str]:
     return [name for child in ast.iter_child_nodes(node) for name in _bound(child)]
 
 
-def _locals(tree: ast.AST) -> set[str]:
+def local_names(tree: ast.AST) -> set[str]:
     """Every name that some function of the tree binds."""
     found: set[str] = set()
     for node in ast.walk(tree):
@@ -87,7 +87,7 @@ class _Group:
         self._trees, self._host, self._members = trees, host, members
         self._taken = set(dir(builtins)).union(
             _bound(ast.Module([s for s in trees[host].body if not _is_import(s)], [])),
-            *(_locals(trees[name]) for name in (host, *members)),
+            *(local_names(trees[name]) for name in (host, *members)),
         )
         self._foreign: dict[str, str] = {}  # what each import from outside the group is called
         self._imported = {

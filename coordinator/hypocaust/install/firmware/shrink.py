@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hypocaust.install.firmware.linker import link
+from hypocaust.install.firmware.name_order import put_common_names_first
 from hypocaust.install.firmware.rom_names import borrow_names
 from hypocaust.install.firmware.sealing import seal
 from hypocaust.install.firmware.texts import Packer, words
@@ -67,6 +68,8 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     for name, tree in trees.items():
         Packer().pack(tree, {word for word in words(tree) if spelt[word] == 1 and name in passing})
     borrow_names(list(trees.values()))
+    for tree in trees.values():
+        put_common_names_first(tree)
     return {name: ast.unparse(_filled(tree)) + "\n" for name, tree in trees.items()}
 
 

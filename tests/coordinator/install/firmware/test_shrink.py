@@ -108,6 +108,15 @@ def test_short_names_are_words_in_rom_that_the_code_does_not_use_itself():
     assert found["isspace"] == (1, (True, False)) and "_" not in text
 
 
+def test_a_module_of_many_names_mentions_its_commonest_first_and_does_the_same():
+    rare = "".join(f"    it.rare_{number} = {number}\n" for number in range(200))
+    source = f"def fill(it):\n{rare}    it.often = spare = 1\n    return it.often + spare + spare\n"
+    text = shrink({"one": source.encode()})["one"]
+    assert text.index("often") < text.index("rare_0") and "spare" not in text.split("def ")[0]
+    exec(text, found := {})
+    assert found["fill"](it := types.SimpleNamespace()) == 3 and it.rare_199 == 199
+
+
 @pytest.fixture
 def kit(tmp_path, monkeypatch):
     (tmp_path / "kit").mkdir()
