@@ -1,6 +1,8 @@
 """The `hypocaust` command. It finds commands by file name and loads only the one that is run."""
 
 import ast
+import atexit
+import gc
 import importlib.util
 import io
 import pkgutil
@@ -72,6 +74,9 @@ def build(wanted: str) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports and fleets are long-lived objects without cycles: look seldom, and not when leaving.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the terminal
     try:
