@@ -5,13 +5,16 @@ BIN := .venv/bin
 ACTIVE := PATH="$(CURDIR)/$(BIN):$$PATH"
 export UV_CACHE_DIR ?= $(CURDIR)/.tools/downloads/uv
 
-.PHONY: demo test lint tools versions
+.PHONY: demo test test-long lint tools versions
 
 demo: .venv/.product
 	$(BIN)/hypocaust demo
 
 test: .venv/.development tools
-	$(ACTIVE) pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+	$(ACTIVE) pytest -m 'not long' -n 4 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+
+test-long: .venv/.development tools
+	$(ACTIVE) pytest -m long -n 2 $(PYTEST_FLAGS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import Counter
 
@@ -20,13 +21,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-LONGEST = ("test_deployment.py", "test_flashing.py", "test_checks_matter.py", "test_papers.py")
+LONGEST = ("test_deployment.py", "test_flashing.py", "test_checks_matter.py", "test_moves.py")
 
 
 def pytest_collection_modifyitems(items):
     """Long files first, so that no worker is left to finish one alone."""
     tests = Counter(item.path for item in items)
     items.sort(key=lambda item: (item.path.name not in LONGEST, -tests[item.path]))
+
+
+def pytest_collection_finish():
+    """Or each full collection would search every module that any test imports."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

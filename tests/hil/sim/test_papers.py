@@ -45,6 +45,7 @@ def test_in_saturation_work_stops_at_the_target_and_resumes_on_draws():
     assert result["violations"] == []
 
 
+@pytest.mark.long
 def test_in_the_steady_state_cores_are_used_60_and_the_resistance_10_per_cent_of_the_time():
     """The first day is left out, because the tanks start full and have no room for work."""
     totals = {}
@@ -65,6 +66,7 @@ def test_in_the_steady_state_cores_are_used_60_and_the_resistance_10_per_cent_of
     assert resistance == pytest.approx([0.1] * 10, abs=0.04)
 
 
+@pytest.mark.long
 def test_every_instance_of_a_real_log_is_accounted_for():
     result = sim("homes-ample", "--workload", shared_data("LCG.swf.gz"), "--days", 1)
     jobs = result["jobs"]

@@ -18,10 +18,10 @@ from tests.support.sim import EachStep, simulate
     ("seed", "control", "policy"),
     [
         (1, "adaptive", "heat-aware"),
-        (2, "adaptive", "heat-aware"),
+        pytest.param(2, "adaptive", "heat-aware", marks=pytest.mark.long),
         (3, "adaptive", "replicate3"),
-        (4, "qarnot", "standard"),
-        (5, "defab", "rla"),
+        pytest.param(4, "qarnot", "standard", marks=pytest.mark.long),
+        pytest.param(5, "defab", "rla", marks=pytest.mark.long),
     ],
 )
 def test_chaos_loses_nothing_and_finishes_once_healed(seed, control, policy):

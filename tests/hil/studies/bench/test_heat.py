@@ -20,7 +20,7 @@ def measure(scenario, changes):
     return figures
 
 
-@pytest.mark.parametrize("source", ["generated", "file"])
+@pytest.mark.parametrize("source", [pytest.param("generated", marks=pytest.mark.long), "file"])
 def test_office_work_gives_twice_the_useful_heat_with_no_cold_shower(source):
     changes = QUICK | {"days": 7, "tanks.0.count": 5}
     if source == "file":
