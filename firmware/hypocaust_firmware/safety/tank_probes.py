@@ -20,26 +20,14 @@ class CrossCheck:
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
         self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
+        self._still_ms = self._settled_mc = 0
         self._level_mc = self._level_ms = self._unseen_uk = self._pool_uk = 0
 
     def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> bool:
         """Doubt a probe that lies, and say whether the lower one sees the element's heat."""
-        lower, upper = self._lower, self._upper
+        lower = self._lower
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
-        # A high element does not move the lower probe, but the water over it can hold it still.
-        lower_mc, other_mk = lower.trusted_mc or 0, upper.moved_mk
-        under = (upper.trusted_mc or 0) > lower_mc + _HELD_MK
-        held = heat.element <= 0 and under
-        if other_mk > 0:
-            other_mk *= heat.element >= 0
-        elif held and lower_mc >= WARM_MC:  # so only a draw must reach it
-            other_mk *= upper.lead_mk < -_HELD_MK
-        if held and not heat.element and _HOUR_MS < lower.still_ms < heat.awake_ms - LAG_MS:
-            lower.missed_mk = 0  # it has shown life, and the element may be high
-        self._find_frozen(span_ms, lower, other_mk, held)
-        # Heat may hold the top level, and water that warms under a hotter top does not move it.
-        held = max(self._unheated_ms, lower.still_ms) < _HOUR_MS < lower.calm_ms
-        self._find_frozen(span_ms, upper, min(0, lower.moved_mk) if under else lower.moved_mk, held)
+        self._compare_moves(span_ms, heat)
         self._find_inversion(span_ms)
 
         # Only heat from under it warms a probe faster than the water over it can.
@@ -53,22 +41,58 @@ class CrossCheck:
         self._seen_mk = max(0, self._seen_mk + rise_mk - span_ms // 900 - driven_uk // 3000)
         if self._loud_ms > 0 or heat.undriven_ms > LAG_MS:
             self._seen_mk = 0
-        if self._seen_mk >= _PROOF_MK and lower_mc >= WARM_MC:  # over any mains
+        if self._seen_mk >= _PROOF_MK and (lower.trusted_mc or 0) >= WARM_MC:  # over any mains
             heat.element = 1
         self._find_bypass(heat)
         self._find_deaf(span_ms, boards_uk * loud)
         return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
 
-    def _find_frozen(self, span_ms: int, probe: ProbeWatch, other_mk: int, held: bool) -> None:
-        """Warm water always cools, but cold water may stand at the temperature of the air."""
+    def _compare_moves(self, span_ms: int, heat: Physics) -> None:
+        """Say which of each probe's moves the other should feel, and what may hold it still."""
+        lower, upper = self._lower, self._upper
+        lower_mc, upper_mc, other_mk = lower.trusted_mc or 0, upper.trusted_mc or 0, upper.moved_mk
+        # A high element does not move the lower probe, but the water over it can hold it still.
+        under = upper_mc > lower_mc + _HELD_MK
+        high = heat.element <= 0 and under
+        if other_mk > 0:
+            other_mk *= heat.element >= 0
+        elif high and lower_mc >= WARM_MC:  # so only a draw must reach it
+            other_mk *= upper.lead_mk < -_HELD_MK
+        if high and not heat.element and _HOUR_MS < lower.still_ms < heat.awake_ms - LAG_MS:
+            lower.missed_mk = 0  # it has shown life, and the element may be high
+        # One that came to rest slowly has settled, and may stay so until the top cools.
+        if lower.still_ms <= span_ms:
+            self._settled_mc = (upper_mc - _PROOF_MK) * (self._still_ms >= _HOUR_MS)
+            self._still_ms //= 2  # it may toggle as it settles
+        self._settled_mc *= high and upper_mc > self._settled_mc
+        self._still_ms = max(self._still_ms, lower.still_ms)
+        if not self._settled_mc:
+            self._find_frozen(span_ms, lower, other_mk, under or self._steady(upper), high)
+        # Water that warms under a hotter top does not move it, and heat may make up for a draw.
+        heated = self._unheated_ms < _HOUR_MS
+        other_mk = min(0, lower.moved_mk) if under else lower.moved_mk
+        self._find_frozen(span_ms, upper, other_mk, self._steady(lower), heated)
+
+    def _steady(self, probe: ProbeWatch) -> bool:
+        """Whether heat holds this probe level, though it lives. It may hold the other too."""
+        return max(self._unheated_ms, probe.still_ms) < _HOUR_MS < probe.calm_ms
+
+    def _find_frozen(
+        self, span_ms: int, probe: ProbeWatch, other_mk: int, held: bool, excused: bool
+    ) -> None:
+        """Warm water always cools, but cold water may stand at the temperature of the air.
+
+        A probe gets twice the time to cool if it may be `held`, and to follow if it is `excused`.
+        """
         probe.missed_mk += min(abs(other_mk), span_ms // 240)  # a draw takes time to reach it
         missed = probe.missed_mk >= _MISSED_MK
+        unheated_ms = min(probe.calm_ms, self._unheated_ms) * (not held)
         if (probe.plausible_mc or 0) < WARM_MC:
             if missed and probe.still_ms >= _DAY_MS:
                 probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 if missed else 6 * _HOUR_MS << held):
+        elif probe.still_ms >= (5 * _HOUR_MS // 2 << excused if missed else 6 * _HOUR_MS << held):
             probe.doubt(faults.FROZEN_PROBE, 0)
-        elif min(probe.calm_ms, _DAY_MS if missed else self._unheated_ms * (not held)) >= _CALM_MS:
+        elif unheated_ms >= _CALM_MS or (missed and probe.calm_ms >= _DAY_MS):
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
 
     def _find_inversion(self, span_ms: int) -> None:

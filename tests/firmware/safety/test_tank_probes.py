@@ -13,15 +13,15 @@ def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
 
 
 def test_a_lower_probe_under_hotter_water_must_feel_a_draw_but_not_that_water_cool():
-    def found(lower, upper):
-        return Guarded(element=-1).first_fault(20 * HOUR, lower, upper)
+    def found(lower, upper, hours=20):
+        return Guarded(element=-1).first_fault(hours * HOUR, lower, upper)
 
     assert found(45_000, rising(62_000, -12))[:2] == (721, "frozen-probe")
     assert found(noisy(45_000), rising(62_000, -12)) is None
     drawn = lambda minute: 62_000 - 150 * min(minute, 40) - minute  # noqa: E731
-    assert found(45_000, drawn)[:2] == (151, "frozen-probe")
-    assert found(then(20, 45_062, 45_000), drawn)[:2] == (169, "frozen-probe")
-    assert found(noisy(45_000), drawn)[:2] == (721, "frozen-probe")
+    assert found(45_000, drawn)[:2] == (301, "frozen-probe")
+    assert found(then(20, 45_062, 45_000), drawn)[:2] == (319, "frozen-probe")
+    assert found(noisy(45_000), drawn, 25)[:2] == (1441, "frozen-probe")
 
 
 def test_a_cold_lower_probe_is_dropped_after_a_day_under_water_that_cools():
@@ -37,7 +37,7 @@ def test_a_probe_that_only_flickers_is_dropped_until_it_moves():
     tank.run(5, 45_400, 45_500)
     assert tank.guard.temp_mc == 45_400
     assert Guarded().first_fault(13 * HOUR, noisy(45_000), noisy(50_000), 10) is None
-    assert Guarded().first_fault(13 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 721
+    assert Guarded().first_fault(25 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 1441
 
 
 def test_a_cold_probe_is_frozen_only_after_a_day_in_which_the_other_moved():
@@ -104,8 +104,8 @@ def test_a_lower_probe_under_a_high_element_may_stand_still_for_longer():
     def found(element, upper):
         return Guarded(element=element).first_fault(13 * HOUR, 45_000, upper, 10)[0]
 
-    assert found(-1, rising(46_000, 5)) == 721
-    assert found(-1, rising(44_000, 5)) == found(1, rising(55_000, 5)) == 361
+    assert found(-1, rising(46_000, 5)) == found(1, rising(55_000, 5)) == 721
+    assert found(-1, rising(44_000, 5)) == 361
     assert found(-1, rising(40_000, 30)) > 350
     assert found(1, rising(46_000, 40)) < 160 < found(-1, rising(46_000, 40))
 
@@ -136,7 +136,7 @@ def test_no_tap_holds_the_lower_probe_level_under_the_boards_for_a_day():
 def test_an_element_that_may_be_high_need_not_move_a_lower_probe_that_has_shown_life():
     def found(element, lower, top_mc=48_000):
         upper = lambda minute: top_mc + 200 * min(minute, 50) - minute  # noqa: E731
-        return heating(element=element).first_fault(5 * HOUR, lower, upper)
+        return heating(element=element).first_fault(6 * HOUR, lower, upper)
 
     alive = then(20, 47_062, 47_000)
     assert found(0, alive) is None
@@ -157,3 +157,27 @@ def test_boards_may_hold_the_top_level_for_twelve_hours_if_the_lower_probe_lives
     assert Guarded().first_fault(13 * HOUR, noisy(58_500), 58_000, 60)[0] == 721
     assert Guarded().first_fault(13 * HOUR, noisy(58_500), 58_000)[0] == 361
     assert Guarded().first_fault(13 * HOUR, 58_500, 58_000, 60)[:2] == (361, "no-reading")
+
+
+def test_heat_may_hold_the_lower_probe_level_too_if_the_upper_one_lives():
+    assert Guarded().first_fault(13 * HOUR, 58_500, noisy(58_400), 60)[0] == 721
+    assert Guarded().first_fault(13 * HOUR, 58_500, noisy(58_400))[0] == 361
+
+
+def test_heat_gives_the_upper_probe_longer_to_follow_the_lower_one():
+    assert Guarded().first_fault(6 * HOUR, swinging(45_000), 46_000, 10)[0] == 301
+    assert Guarded().first_fault(6 * HOUR, swinging(45_000), 46_000)[0] == 151
+
+
+def test_a_lower_probe_that_came_to_rest_slowly_may_stay_so_until_the_top_cools():
+    def found(steps_min, upper=None, element=-1):
+        lower = lambda minute: 45_000 + 62 * (sum(minute >= at for at in steps_min) % 2)  # noqa: E731
+        tank = Guarded(element=element)
+        return tank.first(lambda: tank.guard.main.fault, 30 * HOUR, lower, upper or top, 10)
+
+    top = swinging(58_000, 1500)
+    assert found([70]) is found([300, 305, 310]) is None
+    assert found([50]) == 50 + 12 * HOUR - 1
+    assert found([130, 135, 140]) == 140 + 12 * HOUR - 1
+    assert found([70], lambda minute: top(minute) - 5000 * (minute >= 20 * HOUR)) == 20 * HOUR
+    assert found([70], element=1) < 13 * HOUR
