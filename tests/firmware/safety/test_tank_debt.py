@@ -101,8 +101,18 @@ def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_mak
 
 def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     tank = heating(element=-1).woken(5000, 60_000)
-    assert tank.first_rest(60, 5000, rising(60_000, -400)) < 55
-    assert tank.first_rest(60, 5000, rising(40_000, -400)) == 29
+    tank.run(25, 5000, rising(60_000, -1000))
+    assert tank.first_rest(60, 5000, rising(34_700, -300)) == 28
+    assert tank.first_rest(60, 5000, rising(tank.readings.upper_mc - 300, -300)) == 13
+
+
+def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
+    def first_rest(from_mc):
+        tank = heating(element=-1, volume_l=100).woken(5000, from_mc)
+        return tank.first_rest(40, 5000, rising(from_mc, -300))
+
+    assert first_rest(60_000) is None
+    assert first_rest(44_000) == 34
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -347,7 +357,7 @@ def test_only_a_long_straight_rise_under_the_element_is_gauged():
         tank.run(by_boards_min, 10_000, rising(10_000 - 500 * by_boards_min, 500), 1000)
         tank.resistance = True
         tank.run(minutes, 10_000, upper)
-        return tank.physics._debt._gauged
+        return tank.physics._debt._headroom._gauged
 
     assert gauged(30, rising(10_000, 500))
     assert not gauged(15, rising(10_500, 500), by_boards_min=25)
@@ -382,7 +392,7 @@ def test_a_debt_that_is_mostly_paid_brings_the_retries_back():
     def retries(debt_uk):
         tank = Guarded(element=-1).woken(15_000, 30_000)
         debt = tank.physics._debt
-        debt._known_mc, debt._retries, debt._element_uk = 35_000, 1, debt_uk
+        debt._headroom.known_mc, debt._retries, debt._element_uk = 35_000, 1, debt_uk
         tank.run(2, 15_000, 30_000)
         return debt._retries
 

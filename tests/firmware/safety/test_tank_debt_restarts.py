@@ -43,7 +43,7 @@ def test_a_small_debt_is_kept_in_flash_only_under_a_probe_that_is_cold_or_mute()
     def kept(lower_mc, upper_mc):
         tank = Guarded(element=-1)
         tank.run(2 * HOUR, noisy(lower_mc), noisy(upper_mc))
-        tank.physics._debt._known_mc, tank.resistance = 60_000, True
+        tank.physics._debt._headroom.known_mc, tank.resistance = 60_000, True
         tank.run(7, noisy(lower_mc), noisy(upper_mc))
         return tank.physics.owing
 

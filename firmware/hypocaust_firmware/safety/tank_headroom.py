@@ -1,0 +1,105 @@
+"""How much heat the water over a tank's element could take unseen, and stay under its trip.
+
+That rests on what the upper probe has shown: how hot the water was when the probe was last surely
+in it, and how far the element's heat warms that water.
+"""
+
+from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
+from hypocaust_firmware.safety.tank_probes import WARM_MC
+
+FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
+PLUNGE_MK, CALM_MK = 1500, 500  # in ten minutes
+PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
+GAIN_MIN_PM = 1200
+_K = 1_000_000
+_GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
+_GAIN_LOW_PM = 1700  # one that is under the lower of two probes
+_GAUGES_KEPT = 20
+_STILL_PM = 800  # water that gains less is flowing
+_MOST_UK = 18 * _K  # that may rest on a gain that was learned
+_AHEAD_MK = 5000
+_HEATED_MC = 65_000  # the limit stops the element before its water is hotter
+_MARGIN_MK = 3000  # for a probe that reads low
+_DRAW_MK = 2000
+
+
+class Headroom:
+    def __init__(self, trip_mc: int) -> None:
+        self._trip_mc = trip_mc
+        self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
+        self.ahead_mk = 0  # how far the water may be ahead of the probe
+        self.plunging_ms = 0
+        self.bound_mc = 0  # the lowest that the probe could end, were it in the air
+        self.low = False  # the element is known to be under the lower of two probes
+        self._needed_mk = self._answer_mk = 0
+        self._gauged = False
+        self._gain_pm = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
+
+    def top_gain_pm(self) -> int:
+        """How much more the element's heat warms the top than it would the whole tank, at most."""
+        return self._gain_pm if self._gauged else _GAIN_LOW_PM if self.low else _GAIN_MAX_PM
+
+    def allowance_uk(self, known_mc: int) -> int:
+        room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
+        return max(min(_MOST_UK, room // self.top_gain_pm()), room // _GAIN_MAX_PM)
+
+    def cooled(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> bool:
+        """Whether the probe, at `mc`, has just shown by a fall that it is in the water.
+
+        A warm one shows it at the start of a plunge, and while it cools too slowly to be bound for
+        any air. One that hangs in the air plunges once, so the rest of that plunge shows nothing.
+        A second one is a draw, and so is a fall of 2 K beyond the 1 K an hour by which the air may
+        drift, of which a rise under heat makes up all but a quarter. A brisk or a long rise under
+        heat shows how cool the water is.
+        """
+        fall_mk = max(0, -upper.moved_mk)
+        # A probe that was rising when it came out had not yet shown all the heat.
+        most_mk = max(_AHEAD_MK, (_HEATED_MC - mc) * (mc >= WARM_MC))
+        ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
+        self.ahead_mk = min(most_mk, max(0, ahead_mk, self.ahead_mk - span_ms // 120))
+        if not self.plunging_ms or mc + 2 * upper.lead_mk >= WARM_MC:
+            drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
+            self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
+        heated = flight_uk > _K // 2
+        spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
+        self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
+        shown = -fall_mk <= self._needed_mk < 0
+        if shown:
+            self.known_mc = mc - upper.lead_mk // 10 + self.ahead_mk
+            self.known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
+        self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
+        if self._answer_mk >= (PLUNGE_MK // 2 if upper.lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
+            self._answer_mk, self.known_mc = 0, min(self.known_mc, mc + _AHEAD_MK)
+        if upper.lead_mk > -CALM_MK or self.plunging_ms >= PLUNGE_MS:
+            self.plunging_ms = 0
+        elif self.plunging_ms or (fall_mk and upper.lead_mk < -PLUNGE_MK):
+            self.plunging_ms += span_ms
+        return shown
+
+    def kept_plunging(self, upper: ProbeWatch, mc: int) -> bool:
+        """Whether a plunge has not slowed as it would in the air, so was lately in the water."""
+        bound_mc = mc + 2 * min(0, upper.lead_mk)
+        self.bound_mc = max(self.bound_mc, bound_mc)
+        shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK and mc >= WARM_MC
+        if shown:
+            self.bound_mc = bound_mc
+            self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self.ahead_mk)
+        return shown
+
+    def gauge(self, span_ms: int, upper: ProbeWatch, drawn_uk: int) -> None:
+        """Learn how far the element's heat warms the water over it, once the probe keeps pace."""
+        rising = drawn_uk > 0 and upper.moved_mk >= 0 and upper.calm_ms < LAG_MS // 2
+        self._rising_ms = (self._rising_ms + span_ms) * rising
+        if self._rising_ms < LAG_MS:
+            self._rise_mk = self._heat_uk = self._last_pm = 0
+            return
+        self._rise_mk += upper.moved_mk
+        self._heat_uk += drawn_uk
+        if self._heat_uk >= 2 * _K:
+            gain_pm = self._rise_mk * 1_150_000 // self._heat_uk  # with some to spare
+            # A tap, or cold water in the way, makes a rise too small, and bends it too.
+            if self._last_pm > _STILL_PM and abs(gain_pm - self._last_pm) < gain_pm // 12:
+                self._gauged |= self._rising_ms >= 2 * LAG_MS
+                self._gain_pm += (gain_pm - self._gain_pm) // _GAUGES_KEPT
+            self._gain_pm = max(GAIN_MIN_PM, gain_pm, self._gain_pm)
+            self._rise_mk, self._heat_uk, self._last_pm = 0, 0, gain_pm
