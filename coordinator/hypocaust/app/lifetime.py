@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import faulthandler
+import gc
 import logging
 import signal
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -45,6 +46,8 @@ def run_until_signal(main: Coroutine[Any, Any, T], within_s: float | None = None
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 
+    # A big fleet is millions of long-lived objects without cycles: look for cycles seldom.
+    gc.set_threshold(50_000, 20, 100)
     return asyncio.run(supervised())
 
 

@@ -74,9 +74,7 @@ def build(wanted: str) -> typer.Typer:
 
 
 def main() -> None:
-    # Imports and fleets are long-lived objects without cycles: look seldom, and not when leaving.
-    gc.set_threshold(50_000, 20, 100)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # a last search for cycles would take a quarter of a short command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the terminal
     try:
