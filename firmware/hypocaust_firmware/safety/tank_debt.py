@@ -68,6 +68,7 @@ class Debt:
             headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
             self._element_uk = min(owing % _COOLER // 2 * _K, headroom.allowance_uk(known_mc))
             self._boards_uk = owing % 2 * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
+            self._fresh_uk, self._risen = self._element_uk, True  # a rise may be under way
         paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk += drawn_off_uk
@@ -82,7 +83,7 @@ class Debt:
             calm = upper.lead_mk > -CALM_MK
             if headroom.bound_mc or heat.awake_ms > (3 * SMOOTH_MS if calm else PLUNGE_MS):
                 self._vouch(span_ms, upper, upper_mc, heat.flight_uk)
-            headroom.known_mc = max(headroom.known_mc, upper_mc + headroom.ahead_mk)
+            headroom.note(upper_mc)
             headroom.gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
@@ -102,7 +103,9 @@ class Debt:
         # A draw may bring a high element nothing but the hot water from under it.
         if heat.element < 0 or not upper or not (self._cool or heat.element):
             paid_uk -= drawn_off_uk
-        least_uk = min(0, debt_uk) * (upper is not None and upper.moved_mk <= 0)
+        least_uk = min(0, debt_uk) * (upper is not None)
+        if upper and upper.moved_mk > 0:  # the rise is minutes old, so the latest heat stays owed
+            least_uk = max(0, min(debt_uk + drawn_uk, heat.flight_uk // 6))
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
         if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
             debt_uk = max(debt_uk, self._fresh_uk)

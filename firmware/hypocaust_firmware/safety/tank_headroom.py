@@ -27,11 +27,12 @@ class Headroom:
     def __init__(self, trip_mc: int) -> None:
         self._trip_mc = trip_mc
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
-        self.ahead_mk = 0  # how far the water may be ahead of the probe
+        self._ahead_mk = 0  # how far the water may be ahead of the probe
         self.plunging_ms = 0
         self.bound_mc = 0  # the lowest that the probe could end, were it in the air
         self.low = False  # the element is known to be under the lower of two probes
         self._needed_mk = self._answer_mk = 0
+        self._floor_mc = 2**29  # the reading that a warm probe must pass to prove anything anew
         self._gauged = False
         self._gain_pm = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
 
@@ -42,6 +43,11 @@ class Headroom:
     def allowance_uk(self, known_mc: int) -> int:
         room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
         return max(min(_MOST_UK, room // self.top_gain_pm()), room // _GAIN_MAX_PM)
+
+    def note(self, mc: int) -> None:
+        """The water is no cooler than the probe says. Under a cold one, the debt has the rest."""
+        ahead_mk = self._ahead_mk if mc >= WARM_MC else min(_AHEAD_MK, self._ahead_mk)
+        self.known_mc = max(self.known_mc, mc + ahead_mk)
 
     def cooled(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> bool:
         """Whether the probe, at `mc`, has just shown by a fall that it is in the water.
@@ -54,18 +60,22 @@ class Headroom:
         """
         fall_mk = max(0, -upper.moved_mk)
         # A probe that was rising when it came out had not yet shown all the heat.
-        most_mk = max(_AHEAD_MK, (_HEATED_MC - mc) * (mc >= WARM_MC))
+        most_mk = max(_AHEAD_MK, _HEATED_MC - mc)
         ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
-        self.ahead_mk = min(most_mk, max(0, ahead_mk, self.ahead_mk - span_ms // 120))
-        if not self.plunging_ms or mc + 2 * upper.lead_mk >= WARM_MC:
+        self._ahead_mk = min(most_mk, max(0, ahead_mk, self._ahead_mk - span_ms // 120))
+        # The slope of one that has frozen dies away too, and its mean goes on falling for minutes.
+        slow = mc + 2 * upper.lead_mk >= WARM_MC and upper.still_ms <= span_ms
+        if slow or not self.plunging_ms:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
         heated = flight_uk > _K // 2
         spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
         self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
-        shown = -fall_mk <= self._needed_mk < 0
+        shown = -fall_mk <= self._needed_mk < 0 and mc < max(WARM_MC, self._floor_mc)
+        if shown or upper.moved_mk > 0:
+            self._floor_mc = mc
         if shown:
-            self.known_mc = mc - upper.lead_mk // 10 + self.ahead_mk
+            self.known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
             self.known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (PLUNGE_MK // 2 if upper.lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
@@ -83,7 +93,7 @@ class Headroom:
         shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK and mc >= WARM_MC
         if shown:
             self.bound_mc = bound_mc
-            self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self.ahead_mk)
+            self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
         return shown
 
     def gauge(self, span_ms: int, upper: ProbeWatch, drawn_uk: int) -> None:

@@ -60,13 +60,13 @@ class CrossCheck:
             other_mk *= upper.lead_mk < -_HELD_MK
         if high and not heat.element and _HOUR_MS < lower.still_ms < heat.awake_ms - LAG_MS:
             lower.missed_mk = 0  # it has shown life, and the element may be high
-        # One that came to rest slowly has settled, and may stay so until the top cools.
+        # One that came to rest slowly may stay so for days, or until the top cools.
         if lower.still_ms <= span_ms:
             self._settled_mc = (upper_mc - _PROOF_MK) * (self._still_ms >= _HOUR_MS)
             self._still_ms //= 2  # it may toggle as it settles
         self._settled_mc *= high and upper_mc > self._settled_mc
         self._still_ms = max(self._still_ms, lower.still_ms)
-        if not self._settled_mc:
+        if not self._settled_mc or lower.still_ms >= 3 * _DAY_MS:
             self._find_frozen(span_ms, lower, other_mk, under or self._steady(upper), high)
         # Water that warms under a hotter top does not move it, and heat may make up for a draw.
         heated = self._unheated_ms < _HOUR_MS
@@ -92,7 +92,7 @@ class CrossCheck:
                 probe.doubt(faults.FROZEN_PROBE, 0)
         elif probe.still_ms >= (5 * _HOUR_MS // 2 << excused if missed else 6 * _HOUR_MS << held):
             probe.doubt(faults.FROZEN_PROBE, 0)
-        elif unheated_ms >= _CALM_MS or (missed and probe.calm_ms >= _DAY_MS):
+        elif max(unheated_ms, probe.calm_ms * missed >> (probe is self._upper)) >= _CALM_MS:
             probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
 
     def _find_inversion(self, span_ms: int) -> None:

@@ -116,3 +116,9 @@ def test_heat_from_before_a_power_cut_is_no_welded_relay():
         return 65_000 - int(6000 * 0.905**minute)
 
     assert Guarded(volume_l=60).first_fault(60, water, water) is None
+
+
+def test_the_tail_of_a_cold_probes_rise_does_not_pay_for_the_heat_before_a_restart():
+    tank = heating(element=-1, volume_l=60)
+    tank.physics.owing = 10
+    assert tank.run(HOUR, 10_000, lambda minute: 29_600 - int(1500 * 0.82**minute)) == 4

@@ -13,15 +13,15 @@ def test_a_warm_probe_that_never_changes_is_dropped_until_it_does():
 
 
 def test_a_lower_probe_under_hotter_water_must_feel_a_draw_but_not_that_water_cool():
-    def found(lower, upper, hours=20):
-        return Guarded(element=-1).first_fault(hours * HOUR, lower, upper)
+    def found(lower, upper):
+        return Guarded(element=-1).first_fault(20 * HOUR, lower, upper)
 
     assert found(45_000, rising(62_000, -12))[:2] == (721, "frozen-probe")
     assert found(noisy(45_000), rising(62_000, -12)) is None
     drawn = lambda minute: 62_000 - 150 * min(minute, 40) - minute  # noqa: E731
     assert found(45_000, drawn)[:2] == (301, "frozen-probe")
     assert found(then(20, 45_062, 45_000), drawn)[:2] == (319, "frozen-probe")
-    assert found(noisy(45_000), drawn, 25)[:2] == (1441, "frozen-probe")
+    assert found(noisy(45_000), drawn)[:2] == (721, "frozen-probe")
 
 
 def test_a_cold_lower_probe_is_dropped_after_a_day_under_water_that_cools():
@@ -36,8 +36,9 @@ def test_a_probe_that_only_flickers_is_dropped_until_it_moves():
     assert tank.guard.stopped
     tank.run(5, 45_400, 45_500)
     assert tank.guard.temp_mc == 45_400
-    assert Guarded().first_fault(13 * HOUR, noisy(45_000), noisy(50_000), 10) is None
-    assert Guarded().first_fault(25 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 1441
+    assert Guarded().first_fault(25 * HOUR, noisy(45_000), noisy(50_000), 10) is None
+    assert Guarded().first_fault(13 * HOUR, noisy(45_000), swinging(50_000), 10)[0] == 721
+    assert Guarded().first_fault(25 * HOUR, swinging(45_000), noisy(46_000), 10)[0] == 1441
 
 
 def test_a_cold_probe_is_frozen_only_after_a_day_in_which_the_other_moved():
@@ -169,14 +170,15 @@ def test_heat_gives_the_upper_probe_longer_to_follow_the_lower_one():
     assert Guarded().first_fault(6 * HOUR, swinging(45_000), 46_000)[0] == 151
 
 
-def test_a_lower_probe_that_came_to_rest_slowly_may_stay_so_until_the_top_cools():
-    def found(steps_min, upper=None, element=-1):
+def test_a_lower_probe_that_came_to_rest_slowly_may_stay_so_for_days_or_until_the_top_cools():
+    def found(steps_min, upper=None, element=-1, hours=30):
         lower = lambda minute: 45_000 + 62 * (sum(minute >= at for at in steps_min) % 2)  # noqa: E731
         tank = Guarded(element=element)
-        return tank.first(lambda: tank.guard.main.fault, 30 * HOUR, lower, upper or top, 10)
+        return tank.first(lambda: tank.guard.main.fault, hours * HOUR, lower, upper or top, 10)
 
     top = swinging(58_000, 1500)
     assert found([70]) is found([300, 305, 310]) is None
+    assert found([70], hours=80) == 70 + 72 * HOUR - 1
     assert found([50]) == 50 + 12 * HOUR - 1
     assert found([130, 135, 140]) == 140 + 12 * HOUR - 1
     assert found([70], lambda minute: top(minute) - 5000 * (minute >= 20 * HOUR)) == 20 * HOUR

@@ -237,4 +237,4 @@ def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
     assert allowed(None, answer) > HOUR
     assert allowed(None, answer, pause_min=90) < 20
     assert allowed(None, answer, pause_min=15, resistance=False) < 20
-    assert allowed(None, 22_000) < 20 and allowed(False, answer) == 50
+    assert allowed(None, 22_000) < 20 and allowed(False, answer) == 49

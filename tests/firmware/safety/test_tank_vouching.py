@@ -13,7 +13,7 @@ def test_a_cold_probe_that_falls_out_into_warmer_air_does_not_answer_for_a_small
     minutes = tank.run(2 * HOUR, 5000, settling(5000, 28_000))
     assert 5 + 2.4 * minutes * 60 * 2000 / (20 * 4186) < 90  # its losses take the rest
     tank = heating(volume_l=20, element=-1)
-    assert tank.run(10, 5000, rising(5000, 3000)) == 11
+    assert tank.run(10, 5000, rising(5000, 3000)) == 10
 
 
 def test_a_rise_that_outlasts_a_rest_is_no_probe_in_the_air():
@@ -139,3 +139,42 @@ def test_a_plunge_gives_no_retry_to_an_element_that_has_not_rested_and_takes_non
     tank = heating(element=-1)
     tank.run(3 * HOUR, noisy(40_000), noisy(20_000))
     assert tank.physics._debt._retries == 1
+
+
+def top_rise_k(tank, minutes, upper):
+    """What the element may add to the top of 15 L while the probe reads `upper`, in 5 s steps."""
+    tank.resistance = True
+    steps = sum(tank.tick(10_000, upper(step), step_s=5)[1] for step in range(12 * minutes))
+    return 2.4 * 5 * steps * 2000 / (15 * 4186)
+
+
+def test_a_probe_that_freezes_as_it_plunges_answers_for_no_more_heat():
+    for frozen, most_k in ((lambda step: 45_000, 24), (noisy(45_000), 26)):
+        tank = Guarded(element=-1, volume_l=15).woken(10_000, 57_000)
+        for step in range(25):
+            tank.tick(10_000, 57_000 - 500 * step, step_s=5)
+        assert top_rise_k(tank, 20, frozen) < most_k
+
+
+def test_a_probe_that_freezes_as_it_rises_does_not_answer_for_all_the_heat_after_that():
+    tank = Guarded(element=-1, volume_l=15).woken(10_000, 37_000)
+    tank.run(5, 10_000, rising(37_000, -100))
+    for step in range(49):
+        tank.tick(10_000, 36_500 + 170 * step, step_s=5)
+    assert top_rise_k(tank, 20, lambda step: 44_660) < 22
+
+
+def test_a_cold_probe_that_falls_out_while_far_behind_its_water_leaves_little_to_allow():
+    tank = Guarded(element=-1, volume_l=15).woken(10_000, 20_000)
+    tank.run(5, 10_000, rising(20_000, 2800))
+    assert top_rise_k(tank, 30, lambda step: settling(34_000, 17_000)(step / 12)) < 20
+
+
+def test_a_dip_within_a_probes_noise_starts_no_plunge():
+    def allowed(dip_mk):
+        tank = heating(element=-1)
+        tank.run(20, 10_000, rising(29_000, 20))
+        tank.tick(10_000, 29_400 - dip_mk)
+        return tank.first_rest(300, 10_000, 29_400)
+
+    assert allowed(200) == allowed(0) != allowed(400)

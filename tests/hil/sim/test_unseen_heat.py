@@ -11,10 +11,10 @@ from hypocaust_hil.sim.simulation import Simulation
 MINI_PC = {"boards": 1, "cores": 4, "idle_w": 7, "core_w": 2}
 
 
-def struck_tank(name, cuts):
+def struck_tank(name, cuts, volumes_l):
     """Its element is at half height, on a high supply, and is making up for a large draw."""
     draw = Random(name)
-    volume_l, element_w = draw.choice((40, 100, 300)), draw.choice((2000, 3600))
+    volume_l, element_w = draw.choice(volumes_l), draw.choice((2000, 3600))
     l_per_min = draw.uniform(3, 10)
     for_h = volume_l * draw.uniform(0.7, 1.6) / l_per_min / 60
     tank = {
@@ -30,6 +30,8 @@ def struck_tank(name, cuts):
     for probe in ("main_probe", "second_probe"):
         tank[probe] = {"lag_s": draw.choice((0, 600)), "offset_k": draw.uniform(-1, 1)}
     at_h = 0.4 + for_h + draw.uniform(0, 0.3 + 23 * volume_l / element_w)
+    if volume_l < 40 and draw.random() < 0.5:  # as the tap is shut
+        at_h = 0.5 + for_h
     faults = [{"kind": f"second-probe-{draw.choice(('displaced', 'frozen'))}", "at_h": at_h}]
     gap_h = draw.uniform(0.08, 0.3)
     faults += [{"kind": "power-cut", "at_h": at_h + n * gap_h, "for_h": 0.01} for n in range(cuts)]
@@ -43,10 +45,18 @@ class Hottest(Observer):
         self.water_c = max(self.water_c, sim.world.plant.tanks.hottest_c().max())
 
 
+def hottest_c(cuts, volumes_l, **scenario):
+    struck = [struck_tank(f"tank-{cuts}-{n}", cuts, volumes_l) for n in range(40)]
+    scenario["tanks"] = [tank for tank, _ in struck]
+    scenario["faults"] = [fault for _, faults in struck for fault in faults]
+    Simulation(Scenario.model_validate({"name": "unseen"} | scenario), [hottest := Hottest()]).run()
+    return hottest.water_c
+
+
 @pytest.mark.parametrize("cuts", [0, 2, 20])
 def test_the_water_stays_under_its_trip(cuts):
-    tanks, faults = zip(*(struck_tank(f"tank-{cuts}-{n}", cuts) for n in range(40)), strict=True)
-    faults = [fault for each in faults for fault in each]
-    scenario = {"name": "unseen", "days": 0.3, "tanks": tanks, "faults": faults}
-    Simulation(Scenario.model_validate(scenario), [hottest := Hottest()]).run()
-    assert 70 < hottest.water_c < 80
+    assert 70 < hottest_c(cuts, (40, 100, 300), days=0.3) < 80
+
+
+def test_so_does_that_of_a_small_tank_at_a_controllers_own_pace():
+    assert 65 < hottest_c(0, (15, 20), days=0.07, timing={"step_s": 5}) < 80
