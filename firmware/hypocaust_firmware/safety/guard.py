@@ -129,9 +129,12 @@ class Guard:
             self._dwell_until_ms = now_ms + dwell_ms
 
     def interrupted(self, now_ms: int) -> None:
-        """A reboot or a lapsed lease has switched the resistance off: its dwell starts now."""
+        """A reboot or a lapsed lease has switched the resistance off: its dwell starts now.
+
+        The contactor keeps it too, so that a slow probe can show what a welded relay has done.
+        """
         self._resistance = False
-        self._dwell_until_ms = now_ms + self._config.dwell_ms
+        self._dwell_until_ms = self._open_until_ms = now_ms + self._config.dwell_ms
 
     def reset(self) -> None:
         """The button: every doubt starts afresh. A temperature that is still too high stays."""

@@ -26,7 +26,8 @@ _K = 1_000_000
 _AT_ONCE_UK = 14 * _K
 _BOARDS_UK = 10 * _K
 _CREDIT_UK = 4 * _K
-_COOL_MC, _SOON_COLD_MC = 30_000, 45_000
+_FIERCE_UK = 6 * _K  # on its way to the probe
+_COOL_MC, _COLD_MC, _SOON_COLD_MC = 30_000, 40_000, 45_000
 _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
@@ -82,8 +83,8 @@ class Debt:
             # The tail of a plunge that began before the restart vouches for nothing.
             calm = upper.lead_mk > -CALM_MK
             if headroom.bound_mc or heat.awake_ms > (3 * SMOOTH_MS if calm else PLUNGE_MS):
-                self._vouch(span_ms, upper, upper_mc, heat.flight_uk)
-            headroom.note(upper_mc)
+                self._vouch(span_ms, lower, upper, upper_mc, heat.flight_uk)
+            headroom.note(span_ms, upper, upper_mc, heat.flight_uk)
             headroom.gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
@@ -95,8 +96,12 @@ class Debt:
             sparing &= self._tried_ms >= 0
             sparing &= headroom.plunging_ms > 0 or cold
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
-            paid_uk += (10_000 if heat.undriven_ms < 2 * LAG_MS else 1000) * max(0, upper.moved_mk)
-        headroom.known_mc = max(headroom.known_mc, lower_mc)
+            # Under fierce heat it must not: a probe that has frozen seems to rise for some minutes.
+            worth_pm = 10_000 if heat.undriven_ms < 2 * LAG_MS else 1000
+            paid_uk += (2000 if heat.flight_uk > _FIERCE_UK else worth_pm) * max(0, upper.moved_mk)
+        # Flash counts the debt from no cooler than this, so its cold water must not count twice.
+        kept_mc = (FIRST_MC - _STEPS * _STEP_MK) * (heat.awake_ms < PLUNGE_MS)
+        headroom.known_mc = max(headroom.known_mc, lower_mc, kept_mc)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
@@ -115,7 +120,7 @@ class Debt:
         self._element_uk = debt_uk
 
         # The heat that cold water between a high element and the upper probe may take.
-        cooling = upper_mc < (_SOON_COLD_MC if self._mute_ms > 0 else WARM_MC)
+        cooling = upper_mc < (_SOON_COLD_MC if self._mute_ms > 0 else _COLD_MC)
         plug_uk = 300 * (upper_mc - lower_mc) * cooling
         self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
         heat.owing = self._owing = self._to_keep(owing, cold, heat.awake_ms < PLUNGE_MS)
@@ -215,11 +220,18 @@ class Debt:
         self._credit_uk -= chill_uk
         return chill_uk
 
-    def _vouch(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> None:
+    def _vouch(
+        self, span_ms: int, lower: ProbeWatch, upper: ProbeWatch, mc: int, flight_uk: int
+    ) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water."""
         if self._headroom.cooled(span_ms, upper, mc, flight_uk):
-            self._element_uk, self._boards_uk = min(self._element_uk, 2 * _K, flight_uk // 3), 0
-            self._retries = self.rested_ms = 0
+            # A cold one may have been falling through the air for some minutes.
+            kept_uk = max(min(2 * _K, flight_uk // 3), (flight_uk // 2 - 3 * _K) * (mc < WARM_MC))
+            kept_uk = min(self._element_uk, kept_uk)
+            if self._risen and lower.lead_mk < -PLUNGE_MK:  # a draw, and no fault, ended its rise
+                kept_uk -= min(max(0, kept_uk), flight_uk // 6)
+            self._element_uk = kept_uk
+            self._boards_uk = self._retries = self.rested_ms = 0
             self._flowing = True
         if self._headroom.kept_plunging(upper, mc):
             self._element_uk = min(self._element_uk, flight_uk // 2)

@@ -44,9 +44,14 @@ class Headroom:
         room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
         return max(min(_MOST_UK, room // self.top_gain_pm()), room // _GAIN_MAX_PM)
 
-    def note(self, mc: int) -> None:
+    def note(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> None:
         """The water is no cooler than the probe says. Under a cold one, the debt has the rest."""
-        ahead_mk = self._ahead_mk if mc >= WARM_MC else min(_AHEAD_MK, self._ahead_mk)
+        # A probe that was rising when it came out had not yet shown all the heat.
+        most_mk = max(_AHEAD_MK, _HEATED_MC - mc)
+        ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
+        self._ahead_mk = ahead_mk = min(most_mk, max(0, ahead_mk, self._ahead_mk - span_ms // 120))
+        if mc < WARM_MC:
+            ahead_mk = min(_AHEAD_MK, ahead_mk)
         self.known_mc = max(self.known_mc, mc + ahead_mk)
 
     def cooled(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> bool:
@@ -59,18 +64,13 @@ class Headroom:
         heat shows how cool the water is.
         """
         fall_mk = max(0, -upper.moved_mk)
-        # A probe that was rising when it came out had not yet shown all the heat.
-        most_mk = max(_AHEAD_MK, _HEATED_MC - mc)
-        ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
-        self._ahead_mk = min(most_mk, max(0, ahead_mk, self._ahead_mk - span_ms // 120))
-        # The slope of one that has frozen dies away too, and its mean goes on falling for minutes.
-        slow = mc + 2 * upper.lead_mk >= WARM_MC and upper.still_ms <= span_ms
-        if slow or not self.plunging_ms:
+        if not self.plunging_ms or mc + 2 * upper.lead_mk >= WARM_MC:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
         heated = flight_uk > _K // 2
         spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
         self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
+        # The mean of one that has frozen goes on falling for minutes, but its reading does not.
         shown = -fall_mk <= self._needed_mk < 0 and mc < max(WARM_MC, self._floor_mc)
         if shown or upper.moved_mk > 0:
             self._floor_mc = mc
@@ -79,7 +79,8 @@ class Headroom:
             self.known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (PLUNGE_MK // 2 if upper.lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
-            self._answer_mk, self.known_mc = 0, min(self.known_mc, mc + _AHEAD_MK)
+            self._answer_mk = 0
+            self.known_mc = min(self.known_mc, mc + max(_AHEAD_MK, flight_uk // 1200))
         if upper.lead_mk > -CALM_MK or self.plunging_ms >= PLUNGE_MS:
             self.plunging_ms = 0
         elif self.plunging_ms or (fall_mk and upper.lead_mk < -PLUNGE_MK):

@@ -34,7 +34,7 @@ class TankPhysics(Physics):
     def __init__(self, config: Config, lower: ProbeWatch, upper: ProbeWatch) -> None:
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
-        self._pool_uk = 0
+        self._pool_uk = self._older_uk = 0
         self._supplied = True
         self.forget()
 
@@ -114,7 +114,11 @@ class TankPhysics(Physics):
         # At worst the element heats half the tank, on a supply that is a tenth high.
         rate_uk = 2500 * config.resistance_w * 1000 // config.capacity_j_per_k  # in a second
         self.flight_uk += 5 * driven_uk // 2 + most_uk
-        coming_mc = top_mc + self.flight_uk // 1000
+        # After a restart only the probes' slope tells of the heat that went in before it.
+        before_uk = 1000 * (sloped_mc - top_mc) * (self.awake_ms < LAG_MS)
+        older_uk = max(before_uk - self.flight_uk, self._older_uk)
+        coming_mc = top_mc + (self.flight_uk + older_uk) // 1000
+        self._older_uk = older_uk * LAG_MS // (LAG_MS + span_ms)
         self.flight_uk = self.flight_uk * LAG_MS // (LAG_MS + span_ms)
         step_mk = rate_uk * span_ms // _K
         next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
@@ -128,15 +132,16 @@ class TankPhysics(Physics):
         # Any heat of the last half hour may explain a rise of many times its own worth, and a
         # leap that is faster than the element is not the element's. Nor is a probe's catching up.
         top = lower if lower_mc - lower.lead_mk // 10 > upper_mc - upper.lead_mk // 10 else upper
-        pool_uk = self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms)
+        pool_uk = max(before_uk, self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms))
         # A short pulse may warm only the thin layer that holds the probe.
         pool_uk += 12 * driven_uk * (pool_uk < 1000 * _OVER_MK)
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
-        self.awake_ms += span_ms  # at first, a slow probe may be showing heat from before
-        if top_mc < roof_mc - 1000 or self.awake_ms < LAG_MS or self.metered:
+        self.awake_ms += span_ms
+        if top_mc < roof_mc - 1000 or self.metered:
             self._unexplained_mk = 0
+        # At first, a slow probe may be showing heat from before.
         if self.awake_ms < 3 * LAG_MS or not self._unexplained_mk:
             self._excused_mk = self._unexplained_mk
         self.welded = self._unexplained_mk >= _WELDED_MK

@@ -66,16 +66,15 @@ class CrossCheck:
             self._still_ms //= 2  # it may toggle as it settles
         self._settled_mc *= high and upper_mc > self._settled_mc
         self._still_ms = max(self._still_ms, lower.still_ms)
-        if not self._settled_mc or lower.still_ms >= 3 * _DAY_MS:
-            self._find_frozen(span_ms, lower, other_mk, under or self._steady(upper), high)
-        # Water that warms under a hotter top does not move it, and heat may make up for a draw.
+        # Heat that holds one probe level, though it lives, may hold the other too.
         heated = self._unheated_ms < _HOUR_MS
+        if not self._settled_mc or lower.still_ms >= 3 * _DAY_MS:
+            held = under or (heated and upper.still_ms < _HOUR_MS < upper.calm_ms)
+            self._find_frozen(span_ms, lower, other_mk, held, high)
+        # Water that warms under a hotter top does not move it, and heat may make up for a draw.
         other_mk = min(0, lower.moved_mk) if under else lower.moved_mk
-        self._find_frozen(span_ms, upper, other_mk, self._steady(lower), heated)
-
-    def _steady(self, probe: ProbeWatch) -> bool:
-        """Whether heat holds this probe level, though it lives. It may hold the other too."""
-        return max(self._unheated_ms, probe.still_ms) < _HOUR_MS < probe.calm_ms
+        held = heated and lower.still_ms < _HOUR_MS < lower.calm_ms
+        self._find_frozen(span_ms, upper, other_mk, held, heated)
 
     def _find_frozen(
         self, span_ms: int, probe: ProbeWatch, other_mk: int, held: bool, excused: bool

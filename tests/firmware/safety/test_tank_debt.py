@@ -112,7 +112,7 @@ def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
         return tank.first_rest(40, 5000, rising(from_mc, -300))
 
     assert first_rest(60_000) is None
-    assert first_rest(44_000) == 34
+    assert first_rest(44_000) == 33
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -307,7 +307,7 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     assert tank.first_rest(30, 10_000, falling_out) < 30
     assert tank.first_rest(HOUR, 10_000, 20_000) > 5
     assert tank.first_rest(HOUR, 10_000, 20_000) == 18
-    assert tank.run(2 * HOUR, 10_000, 20_000) == 25  # the rest, for when the tap is shut
+    assert tank.run(2 * HOUR, 10_000, 20_000) == 24  # the rest, for when the tap is shut
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
@@ -323,7 +323,7 @@ def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_prob
     assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [54, 13, 13]
     assert tries(20_000, 30_000) == [45, 13, 22]
     assert tries(5000, 30_000) == [25, 13, 29, 13]  # a third of the allowance is the most
-    assert tries(5000, 36_000) == [89, 9, 10]
+    assert tries(5000, 40_000) == [82, 7, 8]
 
 
 def test_more_is_kept_back_while_a_probe_plunges_towards_cold():

@@ -29,22 +29,38 @@ def test_the_contactor_opens_before_a_welded_relay_can_overheat_a_small_tank():
     assert [tank.tick(mc, mc)[0] for mc in (51_000, 53_000)] == [True, False]
     assert tank.first(lambda: tank.outputs[0], 10, 53_000, 53_000) == 2
     tank = heating(element=1)
-    tank.run(5, 50_000, 50_000)
+    tank.run(10, 50_000, 50_000)
     assert tank.tick(53_000, 53_000) == ON
+
+
+def test_after_a_restart_the_probes_slope_stands_for_the_heat_before_it():
+    def heats(awake_min):
+        tank = Guarded(element=1)
+        tank.run(awake_min, 56_000, 56_000)
+        tank.resistance = True
+        return tank.tick(56_800, 56_800)[1]
+
+    assert (heats(1), heats(10)) == (False, True)
+
+
+def test_after_a_restart_the_contactor_waits_for_the_relays_dwell():
+    tank = Guarded(dwell_ms=120_000)
+    tank.guard.interrupted(0)
+    assert [tank.tick(50_000, 50_000)[0] for _ in range(2)] == [False, True]
 
 
 def test_a_rise_at_the_roof_without_heat_latches():
     water = rising(60_000, 143)
     for probes in ((water, water), (water, None), (None, water), (20_000, water), (water, 55_000)):
         tank = Guarded()
-        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 30
+        assert tank.first(lambda tank=tank: tank.guard.latched, 100, *probes) == 39
         assert tank.guard.latched == ("rise-without-heat",)
         assert tank.tick(60_000, 60_000) == OFF
 
 
 def test_a_smaller_rise_is_an_alarm_until_the_water_has_cooled():
     tank = Guarded()
-    water = rising(60_000, 50)
+    water = then(10, 60_000, rising(60_000, 75))
     assert tank.first_fault(29, water, water) is None  # it may be heat from before the start
     tank.run(10, 61_450, 61_450)
     tank.run(30, 58_000, 58_000)

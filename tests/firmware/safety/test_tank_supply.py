@@ -140,7 +140,7 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
-    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 35
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 34
 
 
 def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
@@ -162,7 +162,8 @@ def test_blind_tries_leave_one_for_when_the_supply_is_likely():
 
 
 def test_a_small_tanks_losses_do_not_put_off_its_last_retry():
-    tank = Guarded(volume_l=15, element=-1, resistance_w=400).woken(10_000, 36_000)
+    tank = Guarded(volume_l=15, element=-1, resistance_w=400)
+    tank.run(HOUR, 10_000, 36_000)
     tank.run(40, 10_000, rising(36_000, -50))
     tank.run(20, 10_000, 34_000)
     tank.resistance = True

@@ -13,12 +13,12 @@ def test_a_cold_probe_that_falls_out_into_warmer_air_does_not_answer_for_a_small
     minutes = tank.run(2 * HOUR, 5000, settling(5000, 28_000))
     assert 5 + 2.4 * minutes * 60 * 2000 / (20 * 4186) < 90  # its losses take the rest
     tank = heating(volume_l=20, element=-1)
-    assert tank.run(10, 5000, rising(5000, 3000)) == 10
+    assert tank.run(10, 5000, rising(5000, 3000)) == 8
 
 
 def test_a_rise_that_outlasts_a_rest_is_no_probe_in_the_air():
     tank = heating(volume_l=20, element=-1)
-    assert tank.run(2 * HOUR, 5000, rising(10_000, 100)) > 30
+    assert tank.run(2 * HOUR, 5000, rising(10_000, 100)) == 30
 
 
 def test_a_low_element_is_answered_by_a_smaller_rise():
@@ -178,3 +178,15 @@ def test_a_dip_within_a_probes_noise_starts_no_plunge():
         return tank.first_rest(300, 10_000, 29_400)
 
     assert allowed(200) == allowed(0) != allowed(400)
+
+
+def test_heat_in_flight_stays_owed_when_a_rise_turns_into_a_fall_unless_a_draw_turned_it():
+    def owed_k(from_mc, lower_mc, mk_a_minute=1000):
+        tank = heating(element=-1, volume_l=40)
+        tank.run(12, 20_000, rising(from_mc, mk_a_minute))
+        tank.tick(lower_mc, tank.readings.upper_mc - 3000)
+        return round(tank.physics._debt._element_uk / 1e6, 1)
+
+    assert [owed_k(38_000, 20_000), owed_k(38_000, 19_000)] == [2.7, -0.4]
+    assert [owed_k(20_000, 20_000), owed_k(20_000, 19_000)] == [4.1, 0.8]  # cold, so more is kept
+    assert owed_k(38_000, 19_000, mk_a_minute=0) == 0.8

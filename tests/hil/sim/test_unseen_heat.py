@@ -1,4 +1,4 @@
-"""The upper probe fails at the worst time, in the worst tank, and the power may be cut too."""
+"""The upper probe or the relay fails at the worst time, in the worst tank, and the power may be cut too."""
 
 from random import Random
 
@@ -45,8 +45,20 @@ class Hottest(Observer):
         self.water_c = max(self.water_c, sim.world.plant.tanks.hottest_c().max())
 
 
-def hottest_c(cuts, volumes_l, **scenario):
-    struck = [struck_tank(f"tank-{cuts}-{n}", cuts, volumes_l) for n in range(40)]
+def heating_tank(name, kind):
+    """A small one under a slow probe. The fault, and perhaps a power cut, come as it heats."""
+    draw = Random(name)
+    volume_l, start_c = draw.choice((15, 20, 30)), draw.uniform(10, 50)
+    tank = {"name": name, "volume_l": volume_l, "start_c": start_c, "demand": "none"}
+    tank |= {"element_height": 0.5, "voltage": 1.1, "second_probe": {"lag_s": 600}}
+    tank["config"] = MINI_PC | {"resistance_w": 3600}
+    at_h = draw.uniform(0.3, 1.2) * volume_l * (65 - start_c) / 7500
+    faults = [{"kind": kind, "at_h": at_h * (kind != "relay-welded")}]
+    faults += [{"kind": "power-cut", "at_h": at_h, "for_h": 0.003}] * draw.randint(0, 1)
+    return tank, [each | {"target": name} for each in faults]
+
+
+def hottest_c(struck, **scenario):
     scenario["tanks"] = [tank for tank, _ in struck]
     scenario["faults"] = [fault for _, faults in struck for fault in faults]
     Simulation(Scenario.model_validate({"name": "unseen"} | scenario), [hottest := Hottest()]).run()
@@ -55,8 +67,16 @@ def hottest_c(cuts, volumes_l, **scenario):
 
 @pytest.mark.parametrize("cuts", [0, 2, 20])
 def test_the_water_stays_under_its_trip(cuts):
-    assert 70 < hottest_c(cuts, (40, 100, 300), days=0.3) < 80
+    struck = [struck_tank(f"tank-{cuts}-{n}", cuts, (40, 100, 300)) for n in range(40)]
+    assert 70 < hottest_c(struck, days=0.3) < 80
 
 
 def test_so_does_that_of_a_small_tank_at_a_controllers_own_pace():
-    assert 65 < hottest_c(0, (15, 20), days=0.07, timing={"step_s": 5}) < 80
+    struck = [struck_tank(f"tank-0-{n}", 0, (15, 20)) for n in range(40)]
+    assert 65 < hottest_c(struck, days=0.07, timing={"step_s": 5}) < 80
+
+
+@pytest.mark.parametrize("kind", ["second-probe-frozen", "second-probe-displaced", "relay-welded"])
+def test_and_that_of_one_whose_probe_is_far_behind(kind):
+    struck = [heating_tank(f"tank-{n}", kind) for n in range(20)]
+    assert 60 < hottest_c(struck, days=0.07, timing={"step_s": 5}) < 80

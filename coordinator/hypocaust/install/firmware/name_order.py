@@ -23,7 +23,7 @@ def put_common_names_first(tree: ast.Module) -> None:
         local = local_names(function)  # of which bytecode keeps only the parameters' names
         for node in ast.walk(function):
             match node:
-                case ast.Attribute(attr=name) | ast.arg(arg=name):
+                case ast.Attribute(attr=name) | ast.arg(arg=name) | ast.FunctionDef(name):
                     uses[name] += 1
                 case ast.Name(name) if name not in local:
                     uses[name] += 1
