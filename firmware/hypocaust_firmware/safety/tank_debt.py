@@ -44,7 +44,8 @@ class Debt:
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
         self._try_uk = self._tried_ms = self._retries = self._credit_uk = 0
-        self._flowing = False  # a tap may be carrying the heat off, which a long rest would show
+        # Since a draw: 2 while a tap may be carrying the heat off, and 1 until a far longer rest.
+        self._flowing = 0
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._risen = self._cool = False
 
@@ -67,16 +68,18 @@ class Debt:
         owing, lower_mc = heat.owing, lower.trusted_mc or 0
         if owing != self._owing:  # from before a power cut, which must not wipe the slate
             headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
-            self._element_uk = min(owing % _COOLER // 2 * _K, headroom.allowance_uk(known_mc))
-            self._boards_uk = owing % 2 * (_BOARDS_UK - self._element_uk // 2 + _RETRY_UK)
-            self._fresh_uk, self._risen = self._element_uk, True  # a rise may be under way
-        paid_uk = _LEAST_LOSS_W * 1000 * span_ms // per_k
+            debt_uk = min(owing % _COOLER // 2 * _K, headroom.allowance_uk(known_mc))
+            self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
+            self._element_uk = self._fresh_uk = debt_uk
+            self._risen = True  # a rise may be under way
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
-        paid_uk += drawn_off_uk
+        paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
-        self._flowing &= heat.undriven_ms < 3 * LAG_MS
+        undriven_ms = heat.undriven_ms
+        if undriven_ms >= 3 * LAG_MS:
+            self._flowing = min(self._flowing, undriven_ms < 9 * LAG_MS)
         upper_mc, cold = 0, False
         if upper:
             upper_mc = upper.trusted_mc or 0
@@ -90,17 +93,20 @@ class Debt:
             self._mute_ms *= upper.moved_mk <= 0
             if headroom.plunging_ms or lower_mc - upper_mc >= APART_MK:
                 self._mute_ms = 3 * LAG_MS // 2
-            if supplied is None and upper.lead_mk > PLUNGE_MK and heat.undriven_ms < LAG_MS:
+            if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
                 self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
             cold = upper_mc < WARM_MC
             sparing &= self._tried_ms >= 0
             sparing &= headroom.plunging_ms > 0 or cold
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
-            # Under fierce heat it must not: a probe that has frozen seems to rise for some minutes.
-            worth_pm = 10_000 if heat.undriven_ms < 2 * LAG_MS else 1000
-            paid_uk += (2000 if heat.flight_uk > _FIERCE_UK else worth_pm) * max(0, upper.moved_mk)
+            # Not so under fierce heat: a warm probe that has frozen seems to rise for some minutes.
+            worth_pm = 10_000 if undriven_ms < 2 * LAG_MS else 1000
+            if heat.flight_uk > _FIERCE_UK and not cold:
+                worth_pm = 2000
+            paid_uk += worth_pm * max(0, upper.moved_mk)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
-        kept_mc = (FIRST_MC - _STEPS * _STEP_MK) * (heat.awake_ms < PLUNGE_MS)
+        restarted = heat.awake_ms < PLUNGE_MS
+        kept_mc = (FIRST_MC - _STEPS * _STEP_MK) * restarted
         headroom.known_mc = max(headroom.known_mc, lower_mc, kept_mc)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
@@ -108,7 +114,7 @@ class Debt:
         # A draw may bring a high element nothing but the hot water from under it.
         if heat.element < 0 or not upper or not (self._cool or heat.element):
             paid_uk -= drawn_off_uk
-        least_uk = min(0, debt_uk) * (upper is not None)
+        least_uk = min(0, debt_uk) if upper else 0
         if upper and upper.moved_mk > 0:  # the rise is minutes old, so the latest heat stays owed
             least_uk = max(0, min(debt_uk + drawn_uk, heat.flight_uk // 6))
         debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
@@ -123,7 +129,7 @@ class Debt:
         cooling = upper_mc < (_SOON_COLD_MC if self._mute_ms > 0 else _COLD_MC)
         plug_uk = 300 * (upper_mc - lower_mc) * cooling
         self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
-        heat.owing = self._owing = self._to_keep(owing, cold, heat.awake_ms < PLUNGE_MS)
+        heat.owing = self._owing = self._to_keep(owing, cold, restarted)
 
     def _to_keep(self, owing: int, cold: bool, restarted: bool) -> int:
         """What a restart starts from, in steps that spare the flash.
@@ -181,7 +187,7 @@ class Debt:
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
-            last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * self._flowing)
+            last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * (self._flowing > 1))
             if self._mute_ms > 0:
                 allowed_uk -= last_uk + _KEPT_UK
             else:
@@ -225,13 +231,14 @@ class Debt:
     ) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water."""
         if self._headroom.cooled(span_ms, upper, mc, flight_uk):
-            # A cold one may have been falling through the air for some minutes.
-            kept_uk = max(min(2 * _K, flight_uk // 3), (flight_uk // 2 - 3 * _K) * (mc < WARM_MC))
+            kept_uk = min(2 * _K, flight_uk // 3)
+            if mc < WARM_MC and not self._flowing:  # it may have been in the air for some minutes
+                kept_uk = max(kept_uk, flight_uk // 2 - 3 * _K)
             kept_uk = min(self._element_uk, kept_uk)
             if self._risen and lower.lead_mk < -PLUNGE_MK:  # a draw, and no fault, ended its rise
                 kept_uk -= min(max(0, kept_uk), flight_uk // 6)
             self._element_uk = kept_uk
             self._boards_uk = self._retries = self.rested_ms = 0
-            self._flowing = True
+            self._flowing = 2
         if self._headroom.kept_plunging(upper, mc):
             self._element_uk = min(self._element_uk, flight_uk // 2)

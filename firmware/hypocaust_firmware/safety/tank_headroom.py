@@ -32,7 +32,7 @@ class Headroom:
         self.bound_mc = 0  # the lowest that the probe could end, were it in the air
         self.low = False  # the element is known to be under the lower of two probes
         self._needed_mk = self._answer_mk = 0
-        self._floor_mc = 2**29  # the reading that a warm probe must pass to prove anything anew
+        self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew
         self._gauged = False
         self._gain_pm = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
 
@@ -47,11 +47,11 @@ class Headroom:
     def note(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> None:
         """The water is no cooler than the probe says. Under a cold one, the debt has the rest."""
         # A probe that was rising when it came out had not yet shown all the heat.
-        most_mk = max(_AHEAD_MK, _HEATED_MC - mc)
         ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
-        self._ahead_mk = ahead_mk = min(most_mk, max(0, ahead_mk, self._ahead_mk - span_ms // 120))
         if mc < WARM_MC:
             ahead_mk = min(_AHEAD_MK, ahead_mk)
+        ahead_mk = max(0, ahead_mk, self._ahead_mk - span_ms // 120)
+        self._ahead_mk = ahead_mk = min(ahead_mk, max(_AHEAD_MK, _HEATED_MC - mc))
         self.known_mc = max(self.known_mc, mc + ahead_mk)
 
     def cooled(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> bool:

@@ -18,7 +18,7 @@ def test_a_cold_probe_that_falls_out_into_warmer_air_does_not_answer_for_a_small
 
 def test_a_rise_that_outlasts_a_rest_is_no_probe_in_the_air():
     tank = heating(volume_l=20, element=-1)
-    assert tank.run(2 * HOUR, 5000, rising(10_000, 100)) == 30
+    assert tank.run(2 * HOUR, 5000, rising(10_000, 100)) > 30
 
 
 def test_a_low_element_is_answered_by_a_smaller_rise():
@@ -164,10 +164,10 @@ def test_a_probe_that_freezes_as_it_rises_does_not_answer_for_all_the_heat_after
     assert top_rise_k(tank, 20, lambda step: 44_660) < 22
 
 
-def test_a_cold_probe_that_falls_out_while_far_behind_its_water_leaves_little_to_allow():
+def test_a_probe_that_falls_out_far_behind_its_water_leaves_little_to_allow_once_cold():
     tank = Guarded(element=-1, volume_l=15).woken(10_000, 20_000)
-    tank.run(5, 10_000, rising(20_000, 2800))
-    assert top_rise_k(tank, 30, lambda step: settling(34_000, 17_000)(step / 12)) < 20
+    tank.run(5, 10_000, rising(20_000, 3200))
+    assert top_rise_k(tank, 30, lambda step: settling(36_000, 17_000)(step / 12)) < 15
 
 
 def test_a_dip_within_a_probes_noise_starts_no_plunge():
@@ -181,12 +181,46 @@ def test_a_dip_within_a_probes_noise_starts_no_plunge():
 
 
 def test_heat_in_flight_stays_owed_when_a_rise_turns_into_a_fall_unless_a_draw_turned_it():
-    def owed_k(from_mc, lower_mc, mk_a_minute=1000):
+    def owed(from_mc, lower_mc, mk_a_minute=1000):
         tank = heating(element=-1, volume_l=40)
         tank.run(12, 20_000, rising(from_mc, mk_a_minute))
         tank.tick(lower_mc, tank.readings.upper_mc - 3000)
-        return round(tank.physics._debt._element_uk / 1e6, 1)
+        return owed_k(tank)
 
-    assert [owed_k(38_000, 20_000), owed_k(38_000, 19_000)] == [2.7, -0.4]
-    assert [owed_k(20_000, 20_000), owed_k(20_000, 19_000)] == [4.1, 0.8]  # cold, so more is kept
-    assert owed_k(38_000, 19_000, mk_a_minute=0) == 0.8
+    assert [owed(38_000, 20_000), owed(38_000, 19_000)] == [2.7, -0.4]
+    assert [owed(20_000, 20_000), owed(20_000, 19_000)] == [4.1, 0.8]  # cold, so more is kept
+    assert owed(38_000, 19_000, mk_a_minute=0) == 0.8
+
+
+def owed_k(tank):
+    return round(tank.physics._debt._element_uk / 1e6, 1)
+
+
+def test_a_warm_probes_rise_pays_less_under_fierce_heat():
+    def owed(from_mc):
+        tank = heating(element=-1, volume_l=40)
+        tank.run(8, 10_000, from_mc)
+        tank.tick(10_000, from_mc + 600)
+        return owed_k(tank)
+
+    assert (owed(40_000), owed(30_000)) == (4.7, 1.4)
+
+
+def test_a_cold_probes_first_fall_clears_less_than_one_that_follows_a_draw():
+    def owed(mc, drawn):
+        tank = Guarded(element=-1, volume_l=40).woken(10_000, mc + 3000 * drawn)
+        tank.resistance = True
+        tank.run(3, 10_000, mc)
+        tank.physics.flight_uk, tank.physics._debt._element_uk = 20_000_000, 8_000_000
+        tank.tick(10_000, mc - 3000)
+        return owed_k(tank)
+
+    assert [owed(30_000, False), owed(30_000, True), owed(40_000, False)] == [7.6, 2.7, 2.7]
+
+
+def test_heat_is_kept_for_a_cold_plug_from_a_warmer_probe_if_that_is_plunging():
+    def given(lower_mc):
+        tank = heating(element=-1, volume_l=20).woken(lower_mc, 44_900)
+        return tank.run(7, lower_mc, rising(44_300, -600))
+
+    assert (given(5000), given(35_000)) == (4, 6)

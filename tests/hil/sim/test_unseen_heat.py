@@ -1,4 +1,4 @@
-"""The upper probe or the relay fails at the worst time, in the worst tank, and the power may be cut too."""
+"""A probe or the relay fails at the worst time, in the worst tank, and the power may be cut too."""
 
 from random import Random
 
@@ -80,3 +80,17 @@ def test_so_does_that_of_a_small_tank_at_a_controllers_own_pace():
 def test_and_that_of_one_whose_probe_is_far_behind(kind):
     struck = [heating_tank(f"tank-{n}", kind) for n in range(20)]
     assert 60 < hottest_c(struck, days=0.07, timing={"step_s": 5}) < 80
+
+
+def test_these_margins_leave_a_small_tank_its_heat_under_a_tap_that_runs_for_hours():
+    tanks = []
+    for n in range(12):
+        draw = Random(n)
+        tank = {"name": f"tank-{n}", "volume_l": draw.randint(15, 30), "demand": "none"}
+        tank |= {"element_height": draw.uniform(0.05, 0.5), "second_probe": {"lag_s": 50 * n}}
+        tank["running_taps"] = [{"at_h": 0.3, "for_h": 7, "l_per_min": draw.uniform(2, 6)}]
+        tanks.append(tank | {"config": MINI_PC | {"resistance_w": 3000}})
+    sim = Simulation(Scenario.model_validate({"name": "taps", "days": 0.3, "tanks": tanks}))
+    sim.run()
+    assert sim.stage.checks.violations == []
+    assert sim.world.plant.elements.total_j.min() > 0.3 * 3000 * 7 * 3600
