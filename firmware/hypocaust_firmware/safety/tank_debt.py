@@ -44,9 +44,9 @@ class Debt:
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
         self._try_uk = self._tried_ms = self._retries = self._credit_uk = 0
+        self._mute_ms = 0  # until the upper probe can show a small answer
         # Since a draw: 2 while a tap may be carrying the heat off, and 1 until a far longer rest.
         self._flowing = 0
-        self._mute_ms = 0  # until the upper probe can show a small answer
         self._risen = self._cool = False
 
     def review(

@@ -27,11 +27,10 @@ class Headroom:
     def __init__(self, trip_mc: int) -> None:
         self._trip_mc = trip_mc
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
-        self._ahead_mk = 0  # how far the water may be ahead of the probe
         self.plunging_ms = 0
         self.bound_mc = 0  # the lowest that the probe could end, were it in the air
         self.low = False  # the element is known to be under the lower of two probes
-        self._needed_mk = self._answer_mk = 0
+        self._ahead_mk = self._needed_mk = self._answer_mk = 0
         self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew
         self._gauged = False
         self._gain_pm = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
@@ -63,37 +62,37 @@ class Headroom:
         drift, of which a rise under heat makes up all but a quarter. A brisk or a long rise under
         heat shows how cool the water is.
         """
-        fall_mk = max(0, -upper.moved_mk)
-        if not self.plunging_ms or mc + 2 * upper.lead_mk >= WARM_MC:
+        fall_mk, rise_mk, lead_mk = max(0, -upper.moved_mk), max(0, upper.moved_mk), upper.lead_mk
+        if not self.plunging_ms or mc + 2 * lead_mk >= WARM_MC:
             drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
             self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
         heated = flight_uk > _K // 2
         spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
-        self._needed_mk -= fall_mk + min(spare_mk, max(0, upper.moved_mk))
+        self._needed_mk -= fall_mk + min(spare_mk, rise_mk)
         # The mean of one that has frozen goes on falling for minutes, but its reading does not.
         shown = -fall_mk <= self._needed_mk < 0 and mc < max(WARM_MC, self._floor_mc)
-        if shown or upper.moved_mk > 0:
+        if shown or rise_mk:
             self._floor_mc = mc
         if shown:
-            self.known_mc = mc - upper.lead_mk // 10 + self._ahead_mk
+            self.known_mc = mc - lead_mk // 10 + self._ahead_mk
             self.known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
-        if self._answer_mk >= (PLUNGE_MK // 2 if upper.lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
+        if self._answer_mk >= (PLUNGE_MK // 2 if lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk = 0
             self.known_mc = min(self.known_mc, mc + max(_AHEAD_MK, flight_uk // 1200))
-        if upper.lead_mk > -CALM_MK or self.plunging_ms >= PLUNGE_MS:
+        if lead_mk > -CALM_MK or self.plunging_ms >= PLUNGE_MS:
             self.plunging_ms = 0
-        elif self.plunging_ms or (fall_mk and upper.lead_mk < -PLUNGE_MK):
+        elif self.plunging_ms or (fall_mk and lead_mk < -PLUNGE_MK):
             self.plunging_ms += span_ms
         return shown
 
     def kept_plunging(self, upper: ProbeWatch, mc: int) -> bool:
         """Whether a plunge has not slowed as it would in the air, so was lately in the water."""
         bound_mc = mc + 2 * min(0, upper.lead_mk)
-        self.bound_mc = max(self.bound_mc, bound_mc)
-        shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK and mc >= WARM_MC
+        shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK
+        self.bound_mc = bound_mc if shown else max(self.bound_mc, bound_mc)
+        shown &= mc >= WARM_MC or self.plunging_ms >= LAG_MS  # air may have begun a cold one's fall
         if shown:
-            self.bound_mc = bound_mc
             self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
         return shown
 

@@ -87,12 +87,13 @@ class CrossCheck:
         missed = probe.missed_mk >= _MISSED_MK
         unheated_ms = min(probe.calm_ms, self._unheated_ms) * (not held)
         if (probe.plausible_mc or 0) < WARM_MC:
-            if missed and probe.still_ms >= _DAY_MS:
-                probe.doubt(faults.FROZEN_PROBE, 0)
-        elif probe.still_ms >= (5 * _HOUR_MS // 2 << excused if missed else 6 * _HOUR_MS << held):
-            probe.doubt(faults.FROZEN_PROBE, 0)
-        elif max(unheated_ms, probe.calm_ms * missed >> (probe is self._upper)) >= _CALM_MS:
-            probe.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
+            frozen, calm_ms = missed and probe.still_ms >= _DAY_MS, 0
+        else:
+            given_ms = 5 * _HOUR_MS // 2 << excused if missed else 6 * _HOUR_MS << held
+            frozen = probe.still_ms >= given_ms
+            calm_ms = max(unheated_ms, probe.calm_ms * missed >> (probe is self._upper))
+        if frozen or calm_ms >= _CALM_MS:
+            probe.doubt(faults.FROZEN_PROBE, 0 if frozen else 2 * PLAY_MK)
 
     def _find_inversion(self, span_ms: int) -> None:
         """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong."""

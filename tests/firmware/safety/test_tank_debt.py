@@ -101,9 +101,9 @@ def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_mak
 
 def test_a_plunge_that_lasts_over_an_hour_is_a_running_tap():
     tank = heating(element=-1).woken(5000, 60_000)
-    tank.run(25, 5000, rising(60_000, -1000))
-    assert tank.first_rest(60, 5000, rising(34_700, -300)) == 28
-    assert tank.first_rest(60, 5000, rising(tank.readings.upper_mc - 300, -300)) == 13
+    slowing = lambda minute: 5000 + int(600_000 * 0.95 ** (minute + 47))  # noqa: E731
+    resumed = [tank.outputs[1] for _ in tank.minutes(90, 5000, slowing)]
+    assert not any(resumed[46:70]) and all(resumed[75:])
 
 
 def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
@@ -298,7 +298,7 @@ def test_a_plunge_that_quickens_shows_that_the_water_was_cooler():
         return tank.run(3 * HOUR, 10_000, upper)
 
     assert allowed(6) > allowed(999) + 20
-    assert allowed(14) == allowed(999)  # by then it may have been in the air
+    assert allowed(14) > allowed(999) + 20  # it is cold by then, but has long been falling
 
 
 def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():

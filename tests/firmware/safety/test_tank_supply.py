@@ -136,7 +136,7 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
         tank.resistance = False
     tank.run(5, 20_000, 32_000)
     tank.resistance = True
-    assert tank.run(3 * HOUR, 20_000, 32_000) == 44 and not tank.physics.by_day
+    assert tank.run(3 * HOUR, 20_000, 32_000) == 45 and not tank.physics.by_day
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
