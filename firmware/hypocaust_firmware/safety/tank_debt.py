@@ -70,8 +70,8 @@ class Debt:
             headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
             debt_uk = min(owing % _COOLER // 2 * _K, headroom.allowance_uk(known_mc))
             self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
-            self._element_uk = self._fresh_uk = debt_uk
-            self._risen = True  # a rise may be under way
+            # A rise may be under way. It may pay for what flash rounded up, but for no more.
+            self._element_uk, self._fresh_uk, self._risen = debt_uk, debt_uk - 2 * _K, True
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
         lower_uk = 2000 * max(0, lower.moved_mk)
@@ -80,12 +80,12 @@ class Debt:
         undriven_ms = heat.undriven_ms
         if undriven_ms >= 3 * LAG_MS:
             self._flowing = min(self._flowing, undriven_ms < 9 * LAG_MS)
-        upper_mc, cold = 0, False
+        upper_mc, cold, restarted = 0, False, heat.awake_ms < PLUNGE_MS
         if upper:
             upper_mc = upper.trusted_mc or 0
             # The tail of a plunge that began before the restart vouches for nothing.
-            calm = upper.lead_mk > -CALM_MK
-            if headroom.bound_mc or heat.awake_ms > (3 * SMOOTH_MS if calm else PLUNGE_MS):
+            wait_ms = 3 * SMOOTH_MS if upper.lead_mk > -CALM_MK else PLUNGE_MS
+            if headroom.bound_mc or heat.awake_ms > wait_ms:
                 self._vouch(span_ms, lower, upper, upper_mc, heat.flight_uk)
             headroom.note(span_ms, upper, upper_mc, heat.flight_uk)
             headroom.gauge(span_ms, upper, drawn_uk)
@@ -105,9 +105,8 @@ class Debt:
                 worth_pm = 2000
             paid_uk += worth_pm * max(0, upper.moved_mk)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
-        restarted = heat.awake_ms < PLUNGE_MS
-        kept_mc = (FIRST_MC - _STEPS * _STEP_MK) * restarted
-        headroom.known_mc = max(headroom.known_mc, lower_mc, kept_mc)
+        known_mc = (FIRST_MC - _STEPS * _STEP_MK) * restarted
+        headroom.known_mc = max(headroom.known_mc, lower_mc, known_mc)
         self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
         paid_uk += lower_uk * seen
         debt_uk = self._element_uk
@@ -115,9 +114,10 @@ class Debt:
         if heat.element < 0 or not upper or not (self._cool or heat.element):
             paid_uk -= drawn_off_uk
         least_uk = min(0, debt_uk) if upper else 0
+        debt_uk += drawn_uk
         if upper and upper.moved_mk > 0:  # the rise is minutes old, so the latest heat stays owed
-            least_uk = max(0, min(debt_uk + drawn_uk, heat.flight_uk // 6))
-        debt_uk = max(least_uk, debt_uk + drawn_uk - paid_uk)
+            least_uk = max(0, min(debt_uk, heat.flight_uk // 6))
+        debt_uk = max(least_uk, debt_uk - paid_uk)
         if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
             debt_uk = max(debt_uk, self._fresh_uk)
         chill_uk = self._chill_uk(lower)

@@ -110,7 +110,7 @@ def test_an_ntc_that_reads_a_steady_23_c_does_not_overheat_the_tank(heater):
 def test_a_frozen_probe_is_dropped_and_the_other_takes_over(heating):
     tank = heating(tick_ms=30_000, start_c=50)
     tank.bench.raw = {"main": frame_of(50_000)}
-    tank.run(3 * 3600, always=lambda: tank.vessel.temperature_c < 61)
+    tank.run(5.5 * 3600, always=lambda: tank.vessel.temperature_c < 61)
     assert tank.faults == ["frozen-probe", "probe-lost"]
     assert tank.vessel.temperature_c > 58
 

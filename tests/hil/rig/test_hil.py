@@ -116,6 +116,7 @@ def test_bad_flags_are_explained(scenario, flags, message):
 def test_a_board_on_a_serial_port_runs_the_scenario_with_its_real_outputs_off(scenario, tmp_path):
     firmware, values = Firmware(), wired({"id": "real", "kind": "tank", "control": "defab"})
     del values["broker"]
+    values["dwell_ms"] = 1000  # for which the contactor stays open after a restart
     files = {f"a/{path}": data for path, data in firmware.bundle().files.items()}
     files |= {f"rescue/{path}": data for path, data in firmware.rescue().items()}
     files |= {"config.json": json.dumps(values).encode(), "main.py": firmware.main}
