@@ -31,8 +31,10 @@ class Layers:
         self._l_per_k = config.volume_l / _LAYERS / (_USEFUL_C - self._mains_c)
         self.j_per_l = self._j_per_k / self._l_per_k
         # Until it has seen better, it takes the water between the probes to be mostly cold.
-        heights = [min(1, max(0, (n - _LOWER) / (_UPPER - _LOWER))) for n in range(_LAYERS)]
-        self._c = [lower_c + (upper_c - lower_c) * height * height for height in heights]
+        self._c: list[float] = []
+        for n in range(_LAYERS):
+            height = min(1, max(0, (n - _LOWER) / (_UPPER - _LOWER)))
+            self._c.append(lower_c + (upper_c - lower_c) * height * height)
 
     def advance(self, step_s: float, heat_j: int, lower_c: float, upper_c: float) -> float:
         """Move on to these readings, and return the litres that must have been drawn."""

@@ -36,10 +36,6 @@ _QUIET_MS = 300_000
 _DRAW_MK = 250
 
 
-def _heat_mj(view: View) -> int:
-    return (view.boards_w + (0 if view.no_heat else view.resistance_w)) * view.step_ms
-
-
 class Tank(Control):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -57,24 +53,21 @@ class Tank(Control):
     def step(self, view: View, demand: Demand) -> None:
         lower_mc, upper_mc = view.temp_mc, view.upper_mc or view.temp_mc
         since_ms = view.now_ms - self._modelled_ms
+        drawing = lower_mc < self._lower_mc - _DRAW_MK or upper_mc < self._upper_mc - _DRAW_MK
+        self._heat_mj += (view.boards_w + (0 if view.no_heat else view.resistance_w)) * view.step_ms
         if view.reduced:
-            self._layers = None
+            self._layers, self._heat_mj = None, 0
         elif (
             since_ms >= _QUIET_MS
             or self._layers is None
-            or (since_ms >= _BUSY_MS and (self._backup or self._drawing(lower_mc, upper_mc)))
+            or (since_ms >= _BUSY_MS and (self._backup or drawing))
         ):
             self._model(view, since_ms, lower_mc, upper_mc)
-        else:
-            self._heat_mj += _heat_mj(view)
         seen = (lower_mc, upper_mc, view.target_mc, view.settings, view.reduced, self._modelled_ms)
         if seen != self._seen:
             self._seen = seen
             self._pace(view, demand)
             self._back_up(view, demand, upper_mc)
-
-    def _drawing(self, lower_mc: int, upper_mc: int) -> bool:
-        return lower_mc < self._lower_mc - _DRAW_MK or upper_mc < self._upper_mc - _DRAW_MK
 
     def _pace(self, view: View, demand: Demand) -> None:
         config, top_mc = self.config, view.target_mc
@@ -146,8 +139,7 @@ class Tank(Control):
             layers = self._layers = Layers(self.config, lower_c, upper_c)
             self._hour, self._quarter = None, -1
         else:
-            heat_j = (self._heat_mj + _heat_mj(view)) // 1000
-            litres = layers.advance(since_ms / 1000, heat_j, lower_c, upper_c)
+            litres = layers.advance(since_ms / 1000, self._heat_mj // 1000, lower_c, upper_c)
             self._hour_l += litres
             backup_w = self.config.resistance_w or self.config.boards * self.config.board_w
             self.habits.draw(litres - backup_w * since_ms / 1000 / layers.j_per_l)
@@ -172,11 +164,10 @@ class Tank(Control):
             self._drawn_l += litres
             if self._hour == (hour - 1) % 24 and at_home and timed:
                 habits.learn((hour - 1) % 24, litres)
-            self._hour = hour
-            self._forecast_j = [
-                min(boards_j, int(loss_j + at_home * habits.expected_l(hour + n) * layers.j_per_l))
-                for n in range(FORECAST_HOURS)
-            ]
+            self._hour, self._forecast_j = hour, []
+            for n in range(FORECAST_HOURS):
+                drawn_j = at_home * habits.expected_l(hour + n) * layers.j_per_l
+                self._forecast_j.append(min(boards_j, int(loss_j + drawn_j)))
         times = _COMFORT[view.settings["comfort"] - 1][0]
         full_l = (
             (view.target_mc - config.mains_mc) * config.capacity_j_per_k / layers.j_per_l / 1000

@@ -5,10 +5,10 @@ class Physics:
     """The guard adds up the heat, calls review() once a period, and then reads the verdicts."""
 
     __slots__ = (
-        "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "cut_boards", "drawn_j",
-        "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards", "hot",
-        "isolate", "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk", "owing",
-        "seen", "swapped", "trying", "undriven_ms", "used", "welded",
+        "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "coming_uk", "cut_boards",
+        "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards",
+        "hot", "isolate", "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk",
+        "owing", "seen", "swapped", "trying", "undriven_ms", "used", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -23,6 +23,7 @@ class Physics:
         self.metered = False
         self.linked = False  # so the boards can report their power
         self.flight_uk = 0  # the most that may be on its way to a tank's probes
+        self.coming_uk = 0  # that, or more if their slope tells of heat from before a restart
         self.undriven_ms = 2**29  # since the element was last told to heat
 
         self.alarms: tuple[str, ...] = ()

@@ -59,6 +59,3 @@ class ProbeWatch:
         if self.trusted_mc is not None:
             self._doubted_mc, self._proof_mk = self.trusted_mc, proof_mk
             self.fault, self.trusted_mc = fault, None
-
-    def believe(self) -> None:
-        self.fault, self.trusted_mc = None, self.plausible_mc

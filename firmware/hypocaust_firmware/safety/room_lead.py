@@ -40,6 +40,10 @@ def _step_mk(error_mk: int, seen: int, enough: int) -> int:
     return step_mk if error_mk > 0 else -step_mk
 
 
+def believe(probe: ProbeWatch) -> None:
+    probe.fault, probe.trusted_mc = None, probe.plausible_mc
+
+
 class AirTrend:
     """What the air probe's readings say of sun on it, and of a sudden fall."""
 
@@ -219,5 +223,5 @@ class LeadWatch:
         if self._far_ms >= patience_ms:
             air.doubt(faults.PROBE_DISPLACED, 2**29)
         elif not self._low_ms and air.fault == faults.PROBE_DISPLACED:
-            air.believe()
+            believe(air)
         heat.owing = DROPPED if air.fault == faults.PROBE_DISPLACED else heat.owing & DOUBTED

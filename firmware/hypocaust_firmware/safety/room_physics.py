@@ -8,7 +8,7 @@ sink stands in for an air probe that cannot be believed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
-from hypocaust_firmware.safety.room_lead import OFFSET_MK, SINK_LAG_MS, AirTrend, LeadWatch
+from hypocaust_firmware.safety.room_lead import OFFSET_MK, SINK_LAG_MS, AirTrend, LeadWatch, believe
 from hypocaust_firmware.safety.room_order import REST, Order
 from hypocaust_firmware.safety.room_trial import DROPPED, FIRST_LEAD_MK, SURE
 from hypocaust_firmware.wire import faults
@@ -128,7 +128,7 @@ class RoomPhysics(Physics):
         self.alarms += (faults.PROBES_DISAGREE,) * (self.swapped or self.trying)
         self.trying = order.stage > 0
         if self.trying:  # any doubt was of the other probe
-            air.believe()
+            believe(air)
         # It may be a cellar, so it is free to heat, which would show.
         self.alarms += (faults.FROZEN_PROBE,) * (min(air.still_ms, sink.still_ms) >= 48 * _HOUR_MS)
 

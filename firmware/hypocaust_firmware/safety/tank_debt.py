@@ -36,17 +36,18 @@ _STEP_MK, _STEPS = 5000, 4
 _COOLER = 128  # one such step, in the number that flash keeps
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 20
+# After a draw, a tap may be carrying the heat off until the element has had a rest.
+_NO_DRAW, _DRAWN, _FLOWING = 0, 1, 2
 
 
 class Debt:
     def __init__(self, config: Config) -> None:
-        self._config, self._headroom = config, Headroom(config.trip_mc)
+        self._config, self._headroom = config, Headroom(config)
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
         self._try_uk = self._tried_ms = self._retries = self._credit_uk = 0
         self._mute_ms = 0  # until the upper probe can show a small answer
-        # Since a draw: 2 while a tap may be carrying the heat off, and 1 until a far longer rest.
-        self._flowing = 0
+        self._draw = _NO_DRAW
         self._risen = self._cool = False
 
     def review(
@@ -77,17 +78,17 @@ class Debt:
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
-        undriven_ms = heat.undriven_ms
+        undriven_ms, flight_uk = heat.undriven_ms, heat.coming_uk
         if undriven_ms >= 3 * LAG_MS:
-            self._flowing = min(self._flowing, undriven_ms < 9 * LAG_MS)
+            self._draw = min(self._draw, _DRAWN if undriven_ms < 9 * LAG_MS else _NO_DRAW)
         upper_mc, cold, restarted = 0, False, heat.awake_ms < PLUNGE_MS
         if upper:
             upper_mc = upper.trusted_mc or 0
             # The tail of a plunge that began before the restart vouches for nothing.
             wait_ms = 3 * SMOOTH_MS if upper.lead_mk > -CALM_MK else PLUNGE_MS
             if headroom.bound_mc or heat.awake_ms > wait_ms:
-                self._vouch(span_ms, lower, upper, upper_mc, heat.flight_uk)
-            headroom.note(span_ms, upper, upper_mc, heat.flight_uk)
+                self._vouch(span_ms, lower, upper, upper_mc, heat)
+            headroom.note(span_ms, upper, upper_mc, heat, drawn_uk)
             headroom.gauge(span_ms, upper, drawn_uk)
             settled = upper.calm_ms >= LAG_MS
             self._mute_ms *= upper.moved_mk <= 0
@@ -101,7 +102,7 @@ class Debt:
             # A rise on the heels of the heat is no accident of the air, so it pays for far more.
             # Not so under fierce heat: a warm probe that has frozen seems to rise for some minutes.
             worth_pm = 10_000 if undriven_ms < 2 * LAG_MS else 1000
-            if heat.flight_uk > _FIERCE_UK and not cold:
+            if flight_uk > _FIERCE_UK and not cold:
                 worth_pm = 2000
             paid_uk += worth_pm * max(0, upper.moved_mk)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
@@ -116,7 +117,8 @@ class Debt:
         least_uk = min(0, debt_uk) if upper else 0
         debt_uk += drawn_uk
         if upper and upper.moved_mk > 0:  # the rise is minutes old, so the latest heat stays owed
-            least_uk = max(0, min(debt_uk, heat.flight_uk // 6))
+            least_uk = max(0, min(debt_uk, flight_uk // 6))
+            paid_uk += self._fresh_uk * (not cold)  # no air is this warm, so the headroom has it
         debt_uk = max(least_uk, debt_uk - paid_uk)
         if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
             debt_uk = max(debt_uk, self._fresh_uk)
@@ -146,6 +148,8 @@ class Debt:
         owed_k = owing % _COOLER // 2 * (used_uk > 0)
         used_k = (used_uk + (2 * _K - 1 if restarted else _OWING_UK)) // (2 * _K) * 2
         worth_it = owed_k or used_uk > _OWING_UK * (not (restarted or cold or self._mute_ms > 0))
+        if self.rested_ms >= LAG_MS:  # it hardly moves, and a restart must not cost the retries
+            owed_k, used_k = 0, -(-used_uk // _K)
         if worth_it and not owed_k - 2 <= used_k <= owed_k:
             owed_k = min(used_k, _COOLER // 2 - 2)
         paused = (owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
@@ -187,7 +191,7 @@ class Debt:
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
             each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
-            last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * (self._flowing > 1))
+            last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * (self._draw == _FLOWING))
             if self._mute_ms > 0:
                 allowed_uk -= last_uk + _KEPT_UK
             else:
@@ -227,18 +231,19 @@ class Debt:
         return chill_uk
 
     def _vouch(
-        self, span_ms: int, lower: ProbeWatch, upper: ProbeWatch, mc: int, flight_uk: int
+        self, span_ms: int, lower: ProbeWatch, upper: ProbeWatch, mc: int, heat: Physics
     ) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water."""
-        if self._headroom.cooled(span_ms, upper, mc, flight_uk):
+        headroom, flight_uk = self._headroom, heat.coming_uk
+        if headroom.cooled(span_ms, upper, mc, heat.flight_uk, self._element_uk):
             kept_uk = min(2 * _K, flight_uk // 3)
-            if mc < WARM_MC and not self._flowing:  # it may have been in the air for some minutes
+            if mc < WARM_MC and not self._draw:  # it may have been in the air for some minutes
                 kept_uk = max(kept_uk, flight_uk // 2 - 3 * _K)
             kept_uk = min(self._element_uk, kept_uk)
             if self._risen and lower.lead_mk < -PLUNGE_MK:  # a draw, and no fault, ended its rise
                 kept_uk -= min(max(0, kept_uk), flight_uk // 6)
             self._element_uk = kept_uk
             self._boards_uk = self._retries = self.rested_ms = 0
-            self._flowing = 2
-        if self._headroom.kept_plunging(upper, mc):
+            self._draw = _FLOWING
+        if headroom.kept_plunging(upper, mc):
             self._element_uk = min(self._element_uk, flight_uk // 2)

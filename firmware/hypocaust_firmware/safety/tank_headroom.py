@@ -4,7 +4,9 @@ That rests on what the upper probe has shown: how hot the water was when the pro
 in it, and how far the element's heat warms that water.
 """
 
-from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
+from hypocaust_firmware.config import Config
+from hypocaust_firmware.safety.physics import Physics
+from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
@@ -18,14 +20,17 @@ _GAUGES_KEPT = 20
 _STILL_PM = 800  # water that gains less is flowing
 _MOST_UK = 18 * _K  # that may rest on a gain that was learned
 _AHEAD_MK = 5000
+_LATE_MS = 140_000  # a probe may have come out this long before it is seen to fall
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
 _MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
 
 
 class Headroom:
-    def __init__(self, trip_mc: int) -> None:
-        self._trip_mc = trip_mc
+    def __init__(self, config: Config) -> None:
+        self._trip_mc = config.trip_mc
+        late_j = config.resistance_w * (_LATE_MS // 1000)
+        self._late_mk = _GAIN_MAX_PM * late_j // config.capacity_j_per_k
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
         self.plunging_ms = 0
         self.bound_mc = 0  # the lowest that the probe could end, were it in the air
@@ -43,39 +48,57 @@ class Headroom:
         room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
         return max(min(_MOST_UK, room // self.top_gain_pm()), room // _GAIN_MAX_PM)
 
-    def note(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> None:
-        """The water is no cooler than the probe says. Under a cold one, the debt has the rest."""
-        # A probe that was rising when it came out had not yet shown all the heat.
-        ahead_mk = upper.lead_mk + flight_uk // 4000  # its slope, too, is minutes old
-        if mc < WARM_MC:
-            ahead_mk = min(_AHEAD_MK, ahead_mk)
-        ahead_mk = max(0, ahead_mk, self._ahead_mk - span_ms // 120)
+    def note(self, span_ms: int, upper: ProbeWatch, mc: int, heat: Physics, drawn_uk: int) -> None:
+        """The water is no cooler than the probe says, and may be ahead of it.
+
+        A probe that was rising when it came out had not yet shown all the heat, and its slope is
+        minutes old. Under a cold one the debt has the rest, until a fall clears that debt.
+        """
+        flight_mk, undriven_ms = heat.coming_uk // 1000, heat.undriven_ms
+        ahead_mk = self._ahead_mk
+        if upper.moved_mk < 0 < self._needed_mk and ahead_mk > _AHEAD_MK:  # it may be in the air
+            ahead_mk += drawn_uk * self.top_gain_pm() // _K - upper.moved_mk
+        elif upper.moved_mk > 0 < undriven_ms <= _LATE_MS:  # its rise has outlasted that heat
+            ahead_mk -= self._late_mk * span_ms // _LATE_MS
+        else:
+            ahead_mk -= span_ms // 120
+        late_mk = max(flight_mk // 4, min(flight_mk, self._late_mk) * (not undriven_ms))
+        ahead_mk = max(0, ahead_mk, upper.lead_mk + late_mk)
         self._ahead_mk = ahead_mk = min(ahead_mk, max(_AHEAD_MK, _HEATED_MC - mc))
+        if mc < WARM_MC:
+            ahead_mk = min(max(_AHEAD_MK, self._late_mk), ahead_mk)
         self.known_mc = max(self.known_mc, mc + ahead_mk)
 
-    def cooled(self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int) -> bool:
+    def cooled(
+        self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int, debt_uk: int
+    ) -> bool:
         """Whether the probe, at `mc`, has just shown by a fall that it is in the water.
 
         A warm one shows it at the start of a plunge, and while it cools too slowly to be bound for
         any air. One that hangs in the air plunges once, so the rest of that plunge shows nothing.
         A second one is a draw, and so is a fall of 2 K beyond the 1 K an hour by which the air may
-        drift, of which a rise under heat makes up all but a quarter. A brisk or a long rise under
-        heat shows how cool the water is.
+        drift, of which a gentle rise under heat makes up all but a quarter. A brisk or a long rise
+        under heat shows how cool the water is.
         """
         fall_mk, rise_mk, lead_mk = max(0, -upper.moved_mk), max(0, upper.moved_mk), upper.lead_mk
+        heated, needed_mk = flight_uk > _K // 2, self._needed_mk
         if not self.plunging_ms or mc + 2 * lead_mk >= WARM_MC:
-            drifted_mk = self._needed_mk + span_ms // 3600 if self._needed_mk > 0 else _DRAW_MK
-            self._needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, drifted_mk)
-        heated = flight_uk > _K // 2
-        spare_mk = max(0, self._needed_mk - _DRAW_MK // 4) * heated
-        self._needed_mk -= fall_mk + min(spare_mk, rise_mk)
+            needed_mk = needed_mk + span_ms // 3600 if needed_mk > 0 else _DRAW_MK
+            needed_mk = 0 if mc >= WARM_MC else min(_DRAW_MK, needed_mk)
+        if heated and rise_mk and needed_mk > 0:
+            needed_mk = max(needed_mk - rise_mk, _DRAW_MK // 4, self._ahead_mk // 12)
+        self._needed_mk = needed_mk - fall_mk
         # The mean of one that has frozen goes on falling for minutes, but its reading does not.
-        shown = -fall_mk <= self._needed_mk < 0 and mc < max(WARM_MC, self._floor_mc)
+        shown = 0 <= needed_mk < fall_mk and mc < max(WARM_MC, self._floor_mc)
         if shown or rise_mk:
             self._floor_mc = mc
         if shown:
-            self.known_mc = mc - lead_mk // 10 + self._ahead_mk
-            self.known_mc += _DRAW_MK * (mc < WARM_MC)  # it may have come out before that fall
+            known_mc = mc - lead_mk // 10 + self._ahead_mk
+            if mc < WARM_MC:  # it may have come out before that fall, but the debt bounds the heat
+                owed_mk = max(0, debt_uk - 2 * _K) * self.top_gain_pm() // _K
+                known_mc = min(known_mc + _DRAW_MK, self.known_mc + owed_mk)
+                self._ahead_mk = min(_AHEAD_MK, self._ahead_mk)
+            self.known_mc = known_mc
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (PLUNGE_MK // 2 if lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk = 0
@@ -90,8 +113,12 @@ class Headroom:
         """Whether a plunge has not slowed as it would in the air, so was lately in the water."""
         bound_mc = mc + 2 * min(0, upper.lead_mk)
         shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK
-        self.bound_mc = bound_mc if shown else max(self.bound_mc, bound_mc)
-        shown &= mc >= WARM_MC or self.plunging_ms >= LAG_MS  # air may have begun a cold one's fall
+        minutes = self.plunging_ms // SMOOTH_MS  # a slope takes two to show in full
+        self.bound_mc = bound_mc if shown or minutes == 1 else max(self.bound_mc, bound_mc)
+        if minutes < 2:
+            shown &= mc >= WARM_MC
+        elif shown:  # so it did not come out as it rose
+            self._ahead_mk = 0
         if shown:
             self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
         return shown

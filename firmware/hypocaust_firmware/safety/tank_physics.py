@@ -34,7 +34,7 @@ class TankPhysics(Physics):
     def __init__(self, config: Config, lower: ProbeWatch, upper: ProbeWatch) -> None:
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
-        self._pool_uk = self._older_uk = 0
+        self._pool_uk = 0
         self._supplied = True
         self.forget()
 
@@ -113,13 +113,13 @@ class TankPhysics(Physics):
         most_uk = self.most_j * _K // config.capacity_j_per_k
         # At worst the element heats half the tank, on a supply that is a tenth high.
         rate_uk = 2500 * config.resistance_w * 1000 // config.capacity_j_per_k  # in a second
-        flight_uk = self.flight_uk + 5 * driven_uk // 2 + most_uk
+        sent_uk = 5 * driven_uk // 2 + most_uk
         # After a restart only the probes' slope tells of the heat that went in before it.
         before_uk = 1000 * (sloped_mc - top_mc) * (self.awake_ms < LAG_MS)
-        older_uk = max(before_uk - flight_uk, self._older_uk)
-        coming_mc = top_mc + (flight_uk + older_uk) // 1000
-        self._older_uk = older_uk * LAG_MS // (LAG_MS + span_ms)
-        self.flight_uk = flight_uk * LAG_MS // (LAG_MS + span_ms)
+        coming_uk = max(before_uk, self.coming_uk + sent_uk)
+        coming_mc = top_mc + coming_uk // 1000
+        self.coming_uk = coming_uk * LAG_MS // (LAG_MS + span_ms)
+        self.flight_uk = (self.flight_uk + sent_uk) * LAG_MS // (LAG_MS + span_ms)
         step_mk = rate_uk * span_ms // _K
         next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
         limit_mc = min(roof_mc + _OVER_MK, config.trip_mc - _RESUME_MK)

@@ -1,14 +1,14 @@
 """A tank's two probes, checked against each other and against the heat that goes in."""
 
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, ProbeWatch
+from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.wire import faults
 
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 _CALM_MS = 12 * _HOUR_MS
 _AIR_MC = 25_000
-APART_MK = 12_000  # more than two probes' offsets
+APART_MK, _SURE_MK = 12_000, 11_000  # more than two probes' offsets
 _MISSED_MK, _HELD_MK = 5000, 1000
 _PROOF_MK = 3000
 _UNSEEN_UK = 8_000_000
@@ -96,15 +96,20 @@ class CrossCheck:
             probe.doubt(faults.FROZEN_PROBE, 0 if frozen else 2 * PLAY_MK)
 
     def _find_inversion(self, span_ms: int) -> None:
-        """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong."""
+        """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong.
+
+        A small tank soon mixes again, but no draw leaves its top colder than its bottom.
+        """
         lower, upper = self._lower, self._upper
         self._inverted_ms += span_ms
         lower_mc, upper_mc = lower.trusted_mc, upper.trusted_mc
         if lower_mc is None or upper_mc is None or lower_mc - upper_mc < APART_MK:
-            self._inverted_ms = 0
-        self.inverted = self._inverted_ms >= 3 * LAG_MS
+            self._inverted_ms, self.inverted = 0, False
+            return
+        drawn = upper.lead_mk < -_PROOF_MK and lower_mc + lower.lead_mk - upper_mc >= _SURE_MK
+        self.inverted |= self._inverted_ms >= (SMOOTH_MS if drawn else 3 * LAG_MS)
         stiller = lower if lower.still_ms > upper.still_ms else upper
-        if self.inverted and stiller.still_ms >= _HOUR_MS:
+        if self._inverted_ms >= 3 * LAG_MS and stiller.still_ms >= _HOUR_MS:
             stiller.doubt(faults.FROZEN_PROBE, 0)
 
     def _find_bypass(self, heat: Physics) -> None:

@@ -304,10 +304,10 @@ def test_a_plunge_that_quickens_shows_that_the_water_was_cooler():
 def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     tank = heating(element=-1)
     tank.run(2, 10_000, 60_000)
-    assert tank.first_rest(30, 10_000, falling_out) < 30
-    assert tank.first_rest(HOUR, 10_000, 20_000) > 5
-    assert tank.first_rest(HOUR, 10_000, 20_000) == 18
-    assert tank.run(2 * HOUR, 10_000, 20_000) == 24  # the rest, for when the tap is shut
+    states = [tank.outputs[1] for _ in tank.minutes(3 * HOUR, 10_000, falling_out)]
+    spans = [len(list(run)) for _, run in itertools.groupby(states)]
+    assert spans[:2] == [5, 30]
+    assert spans[2::2] == [5, 22, 7, 7]  # what its losses pay, the try, and the retries
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
@@ -330,9 +330,9 @@ def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
     def given(lower_mc):
         tank = heating(element=-1, volume_l=60).woken(lower_mc, 44_000)
         tank.run(5, lower_mc, rising(44_000, -50))
-        return tank.run(35, lower_mc, rising(43_500, -200))
+        return tank.first_rest(35, lower_mc, rising(43_500, -200))
 
-    assert given(5000) < given(35_000) - 4
+    assert (given(5000), given(35_000)) == (31, None)
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():

@@ -6,7 +6,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising
 
 
 def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
-    for boards_w, resistance, owing in ((0, True, 16), (1000, False, 1), (1000, True, 17)):
+    for boards_w, resistance, owing in ((0, True, 14), (1000, False, 1), (1000, True, 15)):
         tank = Guarded(resistance=resistance, element=-1)
         tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
         assert tank.physics.owing == owing
@@ -108,7 +108,7 @@ def test_what_a_restart_would_owe_falls_with_the_debt_but_seldom_changes():
     tank.run(30, 23_000, 23_000)
     for _ in tank.minutes(140, 23_000, rising(23_000, 50)):
         kept.append(tank.physics.owing // 2)
-    assert sorted(set(kept), reverse=True) == [8, 4, 0]
+    assert sorted(set(kept), reverse=True) == [8, 7, 4, 0]
 
 
 def test_heat_from_before_a_power_cut_is_no_welded_relay():

@@ -61,6 +61,20 @@ def test_swapped_probes_raise_an_alarm_while_it_lasts():
     assert Guarded().first_fault(60, None, -20_000) is None
 
 
+def test_a_draw_that_leaves_the_top_colder_than_a_slow_lower_probe_could_be_is_named_at_once():
+    def named(lower):
+        tank = Guarded()
+        tank.run(5, 55_000, 55_000)
+        return tank.first_fault(6, lower, rising(50_000, -4000))
+
+    assert named(55_000) == (2, "probes-disagree")
+    assert named(rising(55_000, -2000)) is None  # its water may be 20 K colder than it reads
+    tank = Guarded()
+    tank.run(2 * HOUR, 55_000, noisy(55_000))
+    tank.run(5, 55_000, rising(50_000, -4000))
+    assert tank.guard.faults == ("probes-disagree",)  # too soon to drop the stiller one
+
+
 def test_of_two_probes_that_disagree_the_still_one_is_dropped():
     for lower, upper in ((60_000, noisy(40_000)), (noisy(60_000), 30_000)):
         tank = Guarded()

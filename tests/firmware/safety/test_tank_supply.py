@@ -182,7 +182,7 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
 def test_a_restart_does_not_take_more_of_the_night_than_the_days_try_did():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.run(13 * HOUR, 30_000, 30_000) == 25 and tank.physics.owing // 2 == 4
+    assert tank.run(13 * HOUR, 30_000, 30_000) == 25 and tank.physics.owing // 2 == 3
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -238,4 +238,4 @@ def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
     assert allowed(None, answer) > HOUR
     assert allowed(None, answer, pause_min=90) < 20
     assert allowed(None, answer, pause_min=15, resistance=False) < 20
-    assert allowed(None, 22_000) < 20 and allowed(False, answer) == 49
+    assert allowed(None, 22_000) < 20 and allowed(False, answer) == 48

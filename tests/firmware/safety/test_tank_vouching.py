@@ -188,7 +188,7 @@ def test_heat_in_flight_stays_owed_when_a_rise_turns_into_a_fall_unless_a_draw_t
         return owed_k(tank)
 
     assert [owed(38_000, 20_000), owed(38_000, 19_000)] == [2.7, -0.4]
-    assert [owed(20_000, 20_000), owed(20_000, 19_000)] == [4.1, 0.8]  # cold, so more is kept
+    assert [owed(20_000, 20_000), owed(20_000, 19_000)] == [4.1, 0.5]  # cold, so more is kept
     assert owed(38_000, 19_000, mk_a_minute=0) == 0.8
 
 
@@ -211,7 +211,7 @@ def test_a_cold_probes_first_fall_clears_less_than_one_that_follows_a_draw():
         tank = Guarded(element=-1, volume_l=40).woken(10_000, mc + 3000 * drawn)
         tank.resistance = True
         tank.run(3, 10_000, mc)
-        tank.physics.flight_uk, tank.physics._debt._element_uk = 20_000_000, 8_000_000
+        tank.physics.coming_uk, tank.physics._debt._element_uk = 20_000_000, 8_000_000
         tank.tick(10_000, mc - 3000)
         return owed_k(tank)
 
@@ -224,3 +224,16 @@ def test_heat_is_kept_for_a_cold_plug_from_a_warmer_probe_if_that_is_plunging():
         return tank.run(7, lower_mc, rising(44_300, -600))
 
     assert (given(5000), given(35_000)) == (4, 6)
+
+
+def test_a_draw_counts_for_an_hour_and_a_half_of_rest():
+    def owed(rest_min):
+        tank = Guarded(element=-1, volume_l=40, resistance=True).woken(10_000, 33_000)
+        tank.run(1, 10_000, 30_000)
+        tank.resistance = False
+        tank.run(rest_min, 10_000, 30_000)
+        tank.physics.coming_uk, tank.physics._debt._element_uk = 20_000_000, 8_000_000
+        tank.tick(10_000, 27_000)
+        return owed_k(tank)
+
+    assert (owed(80), owed(100)) == (2.0, 6.1)

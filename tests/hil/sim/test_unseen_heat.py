@@ -58,10 +58,11 @@ def heating_tank(name, kind):
     return tank, [each | {"target": name} for each in faults]
 
 
-def hottest_c(struck, **scenario):
+def hottest_c(struck, *observers, **scenario):
     scenario["tanks"] = [tank for tank, _ in struck]
     scenario["faults"] = [fault for _, faults in struck for fault in faults]
-    Simulation(Scenario.model_validate({"name": "unseen"} | scenario), [hottest := Hottest()]).run()
+    watching = [hottest := Hottest(), *observers]
+    Simulation(Scenario.model_validate({"name": "unseen"} | scenario), watching).run()
     return hottest.water_c
 
 
@@ -80,6 +81,34 @@ def test_so_does_that_of_a_small_tank_at_a_controllers_own_pace():
 def test_and_that_of_one_whose_probe_is_far_behind(kind):
     struck = [heating_tank(f"tank-{n}", kind) for n in range(20)]
     assert 60 < hottest_c(struck, days=0.07, timing={"step_s": 5}) < 80
+
+
+def cold_tank(name, cuts):
+    """It is switched on after the controller's wary first hour. The probe comes out under 35 C."""
+    draw = Random(name)
+    volume_l = draw.choice((15, 30, 80))
+    tank = {"name": name, "volume_l": volume_l, "start_c": 12, "mains_c": 10, "demand": "none"}
+    tank |= {"element_height": 0.5, "voltage": 1.1, "second_probe": {"lag_s": 600}}
+    tank |= {"air_c": draw.uniform(15, 30), "ua_w_per_k": 0.7, "settings": {"mode": "off"}}
+    tank["config"] = MINI_PC | {"resistance_w": 3000}
+    at_h = 1.1 + volume_l * draw.uniform(20, 50) / 6200
+    faults = [{"kind": "second-probe-displaced", "at_h": at_h}]
+    faults += [{"kind": "power-cut", "at_h": at_h - 0.06, "for_h": 0.01}] * cuts
+    return tank, [each | {"target": name} for each in faults]
+
+
+class SwitchOn(Observer):
+    def step(self, sim):
+        for heater in sim.heaters if sim.clock.elapsed_s == 3960 else ():
+            heater.to_controller(
+                "set", {"id": "on", "expires_s": 2**40, "changes": {"mode": "heat"}}
+            )
+
+
+@pytest.mark.parametrize("cuts", [0, 1])
+def test_and_that_of_a_cold_one_whose_probe_rises_and_then_falls_in_the_air(cuts):
+    struck = [cold_tank(f"tank-{n}", cuts) for n in range(30)]
+    assert 65 < hottest_c(struck, SwitchOn(), days=0.14, timing={"step_s": 10}) < 80
 
 
 def test_these_margins_leave_a_small_tank_its_heat_under_a_tap_that_runs_for_hours():

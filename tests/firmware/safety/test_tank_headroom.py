@@ -1,0 +1,70 @@
+"""How hot the water may be, when a probe turns from a rise to a fall. No fixtures, for mutants."""
+
+from tests.support.guarded import HOUR, Guarded, rising
+
+
+def risen(mk_a_minute=2000, minutes=4, from_mc=15_000, **config):
+    """30 L that has been heated for these minutes, long after the controller's start."""
+    tank = Guarded(**{"element": -1, "volume_l": 30} | config)
+    tank.run(HOUR, 10_000, from_mc + 3000)
+    tank.run(30, 10_000, from_mc)
+    tank.resistance = True
+    tank.run(minutes, 10_000, rising(from_mc, mk_a_minute))
+    return tank
+
+
+def follow(tank, *steps_mk):
+    """The reading moves by one of these each minute. Then, how far over it the water may be."""
+    for step_mk in steps_mk:
+        tank.tick(10_000, tank.readings.upper_mc + step_mk)
+    return (tank.physics._debt._headroom.known_mc - tank.readings.upper_mc) // 1000
+
+
+def test_the_fall_of_a_cold_probe_that_was_rising_leaves_the_water_far_ahead_of_it():
+    rose, rested = risen(1000, 8), risen(minutes=0)
+    assert (follow(rose, -1500, -1500, -1000), follow(rested, -1500, -1500, -1000)) == (17, 4)
+
+
+def test_so_does_the_heat_that_goes_in_while_it_falls():
+    def known(resistance):
+        tank = risen(1000, 6)
+        tank.resistance = resistance
+        return follow(tank, *[-500] * 5)
+
+    assert (known(True), known(False)) == (17, 13)
+
+
+def test_a_rise_that_outlasts_the_heat_shows_that_the_probe_had_not_come_out_before():
+    def ahead(step_mk):
+        tank = risen()
+        tank.resistance = False
+        follow(tank, 2000, step_mk, step_mk)
+        return tank.physics._debt._headroom._ahead_mk // 1000
+
+    assert (ahead(500), ahead(0)) == (20, 24)
+
+
+def test_a_fall_that_quickens_after_its_second_minute_was_in_the_water():
+    def known(*steps_mk):
+        tank = risen(1000, 8)
+        tank.resistance = False
+        return follow(tank, *steps_mk)
+
+    assert (known(-500, -1000, -1500, -2000), known(-2000, -1600, -1300, -1100)) == (5, 17)
+
+
+def test_a_small_fall_proves_nothing_after_a_brisk_rise_or_one_without_heat():
+    def needed(tank):
+        return tank.physics._debt._headroom._needed_mk // 100 / 10
+
+    unheated = risen(minutes=0, resistance_w=0)
+    follow(unheated, 500, 500, 500)
+    assert [needed(risen(400, volume_l=200)), needed(risen()), needed(unheated)] == [0.8, 2.1, 2.0]
+    assert needed(risen(400, from_mc=40_000)) == 0
+
+
+def test_a_rise_past_any_air_pays_for_the_heat_that_it_was_not_trusted_for():
+    def owed(from_mc):
+        return risen(1000, 6, from_mc).physics._debt._element_uk // 100_000 / 10
+
+    assert (owed(28_500), owed(29_500)) == (3.3, 1.7)
