@@ -13,7 +13,8 @@ from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_headroom import (
     CALM_MK,
     FIRST_MC,
-    GAIN_MIN_PM,
+    GAIN_LOW_PM,
+    GAIN_MAX_PM,
     PLUNGE_MK,
     PLUNGE_MS,
     Headroom,
@@ -35,7 +36,8 @@ _OWING_UK = 1_500_000
 _STEP_MK, _STEPS = 5000, 4
 _COOLER = 128  # one such step, in the number that flash keeps
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
-_LEAST_LOSS_W = 20
+_LEAST_LOSS_W = 12  # of the top half of a small tank, in warm air, near its trip
+_GAIN_SEEN_PM = 1200
 # After a draw, a tap may be carrying the heat off until the element has had a rest.
 _NO_DRAW, _DRAWN, _FLOWING = 0, 1, 2
 
@@ -65,46 +67,28 @@ class Debt:
         hour is not known, so the allowance is spent in tries.
         """
         headroom, per_k, sparing = self._headroom, self._config.capacity_j_per_k, not supplied
-        headroom.low = heat.element > 0 and self._config.second_probe
+        low = heat.element > 0 and self._config.second_probe
+        headroom.gain_pm = GAIN_LOW_PM if low else GAIN_MAX_PM
         owing, lower_mc = heat.owing, lower.trusted_mc or 0
-        if owing != self._owing:  # from before a power cut, which must not wipe the slate
-            headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
-            debt_uk = min(owing % _COOLER // 2 * _K, headroom.allowance_uk(known_mc))
-            self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
-            # A rise may be under way. It may pay for what flash rounded up, but for no more.
-            self._element_uk, self._fresh_uk, self._risen = debt_uk, debt_uk - 2 * _K, True
+        if owing != self._owing:
+            self._resume(owing)
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
         lower_uk = 2000 * max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
-        undriven_ms, flight_uk = heat.undriven_ms, heat.coming_uk
+        undriven_ms = heat.undriven_ms
         if undriven_ms >= 3 * LAG_MS:
             self._draw = min(self._draw, _DRAWN if undriven_ms < 9 * LAG_MS else _NO_DRAW)
         upper_mc, cold, restarted = 0, False, heat.awake_ms < PLUNGE_MS
         if upper:
             upper_mc = upper.trusted_mc or 0
-            # The tail of a plunge that began before the restart vouches for nothing.
-            wait_ms = 3 * SMOOTH_MS if upper.lead_mk > -CALM_MK else PLUNGE_MS
-            if headroom.bound_mc or heat.awake_ms > wait_ms:
-                self._vouch(span_ms, lower, upper, upper_mc, heat)
-            headroom.note(span_ms, upper, upper_mc, heat, drawn_uk)
-            headroom.gauge(span_ms, upper, drawn_uk)
-            settled = upper.calm_ms >= LAG_MS
-            self._mute_ms *= upper.moved_mk <= 0
-            if headroom.plunging_ms or lower_mc - upper_mc >= APART_MK:
-                self._mute_ms = 3 * LAG_MS // 2
+            paid_uk += self._follow(span_ms, heat, lower, upper, drawn_uk)
+            settled, cold = upper.calm_ms >= LAG_MS, upper_mc < WARM_MC
             if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
                 self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
-            cold = upper_mc < WARM_MC
             sparing &= self._tried_ms >= 0
             sparing &= headroom.plunging_ms > 0 or cold
-            # A rise on the heels of the heat is no accident of the air, so it pays for far more.
-            # Not so under fierce heat: a warm probe that has frozen seems to rise for some minutes.
-            worth_pm = 10_000 if undriven_ms < 2 * LAG_MS else 1000
-            if flight_uk > _FIERCE_UK and not cold:
-                worth_pm = 2000
-            paid_uk += worth_pm * max(0, upper.moved_mk)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
         known_mc = (FIRST_MC - _STEPS * _STEP_MK) * restarted
         headroom.known_mc = max(headroom.known_mc, lower_mc, known_mc)
@@ -117,12 +101,12 @@ class Debt:
         least_uk = min(0, debt_uk) if upper else 0
         debt_uk += drawn_uk
         if upper and upper.moved_mk > 0:  # the rise is minutes old, so the latest heat stays owed
-            least_uk = max(0, min(debt_uk, flight_uk // 6))
+            least_uk = max(0, min(debt_uk, heat.coming_uk // 6))
             paid_uk += self._fresh_uk * (not cold)  # no air is this warm, so the headroom has it
         debt_uk = max(least_uk, debt_uk - paid_uk)
         if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
             debt_uk = max(debt_uk, self._fresh_uk)
-        chill_uk = self._chill_uk(lower)
+        chill_uk = self._chill_uk(lower, drawn_uk) if heat.awake_ms > SMOOTH_MS else 0
         if upper and heat.element < 0 and lower is not upper:
             debt_uk = max(-_CREDIT_UK, debt_uk - chill_uk)
         self._element_uk = debt_uk
@@ -132,6 +116,34 @@ class Debt:
         plug_uk = 300 * (upper_mc - lower_mc) * cooling
         self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
         heat.owing = self._owing = self._to_keep(owing, cold, restarted)
+
+    def _follow(
+        self, span_ms: int, heat: Physics, lower: ProbeWatch, upper: ProbeWatch, drawn_uk: int
+    ) -> int:
+        """Take in what the upper probe shows, and return what its rise pays."""
+        headroom, mc = self._headroom, upper.trusted_mc or 0
+        # The tail of a plunge that began before the restart vouches for nothing.
+        wait_ms = 3 * SMOOTH_MS if upper.lead_mk > -CALM_MK else PLUNGE_MS
+        if headroom.bound_mc or heat.awake_ms > wait_ms:
+            self._vouch(span_ms, lower, upper, mc, heat)
+        headroom.note(span_ms, upper, mc, heat, drawn_uk)
+        self._mute_ms *= upper.moved_mk <= 0
+        if headroom.plunging_ms or (lower.trusted_mc or 0) - mc >= APART_MK:
+            self._mute_ms = 3 * LAG_MS // 2
+        # A rise on the heels of the heat is no accident of the air, so it pays for far more.
+        # Not so under fierce heat: a warm probe that has frozen seems to rise for some minutes.
+        worth_pm = 10_000 if heat.undriven_ms < 2 * LAG_MS else 1000
+        if heat.coming_uk > _FIERCE_UK and mc >= WARM_MC:
+            worth_pm = 2000
+        return worth_pm * max(0, upper.moved_mk)
+
+    def _resume(self, owing: int) -> None:
+        """Start from what flash has kept, since a power cut must not wipe the slate."""
+        self._headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
+        debt_uk = min(owing % _COOLER // 2 * _K, self._headroom.allowance_uk(known_mc))
+        self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
+        # A rise may be under way. It may pay for what flash rounded up, but for no more.
+        self._element_uk, self._fresh_uk, self._risen = debt_uk, debt_uk - 2 * _K, True
 
     def _to_keep(self, owing: int, cold: bool, restarted: bool) -> int:
         """What a restart starts from, in steps that spare the flash.
@@ -208,7 +220,7 @@ class Debt:
         A cold probe also rises when it falls out into warmer air. So its rise answers for the heat
         before it, but only kelvin for kelvin for the heat during it, until it would have settled.
         """
-        gain_pm = GAIN_MIN_PM if seen else self._headroom.top_gain_pm()
+        gain_pm = _GAIN_SEEN_PM if seen else self._headroom.gain_pm
         self._fresh_uk = max(0, self._fresh_uk + drawn_uk - upper.moved_mk * _K // gain_pm)
         self._fresh_ms += span_ms * (self.rested_ms > 0)
         self._risen = upper.moved_mk > 0 if upper.moved_mk else self._risen
@@ -217,15 +229,19 @@ class Debt:
             self._fresh_uk = self._fresh_ms = 0
         return self._fresh_uk > 0
 
-    def _chill_uk(self, lower: ProbeWatch) -> int:
+    def _chill_uk(self, lower: ProbeWatch, drawn_uk: int) -> int:
         """The credit for a draw that leaves cold water over a high element.
 
-        It has if it chills a lower probe that was cool already, or both probes at once.
+        It has if it chills a lower probe that was cool already, or both probes at once. But a slow
+        probe goes on falling after the draw, by when the element may have made up for it.
         """
+        lower_mc = lower.trusted_mc or 0
         if lower.lead_mk >= 0:  # each draw earns it once
-            self._credit_uk, self._cool = _CREDIT_UK, (lower.trusted_mc or 0) < _COOL_MC
+            self._credit_uk, self._cool = _CREDIT_UK, lower_mc < _COOL_MC
+        self._credit_uk = max(0, self._credit_uk - drawn_uk * (not self._cool))
         fall_mk = max(0, -lower.moved_mk) * (lower.lead_mk < -PLUNGE_MK)
-        fall_mk *= self._cool or self._headroom.plunging_ms > 0
+        both = self._headroom.plunging_ms > 0 and lower_mc + lower.lead_mk < _COOL_MC
+        fall_mk *= self._cool or both
         chill_uk = min(self._credit_uk, 1300 * fall_mk)
         self._credit_uk -= chill_uk
         return chill_uk

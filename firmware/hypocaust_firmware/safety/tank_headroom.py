@@ -1,24 +1,21 @@
 """How much heat the water over a tank's element could take unseen, and stay under its trip.
 
 That rests on what the upper probe has shown: how hot the water was when the probe was last surely
-in it, and how far the element's heat warms that water.
+in it. How far the heat warms that water is not learned, since a trickling tap would hide some.
 """
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
+from hypocaust_firmware.safety.probe_watch import SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
 PLUNGE_MK, CALM_MK = 1500, 500  # in ten minutes
 PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
-GAIN_MIN_PM = 1200
 _K = 1_000_000
-_GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
-_GAIN_LOW_PM = 1700  # one that is under the lower of two probes
-_GAUGES_KEPT = 20
-_STILL_PM = 800  # water that gains less is flowing
-_MOST_UK = 18 * _K  # that may rest on a gain that was learned
+GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
+GAIN_LOW_PM = 1700  # one that is under the lower of two probes
+_MOST_UK = 18 * _K  # that may rest on the element being low
 _AHEAD_MK = 5000
 _LATE_MS = 140_000  # a probe may have come out this long before it is seen to fall
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
@@ -30,23 +27,17 @@ class Headroom:
     def __init__(self, config: Config) -> None:
         self._trip_mc = config.trip_mc
         late_j = config.resistance_w * (_LATE_MS // 1000)
-        self._late_mk = _GAIN_MAX_PM * late_j // config.capacity_j_per_k
+        self._late_mk = GAIN_MAX_PM * late_j // config.capacity_j_per_k
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
         self.plunging_ms = 0
         self.bound_mc = 0  # the lowest that the probe could end, were it in the air
-        self.low = False  # the element is known to be under the lower of two probes
+        self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
         self._ahead_mk = self._needed_mk = self._answer_mk = 0
         self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew
-        self._gauged = False
-        self._gain_pm = self._rising_ms = self._rise_mk = self._heat_uk = self._last_pm = 0
-
-    def top_gain_pm(self) -> int:
-        """How much more the element's heat warms the top than it would the whole tank, at most."""
-        return self._gain_pm if self._gauged else _GAIN_LOW_PM if self.low else _GAIN_MAX_PM
 
     def allowance_uk(self, known_mc: int) -> int:
         room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
-        return max(min(_MOST_UK, room // self.top_gain_pm()), room // _GAIN_MAX_PM)
+        return max(min(_MOST_UK, room // self.gain_pm), room // GAIN_MAX_PM)
 
     def note(self, span_ms: int, upper: ProbeWatch, mc: int, heat: Physics, drawn_uk: int) -> None:
         """The water is no cooler than the probe says, and may be ahead of it.
@@ -56,8 +47,8 @@ class Headroom:
         """
         flight_mk, undriven_ms = heat.coming_uk // 1000, heat.undriven_ms
         ahead_mk = self._ahead_mk
-        if upper.moved_mk < 0 < self._needed_mk and ahead_mk > _AHEAD_MK:  # it may be in the air
-            ahead_mk += drawn_uk * self.top_gain_pm() // _K - upper.moved_mk
+        if upper.moved_mk < 0 < self._needed_mk and (self.plunging_ms or ahead_mk > _AHEAD_MK):
+            ahead_mk += drawn_uk * self.gain_pm // _K - upper.moved_mk  # it may be in the air
         elif upper.moved_mk > 0 < undriven_ms <= _LATE_MS:  # its rise has outlasted that heat
             ahead_mk -= self._late_mk * span_ms // _LATE_MS
         else:
@@ -95,7 +86,7 @@ class Headroom:
         if shown:
             known_mc = mc - lead_mk // 10 + self._ahead_mk
             if mc < WARM_MC:  # it may have come out before that fall, but the debt bounds the heat
-                owed_mk = max(0, debt_uk - 2 * _K) * self.top_gain_pm() // _K
+                owed_mk = max(0, debt_uk - 2 * _K) * self.gain_pm // _K
                 known_mc = min(known_mc + _DRAW_MK, self.known_mc + owed_mk)
                 self._ahead_mk = min(_AHEAD_MK, self._ahead_mk)
             self.known_mc = known_mc
@@ -122,21 +113,3 @@ class Headroom:
         if shown:
             self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
         return shown
-
-    def gauge(self, span_ms: int, upper: ProbeWatch, drawn_uk: int) -> None:
-        """Learn how far the element's heat warms the water over it, once the probe keeps pace."""
-        rising = drawn_uk > 0 and upper.moved_mk >= 0 and upper.calm_ms < LAG_MS // 2
-        self._rising_ms = (self._rising_ms + span_ms) * rising
-        if self._rising_ms < LAG_MS:
-            self._rise_mk = self._heat_uk = self._last_pm = 0
-            return
-        self._rise_mk += upper.moved_mk
-        self._heat_uk += drawn_uk
-        if self._heat_uk >= 2 * _K:
-            gain_pm = self._rise_mk * 1_150_000 // self._heat_uk  # with some to spare
-            # A tap, or cold water in the way, makes a rise too small, and bends it too.
-            if self._last_pm > _STILL_PM and abs(gain_pm - self._last_pm) < gain_pm // 12:
-                self._gauged |= self._rising_ms >= 2 * LAG_MS
-                self._gain_pm += (gain_pm - self._gain_pm) // _GAUGES_KEPT
-            self._gain_pm = max(GAIN_MIN_PM, gain_pm, self._gain_pm)
-            self._rise_mk, self._heat_uk, self._last_pm = 0, 0, gain_pm

@@ -28,7 +28,7 @@ class CrossCheck:
         lower = self._lower
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
         self._compare_moves(span_ms, heat)
-        self._find_inversion(span_ms)
+        self._find_inversion(span_ms, heat)
 
         # Only heat from under it warms a probe faster than the water over it can.
         loud = 12_000 * heat.boards_j > element_w * span_ms
@@ -95,7 +95,7 @@ class CrossCheck:
         if frozen or calm_ms >= _CALM_MS:
             probe.doubt(faults.FROZEN_PROBE, 0 if frozen else 2 * PLAY_MK)
 
-    def _find_inversion(self, span_ms: int) -> None:
+    def _find_inversion(self, span_ms: int, heat: Physics) -> None:
         """Warm water rises: if the lower probe stays far the warmer, one of the two is wrong.
 
         A small tank soon mixes again, but no draw leaves its top colder than its bottom.
@@ -107,6 +107,7 @@ class CrossCheck:
             self._inverted_ms, self.inverted = 0, False
             return
         drawn = upper.lead_mk < -_PROOF_MK and lower_mc + lower.lead_mk - upper_mc >= _SURE_MK
+        drawn &= heat.awake_ms > LAG_MS  # until then the slopes may not show in full
         self.inverted |= self._inverted_ms >= (SMOOTH_MS if drawn else 3 * LAG_MS)
         stiller = lower if lower.still_ms > upper.still_ms else upper
         if self._inverted_ms >= 3 * LAG_MS and stiller.still_ms >= _HOUR_MS:

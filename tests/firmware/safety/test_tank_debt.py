@@ -12,7 +12,7 @@ def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm(
     assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
     assert tank.outputs == (True, False, 1, True)
     assert tank.physics.no_heat and not tank.physics.off_peak
-    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 7, None]
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 6, None]
 
 
 def test_a_retry_waits_for_the_probe_to_settle():
@@ -21,7 +21,7 @@ def test_a_retry_waits_for_the_probe_to_settle():
     assert tank.first_rest(200, 23_000, rising(30_000, -20)) == 29
 
 
-def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
+def test_a_slow_rise_earns_no_larger_allowance_since_a_tap_may_have_slowed_it():
     def allowed(*rises):
         tank = heating(element=-1)
         for minutes, upper in rises:
@@ -33,14 +33,9 @@ def test_an_element_that_warms_its_water_slowly_may_go_unanswered_for_longer():
         tank.resistance = True
         return tank.first_rest(300, 10_000, 20_000)
 
-    slow, fast = rising(35_000, 180), rising(35_000, 330)
-    assert allowed() == allowed((25, slow)) == allowed((60, fast)) == 36
-    assert 68 < allowed((60, slow)) <= allowed((3, rising(31_000, 1000)), (60, slow)) < 72
-    assert allowed((90, lambda minute: 35_000 + minute // 20 * 1000)) == 36
-    assert allowed((90, lambda minute: 35_000 + 100 * minute - minute // 15 * 1000)) == 36
-    assert allowed((60, rising(35_000, 100))) == 86
-    assert allowed((60, rising(20_000, 100)), (60, fast)) < 55  # the steepest rise counts
-    assert allowed((60, 35_000), (25, slow)) == allowed((60, rising(45_000, -20))) == allowed()
+    assert (
+        allowed() == allowed((60, rising(35_000, 180))) == allowed((60, rising(35_000, 330))) == 36
+    )
 
 
 def test_retries_spend_no_more_than_any_tank_loses():
@@ -52,7 +47,7 @@ def test_retries_spend_no_more_than_any_tank_loses():
 def test_an_answer_ends_the_alarm():
     tank = heating()
     tank.run(3 * HOUR, 23_000, 23_000)
-    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (22,)
+    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (21,)
     assert tank.outputs == ON
     assert tank.first_rest(200, 30_000, 30_000) > 40
     assert tank.first_rest(200, 30_000, 30_000) < 15
@@ -112,7 +107,7 @@ def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
         return tank.first_rest(40, 5000, rising(from_mc, -300))
 
     assert first_rest(60_000) is None
-    assert first_rest(44_000) == 33
+    assert first_rest(44_000) == 32
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -257,11 +252,11 @@ def test_the_cold_water_that_large_draws_leave_is_no_dead_element():
 def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
     tank = Guarded()
     cold = noisy(23_000)
-    assert tank.first_pause(300, cold, cold, 1000) == 143
+    assert tank.first_pause(300, cold, cold, 1000) == 142
     assert tank.first_fault(300, cold, cold) == (18, "heat-without-rise")
     assert tank.first(lambda: tank.physics.closing, 300, cold, cold) == 10  # time to shut down
     assert tank.first(lambda: tank.outputs[2], 300, cold, cold) == 9
-    assert tank.first_pause(100, rising(23_000, 20), cold) == 33
+    assert tank.first_pause(100, rising(23_000, 20), cold) == 35
 
 
 def test_each_source_counts_the_others_unanswered_heat():
@@ -274,7 +269,7 @@ def test_each_source_counts_the_others_unanswered_heat():
     tank = Guarded()
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True
-    assert tank.first_rest(300, 23_000, 23_000) == 35  # the top has room that they did not take
+    assert tank.first_rest(300, 23_000, 23_000) == 34  # the top has room that they did not take
     tank = Guarded(element=1)
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True
@@ -307,7 +302,7 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     states = [tank.outputs[1] for _ in tank.minutes(3 * HOUR, 10_000, falling_out)]
     spans = [len(list(run)) for _, run in itertools.groupby(states)]
     assert spans[:2] == [5, 30]
-    assert spans[2::2] == [5, 22, 7, 7]  # what its losses pay, the try, and the retries
+    assert spans[2::2] == [5, 21, 7, 8]  # what its losses pay, the try, and the retries
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
@@ -320,10 +315,10 @@ def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_prob
         states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
         return [len(list(run)) for on, run in itertools.groupby(states) if on]
 
-    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [54, 13, 13]
-    assert tries(20_000, 30_000) == [45, 13, 22]
-    assert tries(5000, 30_000) == [25, 13, 29, 13]  # a third of the allowance is the most
-    assert tries(5000, 40_000) == [82, 7, 8]
+    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [53, 13, 13]
+    assert tries(20_000, 30_000) == [45, 13, 21]
+    assert tries(5000, 30_000) == [25, 13, 28, 13]  # a third of the allowance is the most
+    assert tries(5000, 40_000) == [82, 7, 7]
 
 
 def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
@@ -332,7 +327,7 @@ def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
         tank.run(5, lower_mc, rising(44_000, -50))
         return tank.first_rest(35, lower_mc, rising(43_500, -200))
 
-    assert (given(5000), given(35_000)) == (31, None)
+    assert (given(5000), given(35_000)) == (30, None)
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():
@@ -349,22 +344,6 @@ def test_the_water_is_no_cooler_than_the_lower_probe():
 
     for upper_mc in (45_000, None):
         assert allowed(56_000, upper_mc) < allowed(45_000, upper_mc) - 20
-
-
-def test_only_a_long_straight_rise_under_the_element_is_gauged():
-    def gauged(minutes, upper, by_boards_min=0):
-        tank = Guarded(element=-1, volume_l=60)
-        tank.run(by_boards_min, 10_000, rising(10_000 - 500 * by_boards_min, 500), 1000)
-        tank.resistance = True
-        tank.run(minutes, 10_000, upper)
-        return tank.physics._debt._headroom._gauged
-
-    assert gauged(30, rising(10_000, 500))
-    assert not gauged(15, rising(10_500, 500), by_boards_min=25)
-    assert not gauged(60, lambda minute: 45_000 - int(35_000 * 0.97**minute))  # a running tap
-    assert not gauged(60, rising(10_000, 250))
-    assert not gauged(60, lambda minute: 10_000 + 500 * minute - 1500 * (minute // 18))
-    assert not gauged(70, lambda minute: 10_000 + 500 * (minute // 24 * 18 + min(18, minute % 24)))
 
 
 def test_conduction_to_the_lower_probe_does_not_answer_for_a_high_element():

@@ -22,7 +22,7 @@ def follow(tank, *steps_mk):
 
 def test_the_fall_of_a_cold_probe_that_was_rising_leaves_the_water_far_ahead_of_it():
     rose, rested = risen(1000, 8), risen(minutes=0)
-    assert (follow(rose, -1500, -1500, -1000), follow(rested, -1500, -1500, -1000)) == (17, 4)
+    assert (follow(rose, -1500, -1500, -1000), follow(rested, -1500, -1500, -1000)) == (17, 8)
 
 
 def test_so_does_the_heat_that_goes_in_while_it_falls():
@@ -68,3 +68,44 @@ def test_a_rise_past_any_air_pays_for_the_heat_that_it_was_not_trusted_for():
         return risen(1000, 6, from_mc).physics._debt._element_uk // 100_000 / 10
 
     assert (owed(28_500), owed(29_500)) == (3.3, 1.7)
+
+
+def test_the_heat_counts_in_a_gentle_fall_too_if_the_probe_was_rising():
+    def ahead(resistance):
+        tank = risen(1000, 3)
+        follow(tank, 0, 0)
+        tank.resistance = resistance
+        follow(tank, *[-100] * 5)
+        return tank.physics._debt._headroom._ahead_mk // 1000
+
+    assert ahead(True) > ahead(False) + 5
+
+
+def test_no_fall_in_the_air_seems_to_quicken_while_its_slope_builds_up():
+    for air_mc in range(0, 12_000, 1000):
+        tank = risen(1500, 8, 20_000)
+        tank.resistance = False
+        for step in range(1, 72):
+            tank.tick(10_000, air_mc + int((32_000 - air_mc) * 0.9917**step), step_s=5)
+        assert tank.physics._debt._headroom.known_mc // 1000 == 39
+
+
+def test_a_warm_probe_proves_itself_anew_after_a_rise_without_passing_its_old_low():
+    tank = risen(minutes=0, from_mc=45_000)
+    tank.resistance = False
+    follow(tank, 2000, 2000, 2000, 0, 0, 0, 0)
+    tank.physics._debt._element_uk = 3_000_000
+    follow(tank, -300, -300, -300)
+    assert tank.physics._debt._element_uk < 1_500_000
+
+
+def test_a_plunge_of_both_probes_is_a_credit_only_if_the_bottom_is_cold_and_was_not_reheated():
+    def credited(lower_mk_a_minute, resistance=False):
+        tank = Guarded(element=-1, volume_l=30).woken(48_000, 50_000)
+        lower, tank.resistance = rising(48_000, lower_mk_a_minute), resistance
+        tank.run(6, lower, rising(50_000, 400))
+        tank.resistance = False
+        tank.run(5, lambda minute: lower(7 + minute), rising(51_000, -2000))
+        return tank.physics._debt._element_uk < -2_000_000
+
+    assert (credited(-2000), credited(-500), credited(-2000, True)) == (True, False, False)

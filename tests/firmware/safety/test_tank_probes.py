@@ -62,12 +62,13 @@ def test_swapped_probes_raise_an_alarm_while_it_lasts():
 
 
 def test_a_draw_that_leaves_the_top_colder_than_a_slow_lower_probe_could_be_is_named_at_once():
-    def named(lower):
+    def named(lower, awake_min=10):
         tank = Guarded()
-        tank.run(5, 55_000, 55_000)
+        tank.run(awake_min, 55_000, 55_000)
         return tank.first_fault(6, lower, rising(50_000, -4000))
 
     assert named(55_000) == (2, "probes-disagree")
+    assert named(55_000, awake_min=1) is None
     assert named(rising(55_000, -2000)) is None  # its water may be 20 K colder than it reads
     tank = Guarded()
     tank.run(2 * HOUR, 55_000, noisy(55_000))
@@ -151,12 +152,12 @@ def test_no_tap_holds_the_lower_probe_level_under_the_boards_for_a_day():
 def test_an_element_that_may_be_high_need_not_move_a_lower_probe_that_has_shown_life():
     def found(element, lower, top_mc=48_000):
         upper = lambda minute: top_mc + 200 * min(minute, 50) - minute  # noqa: E731
-        return heating(element=element).first_fault(6 * HOUR, lower, upper)
+        tank = heating(element=element)
+        return tank.first(lambda: tank.guard.main.fault == "frozen-probe", 6 * HOUR, lower, upper)
 
     alive = then(20, 47_062, 47_000)
     assert found(0, alive) is None
-    for convicted in (found(0, 47_000), found(1, alive), found(0, alive, 37_000)):
-        assert convicted[1] == "frozen-probe"
+    assert (found(0, 47_000), found(1, alive), found(0, alive, 37_000)) == (301, 169, 169)
 
 
 def test_a_draw_or_heat_under_a_still_top_does_not_convict_the_upper_probe_at_once():

@@ -111,6 +111,13 @@ def test_and_that_of_a_cold_one_whose_probe_rises_and_then_falls_in_the_air(cuts
     assert 65 < hottest_c(struck, SwitchOn(), days=0.14, timing={"step_s": 10}) < 80
 
 
+def test_and_that_of_one_whose_probe_has_been_out_for_days():
+    tank = {"name": "tank", "volume_l": 15, "element_height": 0.5, "voltage": 1.1, "air_c": 30}
+    tank |= {"ua_w_per_k": 0.7, "demand": "none", "config": MINI_PC | {"resistance_w": 2000}}
+    fault = {"kind": "second-probe-displaced", "at_h": 1.5}
+    assert 70 < hottest_c([(tank, [fault])], days=2) < 80
+
+
 def test_these_margins_leave_a_small_tank_its_heat_under_a_tap_that_runs_for_hours():
     tanks = []
     for n in range(12):
