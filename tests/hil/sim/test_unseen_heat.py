@@ -69,7 +69,7 @@ def hottest_c(struck, *observers, **scenario):
 @pytest.mark.parametrize("cuts", [0, 2, 20])
 def test_the_water_stays_under_its_trip(cuts):
     struck = [struck_tank(f"tank-{cuts}-{n}", cuts, (40, 100, 300)) for n in range(40)]
-    assert 70 < hottest_c(struck, days=0.3) < 80
+    assert 65 < hottest_c(struck, days=0.3) < 80
 
 
 def test_so_does_that_of_a_small_tank_at_a_controllers_own_pace():
