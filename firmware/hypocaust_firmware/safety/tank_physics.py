@@ -25,7 +25,7 @@ _SUSPECT_MK, _WELDED_MK = 600, 3000
 _HOT_MC = 50_000  # from here a tank's own thermostat may rightly be open
 _OWED_UK = 20 * _K
 _DRY_MS = 600_000
-_STUCK_MS = 12 * 3_600_000
+_LEVEL_MS, _STUCK_MS = 2 * 3_600_000, 12 * 3_600_000
 
 
 class TankPhysics(Physics):
@@ -138,6 +138,9 @@ class TankPhysics(Physics):
         pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
+        # The contactor may cut a welded relay's heat so fine that the water only fails to cool.
+        if self.isolate and top.calm_ms >= _LEVEL_MS:
+            self._unexplained_mk = max(self._unexplained_mk, self._excused_mk + _SUSPECT_MK)
         self.awake_ms += span_ms
         if top_mc < roof_mc - 1000 or self.metered:
             self._unexplained_mk = 0

@@ -139,3 +139,13 @@ def test_short_pulses_that_warm_only_the_probes_layer_are_no_welded_relay():
         tank.run(6, rising(60_000, 300), noisy(56_000))
         tank.run(50, rising(61_800, -36), noisy(56_000))
     assert tank.guard.faults == ()
+
+
+def test_water_that_stays_level_at_the_limit_behind_an_opening_contactor_is_suspect():
+    def kicked(minute):
+        return 62_400 + 300 * (minute % 5 == 4)  # a quick probe feels each short closing
+
+    assert Guarded().first_fault(3 * HOUR, kicked, noisy(63_000)) == (124, "rise-without-heat")
+    assert Guarded().first_fault(3 * HOUR, noisy(62_400), noisy(63_000)) is None
+    cooling = rising(68_000, -10)
+    assert Guarded().first_fault(3 * HOUR, cooling, cooling) is None
