@@ -142,7 +142,7 @@ class Debt:
         self._headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
         debt_uk = min(owing % _COOLER // 2 * _K, self._headroom.allowance_uk(known_mc))
         self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
-        # A rise may be under way. It may pay for what flash rounded up, but for no more.
+        # A rise may be under way. It may pay for the most that flash rounds up, and no more.
         self._element_uk, self._fresh_uk, self._risen = debt_uk, debt_uk - 2 * _K, True
 
     def _to_keep(self, owing: int, cold: bool, restarted: bool) -> int:

@@ -1,6 +1,6 @@
 """How much more heat a tank can safely take, and whether its element gives any.
 
-Three things keep the water under its trip, whatever a single fault does:
+Three things hold the water under its trip (docs/design/safety.md lists where they fall short):
 
 - The limit. A probe may be ten minutes behind its water, so heat stops when the hotter probe, plus
   what may still be on its way to it, is 5 K over the roof.
