@@ -18,13 +18,14 @@ _CALM_MS = 3_600_000  # an air probe that has not moved for this long may be the
 
 
 class RoomRules(Rules):
-    __slots__ = ("_limited", "_remote", "_remote_mc")
+    __slots__ = ("_limited", "_remote", "_remote_mc", "_report")
 
     def __init__(self, config: Config, guard: "Guard", limited: bool) -> None:
         super().__init__(config, guard)
         self._limited = limited  # one baseline is let overheat its room, as published
         self._remote_mc: int | None = None
         self._remote: RemoteProbe | None = None
+        self._report: list[int] = []  # its last, which it may not repeat after a restart
 
     def hear(self, leaf: str, message: "Message") -> None:
         if leaf == topics.PROBE:
@@ -33,7 +34,12 @@ class RoomRules(Rules):
     def remember(self) -> "Message":
         physics = self.guard.physics
         sink = [physics.offset_mk, physics.seen]
-        return {"hygiene": None, "lead_mk": physics.full_lead_mk, "sink": sink}
+        return {
+            "hygiene": None,
+            "lead_mk": physics.full_lead_mk,
+            "sink": sink,
+            "remote": self._report,
+        }
 
     def recall(self, kept: "Message") -> None:
         physics = self.guard.physics
@@ -42,6 +48,9 @@ class RoomRules(Rules):
         offset_mk, seen = kept.get("sink") or (None, 0)
         if offset_mk is not None:
             physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
+        if kept.get("remote"):
+            own_mc, offset_mk = kept["remote"]
+            self._report = [int(own_mc), int(offset_mk)]
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
         physics = self.guard.physics
@@ -56,11 +65,12 @@ class RoomRules(Rules):
         if view.settings["remote_probe"]:
             from hypocaust_firmware.control import remote_probe
 
-            self._remote = self._remote or remote_probe.RemoteProbe(view.now_ms)
+            self._remote = self._remote or remote_probe.RemoteProbe(view.now_ms, self._report)
             heard = self._remote.review(view, self._remote_mc)
             self.alarms = () if heard else (faults.REMOTE_PROBE_LOST,)
+            self._report = self._remote.last
         else:
-            self._remote, self.alarms, view.offset_mk = None, (), 0
+            self._remote, self._report, self.alarms, view.offset_mk = None, [], (), 0
         self._remote_mc = None
         return target_mc
 

@@ -220,3 +220,15 @@ def test_a_remote_thermometer_is_lost_only_when_it_misses_a_change(home):
     assert not any(watch(room, 24 * HOUR, lambda: room.faults))
     room.set(target_mc=23_000)
     room.until(lambda: room.faults == ["remote-probe-lost"], 12 * HOUR)
+
+
+def test_a_remote_thermometer_need_not_repeat_itself_after_a_power_cut(home):
+    room = home("room", settings={"remote_probe": True}, start_c=20)
+    room.run(120)
+    room.send("probe", {"temp_mc": 19_200})
+    room.run(2 * HOUR)
+    before_mc = room.pull["temp_mc"]
+    room.power_cut()
+    assert not any(watch(room, 8 * HOUR, lambda: room.faults))
+    assert room.pull["temp_mc"] == pytest.approx(before_mc, abs=400)
+    assert 1000 * room.vessel.temperature_c - room.pull["temp_mc"] == pytest.approx(800, abs=200)

@@ -122,7 +122,32 @@ def test_a_remote_probe_moves_the_room_until_it_has_been_silent_for_a_week():
     assert home.pull["faults"] == ("remote-probe-lost",) and home.temp_c < 20.4
 
 
-@pytest.mark.parametrize(("consent", "reading_mc"), [(False, 15_000), (True, 68_000)])
+def test_a_quiet_remote_probe_is_not_lost_in_a_room_that_cannot_change():
+    home = Home("room", {"remote_probe": True}, work=5)
+    home.run(DAY)
+    home.hear("probe", temp_mc=round(1000 * home.temp_c) - 200)
+    home.run(120)
+    assert not any(home.run(8 * DAY, lambda: home.pull["faults"]))
+    assert home.view.offset_mk == 0
+
+
+@pytest.mark.parametrize("kept", [None, [], [1], [None, 0], "ab"])
+def test_a_remote_probe_that_was_never_heard_is_lost_in_an_hour(kept):
+    home = Home("room", {"remote_probe": True}, work=5)
+    regulator = home.controller.regulator
+    regulator.recall(regulator.remember(home.view) | {"remote": kept})
+    home.run(HOUR + 120)
+    assert home.pull["faults"] == ("remote-probe-lost",) and home.boards_w
+
+
+def test_a_remote_probe_is_believed_in_a_room_that_is_freezing():
+    home = Home("room", {"remote_probe": True}, plant={"start_c": 1})
+    home.hear("probe", temp_mc=-1000)
+    home.step()
+    assert home.pull["temp_mc"] == -1000
+
+
+@pytest.mark.parametrize(("consent", "reading_mc"), [(False, 15_000), (True, 68_000), (True, 0)])
 def test_a_remote_probe_needs_consent_and_a_plausible_reading(consent, reading_mc):
     home = Home("room", {"remote_probe": consent})
     home.hear("probe", temp_mc=reading_mc)
