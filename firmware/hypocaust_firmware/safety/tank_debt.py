@@ -11,7 +11,6 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_headroom import (
-    CALM_MK,
     FIRST_MC,
     GAIN_LOW_PM,
     GAIN_MAX_PM,
@@ -19,7 +18,7 @@ from hypocaust_firmware.safety.tank_headroom import (
     PLUNGE_MS,
     Headroom,
 )
-from hypocaust_firmware.safety.tank_probes import APART_MK, WARM_MC
+from hypocaust_firmware.safety.tank_probes import APART_MK, SURE_PM, UNSURE_PM, WARM_MC
 
 REST_MS = 1_200_000  # a rest this long is worth an alarm
 CLOSING_MS = 1_800_000  # boards that have paused for this long shut down
@@ -38,6 +37,7 @@ _COOLER = 128  # one such step, in the number that flash keeps
 _TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 12  # of the top half of a small tank, in warm air, near its trip
 _GAIN_SEEN_PM = 1200
+_MOVING_MK = 1000  # in ten minutes, which noise does not feign
 # After a draw, a tap may be carrying the heat off until the element has had a rest.
 _NO_DRAW, _DRAWN, _FLOWING = 0, 1, 2
 
@@ -58,10 +58,10 @@ class Debt:
         heat: Physics,
         lower: ProbeWatch,
         upper: ProbeWatch | None,
-        seen: bool,
+        worth_pm: int,
         supplied: bool | None,
     ) -> None:
-        """`upper` is a probe over the element, and `seen` says that the lower one is over it too.
+        """`upper` is a probe over the element, and `worth_pm` is what the lower one's rise pays.
 
         Unless the element is `supplied`, its allowance is kept for when it is. None says that the
         hour is not known, so the allowance is spent in tries.
@@ -74,7 +74,7 @@ class Debt:
             self._resume(owing)
         drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
         paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
-        lower_uk = 2000 * max(0, lower.moved_mk)
+        rise_mk = max(0, lower.moved_mk)
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
         undriven_ms = heat.undriven_ms
@@ -90,10 +90,14 @@ class Debt:
             sparing &= self._tried_ms >= 0
             sparing &= headroom.plunging_ms > 0 or cold
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
-        known_mc = (FIRST_MC - _STEPS * _STEP_MK) * restarted
-        headroom.known_mc = max(headroom.known_mc, lower_mc, known_mc)
-        self._boards_uk = max(0, self._boards_uk + heat.boards_j * _K // per_k - paid_uk - lower_uk)
-        paid_uk += lower_uk * seen
+        known_mc = max(headroom.known_mc, lower_mc, (FIRST_MC - _STEPS * _STEP_MK) * restarted)
+        # If it is mains water that warms the lower probe, the heat that it pays for is in the top.
+        if worth_pm == UNSURE_PM and known_mc < FIRST_MC and not self._fresh_uk:
+            known_mc += 2 * rise_mk
+        headroom.known_mc = known_mc
+        boards_uk = self._boards_uk + heat.boards_j * _K // per_k
+        self._boards_uk = max(0, boards_uk - paid_uk - SURE_PM * rise_mk)
+        paid_uk += worth_pm * rise_mk
         debt_uk = self._element_uk
         # A draw may bring a high element nothing but the hot water from under it.
         if heat.element < 0 or not upper or not (self._cool or heat.element):
@@ -104,7 +108,7 @@ class Debt:
             least_uk = max(0, min(debt_uk, heat.coming_uk // 6))
             paid_uk += self._fresh_uk * (not cold)  # no air is this warm, so the headroom has it
         debt_uk = max(least_uk, debt_uk - paid_uk)
-        if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
+        if upper and self._doubt_rise(span_ms, upper, drawn_uk, worth_pm == SURE_PM):
             debt_uk = max(debt_uk, self._fresh_uk)
         chill_uk = self._chill_uk(lower, drawn_uk) if heat.awake_ms > SMOOTH_MS else 0
         if upper and heat.element < 0 and lower is not upper:
@@ -122,10 +126,10 @@ class Debt:
     ) -> int:
         """Take in what the upper probe shows, and return what its rise pays."""
         headroom, mc = self._headroom, upper.trusted_mc or 0
-        # The tail of a plunge that began before the restart vouches for nothing.
-        wait_ms = 3 * SMOOTH_MS if upper.lead_mk > -CALM_MK else PLUNGE_MS
-        if headroom.bound_mc or heat.awake_ms > wait_ms:
+        if heat.awake_ms > 3 * SMOOTH_MS:
             self._vouch(span_ms, lower, upper, mc, heat)
+        else:  # a fall that began before the restart is a plunge whose start proved nothing
+            headroom.plunging_ms = 2 * SMOOTH_MS * (upper.lead_mk < -_MOVING_MK)
         headroom.note(span_ms, upper, mc, heat, drawn_uk)
         self._mute_ms *= upper.moved_mk <= 0
         if headroom.plunging_ms or (lower.trusted_mc or 0) - mc >= APART_MK:
@@ -218,16 +222,21 @@ class Debt:
         """Whether some heat is owed even though the probe rises.
 
         A cold probe also rises when it falls out into warmer air. So its rise answers for the heat
-        before it, but only kelvin for kelvin for the heat during it, until it would have settled.
+        before it, but for the heat during it only as far as the water must have risen, until it
+        would have settled. `seen` says that the element is surely under the lower probe.
         """
-        gain_pm = _GAIN_SEEN_PM if seen else self._headroom.gain_pm
-        self._fresh_uk = max(0, self._fresh_uk + drawn_uk - upper.moved_mk * _K // gain_pm)
+        config, gain_pm = self._config, _GAIN_SEEN_PM if seen else self._headroom.gain_pm
+        fresh_uk = max(0, self._fresh_uk + drawn_uk - upper.moved_mk * _K // gain_pm)
+        if upper.lead_mk > _MOVING_MK:  # had it come out 40 minutes ago, it would have slowed
+            latest_uk = config.resistance_w * (4 * LAG_MS // 1000) * _K // config.capacity_j_per_k
+            fresh_uk = min(fresh_uk, latest_uk)
         self._fresh_ms += span_ms * (self.rested_ms > 0)
         self._risen = upper.moved_mk > 0 if upper.moved_mk else self._risen
         rising = self._risen and upper.calm_ms < LAG_MS
         if (upper.trusted_mc or 0) >= WARM_MC or not rising or self._fresh_ms > 2 * LAG_MS:
-            self._fresh_uk = self._fresh_ms = 0
-        return self._fresh_uk > 0
+            fresh_uk = self._fresh_ms = 0
+        self._fresh_uk = fresh_uk
+        return fresh_uk > 0
 
     def _chill_uk(self, lower: ProbeWatch, drawn_uk: int) -> int:
         """The credit for a draw that leaves cold water over a high element.

@@ -10,7 +10,7 @@ from hypocaust_firmware.safety.probe_watch import SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
-PLUNGE_MK, CALM_MK = 1500, 500  # in ten minutes
+PLUNGE_MK, _CALM_MK = 1500, 500  # in ten minutes
 PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
 _K = 1_000_000
 GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
@@ -30,9 +30,10 @@ class Headroom:
         self._late_mk = GAIN_MAX_PM * late_j // config.capacity_j_per_k
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
         self.plunging_ms = 0
-        self.bound_mc = 0  # the lowest that the probe could end, were it in the air
+        # The lowest that the probe could end in the air, and the fall that would prove it is not.
+        self._bound_mc = self._needed_mk = -(2**29)
         self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
-        self._ahead_mk = self._needed_mk = self._answer_mk = 0
+        self._ahead_mk = self._answer_mk = 0
         self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew
 
     def allowance_uk(self, known_mc: int) -> int:
@@ -94,7 +95,7 @@ class Headroom:
         if self._answer_mk >= (PLUNGE_MK // 2 if lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk = 0
             self.known_mc = min(self.known_mc, mc + max(_AHEAD_MK, flight_uk // 1200))
-        if lead_mk > -CALM_MK or self.plunging_ms >= PLUNGE_MS:
+        if lead_mk > -_CALM_MK or self.plunging_ms >= PLUNGE_MS:
             self.plunging_ms = 0
         elif self.plunging_ms or (fall_mk and lead_mk < -PLUNGE_MK):
             self.plunging_ms += span_ms
@@ -103,9 +104,9 @@ class Headroom:
     def kept_plunging(self, upper: ProbeWatch, mc: int) -> bool:
         """Whether a plunge has not slowed as it would in the air, so was lately in the water."""
         bound_mc = mc + 2 * min(0, upper.lead_mk)
-        shown = bound_mc < self.bound_mc - 4 * PLUNGE_MK
+        shown = bound_mc < self._bound_mc - 4 * PLUNGE_MK
         minutes = self.plunging_ms // SMOOTH_MS  # a slope takes two to show in full
-        self.bound_mc = bound_mc if shown or minutes == 1 else max(self.bound_mc, bound_mc)
+        self._bound_mc = bound_mc if shown or minutes == 1 else max(self._bound_mc, bound_mc)
         if minutes < 2:
             shown &= mc >= WARM_MC
         elif shown:  # so it did not come out as it rose

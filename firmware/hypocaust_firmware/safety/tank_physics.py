@@ -52,7 +52,7 @@ class TankPhysics(Physics):
         config, lower, upper, debt = self._config, self._lower, self._upper, self._debt
         driven_uk = self.driven_j * _K // config.capacity_j_per_k
         self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
-        seen = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
+        worth_pm = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
         watched = upper.trusted_mc is not None or self.element > 0
         if lower.trusted_mc is None:
             lower = upper
@@ -60,7 +60,8 @@ class TankPhysics(Physics):
             upper = lower
         top_mc = max(lower.trusted_mc or 0, upper.trusted_mc or 0)
         self._limit(span_ms, roof_mc, lower, upper, driven_uk)
-        debt.review(span_ms, self, lower, upper if watched else None, seen, self.by_day or supplied)
+        over = upper if watched else None
+        debt.review(span_ms, self, lower, over, worth_pm, self.by_day or supplied)
         supplied = supplied is not False
         self.element_ms *= not debt.rested_ms
         self.hold_boards |= debt.paused_ms > 0

@@ -7,11 +7,13 @@ from hypocaust_firmware.wire import faults
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 _CALM_MS = 12 * _HOUR_MS
-_AIR_MC = 25_000
+_AIR_MC, _MAINS_MC = 25_000, 30_000
 APART_MK, _SURE_MK = 12_000, 11_000  # more than two probes' offsets
 _MISSED_MK, _HELD_MK = 5000, 1000
 _PROOF_MK = 3000
 _UNSEEN_UK = 8_000_000
+# The element's heat that a rise of the lower probe is worth, unless mains water may be its cause.
+SURE_PM, UNSURE_PM = 2000, 750
 
 
 class CrossCheck:
@@ -19,12 +21,12 @@ class CrossCheck:
         self._lower, self._upper, self._j_per_k = lower, upper, j_per_k
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
-        self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
+        self._seen_mk = self._apart_mk = self._lower_rise_mk = self._fallen_mk = 0
         self._still_ms = self._settled_mc = 0
         self._level_mc = self._level_ms = self._unseen_uk = self._pool_uk = 0
 
-    def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> bool:
-        """Doubt a probe that lies, and say whether the lower one sees the element's heat."""
+    def review(self, span_ms: int, heat: Physics, driven_uk: int, element_w: int) -> int:
+        """Doubt a probe that lies, and say how much of the element's heat the lower one answers."""
         lower = self._lower
         self._unheated_ms = (self._unheated_ms + span_ms) * (not driven_uk + heat.boards_j)
         self._compare_moves(span_ms, heat)
@@ -41,11 +43,16 @@ class CrossCheck:
         self._seen_mk = max(0, self._seen_mk + rise_mk - span_ms // 900 - driven_uk // 3000)
         if self._loud_ms > 0 or heat.undriven_ms > LAG_MS:
             self._seen_mk = 0
-        if self._seen_mk >= _PROOF_MK and (lower.trusted_mc or 0) >= WARM_MC:  # over any mains
+        lower_mc = lower.trusted_mc or 0
+        if self._seen_mk >= _PROOF_MK and lower_mc >= WARM_MC:  # well over any mains
             heat.element = 1
         self._find_bypass(heat)
         self._find_deaf(span_ms, boards_uk * loud)
-        return heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
+        # Mains water that has just chilled the probe cannot be what warms it.
+        self._fallen_mk = max(0, self._fallen_mk - lower.moved_mk - span_ms // 600)
+        seen = heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
+        sure = heat.element + (self._fallen_mk > 0 or lower_mc > _MAINS_MC) > 0
+        return seen * (SURE_PM if sure else UNSURE_PM)
 
     def _compare_moves(self, span_ms: int, heat: Physics) -> None:
         """Say which of each probe's moves the other should feel, and what may hold it still."""

@@ -111,17 +111,14 @@ def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
-    def given(mk_a_minute):
-        tank = Guarded(element=-1)
-        tank.run(5, 5000, then(2, 60_000, rising(58_000, -2000)))
-        tank.resistance = True
-        return tank.first_rest(58, 5000, rising(52_000 - mk_a_minute, -mk_a_minute))
+    def plunging(mk_a_minute, minutes):
+        tank = Guarded(element=-1).woken(5000, 40_000)
+        tank.run(3, 5000, rising(38_000, -2000))
+        tank.run(minutes, 5000, rising(32_000 - mk_a_minute, -mk_a_minute))
+        return tank.physics._debt._headroom.plunging_ms > 0
 
-    assert given(20) is None
-    assert given(100) < 55
-    tank = heating(element=-1)
-    tank.run(58, 5000, lambda minute: 56_000 - 100 * minute + 4000 * (minute < 3))
-    assert tank.run(30, 5000, rising(50_100, -100)) > 22  # an hour is the longest
+    assert (plunging(20, 5), plunging(100, 50)) == (False, True)
+    assert not plunging(100, 60)  # an hour is the longest
 
 
 def test_a_small_step_is_no_plunge():
@@ -222,7 +219,7 @@ def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
     assert learned(heating(), 200) == 1
     assert learned(heating(), 400, boards_w=200) == 0
     assert learned(heating(), 200, boards_w=160) == 0
-    assert heating().first_rest(100, rising(20_000, 125), 35_000) is None
+    assert heating().first_rest(100, rising(30_000, 125), 45_000) is None
     assert heating().run(35, lambda minute: 5000 + 400 * minute if minute < 30 else None, 45_000)
 
 

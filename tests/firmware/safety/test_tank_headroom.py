@@ -109,3 +109,13 @@ def test_a_plunge_of_both_probes_is_a_credit_only_if_the_bottom_is_cold_and_was_
         return tank.physics._debt._element_uk < -2_000_000
 
     assert (credited(-2000), credited(-500), credited(-2000, True)) == (True, False, False)
+
+
+def test_a_cold_probes_rise_is_over_once_it_has_stood_for_ten_minutes():
+    def doubted(minutes):
+        tank = risen(400, volume_l=100)
+        tank.resistance = False
+        follow(tank, *[0] * minutes)
+        return tank.physics._debt._fresh_uk > 0
+
+    assert (doubted(8), doubted(12)) == (True, False)

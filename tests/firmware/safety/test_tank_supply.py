@@ -140,7 +140,7 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
-    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 34
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 39
 
 
 def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():

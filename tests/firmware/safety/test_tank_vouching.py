@@ -237,3 +237,52 @@ def test_a_draw_counts_for_an_hour_and_a_half_of_rest():
         return owed_k(tank)
 
     assert (owed(80), owed(100)) == (2.0, 6.1)
+
+
+def test_after_a_restart_a_fall_proves_the_probe_only_if_no_air_would_make_it():
+    def known(upper):
+        tank = Guarded(element=-1)
+        tank.run(9, 10_000, upper)
+        return tank.physics._debt._headroom.known_mc // 1000
+
+    assert known(settling(55_000, 20_000)) == known(settling(40_000, 30_000)) == 60
+    assert known(rising(55_000, -300)) == 52
+    assert known(lambda minute: 55_000 - 300 * minute**2) < 50  # it quickens
+    assert known(lambda minute: 34_000 - 100 * minute) == 60
+
+
+def test_a_cold_probe_that_has_risen_briskly_for_forty_minutes_answers_for_the_heat_before():
+    def first_rest(mk_a_minute):
+        tank = Guarded(element=-1, volume_l=150)
+        tank.run(90, 5000, then(HOUR, 8000, 5000))
+        tank.resistance = True
+        return tank.first_rest(200, 5000, rising(5000, mk_a_minute))
+
+    assert first_rest(120) is None
+    assert first_rest(80) == 92
+
+
+def test_mains_water_may_be_what_warms_a_cold_lower_probe_unless_it_has_just_chilled_it():
+    def first_rest(from_mc, wait=0, **config):
+        tank = Guarded(volume_l=100, **config).woken(from_mc, 45_000)
+        tank.run(5 + wait, 5000, noisy(45_000))
+        tank.resistance = True
+        return tank.first_rest(100, rising(5000, 220), 45_000)
+
+    assert first_rest(40_000) is None
+    assert first_rest(5000) == first_rest(40_000, wait=6 * HOUR) == 36
+    assert first_rest(40_000, element=-1) < 70
+
+
+def test_heat_that_such_a_rise_pays_for_is_taken_to_be_in_the_top():
+    def known(lower_mc):
+        tank = Guarded(volume_l=100).woken(lower_mc, 40_400)
+        tank.run(20, lower_mc, rising(40_400, -20))
+        tank.resistance = True
+        tank.run(25, rising(lower_mc, 500), 40_000)
+        return tank.physics._debt._headroom.known_mc // 1000
+
+    assert (known(5000), known(31_000)) == (60, 43)
+    tank = heating(volume_l=100)  # but not twice, where the upper probe's rise leaves it owed
+    tank.run(25, rising(5000, 300), rising(5000, 300))
+    assert tank.physics._debt._headroom.known_mc == 40_000

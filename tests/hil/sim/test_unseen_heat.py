@@ -111,6 +111,24 @@ def test_and_that_of_a_cold_one_whose_probe_rises_and_then_falls_in_the_air(cuts
     assert 65 < hottest_c(struck, SwitchOn(), days=0.14, timing={"step_s": 10}) < 80
 
 
+def flushed_tank(name, kind):
+    """Mains water that is warmer than the tank raises the lower probe as the upper one fails."""
+    draw = Random(name)
+    tank = {"name": name, "volume_l": 20, "start_c": 7, "mains_c": 25, "demand": "none"}
+    tank |= {"element_height": 0.5, "voltage": 1.1, "air_c": draw.choice((12, 26))}
+    tank |= {"main_probe": {"lag_s": draw.uniform(0, 500)}, "second_probe": {"lag_s": 300}}
+    tank |= {"config": MINI_PC | {"resistance_w": 2000}, "settings": {"mode": "off"}}
+    at_h, for_h = 1.1 + draw.choice((0.02, draw.uniform(0.1, 0.7))), draw.uniform(0.04, 0.15)
+    tank["running_taps"] = [{"at_h": at_h, "for_h": for_h, "l_per_min": 0.3 / for_h}]
+    return tank, [{"kind": kind, "at_h": at_h + draw.uniform(0, 0.15), "target": name}]
+
+
+@pytest.mark.parametrize("kind", ["second-probe-frozen", "second-probe-displaced"])
+def test_and_that_of_one_that_is_colder_than_its_mains(kind):
+    struck = [flushed_tank(f"tank-{n}", kind) for n in range(30)]
+    assert 60 < hottest_c(struck, SwitchOn(), days=0.14, timing={"step_s": 10}) < 80
+
+
 def test_and_that_of_one_whose_probe_has_been_out_for_days():
     tank = {"name": "tank", "volume_l": 15, "element_height": 0.5, "voltage": 1.1, "air_c": 30}
     tank |= {"ua_w_per_k": 0.7, "demand": "none", "config": MINI_PC | {"resistance_w": 2000}}
