@@ -134,5 +134,5 @@ class Regulator:
             self._cap = self._new_cap() if kept["capped"] else None
             if kept["control"] == self.config.control and kept["learned"]:
                 self.control.recall(kept["learned"])
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, OverflowError, TypeError, ValueError):
             pass

@@ -18,14 +18,14 @@ _CALM_MS = 3_600_000  # an air probe that has not moved for this long may be the
 
 
 class RoomRules(Rules):
-    __slots__ = ("_limited", "_remote", "_remote_mc", "_report")
+    __slots__ = ("_limited", "_remote", "_remote_kept", "_remote_mc")
 
     def __init__(self, config: Config, guard: "Guard", limited: bool) -> None:
         super().__init__(config, guard)
         self._limited = limited  # one baseline is let overheat its room, as published
         self._remote_mc: int | None = None
         self._remote: RemoteProbe | None = None
-        self._report: list[int] = []  # its last, which it may not repeat after a restart
+        self._remote_kept: list[int] = []
 
     def hear(self, leaf: str, message: "Message") -> None:
         if leaf == topics.PROBE:
@@ -38,7 +38,7 @@ class RoomRules(Rules):
             "hygiene": None,
             "lead_mk": physics.full_lead_mk,
             "sink": sink,
-            "remote": self._report,
+            "remote": self._remote_kept,
         }
 
     def recall(self, kept: "Message") -> None:
@@ -49,8 +49,8 @@ class RoomRules(Rules):
         if offset_mk is not None:
             physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
         if kept.get("remote"):
-            own_mc, offset_mk = kept["remote"]
-            self._report = [int(own_mc), int(offset_mk)]
+            own_mc, offset_mk, quiet_ms, missed_ms = map(int, kept["remote"])
+            self._remote_kept = [own_mc, offset_mk, max(0, quiet_ms), max(0, missed_ms)]
 
     def review(self, view: View, minute: int, target_mc: int) -> int:
         physics = self.guard.physics
@@ -65,12 +65,12 @@ class RoomRules(Rules):
         if view.settings["remote_probe"]:
             from hypocaust_firmware.control import remote_probe
 
-            self._remote = self._remote or remote_probe.RemoteProbe(view.now_ms, self._report)
+            self._remote = self._remote or remote_probe.RemoteProbe(view.now_ms, self._remote_kept)
             heard = self._remote.review(view, self._remote_mc)
             self.alarms = () if heard else (faults.REMOTE_PROBE_LOST,)
-            self._report = self._remote.last
+            self._remote_kept = self._remote.remember()
         else:
-            self._remote, self._report, self.alarms, view.offset_mk = None, [], (), 0
+            self._remote, self._remote_kept, self.alarms, view.offset_mk = None, [], (), 0
         self._remote_mc = None
         return target_mc
 

@@ -131,13 +131,29 @@ def test_a_quiet_remote_probe_is_not_lost_in_a_room_that_cannot_change():
     assert home.view.offset_mk == 0
 
 
-@pytest.mark.parametrize("kept", [None, [], [1], [None, 0], "ab"])
+@pytest.mark.parametrize("kept", [None, [], [1], [None, 0, 0, 0], [1e999, 0, 0, 0], "abcd"])
 def test_a_remote_probe_that_was_never_heard_is_lost_in_an_hour(kept):
     home = Home("room", {"remote_probe": True}, work=5)
     regulator = home.controller.regulator
     regulator.recall(regulator.remember(home.view) | {"remote": kept})
     home.run(HOUR + 120)
     assert home.pull["faults"] == ("remote-probe-lost",) and home.boards_w
+
+
+@pytest.mark.parametrize(
+    ("offset_mk", "restart_s", "days"), [(500, 2 * DAY, 8), (3000, 2 * HOUR, 1)]
+)
+def test_restarts_do_not_keep_a_dead_remote_probes_offset_alive(offset_mk, restart_s, days):
+    home = Home("room", {"remote_probe": True}, work=5)
+    home.run(DAY)
+    home.hear("probe", temp_mc=round(1000 * home.temp_c) - offset_mk)
+    offsets_mk = []
+    for _ in range(days * DAY // restart_s):
+        home.run(restart_s)
+        offsets_mk.append(home.view.offset_mk)
+        home.controller.save()
+        home.boot()
+    assert offsets_mk[1] == pytest.approx(-offset_mk, abs=100) and offsets_mk[-1] == 0
 
 
 def test_a_remote_probe_is_believed_in_a_room_that_is_freezing():
