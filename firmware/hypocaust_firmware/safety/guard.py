@@ -174,16 +174,13 @@ class Guard:
         # A meter's pulses are coarse, and the supply may be a tenth high.
         stray_j = physics.drawn_j - 3 * physics.driven_j // 2 - element_w * span_ms // 10_000
         self._stray_j = max(0, self._stray_j + stray_j)
-        if physics.welded or self._stray_j > _STRAY_S * element_w > 0:
-            self._latch(faults.RISE_WITHOUT_HEAT)
+        welded = physics.welded or self._stray_j > _STRAY_S * element_w > 0
+        if welded and faults.RISE_WITHOUT_HEAT not in self.latched:
+            self.latched += (faults.RISE_WITHOUT_HEAT,)
         verdicts = (self.latched, physics.alarms, physics.cut_boards, main.fault, second.fault)
         if verdicts != self._verdicts:
             self._judge()
             self._verdicts = verdicts
-
-    def _latch(self, fault: str) -> None:
-        if fault not in self.latched:
-            self.latched += (fault,)
 
     def _too_hot(self, probe: ProbeWatch, trip_mc: int, fault: str) -> bool:
         """Whether the probe is over its trip. That latches if this heater can have caused it."""
@@ -196,8 +193,8 @@ class Guard:
         lately = self._last_ms - self._heated_ms <= (30 if tank else 1) * _GAP_MS
         # No sun takes a heat sink to its trip, but a relay that has welded does.
         lately |= probe is self.sink and self._config.resistance_w > 0 and not self.physics.metered
-        if mc >= trip_mc and lately and (tank or not cleared):
-            self._latch(fault)
+        if mc >= trip_mc and lately and (tank or not cleared) and fault not in self.latched:
+            self.latched += (fault,)
         return True
 
     def _judge(self) -> None:

@@ -72,9 +72,9 @@ class Debt:
         owing, lower_mc = heat.owing, lower.trusted_mc or 0
         if owing != self._owing:
             self._resume(owing)
-        drawn_off_uk = 250 * max(0, -lower.moved_mk)  # the least that a draw has taken away
-        paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
         rise_mk = max(0, lower.moved_mk)
+        drawn_off_uk = 250 * (rise_mk - lower.moved_mk)  # the least that a draw has taken away
+        paid_uk = drawn_off_uk + _LEAST_LOSS_W * 1000 * span_ms // per_k
         drawn_uk, settled = heat.drawn_j * _K // per_k, True
         self._mute_ms -= span_ms
         undriven_ms = heat.undriven_ms
@@ -87,18 +87,18 @@ class Debt:
             settled, cold = upper.calm_ms >= LAG_MS, upper_mc < WARM_MC
             if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
                 self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
-            sparing &= self._tried_ms >= 0
-            sparing &= headroom.plunging_ms > 0 or cold
+            sparing &= self._tried_ms >= 0 and (headroom.plunging_ms > 0 or cold)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
         known_mc = max(headroom.known_mc, lower_mc, (FIRST_MC - _STEPS * _STEP_MK) * restarted)
         # If it is mains water that warms the lower probe, the heat that it pays for is in the top.
-        if worth_pm == UNSURE_PM and known_mc < FIRST_MC and not self._fresh_uk:
+        # Only from a hot top does that draw take as much away.
+        debt_uk = self._element_uk
+        if worth_pm == UNSURE_PM and known_mc + debt_uk // 400 < FIRST_MC and not self._fresh_uk:
             known_mc += 2 * rise_mk
         headroom.known_mc = known_mc
         boards_uk = self._boards_uk + heat.boards_j * _K // per_k
         self._boards_uk = max(0, boards_uk - paid_uk - SURE_PM * rise_mk)
         paid_uk += worth_pm * rise_mk
-        debt_uk = self._element_uk
         # A draw may bring a high element nothing but the hot water from under it.
         if heat.element < 0 or not upper or not (self._cool or heat.element):
             paid_uk -= drawn_off_uk
@@ -108,7 +108,9 @@ class Debt:
             least_uk = max(0, min(debt_uk, heat.coming_uk // 6))
             paid_uk += self._fresh_uk * (not cold)  # no air is this warm, so the headroom has it
         debt_uk = max(least_uk, debt_uk - paid_uk)
-        if upper and self._doubt_rise(span_ms, upper, drawn_uk, worth_pm == SURE_PM):
+        seen = worth_pm == SURE_PM
+        self._fresh_uk *= lower is upper or not seen  # two probes in one water answer for it
+        if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
             debt_uk = max(debt_uk, self._fresh_uk)
         chill_uk = self._chill_uk(lower, drawn_uk) if heat.awake_ms > SMOOTH_MS else 0
         if upper and heat.element < 0 and lower is not upper:
@@ -129,7 +131,7 @@ class Debt:
         if heat.awake_ms > 3 * SMOOTH_MS:
             self._vouch(span_ms, lower, upper, mc, heat)
         else:  # a fall that began before the restart is a plunge whose start proved nothing
-            headroom.plunging_ms = 2 * SMOOTH_MS * (upper.lead_mk < -_MOVING_MK)
+            headroom.plunging_ms = int(upper.lead_mk < -_MOVING_MK)
         headroom.note(span_ms, upper, mc, heat, drawn_uk)
         self._mute_ms *= upper.moved_mk <= 0
         if headroom.plunging_ms or (lower.trusted_mc or 0) - mc >= APART_MK:
@@ -223,7 +225,7 @@ class Debt:
 
         A cold probe also rises when it falls out into warmer air. So its rise answers for the heat
         before it, but for the heat during it only as far as the water must have risen, until it
-        would have settled. `seen` says that the element is surely under the lower probe.
+        would have settled. `seen` says that the element is surely under the probe.
         """
         config, gain_pm = self._config, _GAIN_SEEN_PM if seen else self._headroom.gain_pm
         fresh_uk = max(0, self._fresh_uk + drawn_uk - upper.moved_mk * _K // gain_pm)
@@ -242,17 +244,17 @@ class Debt:
         """The credit for a draw that leaves cold water over a high element.
 
         It has if it chills a lower probe that was cool already, or both probes at once. But a slow
-        probe goes on falling after the draw, by when the element may have made up for it.
+        probe goes on falling after the draw, by when the element may have made up for it, as it
+        has while the upper probe rises.
         """
-        lower_mc = lower.trusted_mc or 0
-        if lower.lead_mk >= 0:  # each draw earns it once
+        lower_mc, lead_mk = lower.trusted_mc or 0, lower.lead_mk
+        if lead_mk >= 0:  # each draw earns it once
             self._credit_uk, self._cool = _CREDIT_UK, lower_mc < _COOL_MC
-        self._credit_uk = max(0, self._credit_uk - drawn_uk * (not self._cool))
-        fall_mk = max(0, -lower.moved_mk) * (lower.lead_mk < -PLUNGE_MK)
-        both = self._headroom.plunging_ms > 0 and lower_mc + lower.lead_mk < _COOL_MC
-        fall_mk *= self._cool or both
-        chill_uk = min(self._credit_uk, 1300 * fall_mk)
-        self._credit_uk -= chill_uk
+        credit_uk = max(0, self._credit_uk - drawn_uk * (self._risen or not self._cool))
+        fall_mk = max(0, -lower.moved_mk) * (lead_mk < -PLUNGE_MK)
+        both = self._headroom.plunging_ms > 0 and lower_mc + lead_mk < _COOL_MC
+        chill_uk = min(credit_uk, 1300 * fall_mk * (self._cool or both))
+        self._credit_uk = credit_uk - chill_uk
         return chill_uk
 
     def _vouch(

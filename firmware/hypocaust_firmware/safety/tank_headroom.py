@@ -31,7 +31,7 @@ class Headroom:
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
         self.plunging_ms = 0
         # The lowest that the probe could end in the air, and the fall that would prove it is not.
-        self._bound_mc = self._needed_mk = -(2**29)
+        self._bound_mc = self._needed_mk = -(2**20)
         self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
         self._ahead_mk = self._answer_mk = 0
         self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew

@@ -7,7 +7,8 @@ from hypocaust_firmware.wire import faults
 WARM_MC = 35_000  # a probe that is out of its pocket reads less
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 _CALM_MS = 12 * _HOUR_MS
-_AIR_MC, _MAINS_MC = 25_000, 30_000
+_AIR_MC = 25_000
+_MAINS_MC = 31_000  # no probe reads as much of mains water
 APART_MK, _SURE_MK = 12_000, 11_000  # more than two probes' offsets
 _MISSED_MK, _HELD_MK = 5000, 1000
 _PROOF_MK = 3000
@@ -21,7 +22,8 @@ class CrossCheck:
         self._lower, self._upper, self._j_per_k = lower, upper, j_per_k
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
-        self._seen_mk = self._apart_mk = self._lower_rise_mk = self._fallen_mk = 0
+        self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
+        self._mains_mc = _MAINS_MC
         self._still_ms = self._settled_mc = 0
         self._level_mc = self._level_ms = self._unseen_uk = self._pool_uk = 0
 
@@ -48,10 +50,11 @@ class CrossCheck:
             heat.element = 1
         self._find_bypass(heat)
         self._find_deaf(span_ms, boards_uk * loud)
-        # Mains water that has just chilled the probe cannot be what warms it.
-        self._fallen_mk = max(0, self._fallen_mk - lower.moved_mk - span_ms // 600)
+        # The mains is no warmer than a draw has lately left the probe.
+        mains_mc = min(lower_mc, _MAINS_MC) if lower.lead_mk < -_PROOF_MK else _MAINS_MC
+        self._mains_mc = mains_mc = min(mains_mc, self._mains_mc + span_ms // 3600)
         seen = heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
-        sure = heat.element + (self._fallen_mk > 0 or lower_mc > _MAINS_MC) > 0
+        sure = heat.element + (lower_mc >= mains_mc) > 0
         return seen * (SURE_PM if sure else UNSURE_PM)
 
     def _compare_moves(self, span_ms: int, heat: Physics) -> None:

@@ -249,3 +249,10 @@ def test_a_hot_heat_sink_is_never_left_unwatched_under_all_the_boards():
     for _ in range(6):
         heater.run(10, noisy(20_000), noisy(70_000), 500)
         assert heater.tick(20_000, None, 500)[2] == 7
+
+
+def test_a_relay_that_stays_welded_is_latched_once():
+    tank = Guarded()
+    tank.readings.resistance_w = 2000
+    tank.run(10, 50_000, 50_000)
+    assert tank.guard.latched == ("rise-without-heat",)

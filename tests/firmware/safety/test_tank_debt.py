@@ -219,14 +219,14 @@ def test_a_lower_probe_that_outruns_conduction_shows_where_the_element_is():
     assert learned(heating(), 200) == 1
     assert learned(heating(), 400, boards_w=200) == 0
     assert learned(heating(), 200, boards_w=160) == 0
-    assert heating().first_rest(100, rising(30_000, 125), 45_000) is None
+    assert heating().first_rest(100, rising(31_000, 125), 45_000) is None
     assert heating().run(35, lambda minute: 5000 + 400 * minute if minute < 30 else None, 45_000)
 
 
 def test_the_boards_heat_does_not_pass_for_a_dead_elements():
     water = rising(10_000, 70)
     tank = heating(element=1)
-    assert tank.first_fault(300, water, water, 1000) == (275, "heat-without-rise")
+    assert tank.first_fault(300, water, water, 1000) == (253, "heat-without-rise")
     tank.resistance = False
     assert tank.first_fault(50, rising(28_000, 200), rising(28_000, 200), 500) is None
     assert tank.first_fault(30, rising(38_000, 200), rising(38_000, 200))[1:] == ()

@@ -1,6 +1,6 @@
 """How hot the water may be, when a probe turns from a rise to a fall. No fixtures, for mutants."""
 
-from tests.support.guarded import HOUR, Guarded, rising
+from tests.support.guarded import HOUR, Guarded, heating, rising
 
 
 def risen(mk_a_minute=2000, minutes=4, from_mc=15_000, **config):
@@ -100,15 +100,16 @@ def test_a_warm_probe_proves_itself_anew_after_a_rise_without_passing_its_old_lo
 
 
 def test_a_plunge_of_both_probes_is_a_credit_only_if_the_bottom_is_cold_and_was_not_reheated():
-    def credited(lower_mk_a_minute, resistance=False):
+    def credited(lower_mk_a_minute, resistance=False, upper_mk_a_minute=400):
         tank = Guarded(element=-1, volume_l=30).woken(48_000, 50_000)
         lower, tank.resistance = rising(48_000, lower_mk_a_minute), resistance
-        tank.run(6, lower, rising(50_000, 400))
+        tank.run(6, lower, rising(50_000, upper_mk_a_minute))
         tank.resistance = False
-        tank.run(5, lambda minute: lower(7 + minute), rising(51_000, -2000))
+        tank.run(5, lambda minute: lower(7 + minute), rising(tank.readings.upper_mc - 1400, -2000))
         return tank.physics._debt._element_uk < -2_000_000
 
     assert (credited(-2000), credited(-500), credited(-2000, True)) == (True, False, False)
+    assert (credited(-2000, False, 0), credited(-2000, True, 0)) == (True, False)
 
 
 def test_a_cold_probes_rise_is_over_once_it_has_stood_for_ten_minutes():
@@ -119,3 +120,33 @@ def test_a_cold_probes_rise_is_over_once_it_has_stood_for_ten_minutes():
         return tank.physics._debt._fresh_uk > 0
 
     assert (doubted(8), doubted(12)) == (True, False)
+
+
+def test_a_fall_that_begins_just_after_a_restart_does_not_seem_to_quicken():
+    tank = heating(element=-1, volume_l=25, resistance_w=3600)
+    for step in range(72):
+        out = max(0, step - 30)  # it comes out after two and a half minutes of a brisk rise
+        tank.tick(10_000, 10_000 + int((20_000 + 400 * (step - out)) * 0.9917**out), step_s=5)
+    assert tank.physics._debt._headroom.known_mc >= 60_000
+
+
+def test_a_trickle_that_the_element_has_made_up_for_is_no_credit():
+    def owed(upper_mk_a_minute):
+        tank = heating(element=-1, volume_l=60).woken(28_000, 40_000)
+        tank.run(12, rising(28_000, -100), rising(40_000, upper_mk_a_minute))
+        tank.resistance = False
+        tank.run(3, rising(26_700, -100), tank.readings.upper_mc)
+        before_uk = tank.physics._debt._element_uk
+        tank.run(6, rising(26_000, -400), tank.readings.upper_mc)
+        return (before_uk - tank.physics._debt._element_uk) // 1_000_000
+
+    assert (owed(500), owed(-20)) == (0, 3)
+
+
+def test_two_probes_over_the_element_leave_no_doubt_of_a_cold_rise_and_a_lone_one_does():
+    def doubted(upper, **config):
+        tank = heating(element=1, volume_l=60, **config)
+        tank.run(20, rising(10_000, 300), upper)
+        return tank.physics._debt._fresh_uk // 1_000_000
+
+    assert (doubted(rising(10_000, 300)), doubted(None)) == (0, 4)

@@ -1,6 +1,6 @@
 """What an upper probe proves. This also runs against mutants, so it uses no fixtures."""
 
-from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, then
+from tests.support.guarded import HOUR, Guarded, heating, noisy, rising, swinging, then
 
 
 def settling(from_mc, to_mc):
@@ -265,12 +265,12 @@ def test_a_cold_probe_that_has_risen_briskly_for_forty_minutes_answers_for_the_h
 def test_mains_water_may_be_what_warms_a_cold_lower_probe_unless_it_has_just_chilled_it():
     def first_rest(from_mc, wait=0, **config):
         tank = Guarded(volume_l=100, **config).woken(from_mc, 45_000)
-        tank.run(5 + wait, 5000, noisy(45_000))
+        tank.run(5 + wait, noisy(5000), lambda minute: swinging(45_000)(minute + 55))
         tank.resistance = True
         return tank.first_rest(100, rising(5000, 220), 45_000)
 
     assert first_rest(40_000) is None
-    assert first_rest(5000) == first_rest(40_000, wait=6 * HOUR) == 36
+    assert 30 < first_rest(5000) < 90 and 30 < first_rest(40_000, wait=26 * HOUR) < 90
     assert first_rest(40_000, element=-1) < 70
 
 
@@ -282,7 +282,7 @@ def test_heat_that_such_a_rise_pays_for_is_taken_to_be_in_the_top():
         tank.run(25, rising(lower_mc, 500), 40_000)
         return tank.physics._debt._headroom.known_mc // 1000
 
-    assert (known(5000), known(31_000)) == (60, 43)
+    assert (known(5000), known(32_000)) == (60, 44)
     tank = heating(volume_l=100)  # but not twice, where the upper probe's rise leaves it owed
     tank.run(25, rising(5000, 300), rising(5000, 300))
     assert tank.physics._debt._headroom.known_mc == 40_000

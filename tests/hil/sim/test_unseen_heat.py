@@ -116,7 +116,8 @@ def flushed_tank(name, kind):
     draw = Random(name)
     tank = {"name": name, "volume_l": 20, "start_c": 7, "mains_c": 25, "demand": "none"}
     tank |= {"element_height": 0.5, "voltage": 1.1, "air_c": draw.choice((12, 26))}
-    tank |= {"main_probe": {"lag_s": draw.uniform(0, 500)}, "second_probe": {"lag_s": 300}}
+    tank["main_probe"] = {"lag_s": draw.uniform(0, 500), "offset_k": draw.choice((0, 5))}
+    tank["second_probe"] = {"lag_s": 300}
     tank |= {"config": MINI_PC | {"resistance_w": 2000}, "settings": {"mode": "off"}}
     at_h, for_h = 1.1 + draw.choice((0.02, draw.uniform(0.1, 0.7))), draw.uniform(0.04, 0.15)
     tank["running_taps"] = [{"at_h": at_h, "for_h": for_h, "l_per_min": 0.3 / for_h}]
