@@ -113,7 +113,7 @@ class TankPhysics(Physics):
         sloped_mc = max(top_mc, lower_mc + lower.lead_mk, upper_mc + upper.lead_mk)
         most_uk = self.most_j * _K // config.capacity_j_per_k
         # At worst the element heats half the tank, on a supply that is a tenth high.
-        rate_uk = 2500 * config.resistance_w * 1000 // config.capacity_j_per_k  # in a second
+        rate_uk = 2_500_000 * config.resistance_w // config.capacity_j_per_k  # in a second
         sent_uk = 5 * driven_uk // 2 + most_uk
         # After a restart only the probes' slope tells of the heat that went in before it.
         before_uk = 1000 * (sloped_mc - top_mc) * (self.awake_ms < LAG_MS)
@@ -122,7 +122,7 @@ class TankPhysics(Physics):
         self.coming_uk = coming_uk * LAG_MS // (LAG_MS + span_ms)
         self.flight_uk = (self.flight_uk + sent_uk) * LAG_MS // (LAG_MS + span_ms)
         step_mk = rate_uk * span_ms // _K
-        next_mc = min(coming_mc, sloped_mc + rate_uk * SMOOTH_MS // _K) + step_mk
+        next_mc = min(coming_mc, sloped_mc + rate_uk * (SMOOTH_MS // 1000) // 1000) + step_mk
         limit_mc = min(roof_mc + _OVER_MK, config.trip_mc - _RESUME_MK)
         self.element_ms = self.period_ms * (next_mc <= limit_mc - _RESUME_MK // 2 * (not driven_uk))
         self.hold_boards = min(coming_mc, sloped_mc) > limit_mc - 1000
@@ -132,15 +132,15 @@ class TankPhysics(Physics):
 
         # Any heat of the last half hour may explain a rise of many times its own worth, and a
         # leap that is faster than the element is not the element's. Nor is a probe's catching up.
-        top = lower if lower_mc - lower.lead_mk // 10 > upper_mc - upper.lead_mk // 10 else upper
+        top = lower if 10 * (lower_mc - upper_mc) > lower.lead_mk - upper.lead_mk else upper
         pool_uk = max(before_uk, self._pool_uk * (3 * LAG_MS) // (3 * LAG_MS + span_ms))
         # A short pulse may warm only the thin layer that holds the probe.
-        pool_uk += 12 * driven_uk * (pool_uk < 1000 * _OVER_MK)
-        pool_uk += 4 * driven_uk + 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
+        pool_uk += driven_uk * (16 if pool_uk < 1000 * _OVER_MK else 4)
+        pool_uk += 2 * most_uk - 1000 * min(step_mk, max(0, top.moved_mk))
         self._pool_uk = max(0, pool_uk)
         self._unexplained_mk += max(0, -pool_uk) // 1000
         # The contactor may cut a welded relay's heat so fine that the water only fails to cool.
-        if self.isolate and top.calm_ms >= _LEVEL_MS:
+        if self.isolate * min(top.calm_ms, self.undriven_ms) >= _LEVEL_MS:
             self._unexplained_mk = max(self._unexplained_mk, self._excused_mk + _SUSPECT_MK)
         self.awake_ms += span_ms
         if top_mc < roof_mc - 1000 or self.metered:

@@ -147,5 +147,9 @@ def test_water_that_stays_level_at_the_limit_behind_an_opening_contactor_is_susp
 
     assert Guarded().first_fault(3 * HOUR, kicked, noisy(63_000)) == (124, "rise-without-heat")
     assert Guarded().first_fault(3 * HOUR, noisy(62_400), noisy(63_000)) is None
+    heated = Guarded(resistance=True, element=1)  # its own heat may hold the top level
+    assert (
+        heated.first_fault(3 * HOUR, lambda m: 58_000 + 900 * (m % 5 == 4), noisy(59_000)) is None
+    )
     cooling = rising(68_000, -10)
     assert Guarded().first_fault(3 * HOUR, cooling, cooling) is None
