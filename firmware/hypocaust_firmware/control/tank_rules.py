@@ -74,7 +74,8 @@ class TankRules(Rules):
             if self._tariff or settings["cheap_hours"] or view.cheap_s or not guard.supplied:
                 from hypocaust_firmware.control import tariff
 
-                guard.supplied = tariff.review(view, self._tariff, self._booted_s)
+                supply = tariff.review(view, self._tariff, self._booted_s)
+                guard.supplied, guard.physics.midday = supply
         if now_ms >= self._outlook_until_ms:
             view.work_pm = 0
         self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 _STEP_S = 900
 _STEPS = 96
 _LIKELY_S = 3600
+_ADRIFT_S = 5400  # a contactor's clock may miss the change to summer time, and drift too
 _CHEAP_PERCENT = 30  # of the coming day, at most
 _SAVING_PERCENT = 10  # under the mean price, at least: stored heat leaks
 
@@ -18,21 +19,31 @@ def _within(hours: list[list[int]], local_s: int) -> bool:
     return any(start <= local_s // 60 % 1440 < end for start, end in hours)
 
 
-def _without_clock(view: View, hours: list[list[int]], booted_s: int) -> bool | None:
-    """Go by when the coordinator says that this start was, or else guess."""
-    if booted_s > 0:
-        return _within(hours, local_time_s(view, booted_s + view.now_ms // 1000))
-    # A guess is behind by as long as the power was cut, so only its night's start is likely.
-    begun = view.guess_s > 0 and _within(hours, view.guess_s)
-    return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None
+def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> tuple[bool | None, bool]:
+    """Fill in the view's cheap_s and dear_s, and say if an off-peak supply is on. None: maybe.
+
+    The second answer is whether it is surely off. With no clock, both go by when the coordinator
+    says that this start was, or else by a guess.
+    """
+    _find_spells(view, tariff)
+    hours, local_s = view.settings["cheap_hours"], view.local_s
+    if not hours:
+        return True, False
+    if view.unix_s is None or local_s is None:
+        if booted_s <= 0:
+            # A guess is behind by as long as the power was cut, so only its night's start counts.
+            begun = view.guess_s > 0 and _within(hours, view.guess_s)
+            return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None, False
+        local_s = local_time_s(view, booted_s + view.now_ms // 1000)
+    around = range(local_s - _ADRIFT_S, local_s + _ADRIFT_S + _STEP_S + 1, _STEP_S)
+    return _within(hours, local_s), not any(_within(hours, at_s) for at_s in around)
 
 
-def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> bool | None:
-    """Fill in the view's cheap_s and dear_s, and say if an off-peak supply is on. None: maybe."""
+def _find_spells(view: View, tariff: "dict[str, Any] | None") -> None:
     view.cheap_s = view.dear_s = 0
     hours = view.settings["cheap_hours"]
     if view.unix_s is None or view.local_s is None:
-        return not hours or _without_clock(view, hours, booted_s)
+        return
     cheap = bytearray()  # a list would take 1 kB of the heap in one piece
     if hours:
         for step in range(_STEPS):
@@ -55,4 +66,3 @@ def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> bool |
             view.dear_s += _STEP_S
         else:
             break
-    return not hours or view.cheap_s > 0

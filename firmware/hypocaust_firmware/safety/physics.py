@@ -7,8 +7,8 @@ class Physics:
     __slots__ = (
         "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "coming_uk", "cut_boards",
         "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards",
-        "hot", "isolate", "linked", "metered", "most_j", "no_heat", "off_peak", "offset_mk",
-        "owing", "seen", "swapped", "trying", "undriven_ms", "used", "welded",
+        "hot", "isolate", "linked", "metered", "midday", "most_j", "no_heat", "off_peak",
+        "offset_mk", "owing", "seen", "swapped", "trying", "undriven_ms", "used", "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -34,6 +34,7 @@ class Physics:
         self.closing = False  # the boards will soon be cut, so they should shut down
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
+        self.midday = False  # too far from the cheap hours for a contactor's clock to be in them
         self.off_peak = False  # it gives none outside the cheap hours
         self.by_day: bool | None = None  # whether it works outside them, if known. Flash keeps it.
         self.swapped = False  # a room's two probes are to be read in each other's place

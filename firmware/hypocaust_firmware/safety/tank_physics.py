@@ -24,7 +24,8 @@ _RESUME_MK = 2000
 _SUSPECT_MK, _WELDED_MK = 600, 3000
 _HOT_MC = 50_000  # from here a tank's own thermostat may rightly be open
 _OWED_UK = 20 * _K
-_DRY_MS = 600_000
+_DRY_UK_PER_MS = 34  # while its meter reads zero, so ten minutes are enough
+_ANSWER_MK = 500
 _LEVEL_MS, _STUCK_MS = 2 * 3_600_000, 12 * 3_600_000
 
 
@@ -35,7 +36,7 @@ class TankPhysics(Physics):
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
         self._pool_uk = 0
-        self._supplied = True
+        self.supplied = True  # in the last span
         self.forget()
 
     def forget(self) -> None:
@@ -44,13 +45,14 @@ class TankPhysics(Physics):
         self._cross_check = CrossCheck(self._lower, self._upper, self._config.capacity_j_per_k)
         self.element = int(not self._config.second_probe)  # a lone one must be over the element
         self.owing = self.awake_ms = self._excused_mk = 0
-        self._unexplained_mk = self._owed_uk = self._dry_ms = self._by_day_ms = 0
+        self._unexplained_mk = self._owed_uk = self._answer_mk = 0
         self._open = False  # the element gives no heat to water that is hot
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
         """Judge a span. `supplied` is false outside any cheap hours, and None with no clock."""
         config, lower, upper, debt = self._config, self._lower, self._upper, self._debt
-        driven_uk = self.driven_j * _K // config.capacity_j_per_k
+        per_k = config.capacity_j_per_k
+        driven_uk = self.driven_j * _K // per_k
         self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
         worth_pm = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
         watched = upper.trusted_mc is not None or self.element > 0
@@ -61,7 +63,7 @@ class TankPhysics(Physics):
         top_mc = max(lower.trusted_mc or 0, upper.trusted_mc or 0)
         self._limit(span_ms, roof_mc, lower, upper, driven_uk)
         over = upper if watched else None
-        debt.review(span_ms, self, lower, over, worth_pm, self.by_day or supplied)
+        debt.review(span_ms, self, lower, over, worth_pm, self.metered or self.by_day or supplied)
         supplied = supplied is not False
         self.element_ms *= not debt.rested_ms
         self.hold_boards |= debt.paused_ms > 0
@@ -69,31 +71,35 @@ class TankPhysics(Physics):
         self.cut_boards |= debt.paused_ms > CLOSING_MS + LAG_MS
 
         # Whether the element gives heat at all. The boards' heat must not pass for its own.
+        lower_mk, upper_mk = max(0, lower.moved_mk), max(0, upper.moved_mk)
         if self.metered:
-            self._dry_ms = 0 if self.drawn_j else self._dry_ms + span_ms * (driven_uk > 0)
-            self._owed_uk = _OWED_UK * self._dry_ms // _DRY_MS
+            dry_uk = _DRY_UK_PER_MS * span_ms * (driven_uk > 0)
+            self._owed_uk = 0 if self.drawn_j else self._owed_uk + dry_uk
         elif driven_uk or not self.boards_j:
-            rise_mk = max(0, lower.moved_mk) + max(0, upper.moved_mk)
-            heat_uk = driven_uk + 2 * self.boards_j * _K // config.capacity_j_per_k
-            rise_mk += max(0, -upper.moved_mk) // 3  # a large draw leaves cold water to heat unseen
+            heat_uk = driven_uk + 2 * self.boards_j * _K // per_k
+            # A large draw leaves cold water to heat unseen.
+            rise_mk = lower_mk + upper_mk + (upper_mk - upper.moved_mk) // 3
             self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
         # Its own thermostat has closed again by now, or the night's supply has come.
-        dusk = self.off_peak and supplied > self._supplied
+        dusk = self.off_peak and supplied > self.supplied
         if (self._open and top_mc < _HOT_MC) or dusk:
-            self._owed_uk = self._dry_ms = debt.rested_ms = 0
-        if dusk:  # so no try by day was answered
-            self.by_day = False
-        self._supplied = supplied
+            self._owed_uk = debt.rested_ms = 0
+        if dusk:  # so the last try by day was not answered. Once may be a late draw.
+            self.by_day = None if self.by_day else False
+        self.supplied = supplied
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
-            self._owed_uk, self._by_day_ms, self.no_heat = _OWED_UK // 4, 0, True
-            if top_mc < _HOT_MC and not supplied:
-                self.by_day, self.off_peak = self.by_day and None, True
+            self._owed_uk, self.no_heat = _OWED_UK // 4, True
+            self.off_peak |= top_mc < _HOT_MC and not supplied
         elif not self._owed_uk:
             self.no_heat = False
-            answered = self.drawn_j > 0 and (self.metered or upper.lead_mk + lower.lead_mk > 0)
-            self._by_day_ms = (self._by_day_ms + span_ms * answered) * (not supplied)
-            if self._by_day_ms >= REST_MS:
-                self.by_day, self.off_peak = True, False
+        # A supply by day shows in a brisk rise that neither the boards nor warm mains have made.
+        answer_mk = self._answer_mk + upper_mk - lower_mk * (top_mc < self._cross_check.mains_mc)
+        answer_mk -= 2000 * self.most_j // per_k + answer_mk * span_ms // (3 * LAG_MS)
+        if not self.midday or self.undriven_ms > 2 * LAG_MS:
+            answer_mk = min(0, answer_mk)
+        elif answer_mk > _ANSWER_MK:
+            self.by_day, self.off_peak = True, False
+        self._answer_mk = answer_mk
         self._open = self.no_heat and top_mc >= _HOT_MC and (supplied or not self.off_peak)
         self.alarms = (faults.PROBES_DISAGREE,) * self._cross_check.inverted
         if (self.no_heat and supplied and not self._open) or (

@@ -23,7 +23,7 @@ class CrossCheck:
         self.inverted = False
         self._inverted_ms = self._unheated_ms = self._loud_ms = 0
         self._seen_mk = self._apart_mk = self._lower_rise_mk = 0
-        self._mains_mc = _MAINS_MC
+        self.mains_mc = _MAINS_MC  # the warmest that it may be
         self._still_ms = self._settled_mc = 0
         self._level_mc = self._level_ms = self._unseen_uk = self._pool_uk = 0
 
@@ -52,7 +52,7 @@ class CrossCheck:
         self._find_deaf(span_ms, boards_uk * loud)
         # The mains is no warmer than a draw has lately left the probe.
         mains_mc = min(lower_mc, _MAINS_MC) if lower.lead_mk < -_PROOF_MK else _MAINS_MC
-        self._mains_mc = mains_mc = min(mains_mc, self._mains_mc + span_ms // 3600)
+        self.mains_mc = mains_mc = min(mains_mc, self.mains_mc + span_ms // 3600)
         seen = heat.element > 0 or self._seen_mk > 2 * PLAY_MK  # conduction gives it less
         sure = heat.element + (lower_mc >= mains_mc) > 0
         return seen * (SURE_PM if sure else UNSURE_PM)

@@ -215,14 +215,15 @@ class Updater:
             self._stop()
             self.tell(self._offer["serial"], reason)
 
-    def tell(self, refused_serial: object = 0, refusal: str = "") -> None:
+    def tell(self, serial: object = 0, refusal: str = "") -> None:
+        """Report the state, or else the refusal of the offer with this serial."""
         if self._restarting:  # the record already speaks of the next boot
             return
         record = self._record
+        refused = serial if type(serial) is int else 0
         state, serial, reason = wire.RUNNING, record.serial, record.reason
         if refusal:
-            state, reason = wire.REFUSED, refusal
-            serial = refused_serial if type(refused_serial) is int else 0
+            state, serial, reason = wire.REFUSED, refused, refusal
         elif self.busy:
             state = wire.DRAINING if self._place is None else wire.RECEIVING
             serial = self._offer["serial"]

@@ -157,3 +157,11 @@ def test_a_power_cut_keeps_what_a_tank_has_seen_of_its_supply_by_day(off_peak_h)
     home.run(18 * HOUR)
     home.boot()
     assert home.controller.guard.physics.by_day is (off_peak_h is None)
+
+
+@pytest.mark.parametrize(("off_peak_h", "from_h"), [((1, 8), 7), ((23, 6), 22)])
+def test_a_contactor_that_is_an_hour_out_is_not_taken_for_a_supply_by_day(off_peak_h, from_h):
+    traits = {"start_c": 36, "off_peak_h": off_peak_h}
+    home = Home("tank", {"cheap_hours": [[0, 420]]}, traits=traits, unix_s=MONDAY_S + from_h * HOUR)
+    home.run(2 * HOUR - 60)
+    assert home.temp_c > 40 and not home.controller.guard.physics.by_day

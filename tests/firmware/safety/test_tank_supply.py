@@ -44,9 +44,10 @@ def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_the
     assert tank.first_fault(2 * HOUR, rising(20_000, 143), rising(20_000, 143))[1:] == ()
     tank.run(60, rising(30_000, 143), rising(30_000, 143))
     tank.guard.supplied = False
-    tank.run(15, rising(38_700, 143), rising(38_700, 143))
+    tank.run(60, rising(38_700, 143), rising(38_700, 143))  # the contactor's clock may be late
     assert tank.physics.off_peak
-    tank.run(10, rising(41_000, 143), rising(41_000, 143))
+    tank.physics.midday = True
+    tank.run(10, rising(47_400, 143), rising(47_400, 143))
     assert not tank.physics.off_peak
 
 
@@ -81,9 +82,9 @@ def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work
     tank.guard.supplied = True
     assert tank.first_rest(HOUR, 30_000, 30_000) == 19  # its retries are still in hand
     tank = heating()
-    tank.guard.supplied = False
-    tank.run(30, rising(25_000, 143), rising(25_000, 143))
-    assert tank.first_rest(2 * HOUR, 29_300, 29_300) > 35
+    tank.guard.supplied, tank.physics.midday = False, True
+    tank.run(30, 25_000, rising(25_000, 143))
+    assert tank.first_rest(2 * HOUR, 25_000, 29_300) > 35
 
 
 def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_no_supply():
@@ -117,16 +118,36 @@ def test_the_days_try_waits_until_the_upper_probe_can_show_an_answer():
     assert [tank.run(45, 10_000, plunge), tank.run(2 * HOUR, 10_000, plunge(45))] == [15, 11]
 
 
-def test_an_element_that_stops_working_by_day_is_spared_again():
-    tank = heating()
-    tank.guard.supplied, tank.physics.by_day = False, True
-    tank.run(3 * HOUR, 30_000, 30_000)
-    assert (tank.physics.by_day, tank.physics.off_peak) == (None, True)
+def test_an_element_that_stops_working_by_day_is_spared_again_once_that_day_has_ended():
+    tank, seen = heating(), []
+    tank.physics.by_day = True
+    for supplied in (False, True, False, True):
+        tank.guard.supplied = supplied
+        tank.run(3 * HOUR, 30_000, 30_000)
+        seen.append(tank.physics.by_day)
+    assert seen == [True, None, None, False] and tank.physics.off_peak
 
 
-def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
+def test_a_short_top_up_shows_a_supply_by_day_if_nothing_else_can_have_made_the_rise():
+    def shown(lower, upper, minutes=10, boards_w=0, resistance=True):
+        tank = Guarded(resistance=resistance)
+        tank.guard.supplied, tank.physics.midday = False, True
+        tank.run(minutes, lower, upper, boards_w)
+        return tank.physics.by_day
+
+    warm, cold = rising(55_000, 143), rising(12_000, 300)
+    assert shown(warm, warm) and shown(12_000, cold)
+    assert not shown(warm, warm, resistance=False)
+    assert not shown(warm, warm, boards_w=1000)
+    assert not shown(cold, cold)  # mains water that is warmer than the tank
+    drawn = lambda minute: max(24_000 - 1500 * minute, cold(minute - 10))  # noqa: E731
+    assert shown(drawn, drawn, 30)  # a draw has shown that the mains is colder
+    assert not shown(20_000, rising(40_000, 15), 3 * HOUR)  # heat that spreads from the top
+
+
+def test_only_a_rise_under_the_element_proves_a_supply_by_day():
     tank = Guarded(element=-1)
-    tank.guard.supplied = False
+    tank.guard.supplied, tank.physics.midday = False, True
     tank.run(30, 20_000, rising(57_000, 100))
     for top_mc in (60_000, 53_000, 46_000):  # draws, which hide that the element is dead
         tank.run(30, 20_000, top_mc)
@@ -137,6 +158,9 @@ def test_only_a_rise_under_the_element_or_its_meter_proves_a_supply_by_day():
     tank.run(5, 20_000, 32_000)
     tank.resistance = True
     assert tank.run(3 * HOUR, 20_000, 32_000) == 45 and not tank.physics.by_day
+
+
+def test_an_element_with_a_meter_need_not_be_spared():
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))

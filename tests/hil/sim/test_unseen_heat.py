@@ -149,3 +149,21 @@ def test_these_margins_leave_a_small_tank_its_heat_under_a_tap_that_runs_for_hou
     sim.run()
     assert sim.stage.checks.violations == []
     assert sim.world.plant.elements.total_j.min() > 0.3 * 3000 * 7 * 3600
+
+
+def test_and_a_tank_with_cheap_hours_but_no_contactor_its_heat_when_it_is_emptied_by_day():
+    """Only a top-up after a small draw has shown that it has a supply outside those hours."""
+    tanks = []
+    for n in range(20):
+        draw = Random(n)
+        tank = {"name": f"tank-{n}", "volume_l": draw.randint(40, 200), "demand": "none"}
+        tank |= {"element_height": 0.33, "ua_w_per_k": 2.5, "mains_c": 10}
+        tank |= {"settings": {"cheap_hours": [[0, 420]]}, "second_probe": {"lag_s": 30 * n}}
+        taps = [(at_h, tank["volume_l"] * draw.uniform(0.9, 1.3) / 480) for at_h in (13, 16)]
+        taps.append((10, tank["volume_l"] * 0.3 / 480))
+        tank["running_taps"] = [{"at_h": at, "for_h": h, "l_per_min": 8} for at, h in taps]
+        tanks.append(tank | {"config": MINI_PC | {"resistance_w": 3000}})
+    sim = Simulation(Scenario.model_validate({"name": "cheap", "days": 0.9, "tanks": tanks}))
+    sim.run()
+    assert sim.stage.checks.violations == []
+    assert sim.world.plant.tanks.hottest_c().min() > 50
