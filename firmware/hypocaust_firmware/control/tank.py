@@ -52,17 +52,17 @@ class Tank(Control):
 
     def step(self, view: View, demand: Demand) -> None:
         lower_mc, upper_mc = view.temp_mc, view.upper_mc or view.temp_mc
-        span_ms = view.now_ms - self._modelled_ms
+        since_ms = view.now_ms - self._modelled_ms
         drawing = lower_mc < self._lower_mc - _DRAW_MK or upper_mc < self._upper_mc - _DRAW_MK
         self._heat_mj += (view.boards_w + (0 if view.no_heat else view.resistance_w)) * view.step_ms
         if view.reduced:
             self._layers, self._heat_mj = None, 0
         elif (
-            span_ms >= _QUIET_MS
+            since_ms >= _QUIET_MS
             or self._layers is None
-            or (span_ms >= _BUSY_MS and (self._backup or drawing))
+            or (since_ms >= _BUSY_MS and (self._backup or drawing))
         ):
-            self._model(view, span_ms, lower_mc, upper_mc)
+            self._model(view, since_ms, lower_mc, upper_mc)
         seen = (lower_mc, upper_mc, view.target_mc, view.settings, view.reduced, self._modelled_ms)
         if seen != self._seen:
             self._seen = seen
@@ -133,27 +133,27 @@ class Tank(Control):
             kept_l -= giving * share * min(part * kept_l, most_w * refill_s / j_per_l)
         return max(kept_l, _FLOOR_L, _FLOOR * config.volume_l) + self._stored_l
 
-    def _model(self, view: View, span_ms: int, lower_mc: int, upper_mc: int) -> None:
+    def _model(self, view: View, since_ms: int, lower_mc: int, upper_mc: int) -> None:
         lower_c, upper_c, layers = lower_mc / 1000, upper_mc / 1000, self._layers
-        if layers is None or span_ms > 2 * _QUIET_MS:
+        if layers is None or since_ms > 2 * _QUIET_MS:
             layers = self._layers = Layers(self.config, lower_c, upper_c)
             self._hour, self._quarter = None, -1
         else:
-            litres = layers.advance(span_ms / 1000, self._heat_mj // 1000, lower_c, upper_c)
+            litres = layers.advance(since_ms / 1000, self._heat_mj // 1000, lower_c, upper_c)
             self._hour_l += litres
             backup_w = self.config.resistance_w or self.config.boards * self.config.board_w
-            self.habits.draw(litres - backup_w * span_ms / 1000 / layers.j_per_l)
+            self.habits.draw(litres - backup_w * since_ms / 1000 / layers.j_per_l)
         self._modelled_ms, self._heat_mj = view.now_ms, 0
         self._lower_mc, self._upper_mc = lower_mc, upper_mc
         self._worth_l, self._usable_l = layers.worth_l(), round(layers.usable_l())
         quarter = (view.now_ms // 1000 if view.local_s is None else view.local_s) // 900 % 96
         if quarter != self._quarter:
             self._quarter = quarter
-            self._plan(view, layers)
+            self._plan(view, layers, quarter)
 
-    def _plan(self, view: View, layers: Layers) -> None:
+    def _plan(self, view: View, layers: Layers, quarter: int) -> None:
         """Once in each quarter of an hour: learn, set the reserve, and forecast."""
-        config, habits, hour = self.config, self.habits, self._quarter // 4
+        config, habits, hour = self.config, self.habits, quarter // 4
         at_home, timed = view.settings["mode"] == "heat", view.local_s is not None
         boards_j = 3600 * config.boards * config.board_w
         loss_j = 3600 * LOSS_PER_S * config.capacity_j_per_k * max(0, self._upper_mc / 1000 - AIR_C)
@@ -172,7 +172,7 @@ class Tank(Control):
         full_l = (
             (view.target_mc - config.mains_mc) * config.capacity_j_per_k / layers.j_per_l / 1000
         )
-        usual_l = min(times * habits.reserve_l(self._quarter if timed else None), _FULLEST * full_l)
+        usual_l = min(times * habits.reserve_l(quarter if timed else None), _FULLEST * full_l)
         self._reserve_l = max(usual_l, min(times * habits.for_largest_l(), full_l))
         self._stored_l = 0.0
         self._lack_j = sum(self._forecast_j) + at_home * int(self._kept_l(view) * layers.j_per_l)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 _STEP_S = 900
 _STEPS = 96
+_DAY_S = _STEPS * _STEP_S
 _LIKELY_S = 3600
 _ADRIFT_S = 5400  # a contactor's clock may miss the change to summer time, and drift too
 _CHEAP_PERCENT = 30  # of the coming day, at most
@@ -35,8 +36,11 @@ def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> tuple[
             begun = view.guess_s > 0 and _within(hours, view.guess_s)
             return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None, False
         local_s = local_time_s(view, booted_s + view.now_ms // 1000)
-    around = range(local_s - _ADRIFT_S, local_s + _ADRIFT_S + _STEP_S + 1, _STEP_S)
-    return _within(hours, local_s), not any(_within(hours, at_s) for at_s in around)
+    if _within(hours, local_s):
+        return True, False
+    since_s = min((local_s - 60 * end) % _DAY_S for _, end in hours)
+    until_s = min((60 * start - local_s) % _DAY_S for start, _ in hours)
+    return False, min(since_s, until_s - _STEP_S) >= min(_ADRIFT_S, (since_s + until_s) // 3)
 
 
 def _find_spells(view: View, tariff: "dict[str, Any] | None") -> None:

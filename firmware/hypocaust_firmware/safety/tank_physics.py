@@ -26,6 +26,7 @@ _HOT_MC = 50_000  # from here a tank's own thermostat may rightly be open
 _OWED_UK = 20 * _K
 _DRY_UK_PER_MS = 34  # while its meter reads zero, so ten minutes are enough
 _ANSWER_MK = 500
+_BRISK_MK = 3000  # in ten minutes: the water over a probe cannot warm it so fast
 _LEVEL_MS, _STUCK_MS = 2 * 3_600_000, 12 * 3_600_000
 
 
@@ -36,7 +37,7 @@ class TankPhysics(Physics):
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
         self._pool_uk = 0
-        self.supplied = True  # in the last span
+        self._supplied = True
         self.forget()
 
     def forget(self) -> None:
@@ -60,7 +61,8 @@ class TankPhysics(Physics):
             lower = upper
         elif upper.trusted_mc is None:
             upper = lower
-        top_mc = max(lower.trusted_mc or 0, upper.trusted_mc or 0)
+        lower_mc = lower.trusted_mc or 0
+        top_mc = max(lower_mc, upper.trusted_mc or 0)
         self._limit(span_ms, roof_mc, lower, upper, driven_uk)
         over = upper if watched else None
         debt.review(span_ms, self, lower, over, worth_pm, self.metered or self.by_day or supplied)
@@ -81,19 +83,22 @@ class TankPhysics(Physics):
             rise_mk = lower_mk + upper_mk + (upper_mk - upper.moved_mk) // 3
             self._owed_uk = max(0, self._owed_uk + heat_uk - 1500 * rise_mk)
         # Its own thermostat has closed again by now, or the night's supply has come.
-        dusk = self.off_peak and supplied > self.supplied
+        dusk = self.off_peak and supplied > self._supplied
         if (self._open and top_mc < _HOT_MC) or dusk:
             self._owed_uk = debt.rested_ms = 0
         if dusk:  # so the last try by day was not answered. Once may be a late draw.
             self.by_day = None if self.by_day else False
-        self.supplied = supplied
+        self._supplied = supplied
         if self._owed_uk >= _OWED_UK or debt.rested_ms >= REST_MS:
             self._owed_uk, self.no_heat = _OWED_UK // 4, True
             self.off_peak |= top_mc < _HOT_MC and not supplied
         elif not self._owed_uk:
             self.no_heat = False
         # A supply by day shows in a brisk rise that neither the boards nor warm mains have made.
-        answer_mk = self._answer_mk + upper_mk - lower_mk * (top_mc < self._cross_check.mains_mc)
+        mains_mc = self._cross_check.mains_mc
+        lower_mk *= lower.lead_mk > _BRISK_MK and lower_mc > mains_mc
+        upper_mk *= top_mc > mains_mc or self.by_day is None  # a new tank is filled from the mains
+        answer_mk = self._answer_mk + lower_mk + upper_mk
         answer_mk -= 2000 * self.most_j // per_k + answer_mk * span_ms // (3 * LAG_MS)
         if not self.midday or self.undriven_ms > 2 * LAG_MS:
             answer_mk = min(0, answer_mk)

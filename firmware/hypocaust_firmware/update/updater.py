@@ -116,15 +116,13 @@ class Updater:
                 self._prove(now_ms)
             elif self.busy:
                 self._advance(now_ms)
-            if record.boots and not record.trial and self._steady(now_ms):
+            steady = not self._host.safe_mode and now_ms - self._booted_ms >= _STEADY_MS
+            if record.boots and not record.trial and steady:
                 record.steady()
         except (ValueError, MemoryError) as error:
             self._abandon(str(error))
         except OSError as error:
             self._abandon("the flash is full or failing (%s)" % error)
-
-    def _steady(self, now_ms: int) -> bool:
-        return not self._host.safe_mode and now_ms - self._booted_ms >= _STEADY_MS
 
     def _consider(self, now_ms: int, offer: "Message") -> None:
         record = self._record

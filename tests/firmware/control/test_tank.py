@@ -165,3 +165,12 @@ def test_a_contactor_that_is_an_hour_out_is_not_taken_for_a_supply_by_day(off_pe
     home = Home("tank", {"cheap_hours": [[0, 420]]}, traits=traits, unix_s=MONDAY_S + from_h * HOUR)
     home.run(2 * HOUR - 60)
     assert home.temp_c > 40 and not home.controller.guard.physics.by_day
+
+
+def test_the_middle_of_a_short_dear_spell_can_show_a_supply():
+    settings = {"cheap_hours": [[0, 960], [1140, 1440]]}
+    home = Home("tank", settings, traits={"start_c": 30}, unix_s=MONDAY_S + 16 * HOUR)
+    home.run(HOUR - 60)
+    assert not home.controller.guard.physics.by_day
+    home.run(HOUR)
+    assert home.controller.guard.physics.by_day

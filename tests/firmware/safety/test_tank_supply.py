@@ -83,8 +83,8 @@ def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work
     assert tank.first_rest(HOUR, 30_000, 30_000) == 19  # its retries are still in hand
     tank = heating()
     tank.guard.supplied, tank.physics.midday = False, True
-    tank.run(30, 25_000, rising(25_000, 143))
-    assert tank.first_rest(2 * HOUR, 25_000, 29_300) > 35
+    tank.run(30, rising(30_000, 143), rising(30_000, 143))
+    assert tank.first_rest(2 * HOUR, 34_300, 34_300) > 35
 
 
 def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_no_supply():
@@ -129,20 +129,23 @@ def test_an_element_that_stops_working_by_day_is_spared_again_once_that_day_has_
 
 
 def test_a_short_top_up_shows_a_supply_by_day_if_nothing_else_can_have_made_the_rise():
-    def shown(lower, upper, minutes=10, boards_w=0, resistance=True):
+    def shown(lower, upper, minutes=10, boards_w=0, resistance=True, by_day=False):
         tank = Guarded(resistance=resistance)
-        tank.guard.supplied, tank.physics.midday = False, True
+        tank.guard.supplied, tank.physics.midday, tank.physics.by_day = False, True, by_day
         tank.run(minutes, lower, upper, boards_w)
         return tank.physics.by_day
 
     warm, cold = rising(55_000, 143), rising(12_000, 300)
-    assert shown(warm, warm) and shown(12_000, cold)
+    assert shown(warm, warm) and shown(rising(32_000, 700), 58_000)
+    assert not shown(warm, 60_000)  # heat that spreads from the top
+    assert not shown(rising(12_000, 700), 58_000)
     assert not shown(warm, warm, resistance=False)
     assert not shown(warm, warm, boards_w=1000)
-    assert not shown(cold, cold)  # mains water that is warmer than the tank
+    assert not shown(12_000, cold)  # mains water that is warmer than the tank
+    assert shown(cold, cold, by_day=None)  # a first filling
     drawn = lambda minute: max(24_000 - 1500 * minute, cold(minute - 10))  # noqa: E731
     assert shown(drawn, drawn, 30)  # a draw has shown that the mains is colder
-    assert not shown(20_000, rising(40_000, 15), 3 * HOUR)  # heat that spreads from the top
+    assert not shown(20_000, rising(40_000, 15), 3 * HOUR)
 
 
 def test_only_a_rise_under_the_element_proves_a_supply_by_day():
