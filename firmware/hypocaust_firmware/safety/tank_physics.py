@@ -98,7 +98,7 @@ class TankPhysics(Physics):
         mains_mc = self._cross_check.mains_mc
         lower_mk *= lower.lead_mk > _BRISK_MK and lower_mc > mains_mc
         upper_mk *= top_mc > mains_mc or self.by_day is None  # a new tank is filled from the mains
-        answer_mk = self._answer_mk + lower_mk + upper_mk
+        answer_mk = self._answer_mk + lower_mk // 4 + upper_mk  # the boards' heat pools low down
         answer_mk -= 2000 * self.most_j // per_k + answer_mk * span_ms // (3 * LAG_MS)
         if not self.midday or self.undriven_ms > 2 * LAG_MS:
             answer_mk = min(0, answer_mk)

@@ -141,6 +141,7 @@ def test_a_short_top_up_shows_a_supply_by_day_if_nothing_else_can_have_made_the_
     assert not shown(rising(12_000, 700), 58_000)
     assert not shown(warm, warm, resistance=False)
     assert not shown(warm, warm, boards_w=1000)
+    assert not shown(rising(32_000, 430), 58_000, 45, boards_w=1000)  # in a sixth of the tank
     assert not shown(12_000, cold)  # mains water that is warmer than the tank
     assert shown(cold, cold, by_day=None)  # a first filling
     drawn = lambda minute: max(24_000 - 1500 * minute, cold(minute - 10))  # noqa: E731
