@@ -137,7 +137,7 @@ def test_a_short_top_up_shows_a_supply_by_day_if_nothing_else_can_have_made_the_
 
     warm, cold = rising(55_000, 143), rising(12_000, 300)
     assert shown(warm, warm) and shown(rising(32_000, 700), 58_000)
-    assert not shown(warm, 60_000)  # heat that spreads from the top
+    assert not shown(rising(40_000, 200), 60_000, HOUR)  # heat that spreads from the top
     assert not shown(rising(12_000, 700), 58_000)
     assert not shown(warm, warm, resistance=False)
     assert not shown(warm, warm, boards_w=1000)
