@@ -42,7 +42,7 @@ class Habits:
     def reserve_l(self, quarter: int | None) -> float:
         """For this quarter of an hour of the day or, with no clock, for the busiest."""
         if quarter is None:
-            return max(self.reserve_l(4 * hour) for hour in range(24))
+            return max(map(self.reserve_l, range(0, 96, 4)))
         hourly_l, coming_l = self._hourly_l, 0.0
         for ahead in range(_COMING_QUARTERS):
             coming_l += hourly_l[(quarter + ahead) // 4 % 24] * (_COMING_QUARTERS - ahead)

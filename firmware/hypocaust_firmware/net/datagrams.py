@@ -43,7 +43,7 @@ def _mark(length: int) -> bytes:
 async def resolve(host: str, name_server: str, port: int = _DNS_PORT) -> str:
     """A host's IPv4 address. Names that end in .local are asked of the whole local network."""
     labels = host.rstrip(".").split(".")
-    if len(labels) == 4 and all(label.isdigit() for label in labels):
+    if len(labels) == 4 and all(map(str.isdigit, labels)):
         return host
     if host == "localhost":
         return "127.0.0.1"

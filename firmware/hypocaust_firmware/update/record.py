@@ -12,8 +12,8 @@ import os
 
 from hypocaust_firmware.wire.update import BOOT_FORMAT, BOOT_RECORD, REASON_MAX, SLOTS
 
-TRIAL_BOOTS_MAX = 3
-BAD_BOOTS_MAX = 5
+_TRIAL_BOOTS_MAX = 3
+_BAD_BOOTS_MAX = 5
 
 
 class BootRecord:
@@ -43,11 +43,11 @@ class BootRecord:
     def begin_boot(self) -> str | None:
         """Count this boot as bad until told otherwise, and name its slot. None is safe mode."""
         try:
-            if self.trial and self.boots >= TRIAL_BOOTS_MAX:
+            if self.trial and self.boots >= _TRIAL_BOOTS_MAX:
                 self.reject("restarted %d times before it had proved itself" % self.boots)
-            safe = not self.trial and self.boots >= BAD_BOOTS_MAX
+            safe = not self.trial and self.boots >= _BAD_BOOTS_MAX
             # Whatever ends safe mode, its timer or a power cycle, earns the firmware one more try.
-            self.boots = BAD_BOOTS_MAX - 1 if safe else self.boots + 1
+            self.boots = _BAD_BOOTS_MAX - 1 if safe else self.boots + 1
             self._save()
         except OSError:
             # Worn or full flash must not keep a home cold, nor start a trial that cannot end.

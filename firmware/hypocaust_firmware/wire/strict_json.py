@@ -125,6 +125,6 @@ def _string(text: bytes, at: int) -> tuple[str, int]:
 
 def _code(text: bytes, at: int) -> int:
     digits = text[at + 2 : at + 6].lower()
-    if text[at : at + 2] != b"\\u" or not all(48 <= b <= 57 or 97 <= b <= 102 for b in digits):
+    if text[at : at + 2] != b"\\u" or digits.strip(b"0123456789abcdef"):
         raise ValueError("an unknown escape")
     return int(digits.decode(), 16)

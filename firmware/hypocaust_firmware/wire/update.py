@@ -36,5 +36,7 @@ def trial_limit_s(prove_s: int) -> int:
 
 def is_path(path: str) -> bool:
     """Whether a manifest may name this file: a compiled module inside its slot."""
-    parts = path[:-4].split("/")
-    return path.endswith(".mpy") and all(is_name(part.lstrip("_")) for part in parts)
+    for part in path[:-4].split("/"):
+        if not is_name(part.lstrip("_")):
+            return False
+    return path.endswith(".mpy")

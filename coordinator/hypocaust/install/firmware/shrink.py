@@ -31,9 +31,10 @@ _ARITHMETIC = (
     ast.expr_context,
 )
 _BINDERS = (ast.arg, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Nonlocal)
-_SMALL_INT_MAX = 2**30 - 1  # a larger one would be an object, made again for each use
+_NUMBERS = (int, float)
+_MOST = 2**30 - 1  # a larger whole number would be an object, made again for each use
 
-Constants = dict[str, int | str]
+Constants = dict[str, float | str]
 
 
 def shrink(sources: dict[str, bytes]) -> dict[str, str]:
@@ -138,7 +139,7 @@ def _is_arithmetic(*nodes: ast.AST) -> bool:
 
 
 def _constants(tree: ast.Module, by_module: dict[str, Constants]) -> Constants:
-    """Upper-case names that are bound once, at the top level, to a small whole number or a text."""
+    """Upper-case names that are bound once, at the top level, to a small number or a text."""
     found: Constants = {}
     imported: Constants = {}
     bound = _bindings(tree)
@@ -154,7 +155,7 @@ def _constants(tree: ast.Module, by_module: dict[str, Constants]) -> Constants:
                 names = {part.id for part in ast.walk(value) if isinstance(part, ast.Name)}
                 if _is_arithmetic(value) and names <= (scope := imported | found).keys():
                     known = eval(ast.unparse(value), {"__builtins__": {}}, scope)
-                    if type(known) is str or (type(known) is int and abs(known) <= _SMALL_INT_MAX):
+                    if type(known) is str or (type(known) in _NUMBERS and abs(known) <= _MOST):
                         found[name] = known
     return found
 

@@ -101,6 +101,12 @@ found = (_LOW, _HIGH, a, b)
     assert "(6, 10, a, b)" in shrunk
 
 
+def test_so_are_floats_unless_they_have_no_literal():
+    text = shrink({"one": b"_HALF, _END = -1 / 2, 1e999\nfound = _HALF**2, _END"})["one"]
+    exec(text, names := {})
+    assert names["found"] == (0.25, float("inf")) and "(-0.5) ** 2" in text
+
+
 def test_short_names_are_words_in_rom_that_the_code_does_not_use_itself():
     source = b"def _shout(text): return text.isalpha(), getattr(text, 'islower')()\n"
     text = shrink({"one": source + b"isspace = 1, _shout('A')"})["one"]
