@@ -11,7 +11,8 @@ _STEP_S = 900
 _STEPS = 96
 _DAY_S = _STEPS * _STEP_S
 _LIKELY_S = 3600
-_ADRIFT_S = 5400  # a contactor's clock may miss the change to summer time, and drift too
+_LATE_S = 3600  # a contactor's clock may miss the change to summer time
+_ADRIFT_S = 5400  # and drift too
 _CHEAP_PERCENT = 30  # of the coming day, at most
 _SAVING_PERCENT = 10  # under the mean price, at least: stored heat leaks
 
@@ -20,11 +21,13 @@ def _within(hours: list[list[int]], local_s: int) -> bool:
     return any(start <= local_s // 60 % 1440 < end for start, end in hours)
 
 
-def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> tuple[bool | None, bool]:
+def review(
+    view: View, tariff: "dict[str, Any] | None", booted_s: int
+) -> tuple[bool | None, bool | None]:
     """Fill in the view's cheap_s and dear_s, and say if an off-peak supply is on. None: maybe.
 
-    The second answer is whether it is surely off. With no clock, both go by when the coordinator
-    says that this start was, or else by a guess.
+    The second answer is whether it is surely off, or None while a late contactor is waited for.
+    With no clock, both go by when the coordinator says that this start was, or else by a guess.
     """
     _find_spells(view, tariff)
     hours, local_s = view.settings["cheap_hours"], view.local_s
@@ -37,7 +40,9 @@ def review(view: View, tariff: "dict[str, Any] | None", booted_s: int) -> tuple[
             return (begun and not _within(hours, view.guess_s - _LIKELY_S)) or None, False
         local_s = local_time_s(view, booted_s + view.now_ms // 1000)
     if _within(hours, local_s):
-        return True, False
+        ahead = range(local_s, local_s + 2 * _LATE_S + 1, _STEP_S)
+        waiting = all(_within(hours, at_s) for at_s in ahead)  # a short spell must not be missed
+        return (None, None) if waiting and not _within(hours, local_s - _LATE_S) else (True, False)
     since_s = min((local_s - 60 * end) % _DAY_S for _, end in hours)
     until_s = min((60 * start - local_s) % _DAY_S for start, _ in hours)
     return False, min(since_s, until_s - _STEP_S) >= min(_ADRIFT_S, (since_s + until_s) // 3)

@@ -41,7 +41,7 @@ class Guard:
         self.main, self.upper, self.sink = ProbeWatch(), ProbeWatch(), ProbeWatch()
         self._second_expected = config.second_probe
         self.roof_mc = config.trip_mc  # the hottest that the settings ask a tank to be
-        self.supplied: bool | None = True  # false outside any cheap hours; None with no clock
+        self.supplied: bool | None = True  # false outside any cheap hours; None if unsure
         self.faults: tuple[str, ...] = ()
         self.stopped = True
         self.derated = False  # the heat sink is near its trip, so all heat is held back

@@ -34,7 +34,8 @@ class Physics:
         self.closing = False  # the boards will soon be cut, so they should shut down
         self.hot = False  # no dwell may keep the element on
         self.no_heat = False  # the element seems to give none
-        self.midday = False  # too far from the cheap hours for a contactor's clock to be in them
+        # Too far from the cheap hours for a contactor's clock to be in them. None as they begin.
+        self.midday: bool | None = False
         self.off_peak = False  # it gives none outside the cheap hours
         self.by_day: bool | None = None  # whether it works outside them, if known. Flash keeps it.
         self.swapped = False  # a room's two probes are to be read in each other's place

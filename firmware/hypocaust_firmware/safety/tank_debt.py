@@ -22,6 +22,7 @@ from hypocaust_firmware.safety.tank_probes import APART_MK, SURE_PM, UNSURE_PM, 
 
 REST_MS = 1_200_000  # a rest this long is worth an alarm
 CLOSING_MS = 1_800_000  # boards that have paused for this long shut down
+TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _K = 1_000_000
 _AT_ONCE_UK = 14 * _K
 _BOARDS_UK = 10 * _K
@@ -34,7 +35,6 @@ _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
 _OWING_UK = 1_500_000
 _STEP_MK, _STEPS = 5000, 4
 _COOLER = 128  # one such step, in the number that flash keeps
-_TRY_MS = 8 * LAG_MS  # at this pace an allowance lasts until the night's supply comes round
 _LEAST_LOSS_W = 12  # of the top half of a small tank, in warm air, near its trip
 _GAIN_SEEN_PM = 1200
 _MOVING_MK = 1000  # in ten minutes, which noise does not feign
@@ -47,7 +47,10 @@ class Debt:
         self._config, self._headroom = config, Headroom(config)
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
-        self._try_uk = self._tried_ms = self._retries = self._credit_uk = 0
+        self._try_uk = self._retries = self._credit_uk = 0
+        self.tried_ms = (
+            0  # of rest since a try; negative while an answer shows that there is supply
+        )
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._draw = _NO_DRAW
         self._risen = self._cool = False
@@ -63,8 +66,8 @@ class Debt:
     ) -> None:
         """`upper` is a probe over the element, and `worth_pm` is what the lower one's rise pays.
 
-        Unless the element is `supplied`, its allowance is kept for when it is. None says that the
-        hour is not known, so the allowance is spent in tries.
+        Unless the element is `supplied`, its allowance is kept for when it is. None says that it
+        may be, so the allowance is spent in tries.
         """
         headroom, per_k, sparing = self._headroom, self._config.capacity_j_per_k, not supplied
         low = heat.element > 0 and self._config.second_probe
@@ -86,8 +89,8 @@ class Debt:
             paid_uk += self._follow(span_ms, heat, lower, upper, drawn_uk)
             settled, cold = upper.calm_ms >= LAG_MS, upper_mc < WARM_MC
             if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
-                self._tried_ms = -_TRY_MS  # it has answered, so the supply is on for now
-            sparing &= self._tried_ms >= 0 and (headroom.plunging_ms > 0 or cold)
+                self.tried_ms = -TRY_MS  # it has answered, so the supply is on for now
+            sparing &= self.tried_ms >= 0 and (headroom.plunging_ms > 0 or cold)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
         known_mc = max(headroom.known_mc, lower_mc, (FIRST_MC - _STEPS * _STEP_MK) * restarted)
         # If it is mains water that warms the lower probe, the heat that it pays for is in the top.
@@ -197,9 +200,9 @@ class Debt:
         elif self.rested_ms >= LAG_MS * (3 * self._retries + 3 - 2 * settled):
             self._retries = min(2, self._retries + 1)
         # In a small tank the losses pay for short tries, which must not put the long one off.
-        self._tried_ms += span_ms * (self._tried_ms < 0 or self.rested_ms > 0)
-        if debt_uk + _TRY_UK < self._try_uk or self._tried_ms >= _TRY_MS:
-            self._tried_ms = min(0, self._tried_ms)
+        self.tried_ms += span_ms * (self.tried_ms < 0 or self.rested_ms > 0)
+        if debt_uk + _TRY_UK < self._try_uk or self.tried_ms >= TRY_MS:
+            self.tried_ms = min(0, self.tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         play_uk = _RETRY_UK // 2
         if sparing:  # half is kept for the night, or with no clock, the last retry
@@ -252,7 +255,7 @@ class Debt:
             self._credit_uk, self._cool = _CREDIT_UK, lower_mc < _COOL_MC
         credit_uk = max(0, self._credit_uk - drawn_uk * (self._risen or not self._cool))
         fall_mk = max(0, -lower.moved_mk) * (lead_mk < -PLUNGE_MK)
-        both = self._headroom.plunging_ms > 0 and lower_mc + lead_mk < _COOL_MC
+        both = self._headroom.plunging_ms > 0 and lower_mc < _COOL_MC
         chill_uk = min(credit_uk, 1300 * fall_mk * (self._cool or both))
         self._credit_uk = credit_uk - chill_uk
         return chill_uk
@@ -262,6 +265,7 @@ class Debt:
     ) -> None:
         """Write off all but the latest heat when the probe shows that it has been in the water."""
         headroom, flight_uk = self._headroom, heat.coming_uk
+        before_mc = headroom.known_mc
         if headroom.cooled(span_ms, upper, mc, heat.flight_uk, self._element_uk):
             kept_uk = min(2 * _K, flight_uk // 3)
             if mc < WARM_MC and not self._draw:  # it may have been in the air for some minutes
@@ -272,5 +276,7 @@ class Debt:
             self._element_uk = kept_uk
             self._boards_uk = self._retries = self.rested_ms = 0
             self._draw = _FLOWING
-        if headroom.kept_plunging(upper, mc):
+        if headroom.kept_plunging(span_ms, upper, mc):
             self._element_uk = min(self._element_uk, flight_uk // 2)
+        # A draw that has shown in the reading must not count again as its credit.
+        self._element_uk += max(0, min(-self._element_uk, 400 * (before_mc - headroom.known_mc)))

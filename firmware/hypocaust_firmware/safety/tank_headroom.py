@@ -101,12 +101,15 @@ class Headroom:
             self.plunging_ms += span_ms
         return shown
 
-    def kept_plunging(self, upper: ProbeWatch, mc: int) -> bool:
+    def kept_plunging(self, span_ms: int, upper: ProbeWatch, mc: int) -> bool:
         """Whether a plunge has not slowed as it would in the air, so was lately in the water."""
         bound_mc = mc + 2 * min(0, upper.lead_mk)
         shown = bound_mc < self._bound_mc - 4 * PLUNGE_MK
         minutes = self.plunging_ms // SMOOTH_MS  # a slope takes two to show in full
-        self._bound_mc = bound_mc if shown or minutes == 1 else max(self._bound_mc, bound_mc)
+        if shown or minutes == 1:
+            self._bound_mc = bound_mc
+        # Only by degrees, since a reading that comes late flattens the slope for a moment.
+        self._bound_mc += max(0, bound_mc - self._bound_mc) * span_ms // (span_ms + SMOOTH_MS)
         if minutes < 2:
             shown &= mc >= WARM_MC
         elif shown:  # so it did not come out as it rose

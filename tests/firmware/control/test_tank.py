@@ -167,6 +167,21 @@ def test_a_contactor_that_is_an_hour_out_is_not_taken_for_a_supply_by_day(off_pe
     assert home.temp_c > 40 and not home.controller.guard.physics.by_day
 
 
+@pytest.mark.parametrize(
+    ("hours", "maybe_min"),
+    [
+        ([[0, 420]], 60),
+        ([[0, 360], [1380, 1440]], 0),
+        ([[0, 150]], 30),
+        ([[0, 120], [135, 420]], 0),
+    ],
+)
+def test_a_contactor_is_given_an_hour_to_close_if_two_are_then_left(hours, maybe_min):
+    home = Home("tank", {"cheap_hours": hours}, unix_s=MONDAY_S)
+    supplied = home.run(2 * HOUR - 60, lambda: home.controller.guard.supplied)
+    assert supplied.count(None) == pytest.approx(maybe_min, abs=1) and False not in supplied
+
+
 def test_the_middle_of_a_short_dear_spell_can_show_a_supply():
     settings = {"cheap_hours": [[0, 960], [1140, 1440]]}
     home = Home("tank", settings, traits={"start_c": 30}, unix_s=MONDAY_S + 16 * HOUR)

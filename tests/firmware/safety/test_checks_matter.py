@@ -29,6 +29,7 @@ IN_IMPORT_ORDER = (
     "tank_probes",
     "tank_headroom",
     "tank_debt",
+    "tank_supply",
     "tank_physics",
     "room_trial",
     "room_order",

@@ -107,7 +107,7 @@ def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
         return tank.first_rest(40, 5000, rising(from_mc, -300))
 
     assert first_rest(60_000) is None
-    assert first_rest(44_000) == 32
+    assert first_rest(45_000) == 32
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -304,17 +304,17 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
     def tries(lower_mc, upper_mc, idle_min=0):
-        tank = heating(element=-1).woken(lower_mc, 44_000)
-        tank.run(200, lower_mc, rising(44_000, (upper_mc - 44_000) // 200))  # a running tap
+        tank = heating(element=-1).woken(lower_mc, 45_000)
+        tank.run(200, lower_mc, rising(45_000, (upper_mc - 45_000) // 200))  # a running tap
         tank.resistance = False
         tank.run(idle_min, lower_mc, upper_mc)
         tank.resistance = True
         states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
         return [len(list(run)) for on, run in itertools.groupby(states) if on]
 
-    assert tries(30_000, 30_000) == tries(5000, 30_000, idle_min=30) == [53, 13, 13]
-    assert tries(20_000, 30_000) == [45, 13, 21]
-    assert tries(5000, 30_000) == [25, 13, 28, 13]  # a third of the allowance is the most
+    assert tries(31_000, 31_000) == tries(5000, 31_000, idle_min=30) == [53, 12, 11]
+    assert tries(19_000, 31_000) == [39, 12, 14, 11]
+    assert tries(5000, 31_000) == [24, 12, 29, 11]  # a third of the allowance is the most
     assert tries(5000, 40_000) == [82, 7, 7]
 
 
@@ -324,7 +324,7 @@ def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
         tank.run(5, lower_mc, rising(44_000, -50))
         return tank.first_rest(35, lower_mc, rising(43_500, -200))
 
-    assert (given(5000), given(35_000)) == (30, None)
+    assert (given(5000), given(35_000)) == (25, None)
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():

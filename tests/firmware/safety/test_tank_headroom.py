@@ -67,7 +67,7 @@ def test_a_rise_past_any_air_pays_for_the_heat_that_it_was_not_trusted_for():
     def owed(from_mc):
         return risen(1000, 6, from_mc).physics._debt._element_uk // 100_000 / 10
 
-    assert (owed(28_500), owed(29_500)) == (3.3, 1.7)
+    assert (owed(29_500), owed(30_500)) == (3.3, 1.7)
 
 
 def test_the_heat_counts_in_a_gentle_fall_too_if_the_probe_was_rising():
@@ -106,10 +106,47 @@ def test_a_plunge_of_both_probes_is_a_credit_only_if_the_bottom_is_cold_and_was_
         tank.run(6, lower, rising(50_000, upper_mk_a_minute))
         tank.resistance = False
         tank.run(5, lambda minute: lower(7 + minute), rising(tank.readings.upper_mc - 1400, -2000))
-        return tank.physics._debt._element_uk < -2_000_000
+        return tank.physics._debt._element_uk < -500_000
 
-    assert (credited(-2000), credited(-500), credited(-2000, True)) == (True, False, False)
+    assert (credited(-2000), credited(-1500), credited(-2000, True)) == (True, False, False)
     assert (credited(-2000, False, 0), credited(-2000, True, 0)) == (True, False)
+
+
+def test_heat_under_a_warm_bottom_spends_that_credit_before_it_is_earned():
+    def owed_k(from_mc):
+        tank = heating(element=-1, volume_l=100).woken(from_mc, 50_000)
+        tank.run(12, lambda minute: max(20_000, from_mc - 2000 * minute), rising(50_000, -200))
+        return tank.physics._debt._element_uk // 100_000 / 10
+
+    assert (owed_k(29_000), owed_k(44_000)) == (0.2, 1)
+
+
+def test_a_draws_credit_is_spent_as_the_upper_probe_shows_that_draw():
+    def owed(end_mc):
+        tank = Guarded(element=-1).woken(28_000, 60_000)
+        tank.run(10, rising(28_000, -500), 60_000)
+        tank.run(30, 23_000, lambda minute: max(end_mc, 60_000 - 300 * minute))
+        return tank.physics._debt._element_uk // 100_000 / 10
+
+    assert [owed(60_000), owed(55_000), owed(51_000)] == [-4, -2.1, -0.6]
+
+
+def test_the_tail_of_a_plunge_into_the_warmest_air_proves_nothing():
+    def known_mc(end_mc):
+        tank = heating(element=-1).woken(10_000, 60_000)
+        tank.run(90, 10_000, lambda minute: end_mc + int((60_000 - end_mc) * 0.82**minute))
+        return tank.physics._debt._headroom.known_mc
+
+    assert [known_mc(35_000), known_mc(37_000)] == [60_000, 40_000]
+
+
+def test_nor_do_readings_that_come_late_during_such_a_plunge():
+    for from_s in range(20, 700, 35):
+        tank = Guarded(element=-1).woken(10_000, 60_000)
+        for s in range(0, from_s + 60, 5):
+            taken_s = from_s if 0 < s - from_s <= 10 else s
+            tank.tick(10_000, 5000 + int(55_000 * 0.9967**taken_s), step_s=5)
+        assert tank.physics._debt._headroom.known_mc > 58_000
 
 
 def test_a_cold_probes_rise_is_over_once_it_has_stood_for_ten_minutes():

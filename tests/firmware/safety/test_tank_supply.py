@@ -95,7 +95,7 @@ def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_n
         return tank.run(3 * HOUR, lower_mc, 30_000)
 
     tank = heating(element=-1)
-    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 66, None)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 64, None)
     tank.guard.supplied = True
     tank.run(1, 10_000, 30_000)
     assert (tried(tank, 10_000), tank.physics.by_day) == (29, False)
@@ -143,10 +143,36 @@ def test_a_short_top_up_shows_a_supply_by_day_if_nothing_else_can_have_made_the_
     assert not shown(warm, warm, boards_w=1000)
     assert not shown(rising(32_000, 430), 58_000, 45, boards_w=1000)  # in a sixth of the tank
     assert not shown(12_000, cold)  # mains water that is warmer than the tank
-    assert shown(cold, cold, by_day=None)  # a first filling
+    assert shown(cold, cold, by_day=None) is None
     drawn = lambda minute: max(24_000 - 1500 * minute, cold(minute - 10))  # noqa: E731
     assert shown(drawn, drawn, 30)  # a draw has shown that the mains is colder
     assert not shown(20_000, rising(40_000, 15), 3 * HOUR)
+
+
+def test_a_rise_that_may_be_warm_mains_is_believed_for_a_while_but_leaves_the_night_a_retry():
+    def given(rise_mk=300, by_day=None, off_peak=False):
+        tank = heating(element=-1)
+        tank.guard.supplied, tank.physics.by_day, tank.physics.off_peak = False, by_day, off_peak
+        tank.run(10, 10_000, rising(12_000, rise_mk))
+        by_day = tank.run(4 * HOUR, 10_000, 12_000 + 10 * rise_mk)
+        tank.guard.supplied = True
+        return by_day, tank.run(2 * HOUR, 10_000, 12_000 + 10 * rise_mk)
+
+    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 65), (24, 81), (34, 71)]
+    assert given(20) == (18, 27)
+
+
+def test_a_contactor_that_may_be_late_gets_one_try_until_it_is_surely_closed():
+    def tried(dear_min):
+        tank = off_peak()
+        tank.run(dear_min, 30_000, 30_000)
+        tank.guard.supplied = tank.physics.midday = None
+        first = tank.run(HOUR, 30_000, 30_000)
+        assert tank.guard.faults == ()
+        tank.guard.supplied, tank.physics.midday = True, False
+        return first, tank.run(HOUR, 30_000, 30_000)
+
+    assert {tried(dear_min) for dear_min in (0, 20, 40, 60)} == {(8, 19)}
 
 
 def test_only_a_rise_under_the_element_proves_a_supply_by_day():
@@ -191,12 +217,12 @@ def test_blind_tries_leave_one_for_when_the_supply_is_likely():
 
 def test_a_small_tanks_losses_do_not_put_off_its_last_retry():
     tank = Guarded(volume_l=15, element=-1, resistance_w=400)
-    tank.run(HOUR, 10_000, 36_000)
-    tank.run(40, 10_000, rising(36_000, -50))
-    tank.run(20, 10_000, 34_000)
+    tank.run(HOUR, 10_000, 37_000)
+    tank.run(40, 10_000, rising(37_000, -50))
+    tank.run(20, 10_000, 35_000)
     tank.resistance = True
-    quarters = [tank.run(15, 10_000, rising(34_000 - 120 * n, -8)) for n in range(12)]
-    assert [minutes for minutes in quarters[3:] if minutes > 2] == [5, 6]
+    quarters = [tank.run(15, 10_000, rising(35_000 - 120 * n, -8)) for n in range(12)]
+    assert [minutes for minutes in quarters[3:] if minutes > 2] == [5, 5]
 
 
 def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():

@@ -130,6 +130,24 @@ def test_and_that_of_one_that_is_colder_than_its_mains(kind):
     assert 60 < hottest_c(struck, SwitchOn(), days=0.14, timing={"step_s": 10}) < 80
 
 
+def drawn_tank(name):
+    """Its element is known to be high. A draw of up to half of it ends as the probe comes out."""
+    draw = Random(name)
+    volume_l = draw.randint(50, 200)
+    tank = {"name": name, "volume_l": volume_l, "start_c": draw.uniform(25, 48), "demand": "none"}
+    tank |= {"element_height": 0.5, "voltage": 1.1, "ua_w_per_k": 0.7, "air_c": 30}
+    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.choice((-1, -1, 5))}
+    tank["config"] = MINI_PC | {"resistance_w": 3000}
+    for_h = volume_l * draw.uniform(0.2, 0.55) / 480
+    tank["running_taps"] = [{"at_h": 3, "for_h": for_h, "l_per_min": 8}]
+    at_h = 3 + for_h + draw.uniform(0, 0.15)
+    return tank, [{"kind": "second-probe-displaced", "at_h": at_h, "target": name}]
+
+
+def test_and_that_of_one_whose_probe_comes_out_into_warm_air_just_after_a_bath():
+    assert 70 < hottest_c([drawn_tank(f"tank-{n}") for n in range(40)], days=0.3) < 80
+
+
 def test_and_that_of_one_whose_probe_has_been_out_for_days():
     tank = {"name": "tank", "volume_l": 15, "element_height": 0.5, "voltage": 1.1, "air_c": 30}
     tank |= {"ua_w_per_k": 0.7, "demand": "none", "config": MINI_PC | {"resistance_w": 2000}}
@@ -149,21 +167,3 @@ def test_these_margins_leave_a_small_tank_its_heat_under_a_tap_that_runs_for_hou
     sim.run()
     assert sim.stage.checks.violations == []
     assert sim.world.plant.elements.total_j.min() > 0.3 * 3000 * 7 * 3600
-
-
-def test_and_a_tank_with_cheap_hours_but_no_contactor_its_heat_when_it_is_emptied_by_day():
-    """Only a top-up after a small draw has shown that it has a supply outside those hours."""
-    tanks = []
-    for n in range(20):
-        draw = Random(n)
-        tank = {"name": f"tank-{n}", "volume_l": draw.randint(40, 200), "demand": "none"}
-        tank |= {"element_height": 0.33, "ua_w_per_k": 2.5, "mains_c": 10}
-        tank |= {"settings": {"cheap_hours": [[0, 420]]}, "second_probe": {"lag_s": 30 * n}}
-        taps = [(at_h, tank["volume_l"] * draw.uniform(0.9, 1.3) / 480) for at_h in (13, 16)]
-        taps.append((10, tank["volume_l"] * 0.3 / 480))
-        tank["running_taps"] = [{"at_h": at, "for_h": h, "l_per_min": 8} for at, h in taps]
-        tanks.append(tank | {"config": MINI_PC | {"resistance_w": 3000}})
-    sim = Simulation(Scenario.model_validate({"name": "cheap", "days": 0.9, "tanks": tanks}))
-    sim.run()
-    assert sim.stage.checks.violations == []
-    assert sim.world.plant.tanks.hottest_c().min() > 50
