@@ -246,17 +246,15 @@ class Debt:
     def _chill_uk(self, lower: ProbeWatch, drawn_uk: int) -> int:
         """The credit for a draw that leaves cold water over a high element.
 
-        It has if it chills a lower probe that was cool already, or both probes at once. But a slow
-        probe goes on falling after the draw, by when the element may have made up for it, as it
-        has while the upper probe rises.
+        It has if it chills a lower probe that was cool already. But a slow probe goes on falling
+        after the draw, by when the element may have made up for it, as it has while the upper probe
+        rises.
         """
-        lower_mc, lead_mk = lower.trusted_mc or 0, lower.lead_mk
-        if lead_mk >= 0:  # each draw earns it once
-            self._credit_uk, self._cool = _CREDIT_UK, lower_mc < _COOL_MC
-        credit_uk = max(0, self._credit_uk - drawn_uk * (self._risen or not self._cool))
-        fall_mk = max(0, -lower.moved_mk) * (lead_mk < -PLUNGE_MK)
-        both = self._headroom.plunging_ms > 0 and lower_mc < _COOL_MC
-        chill_uk = min(credit_uk, 1300 * fall_mk * (self._cool or both))
+        if lower.lead_mk >= 0:  # each draw earns it once
+            self._credit_uk, self._cool = _CREDIT_UK, (lower.trusted_mc or 0) < _COOL_MC
+        credit_uk = max(0, self._credit_uk - drawn_uk * self._risen)
+        fall_mk = max(0, -lower.moved_mk) * (lower.lead_mk < -PLUNGE_MK)
+        chill_uk = min(credit_uk, 1300 * fall_mk * self._cool)
         self._credit_uk = credit_uk - chill_uk
         return chill_uk
 

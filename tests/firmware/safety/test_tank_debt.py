@@ -141,7 +141,7 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
     assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 36
     assert allowed(draw, then(15, 40_000, 41_000)) == 36
     assert allowed(then(10, 50_000, 10_000)) == 36  # the water under it was hot
-    assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) > 60
+    assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) == 36
     assert allowed(draw, None) == 36
     assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 36
     tank = heating(element=-1)

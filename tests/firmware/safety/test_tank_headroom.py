@@ -99,26 +99,13 @@ def test_a_warm_probe_proves_itself_anew_after_a_rise_without_passing_its_old_lo
     assert tank.physics._debt._element_uk < 1_500_000
 
 
-def test_a_plunge_of_both_probes_is_a_credit_only_if_the_bottom_is_cold_and_was_not_reheated():
-    def credited(lower_mk_a_minute, resistance=False, upper_mk_a_minute=400):
-        tank = Guarded(element=-1, volume_l=30).woken(48_000, 50_000)
-        lower, tank.resistance = rising(48_000, lower_mk_a_minute), resistance
-        tank.run(6, lower, rising(50_000, upper_mk_a_minute))
-        tank.resistance = False
-        tank.run(5, lambda minute: lower(7 + minute), rising(tank.readings.upper_mc - 1400, -2000))
-        return tank.physics._debt._element_uk < -500_000
+def test_a_draw_that_chills_a_warm_bottom_earns_no_credit_even_if_the_upper_probe_plunges():
+    def owed_uk(from_mc):
+        tank = Guarded(element=-1).woken(from_mc, 60_000)
+        tank.run(20, lambda minute: max(10_000, from_mc - 4000 * minute), rising(60_000, -200))
+        return tank.physics._debt._element_uk
 
-    assert (credited(-2000), credited(-1500), credited(-2000, True)) == (True, False, False)
-    assert (credited(-2000, False, 0), credited(-2000, True, 0)) == (True, False)
-
-
-def test_heat_under_a_warm_bottom_spends_that_credit_before_it_is_earned():
-    def owed_k(from_mc):
-        tank = heating(element=-1, volume_l=100).woken(from_mc, 50_000)
-        tank.run(12, lambda minute: max(20_000, from_mc - 2000 * minute), rising(50_000, -200))
-        return tank.physics._debt._element_uk // 100_000 / 10
-
-    assert (owed_k(29_000), owed_k(44_000)) == (0.2, 1)
+    assert owed_uk(29_000) < -2_000_000 and owed_uk(50_000) == 0
 
 
 def test_a_draws_credit_is_spent_as_the_upper_probe_shows_that_draw():
