@@ -48,9 +48,7 @@ class Debt:
         self.rested_ms = self.paused_ms = 0  # how long the element, and the boards, have rested
         self._element_uk = self._boards_uk = self._fresh_uk = self._fresh_ms = self._owing = 0
         self._try_uk = self._retries = self._credit_uk = 0
-        self.tried_ms = (
-            0  # of rest since a try; negative while an answer shows that there is supply
-        )
+        self.tried_ms = 0  # of rest since a try; negative while an answer shows a supply
         self._mute_ms = 0  # until the upper probe can show a small answer
         self._draw = _NO_DRAW
         self._risen = self._cool = False

@@ -4,7 +4,7 @@ from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, PLAY_MK, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.wire import faults
 
-WARM_MC = 36_000  # a probe that is out of its pocket reads 1 K less, or its tail would pass
+WARM_MC = 36_000  # a probe that is out of its pocket settles at least 1 K under this
 _HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
 _CALM_MS = 12 * _HOUR_MS
 _AIR_MC = 25_000
