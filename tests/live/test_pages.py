@@ -244,7 +244,8 @@ def test_an_operator_finds_drains_and_hands_over_a_heater(fleet, visit, device):
 
     with fleet.serve.client() as client:
         for number in range(21):
-            client.cancel(client.submit(["true"], name=f"{device['color_scheme']} {number}").id)
+            name = f"{device['color_scheme']} {number}"
+            client.cancel(client.submit(["sleep", "600"], name=name).id)  # it must not end first
     press(link(page, "Jobs"))
     page.get_by_role("searchbox").fill(f"{device['color_scheme'].upper()} ")
     page.get_by_label("Show").select_option("Cancelled")

@@ -100,7 +100,7 @@ def test_after_a_long_cut_with_no_time_server_the_coordinator_tells_a_tank_its_n
     tank.vessel.draw(230)
     tank.run(600)
     tank.send("outlook", {"lease_ms": 1, "work_pm": 0, "unix_s": start_s + round(tank.now_s)})
-    watch(tank, 20.5 * HOUR - tank.now_s, lambda: None)  # well into the night
+    watch(tank, 21.5 * HOUR - tank.now_s, lambda: None)  # well past the wait for a late contactor
     assert tank.vessel.temperature_c > 40
 
 
