@@ -28,8 +28,11 @@ class _Host:
         return self._app.drained
 
     def ailing(self) -> list[str]:
-        parts = zip(("sensors", "control", "link"), self._app.health())
-        return [name for name, well in parts if not well]
+        ailing = []
+        for name, well in zip(("sensors", "control", "link"), self._app.health()):
+            if not well:
+                ailing.append(name)
+        return ailing
 
     def restart(self) -> None:
         self._app.controller.closing = True

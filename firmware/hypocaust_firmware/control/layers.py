@@ -99,4 +99,8 @@ class Layers:
 
     def room_l(self, top_c: float) -> float:
         """The heat that would bring every layer up to this."""
-        return sum(top_c - c for c in self._c if c < top_c) * self._l_per_k
+        total = 0.0
+        for c in self._c:
+            if c < top_c:
+                total += top_c - c
+        return total * self._l_per_k

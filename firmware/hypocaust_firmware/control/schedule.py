@@ -54,7 +54,9 @@ class Schedule:
             view.next_s = view.next_s and self._until_s - local_s
             return self._steady_mc
         target_mc: int = settings["target_mc"]
-        view.next_s = self._steady_until_s = 0
+        warmest_mc = view.next_s = self._steady_until_s = 0
+        for entry in settings["schedule"]:
+            warmest_mc = max(warmest_mc, entry[2])
         view.boost = view.now_ms < self._boost_until_ms
         if unix_s is not None:
             view.local_s = local_s = local_time_s(view, unix_s)
@@ -78,7 +80,7 @@ class Schedule:
             if self.by_hand_until_s and view.now_ms >= self._by_hand_ms:
                 self.by_hand_until_s, self._now_mc, self.unsaved = 0, self._next_mc, True
             if not self.by_hand_until_s:
-                target_mc = self._now_mc or max(entry[2] for entry in settings["schedule"])
+                target_mc = self._now_mc or warmest_mc
         guessing = self._booted_s and not unix_s and view.now_ms < _GUESS_MS
         view.guess_s = self._booted_s + view.now_ms // 1000 if guessing else 0
         asked_mc = target_mc
@@ -86,10 +88,8 @@ class Schedule:
             target_mc, view.next_s = settings["away_mc"], 0
         if view.boost:
             view.next_s = 0
-            target_mc = max(
-                [asked_mc, target_mc + (0 if self._config.tank else _ROOM_BOOST_MK)]
-                + [entry[2] for entry in settings["schedule"]]
-            )
+            target_mc += 0 if self._config.tank else _ROOM_BOOST_MK
+            target_mc = max(asked_mc, target_mc, warmest_mc)
         highest_mc = TANK_MAX_MC if self._config.tank else ROOM_MAX_MC
         self._steady_mc = min(target_mc, self._config.ceiling_mc or highest_mc)
         return self._steady_mc

@@ -42,7 +42,9 @@ class Hardware:
                 parts = dict(installation.NTC_DEFAULTS)
                 parts.update(probe)
                 self.probes[role] = ntc.Ntc(chip, parts)
-        self._samples = {role: Sample(sizes["tick_ms"]) for role in ("main", "upper", "sink")}
+        self._samples: dict[str, Sample] = {}
+        for role in ("main", "upper", "sink"):
+            self._samples[role] = Sample(sizes["tick_ms"])
         self._meter = _meter(pins["meter"], sizes)
         self._resistance_meter = _meter(pins["resistance_meter"], sizes)
         self._converted_ms: int | None = None

@@ -43,7 +43,8 @@ class Link:
             (root + topics.ONLINE, b"false"),
         )
         self.session = Session(hello, self._deliver, self._greet)
-        self.session.filters = [root + leaf for leaf in _HEARD]
+        for leaf in _HEARD:
+            self.session.filters.append(root + leaf)
         self.session.filters.append(topics.board_topic(heater, "+", topics.LOAD))
         self.client = Client(
             self.session,
