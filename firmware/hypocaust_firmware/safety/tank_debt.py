@@ -16,6 +16,7 @@ from hypocaust_firmware.safety.tank_headroom import (
     GAIN_MAX_PM,
     PLUNGE_MK,
     PLUNGE_MS,
+    TEPID_MC,
     Headroom,
 )
 from hypocaust_firmware.safety.tank_probes import APART_MK, SURE_PM, UNSURE_PM, WARM_MC
@@ -31,6 +32,7 @@ _FIERCE_UK = 6 * _K  # on its way to the probe
 _COOL_MC, _COLD_MC, _SOON_COLD_MC = 30_000, 40_000, 45_000
 _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
+_DAY_UK = 5 * _K  # that the day may have, though the night then goes short
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
 _OWING_UK = 1_500_000
 _STEP_MK, _STEPS = 5000, 4
@@ -88,7 +90,8 @@ class Debt:
             settled, cold = upper.calm_ms >= LAG_MS, upper_mc < WARM_MC
             if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
                 self.tried_ms = -TRY_MS  # it has answered, so the supply is on for now
-            sparing &= self.tried_ms >= 0 and (headroom.plunging_ms > 0 or cold)
+            # What is owed as the probe cools past warm stays owed, so the sparing begins sooner.
+            sparing &= self.tried_ms >= 0 and (headroom.plunging_ms > 0 or upper_mc < TEPID_MC)
         # Flash counts the debt from no cooler than this, so its cold water must not count twice.
         known_mc = max(headroom.known_mc, lower_mc, (FIRST_MC - _STEPS * _STEP_MK) * restarted)
         # If it is mains water that warms the lower probe, the heat that it pays for is in the top.
@@ -203,9 +206,13 @@ class Debt:
             self.tried_ms = min(0, self.tried_ms)
             self._try_uk = debt_uk + _LEAST_TRY_UK + (allowed_uk - debt_uk) // 12
         play_uk = _RETRY_UK // 2
-        if sparing:  # half is kept for the night, or with no clock, the last retry
-            play_uk *= 1 if blind or self._risen else 3  # and so is what the losses pay
-            try_uk = min(allowed_uk // 2, _KEPT_UK + plug_uk * (heat.by_day is None))
+        if sparing:  # the night keeps what the plug may take, or with no clock, the last retry
+            # And what the losses pay, once the day has had its try.
+            play_uk *= 1 if blind or self._risen or debt_uk < _TRY_UK + play_uk else 3
+            try_uk = max(min(allowed_uk // 2, _DAY_UK), allowed_uk - plug_uk - _DAY_UK // 2)
+            # After a day with no answer, a try that could not get through the plug is not made.
+            plug_uk *= 1 if heat.by_day is None else min(0, heat.element)
+            try_uk = min(try_uk, _KEPT_UK + plug_uk)
             try_uk = self._try_uk if blind else try_uk * (self._mute_ms <= 0)
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
@@ -274,5 +281,6 @@ class Debt:
             self._draw = _FLOWING
         if headroom.kept_plunging(span_ms, upper, mc):
             self._element_uk = min(self._element_uk, flight_uk // 2)
+        headroom.settle(mc, lower.trusted_mc or 0)
         # A draw that has shown in the reading must not count again as its credit.
         self._element_uk += max(0, min(-self._element_uk, 400 * (before_mc - headroom.known_mc)))

@@ -10,10 +10,11 @@ from hypocaust_firmware.safety.probe_watch import SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
+TEPID_MC = 37_000  # a probe that is cooling may soon be no warmer than air
 PLUNGE_MK, _CALM_MK = 1500, 500  # in ten minutes
 PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
 _K = 1_000_000
-GAIN_MAX_PM = 2400  # an element at half the height, on a supply that is a tenth high
+GAIN_MAX_PM = 2420  # an element at half the height, on a supply that is a tenth high
 GAIN_LOW_PM = 1700  # one that is under the lower of two probes
 _MOST_UK = 18 * _K  # that may rest on the element being low
 _AHEAD_MK = 5000
@@ -21,6 +22,9 @@ _LATE_MS = 140_000  # a probe may have come out this long before it is seen to f
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
 _MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
+_HANGING_MC = 28_000  # 1 K more than a probe that low reads of air at 30 C
+_FLUSHED_MC, _DEEP_MK = 20_000, 3000
+_EDGE_MC = 40_000  # in cooler water, the heat over the probe makes up for the cold under it
 
 
 class Headroom:
@@ -29,7 +33,7 @@ class Headroom:
         late_j = config.resistance_w * (_LATE_MS // 1000)
         self._late_mk = GAIN_MAX_PM * late_j // config.capacity_j_per_k
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
-        self.plunging_ms = 0
+        self.plunging_ms, self._drawn = 0, False
         # The lowest that the probe could end in the air, and the fall that would prove it is not.
         self._bound_mc = self._needed_mk = -(2**20)
         self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
@@ -112,8 +116,21 @@ class Headroom:
         self._bound_mc += max(0, bound_mc - self._bound_mc) * span_ms // (span_ms + SMOOTH_MS)
         if minutes < 2:
             shown &= mc >= WARM_MC
-        elif shown:  # so it did not come out as it rose
-            self._ahead_mk = 0
+        elif shown:  # so it did not come out as it rose, and a draw began the fall
+            self._ahead_mk, self._drawn = 0, True
         if shown:
             self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
         return shown
+
+    def settle(self, mc: int, lower_mc: int) -> None:
+        """Allow for the cold water that a draw has left under the probe, once its plunge ends.
+
+        If that draw has also left the bottom cold, the water over the element is cooler than the
+        probe last showed. And a probe that came out just then, and hangs as warm as this, does not
+        read as low as the margin allows.
+        """
+        if self._drawn and not self.plunging_ms:
+            self._drawn = False
+            deep_mk = max(0, min(_DEEP_MK, (min(mc, _FLUSHED_MC) - lower_mc) * 2 // 5))
+            less_mk = (deep_mk + max(0, mc - _HANGING_MC)) * (mc < TEPID_MC)
+            self.known_mc = min(self.known_mc, max(_EDGE_MC, self.known_mc - less_mk))

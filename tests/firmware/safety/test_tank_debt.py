@@ -47,7 +47,7 @@ def test_retries_spend_no_more_than_any_tank_loses():
 def test_an_answer_ends_the_alarm():
     tank = heating()
     tank.run(3 * HOUR, 23_000, 23_000)
-    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (21,)
+    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (22,)
     assert tank.outputs == ON
     assert tank.first_rest(200, 30_000, 30_000) > 40
     assert tank.first_rest(200, 30_000, 30_000) < 15
@@ -61,7 +61,7 @@ def test_cooler_water_can_take_more_unseen():
         tank.resistance = True
         return tank.first_rest(300, 20_000, mc)
 
-    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [25, 57, 92]
+    assert [allowed(mc) for mc in (63_000, 52_000, 40_000)] == [25, 56, 91]
 
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
@@ -299,7 +299,7 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     states = [tank.outputs[1] for _ in tank.minutes(3 * HOUR, 10_000, falling_out)]
     spans = [len(list(run)) for _, run in itertools.groupby(states)]
     assert spans[:2] == [5, 30]
-    assert spans[2::2] == [5, 21, 7, 8]  # what its losses pay, the try, and the retries
+    assert spans[2::2] == [5, 21, 7, 7]  # what its losses pay, the try, and the retries
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
@@ -312,10 +312,10 @@ def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_prob
         states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
         return [len(list(run)) for on, run in itertools.groupby(states) if on]
 
-    assert tries(31_000, 31_000) == tries(5000, 31_000, idle_min=30) == [53, 12, 11]
-    assert tries(19_000, 31_000) == [39, 12, 14, 11]
-    assert tries(5000, 31_000) == [24, 12, 29, 11]  # a third of the allowance is the most
-    assert tries(5000, 40_000) == [82, 7, 7]
+    assert tries(31_000, 31_000) == tries(5000, 31_000, idle_min=30) == [53, 11, 11]
+    assert tries(19_000, 31_000) == [39, 11, 14, 11]
+    assert tries(5000, 31_000) == [24, 11, 29, 11]  # a third of the allowance is the most
+    assert tries(5000, 40_000) == [81, 7, 7]
 
 
 def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
@@ -373,3 +373,9 @@ def test_a_debt_that_is_mostly_paid_brings_the_retries_back():
         return debt._retries
 
     assert (retries(2_500_000), retries(4_000_000)) == (0, 1)
+
+
+def test_what_a_small_tanks_losses_pay_does_not_put_off_its_last_retry():
+    tank = heating(volume_l=15, resistance_w=600)
+    states = [tank.tick(30_000, 30_000 - n // 12 * 15, step_s=5)[1] for n in range(12 * 105)]
+    assert [5 * len(list(run)) for on, run in itertools.groupby(states) if on] == [540, 140, 180]

@@ -121,4 +121,4 @@ def test_heat_from_before_a_power_cut_is_no_welded_relay():
 def test_the_tail_of_a_cold_probes_rise_does_not_pay_for_the_heat_before_a_restart():
     tank = heating(element=-1, volume_l=60)
     tank.physics.owing = 10
-    assert tank.run(HOUR, 10_000, lambda minute: 29_600 - int(1500 * 0.82**minute)) == 10
+    assert tank.run(HOUR, 10_000, lambda minute: 29_600 - int(1500 * 0.82**minute)) == 8

@@ -31,7 +31,7 @@ def test_so_does_the_heat_that_goes_in_while_it_falls():
         tank.resistance = resistance
         return follow(tank, *[-500] * 5)
 
-    assert (known(True), known(False)) == (17, 13)
+    assert (known(True), known(False)) == (18, 13)
 
 
 def test_a_rise_that_outlasts_the_heat_shows_that_the_probe_had_not_come_out_before():
@@ -174,3 +174,30 @@ def test_two_probes_over_the_element_leave_no_doubt_of_a_cold_rise_and_a_lone_on
         return tank.physics._debt._fresh_uk // 1_000_000
 
     assert (doubted(rising(10_000, 300)), doubted(None)) == (0, 4)
+
+
+def credit(end_mc, lower_mc, steps_mk=(200, 200, 1000, 2000, 3000, 4000), from_mc=60_000):
+    """The upper probe falls by these steps, and then as in air. What its coming to rest earns."""
+    tank = Guarded(element=1).woken(lower_mc, from_mc)
+    for step_mk in steps_mk:
+        tank.tick(lower_mc, tank.readings.upper_mc - step_mk)
+    gap_mk, headroom = tank.readings.upper_mc - (end_mc or 0), tank.physics._debt._headroom
+    for minute in range(1, 2 * HOUR):
+        if headroom.plunging_ms:
+            known_mc = headroom.known_mc
+        tank.tick(end_mc and lower_mc, end_mc and end_mc + int(gap_mk * 0.82**minute))
+    return round((known_mc - headroom.known_mc) / 1000)
+
+
+def test_a_plunge_that_quickened_has_left_cold_water_under_the_probe_if_the_bottom_is_cold():
+    assert [credit(25_000, mc) for mc in (24_000, 15_000, 10_000, 5000)] == [0, 2, 3, 3]
+    assert credit(10_000, None) == credit(None, 5000) == 0  # without both probes, nothing is known
+
+
+def test_and_a_probe_that_hangs_as_warm_as_air_can_be_does_not_read_low():
+    assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 3, 7]
+
+
+def test_neither_holds_of_a_plunge_that_began_at_its_fastest_or_in_lukewarm_water():
+    assert credit(33_000, 5000, (5000, 4000, 3300)) == 0
+    assert credit(20_000, 5000, (200, 200, 600, 1200, 2400), from_mc=38_000) == 0

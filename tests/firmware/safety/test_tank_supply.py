@@ -77,10 +77,10 @@ def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
 def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 25  # half of its allowance
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 29  # 4 K, of 7
     assert tank.run(2 * HOUR, 30_000, 30_000) == 0
     tank.guard.supplied = True
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 19  # its retries are still in hand
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 14  # its retries are still in hand
     tank = heating()
     tank.guard.supplied, tank.physics.midday = False, True
     tank.run(30, rising(30_000, 143), rising(30_000, 143))
@@ -95,10 +95,37 @@ def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_n
         return tank.run(3 * HOUR, lower_mc, 30_000)
 
     tank = heating(element=-1)
-    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 64, None)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 68, None)
     tank.guard.supplied = True
     tank.run(1, 10_000, 30_000)
-    assert (tried(tank, 10_000), tank.physics.by_day) == (29, False)
+    assert (tried(tank, 10_000), tank.physics.by_day) == (15, False)
+    unknown = heating()  # its element may be low, where 4 K would be answered
+    unknown.physics.by_day = False
+    assert tried(unknown, 10_000) == 29
+
+
+def test_the_night_keeps_what_the_cold_water_may_take_unless_that_leaves_the_day_under_5_k():
+    def tried(lower_mc):
+        tank = Guarded(element=-1)
+        tank.guard.supplied = False
+        tank.woken(lower_mc, 44_000).run(140, lower_mc, rising(44_000, -100))
+        tank.resistance = True
+        tank.run(3 * HOUR, lower_mc, 34_000)
+        return round(tank.physics._debt._element_uk / 1e6)
+
+    assert [tried(20_000), tried(10_000), tried(1000)] == [8, 6, 5]
+
+
+def test_an_element_is_spared_before_a_cooling_probe_can_no_longer_vouch_for_it():
+    def owed(from_mc):
+        tank = heating(element=-1, volume_l=40).woken(15_000, from_mc)
+        tank.guard.supplied = False
+        most_uk = 0
+        for _ in tank.minutes(HOUR, 15_000, lambda minute: from_mc - minute // 20 * 200):
+            most_uk = max(most_uk, tank.physics._debt._element_uk)
+        return round(most_uk / 1e6)
+
+    assert (owed(39_000), owed(36_900)) == (9, 5)
 
 
 def test_what_the_losses_pay_by_day_is_kept_for_the_night_unless_the_probe_has_risen():
@@ -115,7 +142,7 @@ def test_the_days_try_waits_until_the_upper_probe_can_show_an_answer():
     tank = heating(element=-1).woken(10_000, 60_000)
     tank.guard.supplied = False
     plunge = lambda minute: 25_000 + int(35_000 * 0.9**minute)  # noqa: E731
-    assert [tank.run(45, 10_000, plunge), tank.run(2 * HOUR, 10_000, plunge(45))] == [15, 11]
+    assert [tank.run(45, 10_000, plunge), tank.run(2 * HOUR, 10_000, plunge(45))] == [15, 10]
 
 
 def test_an_element_that_stops_working_by_day_is_spared_again_once_that_day_has_ended():
@@ -158,8 +185,8 @@ def test_a_rise_that_may_be_warm_mains_is_believed_for_a_while_but_leaves_the_ni
         tank.guard.supplied = True
         return by_day, tank.run(2 * HOUR, 10_000, 12_000 + 10 * rise_mk)
 
-    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 65), (24, 81), (34, 71)]
-    assert given(20) == (18, 27)
+    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 64), (13, 84), (34, 71)]
+    assert given(20) == (20, 24)
 
 
 def test_a_contactor_that_may_be_late_gets_one_try_until_it_is_surely_closed():
@@ -172,7 +199,7 @@ def test_a_contactor_that_may_be_late_gets_one_try_until_it_is_surely_closed():
         tank.guard.supplied, tank.physics.midday = True, False
         return first, tank.run(HOUR, 30_000, 30_000)
 
-    assert {tried(dear_min) for dear_min in (0, 20, 40, 60)} == {(8, 19)}
+    assert {tried(dear_min) for dear_min in (0, 20, 40, 60)} == {(7, 15), (7, 16)}
 
 
 def test_only_a_rise_under_the_element_proves_a_supply_by_day():
@@ -236,7 +263,7 @@ def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
 def test_a_restart_does_not_take_more_of_the_night_than_the_days_try_did():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.run(13 * HOUR, 30_000, 30_000) == 25 and tank.physics.owing // 2 == 3
+    assert tank.run(13 * HOUR, 30_000, 30_000) == 29 and tank.physics.owing // 2 == 4
 
 
 def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
@@ -250,7 +277,7 @@ def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
 def test_the_nights_supply_starts_without_the_days_alarm():
     tank = off_peak()
     tank.guard.supplied = True
-    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] == 38
+    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] == 34
 
 
 def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():

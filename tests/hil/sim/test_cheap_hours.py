@@ -23,11 +23,28 @@ def emptied_by_day(draw, tank):
 
 
 def emptied_behind_a_late_contactor(draw, tank):
-    """With an element at a third of the height, some would lose the night: see safety.md."""
+    """With an element at a third of the height, a few would lose the night: see safety.md."""
     taps = [tap(draw, tank, 8, 0.9, 1.3)]
     settings = {"cheap_hours": [[720, 1140]]}
     home = {"settings": settings, "off_peak_h": (13, 20), "running_taps": taps}
     return home | {"start_c": 60, "element_height": 0.45}
+
+
+def emptied_behind_a_contactor(draw, tank):
+    home = emptied_behind_a_late_contactor(draw, tank)
+    return home | {"off_peak_h": (12, 19), "element_height": 0.33}
+
+
+def emptied_with_no_cheap_hours(draw, tank):
+    """The bath is of the size that leaves the upper probe about as warm as air can be."""
+    home = {"start_c": 60, "volume_l": tank["volume_l"] // 2 + 20}
+    return home | {"running_taps": [tap(draw, home, 8, 0.98, 1.1)]}
+
+
+def cooling_past_warm_before_the_night(draw, tank):
+    taps = [tap(draw, tank, draw.uniform(9, 17), 0.55, 0.65)]
+    home = {"start_c": 20, "air_c": 8, "off_peak_h": (0, 7), "running_taps": taps}
+    return home | {"settings": {"cheap_hours": [[0, 420]]}}
 
 
 def first_filled_as_the_cheap_hours_end(draw, tank):
@@ -46,6 +63,9 @@ def colder_than_its_mains_behind_a_contactor(draw, tank):
     [
         (emptied_by_day, 0.9),
         (emptied_behind_a_late_contactor, 0.8),
+        (emptied_behind_a_contactor, 0.8),
+        (emptied_with_no_cheap_hours, 0.6),
+        (cooling_past_warm_before_the_night, 1.25),
         (first_filled_as_the_cheap_hours_end, 0.3),
         (colder_than_its_mains_behind_a_contactor, 0.75),
     ],

@@ -148,6 +148,24 @@ def test_and_that_of_one_whose_probe_comes_out_into_warm_air_just_after_a_bath()
     assert 70 < hottest_c([drawn_tank(f"tank-{n}") for n in range(40)], days=0.3) < 80
 
 
+def half_drawn_tank(name):
+    """It was hot throughout. The cold water has just reached the probe when that comes out."""
+    draw = Random(name)
+    volume_l = draw.randint(50, 200)
+    tank = {"name": name, "volume_l": volume_l, "start_c": 58, "mains_c": 5, "demand": "none"}
+    tank |= {"element_height": 0.5, "voltage": 1.1, "ua_w_per_k": 0.7, "air_c": 30}
+    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.uniform(-3, 5)}
+    tank["config"] = MINI_PC | {"resistance_w": 3000}
+    for_h = volume_l * draw.uniform(0.4, 0.6) / 360
+    tank["running_taps"] = [{"at_h": 2, "for_h": for_h, "l_per_min": 6}]
+    at_h = 2 + for_h + draw.uniform(-0.02, 0.1)
+    return tank, [{"kind": "second-probe-displaced", "at_h": at_h, "target": name}]
+
+
+def test_and_that_of_one_whose_probe_comes_out_as_the_cold_water_reaches_it():
+    assert 70 < hottest_c([half_drawn_tank(f"tank-{n}") for n in range(60)], days=0.25) < 80
+
+
 def test_and_that_of_one_whose_probe_has_been_out_for_days():
     tank = {"name": "tank", "volume_l": 15, "element_height": 0.5, "voltage": 1.1, "air_c": 30}
     tank |= {"ua_w_per_k": 0.7, "demand": "none", "config": MINI_PC | {"resistance_w": 2000}}
