@@ -84,7 +84,11 @@ class Layers:
                 c[n] = layer + lower_k + (upper_k - lower_k) * up
 
     def usable_l(self) -> float:
-        return sum(c - self._mains_c for c in self._c if c >= _USEFUL_C) * self._l_per_k
+        total = 0.0
+        for c in self._c:
+            if c >= _USEFUL_C:
+                total += c - self._mains_c
+        return total * self._l_per_k
 
     def worth_l(self) -> float:
         """What the stored heat is worth to the coming draws."""

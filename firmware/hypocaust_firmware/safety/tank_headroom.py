@@ -24,6 +24,7 @@ _MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
 _HANGING_MC = 28_000  # 1 K more than a probe that low reads of air at 30 C
 _FLUSHED_MC, _DEEP_MK = 20_000, 3000
+_REACHED = 1  # a draw has reached the probe; one more, and it has taken the probe well down
 _EDGE_MC = 40_000  # in cooler water, the heat over the probe makes up for the cold under it
 
 
@@ -33,7 +34,7 @@ class Headroom:
         late_j = config.resistance_w * (_LATE_MS // 1000)
         self._late_mk = GAIN_MAX_PM * late_j // config.capacity_j_per_k
         self.known_mc = FIRST_MC  # the hottest that the water can have been when the debt began
-        self.plunging_ms, self._drawn = 0, False
+        self.plunging_ms, self._drawn = 0, 0
         # The lowest that the probe could end in the air, and the fall that would prove it is not.
         self._bound_mc = self._needed_mk = -(2**20)
         self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
@@ -114,23 +115,25 @@ class Headroom:
             self._bound_mc = bound_mc
         # Only by degrees, since a reading that comes late flattens the slope for a moment.
         self._bound_mc += max(0, bound_mc - self._bound_mc) * span_ms // (span_ms + SMOOTH_MS)
+        wet_mc = mc - upper.lead_mk // 4  # what it read before, if it has just come out
         if minutes < 2:
             shown &= mc >= WARM_MC
         elif shown:  # so it did not come out as it rose, and a draw began the fall
-            self._ahead_mk, self._drawn = 0, True
+            fell = wet_mc + self._ahead_mk < self.known_mc
+            self._ahead_mk, self._drawn = 0, max(self._drawn, _REACHED + fell)
         if shown:
-            self.known_mc = min(self.known_mc, mc - upper.lead_mk // 4 + self._ahead_mk)
+            self.known_mc = min(self.known_mc, wet_mc + self._ahead_mk)
         return shown
 
     def settle(self, mc: int, lower_mc: int) -> None:
         """Allow for the cold water that a draw has left under the probe, once its plunge ends.
 
-        If that draw has also left the bottom cold, the water over the element is cooler than the
-        probe last showed. And a probe that came out just then, and hangs as warm as this, does not
-        read as low as the margin allows.
+        A probe that came out during that draw, and hangs as warm as this, does not read as low as
+        the margin allows. If it had first fallen well down in the water, and the bottom is cold,
+        the water over the element is also cooler than the probe last showed.
         """
         if self._drawn and not self.plunging_ms:
-            self._drawn = False
-            deep_mk = max(0, min(_DEEP_MK, (min(mc, _FLUSHED_MC) - lower_mc) * 2 // 5))
-            less_mk = (deep_mk + max(0, mc - _HANGING_MC)) * (mc < TEPID_MC)
+            deep_mk = _DEEP_MK * (self._drawn > _REACHED)
+            deep_mk = max(0, min(deep_mk, (min(mc, _FLUSHED_MC) - lower_mc) * 2 // 5))
+            self._drawn, less_mk = 0, (deep_mk + max(0, mc - _HANGING_MC)) * (mc < TEPID_MC)
             self.known_mc = min(self.known_mc, max(_EDGE_MC, self.known_mc - less_mk))

@@ -176,7 +176,7 @@ def test_two_probes_over_the_element_leave_no_doubt_of_a_cold_rise_and_a_lone_on
     assert (doubted(rising(10_000, 300)), doubted(None)) == (0, 4)
 
 
-def credit(end_mc, lower_mc, steps_mk=(200, 200, 1000, 2000, 3000, 4000), from_mc=60_000):
+def credit(end_mc, lower_mc, steps_mk=(500, 1000, 1500, 2000, 2500, 3000, 3500), from_mc=60_000):
     """The upper probe falls by these steps, and then as in air. What its coming to rest earns."""
     tank = Guarded(element=1).woken(lower_mc, from_mc)
     for step_mk in steps_mk:
@@ -194,8 +194,13 @@ def test_a_plunge_that_quickened_has_left_cold_water_under_the_probe_if_the_bott
     assert credit(10_000, None) == credit(None, 5000) == 0  # without both probes, nothing is known
 
 
-def test_and_a_probe_that_hangs_as_warm_as_air_can_be_does_not_read_low():
+def test_but_not_if_the_draw_had_hardly_moved_the_probe_when_its_fall_quickened():
+    assert credit(25_000, 5000, (200, 200, 200, 6000)) == 0
+
+
+def test_a_probe_that_hangs_as_warm_as_air_can_be_after_a_draw_does_not_read_low():
     assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 3, 7]
+    assert credit(35_000, 5000, (200, 200, 200, 4500)) == 7
 
 
 def test_neither_holds_of_a_plunge_that_began_at_its_fastest_or_in_lukewarm_water():

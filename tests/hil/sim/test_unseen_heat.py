@@ -154,12 +154,14 @@ def half_drawn_tank(name):
     volume_l = draw.randint(50, 200)
     tank = {"name": name, "volume_l": volume_l, "start_c": 58, "mains_c": 5, "demand": "none"}
     tank |= {"element_height": 0.5, "voltage": 1.1, "ua_w_per_k": 0.7, "air_c": 30}
-    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.uniform(-3, 5)}
+    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.choice((-3, 0, 5))}
     tank["config"] = MINI_PC | {"resistance_w": 3000}
-    for_h = volume_l * draw.uniform(0.4, 0.6) / 360
-    tank["running_taps"] = [{"at_h": 2, "for_h": for_h, "l_per_min": 6}]
+    for_h = volume_l * draw.uniform(0.4, 0.7) / 600
+    tank["running_taps"] = [{"at_h": 2, "for_h": for_h, "l_per_min": 10}]
     at_h = 2 + for_h + draw.uniform(-0.02, 0.1)
-    return tank, [{"kind": "second-probe-displaced", "at_h": at_h, "target": name}]
+    faults = [{"kind": "second-probe-displaced", "at_h": at_h}]
+    faults += [{"kind": "power-cut", "at_h": at_h + 0.7, "for_h": 0.01}] * draw.randint(0, 1)
+    return tank, [each | {"target": name} for each in faults]
 
 
 def test_and_that_of_one_whose_probe_comes_out_as_the_cold_water_reaches_it():
