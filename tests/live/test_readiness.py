@@ -33,6 +33,7 @@ def frozen(server):
     with psycopg.connect(server.url()) as connection:
         main = psutil.Process(connection.info.backend_pid).parent()
     main.suspend()
+    until(lambda: main.status() == psutil.STATUS_STOPPED, "the server to start no more processes")
     processes = [main, *main.children()]
     try:
         for process in processes:
