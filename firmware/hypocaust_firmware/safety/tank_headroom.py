@@ -22,7 +22,7 @@ _LATE_MS = 140_000  # a probe may have come out this long before it is seen to f
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
 _MARGIN_MK = 3000  # for a probe that reads low
 _DRAW_MK = 2000
-_HANGING_MC = 28_000  # 1 K more than a probe that low reads of air at 30 C
+_HANGING_MC = 29_000  # 2 K more than a probe that low reads of air at 30 C
 _FLUSHED_MC, _DEEP_MK = 20_000, 3000
 _REACHED = 1  # a draw has reached the probe; one more, and it has taken the probe well down
 _EDGE_MC = 40_000  # in cooler water, the heat over the probe makes up for the cold under it
@@ -95,7 +95,7 @@ class Headroom:
                 owed_mk = max(0, debt_uk - 2 * _K) * self.gain_pm // _K
                 known_mc = min(known_mc + _DRAW_MK, self.known_mc + owed_mk)
                 self._ahead_mk = min(_AHEAD_MK, self._ahead_mk)
-            self.known_mc = known_mc
+            self.known_mc, self._drawn = known_mc, 0  # this counts the draw so far
         self._answer_mk = max(0, self._answer_mk + upper.moved_mk) * heated
         if self._answer_mk >= (PLUNGE_MK // 2 if lead_mk > PLUNGE_MK else 2 * _DRAW_MK):
             self._answer_mk = 0

@@ -136,7 +136,7 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
         return tank.first_rest(300, lower(20), upper(20) if callable(upper) else upper)
 
     draw = then(10, 20_000, 10_000)
-    assert allowed(draw) == 64
+    assert allowed(draw) == 57
     assert allowed(then(10, 20_000, 18_000)) == 53
     assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 36
     assert allowed(draw, then(15, 40_000, 41_000)) == 36

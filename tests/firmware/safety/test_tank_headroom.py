@@ -105,7 +105,7 @@ def test_a_draw_that_chills_a_warm_bottom_earns_no_credit_even_if_the_upper_prob
         tank.run(20, lambda minute: max(10_000, from_mc - 4000 * minute), rising(60_000, -200))
         return tank.physics._debt._element_uk
 
-    assert owed_uk(29_000) < -2_000_000 and owed_uk(50_000) == 0
+    assert owed_uk(29_000) < -1_000_000 and owed_uk(50_000) == 0
 
 
 def test_a_draws_credit_is_spent_as_the_upper_probe_shows_that_draw():
@@ -115,7 +115,7 @@ def test_a_draws_credit_is_spent_as_the_upper_probe_shows_that_draw():
         tank.run(30, 23_000, lambda minute: max(end_mc, 60_000 - 300 * minute))
         return tank.physics._debt._element_uk // 100_000 / 10
 
-    assert [owed(60_000), owed(55_000), owed(51_000)] == [-4, -2.1, -0.6]
+    assert [owed(60_000), owed(55_000), owed(51_000)] == [-3, -1.1, 0]
 
 
 def test_the_tail_of_a_plunge_into_the_warmest_air_proves_nothing():
@@ -199,10 +199,14 @@ def test_but_not_if_the_draw_had_hardly_moved_the_probe_when_its_fall_quickened(
 
 
 def test_a_probe_that_hangs_as_warm_as_air_can_be_after_a_draw_does_not_read_low():
-    assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 3, 7]
-    assert credit(35_000, 5000, (200, 200, 200, 4500)) == 7
+    assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 2, 6]
+    assert credit(35_000, 5000, (200, 200, 200, 4500)) == 6
 
 
 def test_neither_holds_of_a_plunge_that_began_at_its_fastest_or_in_lukewarm_water():
     assert credit(33_000, 5000, (5000, 4000, 3300)) == 0
     assert credit(20_000, 5000, (200, 200, 600, 1200, 2400), from_mc=38_000) == 0
+
+
+def test_nor_of_one_that_had_slowed_in_warm_water_before_the_probe_came_out():
+    assert credit(25_000, 5000, (500, 1000, 1500, 2000, 2500, 3000, 3500, 300, 200, 200)) == 0

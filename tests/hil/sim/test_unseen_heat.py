@@ -148,6 +148,16 @@ def test_and_that_of_one_whose_probe_comes_out_into_warm_air_just_after_a_bath()
     assert 70 < hottest_c([drawn_tank(f"tank-{n}") for n in range(40)], days=0.3) < 80
 
 
+def test_and_that_of_one_whose_probe_reads_low_and_comes_out_as_a_basin_is_filled():
+    struck = [drawn_tank(f"tank-{n}") for n in range(30)]
+    for n, (tank, [fault]) in enumerate(struck):
+        tank |= {"volume_l": 50 + n, "start_c": 29, "mains_c": 5}
+        tank["second_probe"]["offset_k"] = -3
+        tank["running_taps"][0]["for_h"] = tank["volume_l"] * 0.17 / 480
+        fault["at_h"] = 3 + n / 1000
+    assert 70 < hottest_c(struck, days=0.3) < 80
+
+
 def half_drawn_tank(name):
     """It was hot throughout. The cold water has just reached the probe when that comes out."""
     draw = Random(name)
