@@ -135,12 +135,16 @@ class LinuxBoard(contextlib.ExitStack):
 
     def kill(self):
         """Every process at once, as systemd ends a unit."""
-        with contextlib.suppress(psutil.Error):
-            processes = psutil.Process(self.agent.pid).children(True)
-            for stop in (psutil.Process.suspend, psutil.Process.kill):
-                for process in processes:
+        processes = set()
+        with contextlib.suppress(psutil.Error):  # one may start another before it has stopped
+            while fresh := set(psutil.Process(self.agent.pid).children(True)) - processes:
+                processes |= fresh
+                for process in fresh:
                     with contextlib.suppress(psutil.Error):
-                        stop(process)
+                        process.suspend()
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
 
     def ended(self):
         status = self.agent.wait(60)
