@@ -1,9 +1,10 @@
 """Rewrites the firmware's sources so that they take less of a board's heap, before compilation.
 
 MicroPython loads all code into RAM and keeps every distinct name for ever. So typing blocks and
-`__slots__` go, constants are written in place, private names come from one short shared list, and
-the modules that a package lists under LINKED are joined. Public names stay, for outside controls
-and the installer's tools, except in the modules that a package lists under SEALED.
+`__slots__` go, constants and methods with one caller are written in place, private names come from
+one short shared list, and the modules that a package lists under LINKED are joined. Public names
+stay, for outside controls and the installer's tools, except in the modules that a package lists
+under SEALED.
 """
 
 import ast
@@ -11,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from hypocaust.install.firmware.inlining import inline_methods
 from hypocaust.install.firmware.linker import link
 from hypocaust.install.firmware.name_order import put_common_names_first
 from hypocaust.install.firmware.rom_names import borrow_names
@@ -56,6 +58,7 @@ def shrink(sources: dict[str, bytes]) -> dict[str, str]:
     for name, tree in trees.items():
         _Direct(tree, constants, linked).visit(tree)
         _Inlined(tree, constants[name], constants, shared).visit(tree)
+        inline_methods(tree, shared)
         _rename(tree, shared)
     seal(trees, sealed)
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]
