@@ -33,6 +33,7 @@ LINKED = {
     "control.tank_rules": (
         "control.hygiene",
         "safety.tank_debt",
+        "safety.tank_gain",
         "safety.tank_headroom",
         "safety.tank_physics",
         "safety.tank_probes",
@@ -94,6 +95,7 @@ SEALED = (
     "safety.room_trial",
     "safety.sample",
     "safety.tank_debt",
+    "safety.tank_gain",
     "safety.tank_headroom",
     "safety.tank_physics",
     "safety.tank_probes",

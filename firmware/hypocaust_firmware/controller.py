@@ -47,9 +47,10 @@ class Controller:
         self.readings = Readings()
         self.outputs = Outputs()
         self.guard = guard = Guard(config, tuple(kept.get("faults", ())))
-        guard.physics.element = kept.get("element") or guard.physics.element
-        guard.physics.owing = kept.get("owing", 0)
-        self._kept = (guard.latched, guard.physics.element, guard.physics.owing)
+        physics = guard.physics
+        physics.element = kept.get("element") or physics.element
+        physics.owing, physics.gain = kept.get("owing", 0), kept.get("gain", 0)
+        self._kept = (guard.latched, physics.element, physics.owing, physics.gain)
         self.loads = Loads(config, now_ms)
         self.board_power = BoardPower(self.loads, now_ms)
         self.regulator = Regulator(config, control, guard)
@@ -138,8 +139,9 @@ class Controller:
         if outputs.boards != loads.powered:
             board_power.switched(now_ms, outputs.boards)
 
-        if (guard.latched, physics.element, physics.owing) != self._kept:
-            self._kept = (guard.latched, physics.element, physics.owing)
+        kept = (guard.latched, physics.element, physics.owing, physics.gain)
+        if kept != self._kept:
+            self._kept = kept
             self._save_latches()
         if readings.linked:
             if not self._linked:
@@ -186,8 +188,9 @@ class Controller:
         self._flash.save("learned", self.regulator.remember(self.view))
 
     def _save_latches(self) -> None:
-        latched, element, owing = self._kept
-        self._flash.save("latches", {"faults": list(latched), "element": element, "owing": owing})
+        latched, element, owing, gain = self._kept
+        record = {"faults": list(latched), "element": element, "owing": owing, "gain": gain}
+        self._flash.save("latches", record)
 
     def _patch(self, now_ms: int, patch: "Message") -> None:
         wall_s = None

@@ -6,15 +6,17 @@ class Physics:
 
     __slots__ = (
         "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "coming_uk", "cut_boards",
-        "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "hold_boards",
-        "hot", "isolate", "linked", "metered", "midday", "most_j", "no_heat", "off_peak",
-        "offset_mk", "owing", "seen", "swapped", "trying", "undriven_ms", "used", "welded",
+        "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "gain",
+        "hold_boards", "hot", "isolate", "linked", "metered", "midday", "most_j", "no_heat",
+        "off_peak", "offset_mk", "owing", "seen", "swapped", "trying", "undriven_ms", "used",
+        "welded",
     )  # fmt: skip
 
     def __init__(self) -> None:
         # 1 if a tank's lower probe is known to see its heat, -1 if known not to. Flash keeps it.
         self.element = 0  # In a room, -1 if its probes are thought swapped.
         self.owing = 0  # doubt that a restart must not lose: a tank's debts, or a room's air probe
+        self.gain = 0  # what is known of how fast a tank's element warms its top. Flash keeps it.
         self.awake_ms = 0  # since a tank's doubts started afresh
         self.driven_j = 0  # the element's rated heat, while its relay was told to close
         self.drawn_j = 0  # what its meter saw; without one, the same

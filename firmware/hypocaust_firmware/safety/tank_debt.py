@@ -10,12 +10,12 @@ is needed.
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
+from hypocaust_firmware.safety.tank_gain import GAIN_LOW_PM, most_gain_pm
 from hypocaust_firmware.safety.tank_headroom import (
     FIRST_MC,
-    GAIN_LOW_PM,
-    GAIN_MAX_PM,
     PLUNGE_MK,
     PLUNGE_MS,
+    SPARE_MK,
     TEPID_MC,
     Headroom,
 )
@@ -34,7 +34,7 @@ _RETRY_UK = _K
 _KEPT_UK = 4 * _K  # while the upper probe is mute
 _DAY_UK = 5 * _K  # that the day may have, though the night then goes short
 _TRY_UK, _LEAST_TRY_UK = 2 * _K, 600_000
-_OWING_UK = 1_500_000
+_OWING_UK, _SLACK_UK = 1_500_000, 2_250_000
 _STEP_MK, _STEPS = 5000, 4
 _COOLER = 128  # one such step, in the number that flash keeps
 _LEAST_LOSS_W = 12  # of the top half of a small tank, in warm air, near its trip
@@ -71,7 +71,7 @@ class Debt:
         """
         headroom, per_k, sparing = self._headroom, self._config.capacity_j_per_k, not supplied
         low = heat.element > 0 and self._config.second_probe
-        headroom.gain_pm = GAIN_LOW_PM if low else GAIN_MAX_PM
+        headroom.gain_pm = GAIN_LOW_PM if low else most_gain_pm(heat.gain)
         owing, lower_mc = heat.owing, lower.trusted_mc or 0
         if owing != self._owing:
             self._resume(owing)
@@ -124,7 +124,7 @@ class Debt:
         # The heat that cold water between a high element and the upper probe may take.
         cooling = upper_mc < (_SOON_COLD_MC if self._mute_ms > 0 else _COLD_MC)
         plug_uk = 300 * (upper_mc - lower_mc) * cooling
-        self._rest(span_ms, heat, plug_uk, settled, sparing, supplied is None)
+        self._rest(span_ms, heat, plug_uk, cooling, settled, sparing, supplied is None)
         heat.owing = self._owing = self._to_keep(owing, cold, restarted)
 
     def _follow(
@@ -150,7 +150,7 @@ class Debt:
     def _resume(self, owing: int) -> None:
         """Start from what flash has kept, since a power cut must not wipe the slate."""
         self._headroom.known_mc = known_mc = FIRST_MC - owing // _COOLER * _STEP_MK
-        debt_uk = min(owing % _COOLER // 2 * _K, self._headroom.allowance_uk(known_mc))
+        debt_uk = min(owing % _COOLER // 2 * _K, self._headroom.allowance_uk(known_mc - SPARE_MK))
         self._boards_uk = owing % 2 * (_BOARDS_UK - debt_uk // 2 + _RETRY_UK)
         # A rise may be under way. It may pay for the most that flash rounds up, and no more.
         self._element_uk, self._fresh_uk, self._risen = debt_uk, debt_uk - 2 * _K, True
@@ -172,24 +172,33 @@ class Debt:
         worth_it = owed_k or used_uk > _OWING_UK * (not (restarted or cold or self._mute_ms > 0))
         if self.rested_ms >= LAG_MS:  # it hardly moves, and a restart must not cost the retries
             owed_k, used_k = 0, -(-used_uk // _K)
-        if worth_it and not owed_k - 2 <= used_k <= owed_k:
+        if worth_it and (used_k > owed_k or used_uk < owed_k * _K - _SLACK_UK):
             owed_k = min(used_k, _COOLER // 2 - 2)
         paused = (owing % 2 | (self.paused_ms >= LAG_MS)) * (self._boards_uk > 0)
         return steps * _COOLER + 2 * owed_k + paused
 
     def _rest(
-        self, span_ms: int, heat: Physics, plug_uk: int, settled: bool, sparing: bool, blind: bool
+        self,
+        span_ms: int,
+        heat: Physics,
+        plug_uk: int,
+        cooling: bool,
+        settled: bool,
+        sparing: bool,
+        blind: bool,
     ) -> None:
         """Share the allowance out. Some is kept for when the probe can show a small answer."""
         debt_uk, known_mc = self._element_uk, self._headroom.known_mc
         allowed_uk = self._headroom.allowance_uk(known_mc)
+        config = self._config  # the next span's heat must fit too
+        ceiling_uk = allowed_uk - config.resistance_w * 1000 * span_ms // config.capacity_j_per_k
         # The boards leave a resting element its retries, and it yields only what they took first.
         left_uk = _BOARDS_UK - min(_AT_ONCE_UK, allowed_uk) // 2
         most_uk = max(left_uk, (_BOARDS_UK - debt_uk // 2) * (sparing or not self.rested_ms))
         resting = self._boards_uk > most_uk - _RETRY_UK * (self.paused_ms > 0)
         self.paused_ms = (self.paused_ms + span_ms) * resting
         # The whole tank can take more than its top. When that is spent, even idle boards must go.
-        whole_uk = 800 * (self._config.trip_mc - known_mc)
+        whole_uk = 800 * (config.trip_mc - known_mc)
         left_uk = max(left_uk, whole_uk - allowed_uk)
         if resting and self._boards_uk + debt_uk > whole_uk:
             self.paused_ms = max(self.paused_ms, CLOSING_MS)
@@ -216,7 +225,7 @@ class Debt:
             try_uk = self._try_uk if blind else try_uk * (self._mute_ms <= 0)
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))
         else:
-            each_uk = max(_RETRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
+            each_uk = max(_RETRY_UK if cooling else _LEAST_TRY_UK, (allowed_uk - _AT_ONCE_UK) // 2)
             last_uk = max(each_uk, min(plug_uk, allowed_uk // 3) * (self._draw == _FLOWING))
             if self._mute_ms > 0:
                 allowed_uk -= last_uk + _KEPT_UK
@@ -224,8 +233,8 @@ class Debt:
                 allowed_uk -= each_uk * (self._retries < 1) + last_uk * (self._retries < 2)
             if self._retries == 1:  # the losses' short tries must not put the last one off
                 play_uk = each_uk * 3 // 4
+        allowed_uk = min(ceiling_uk, allowed_uk - play_uk * (self.rested_ms > 0))
         allowed_uk -= max(0, self._boards_uk - left_uk) * (heat.element >= 0)
-        allowed_uk -= play_uk * (self.rested_ms > 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
 
     def _doubt_rise(self, span_ms: int, upper: ProbeWatch, drawn_uk: int, seen: bool) -> bool:

@@ -1,12 +1,13 @@
 """How much heat the water over a tank's element could take unseen, and stay under its trip.
 
 That rests on what the upper probe has shown: how hot the water was when the probe was last surely
-in it. How far the heat warms that water is not learned, since a trickling tap would hide some.
+in it. How far the heat warms that water is in tank_gain.py.
 """
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import SMOOTH_MS, ProbeWatch
+from hypocaust_firmware.safety.tank_gain import GAIN_MAX_PM
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 FIRST_MC = 60_000  # the water is taken to be this hot, until the probe shows otherwise
@@ -14,15 +15,13 @@ TEPID_MC = 37_000  # a probe that is cooling may soon be no warmer than air
 PLUNGE_MK, _CALM_MK = 1500, 500  # in ten minutes
 PLUNGE_MS = 3_600_000  # a probe in the air has settled by then
 _K = 1_000_000
-GAIN_MAX_PM = 2420  # an element at half the height, on a supply that is a tenth high
-GAIN_LOW_PM = 1700  # one that is under the lower of two probes
 _MOST_UK = 18 * _K  # that may rest on the element being low
 _AHEAD_MK = 5000
 _LATE_MS = 140_000  # a probe may have come out this long before it is seen to fall
 _HEATED_MC = 65_000  # the limit stops the element before its water is hotter
-_MARGIN_MK = 3000  # for a probe that reads low
+_MARGIN_MK, SPARE_MK = 5000, 4000  # for a probe that reads low
 _DRAW_MK = 2000
-_HANGING_MC = 29_000  # 2 K more than a probe that low reads of air at 30 C
+_HANGING_MC = 27_000  # 2 K more than a probe that low reads of air at 30 C
 _FLUSHED_MC, _DEEP_MK = 20_000, 3000
 _REACHED = 1  # a draw has reached the probe; one more, and it has taken the probe well down
 _EDGE_MC = 40_000  # in cooler water, the heat over the probe makes up for the cold under it
@@ -37,12 +36,12 @@ class Headroom:
         self.plunging_ms, self._drawn = 0, 0
         # The lowest that the probe could end in the air, and the fall that would prove it is not.
         self._bound_mc = self._needed_mk = -(2**20)
-        self.gain_pm = GAIN_MAX_PM  # how much more the element warms the top than the whole tank
-        self._ahead_mk = self._answer_mk = 0
+        self.gain_pm = GAIN_MAX_PM
+        self._ahead_mk = self._answer_mk = self._spare_mk = 0
         self._floor_mc = 2**20  # the reading that a warm probe must pass to prove anything anew
 
     def allowance_uk(self, known_mc: int) -> int:
-        room = (self._trip_mc - _MARGIN_MK - known_mc) * _K
+        room = (self._trip_mc - _MARGIN_MK + self._spare_mk - known_mc) * _K
         return max(min(_MOST_UK, room // self.gain_pm), room // GAIN_MAX_PM)
 
     def note(self, span_ms: int, upper: ProbeWatch, mc: int, heat: Physics, drawn_uk: int) -> None:
@@ -64,7 +63,11 @@ class Headroom:
         self._ahead_mk = ahead_mk = min(ahead_mk, max(_AHEAD_MK, _HEATED_MC - mc))
         if mc < WARM_MC:
             ahead_mk = min(max(_AHEAD_MK, self._late_mk), ahead_mk)
-        self.known_mc = max(self.known_mc, mc + ahead_mk)
+        self.known_mc = known_mc = max(self.known_mc, mc + ahead_mk)
+        # One that hangs as warm as this cannot read as low as the margin allows.
+        spare_mk = max(self._spare_mk, mc + min(0, upper.lead_mk) - _HANGING_MC)
+        settled = mc < TEPID_MC and not self.plunging_ms and heat.awake_ms > SMOOTH_MS
+        self._spare_mk = max(0, min(SPARE_MK, spare_mk, known_mc - _EDGE_MC)) * settled
 
     def cooled(
         self, span_ms: int, upper: ProbeWatch, mc: int, flight_uk: int, debt_uk: int
@@ -135,5 +138,8 @@ class Headroom:
         if self._drawn and not self.plunging_ms:
             deep_mk = _DEEP_MK * (self._drawn > _REACHED)
             deep_mk = max(0, min(deep_mk, (min(mc, _FLUSHED_MC) - lower_mc) * 2 // 5))
-            self._drawn, less_mk = 0, (deep_mk + max(0, mc - _HANGING_MC)) * (mc < TEPID_MC)
+            self._drawn, less_mk = (
+                0,
+                (deep_mk + max(0, mc - _HANGING_MC - SPARE_MK)) * (mc < TEPID_MC),
+            )
             self.known_mc = min(self.known_mc, max(_EDGE_MC, self.known_mc - less_mk))

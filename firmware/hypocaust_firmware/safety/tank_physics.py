@@ -15,11 +15,13 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_debt import CLOSING_MS, Debt
+from hypocaust_firmware.safety.tank_gain import Gain
 from hypocaust_firmware.safety.tank_probes import CrossCheck
 from hypocaust_firmware.safety.tank_supply import Supply
 from hypocaust_firmware.wire import faults
 
 _K = 1_000_000
+_PERIOD_MS, _JITTER_MS = 5000, 100
 _OVER_MK = 5000
 _RESUME_MK = 2000
 _SUSPECT_MK, _WELDED_MK = 600, 3000
@@ -27,20 +29,20 @@ _LEVEL_MS = 2 * 3_600_000
 
 
 class TankPhysics(Physics):
-    period_ms = 5000
-
     def __init__(self, config: Config, lower: ProbeWatch, upper: ProbeWatch) -> None:
         super().__init__()
         self._config, self._lower, self._upper = config, lower, upper
+        # A look between two ticks would find the last reading again, which flattens its slope.
+        self.period_ms = max(_PERIOD_MS, config.tick_ms - _JITTER_MS)
         self._pool_uk = 0
         self.forget()
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._debt, self._supply = Debt(self._config), Supply()
+        self._debt, self._supply, self._gain = Debt(self._config), Supply(), Gain()
         self._cross_check = CrossCheck(self._lower, self._upper, self._config.capacity_j_per_k)
         self.element = int(not self._config.second_probe)  # a lone one must be over the element
-        self.owing = self.awake_ms = self._excused_mk = self._unexplained_mk = 0
+        self.owing = self.gain = self.awake_ms = self._excused_mk = self._unexplained_mk = 0
 
     def review(self, span_ms: int, roof_mc: int, supplied: bool | None) -> None:
         """Judge a span. `supplied` is false outside any cheap hours, and None if unsure."""
@@ -49,6 +51,7 @@ class TankPhysics(Physics):
         driven_uk = self.driven_j * _K // per_k
         self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
         worth_pm = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
+        self._gain.measure(span_ms, self, upper, self.drawn_j * _K // per_k)
         watched = upper.trusted_mc is not None or self.element > 0
         if lower.trusted_mc is None:
             lower = upper

@@ -76,6 +76,18 @@ def test_a_tank_with_cheap_hours_and_no_contactor_is_refilled_on_its_first_day(h
     tank.until(lambda: tank.vessel.temperature_c > 40, 4 * HOUR)
 
 
+def test_what_a_first_filling_has_shown_outlives_a_power_cut_that_hides_a_bath(home):
+    tap = {"at_h": 8, "for_h": 0.45, "l_per_min": 8}
+    plant = {"element_height": 0.27, "voltage": 0.9, "mains_c": 6, "running_taps": [tap]}
+    tank = home(plant=plant, start_c=6)
+    watch(tank, 8 * HOUR - 60, lambda: None)
+    tank.rig.power(False)
+    tank.run(HOUR)
+    tank.power_cut()
+    assert tank.vessel.temperature_c < 38
+    tank.until(lambda: tank.vessel.temperature_c > 40, 6 * HOUR)
+
+
 def test_an_emptied_off_peak_tank_is_filled_at_night_though_it_has_restarted(home):
     night = {"cheap_hours": [[0, 420]]}
     tap = {"at_h": 0.5, "for_h": 0.68, "l_per_min": 6}

@@ -27,6 +27,7 @@ IN_IMPORT_ORDER = (
     "sample",
     "physics",
     "tank_probes",
+    "tank_gain",
     "tank_headroom",
     "tank_debt",
     "tank_supply",

@@ -8,11 +8,11 @@ from tests.support.guarded import HOUR, ON, Guarded, heating, noisy, rising, swi
 def test_unanswered_heat_rests_the_element_tries_twice_more_and_raises_an_alarm():
     tank = heating()
     cold = noisy(23_000)
-    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [36, 9, 6]
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [30, 9, 6]
     assert tank.first_fault(200, cold, cold) == (18, "heat-without-rise")
     assert tank.outputs == (True, False, 1, True)
     assert tank.physics.no_heat and not tank.physics.off_peak
-    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 6, None]
+    assert [tank.first_rest(200, cold, cold) for _ in range(3)] == [20, 5, None]
 
 
 def test_a_retry_waits_for_the_probe_to_settle():
@@ -21,7 +21,7 @@ def test_a_retry_waits_for_the_probe_to_settle():
     assert tank.first_rest(200, 23_000, rising(30_000, -20)) == 29
 
 
-def test_a_slow_rise_earns_no_larger_allowance_since_a_tap_may_have_slowed_it():
+def test_one_slow_rise_earns_no_larger_allowance_since_a_tap_may_have_slowed_it():
     def allowed(*rises):
         tank = heating(element=-1)
         for minutes, upper in rises:
@@ -34,7 +34,7 @@ def test_a_slow_rise_earns_no_larger_allowance_since_a_tap_may_have_slowed_it():
         return tank.first_rest(300, 10_000, 20_000)
 
     assert (
-        allowed() == allowed((60, rising(35_000, 180))) == allowed((60, rising(35_000, 330))) == 36
+        allowed() == allowed((60, rising(35_000, 180))) == allowed((60, rising(35_000, 330))) == 30
     )
 
 
@@ -47,7 +47,7 @@ def test_retries_spend_no_more_than_any_tank_loses():
 def test_an_answer_ends_the_alarm():
     tank = heating()
     tank.run(3 * HOUR, 23_000, 23_000)
-    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (22,)
+    assert tank.first_fault(200, rising(23_000, 143), rising(23_000, 143)) == (21,)
     assert tank.outputs == ON
     assert tank.first_rest(200, 30_000, 30_000) > 40
     assert tank.first_rest(200, 30_000, 30_000) < 15
@@ -66,7 +66,7 @@ def test_cooler_water_can_take_more_unseen():
 
 def test_a_warm_probe_that_cools_has_answered_for_the_heat_and_a_cool_one_has_not():
     assert heating().first_rest(100, 20_000, rising(45_000, -20)) is None
-    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 36
+    assert heating().first_rest(100, 20_000, rising(34_000, -20)) == 42
 
 
 def falling_out(minute):
@@ -79,7 +79,7 @@ def test_a_plunge_answers_for_the_heat_before_it_but_not_during_it():
     tank.run(5, 20_000, 60_000)
     tank.tick(20_000, falling_out(1))
     tank.resistance = True
-    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 3
+    assert tank.run(35, 20_000, lambda minute: falling_out(minute + 2)) == 2
 
 
 def test_a_cool_probe_answers_only_by_a_fall_of_two_kelvin_that_no_air_would_make():
@@ -107,7 +107,7 @@ def test_a_warm_probe_that_plunges_too_slowly_for_any_air_goes_on_answering():
         return tank.first_rest(40, 5000, rising(from_mc, -300))
 
     assert first_rest(60_000) is None
-    assert first_rest(45_000) == 32
+    assert first_rest(45_000) == 30
 
 
 def test_a_plunge_ends_when_the_probe_settles_and_not_as_soon_as_it_slows():
@@ -136,14 +136,14 @@ def test_a_draw_that_chills_the_lower_probe_is_a_credit_to_a_high_element():
         return tank.first_rest(300, lower(20), upper(20) if callable(upper) else upper)
 
     draw = then(10, 20_000, 10_000)
-    assert allowed(draw) == 57
-    assert allowed(then(10, 20_000, 18_000)) == 53
-    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 36
+    assert allowed(draw) == 60
+    assert allowed(then(10, 20_000, 18_000)) == 56
+    assert allowed(rising(20_000, -100)) == allowed(draw, element=0) == 39
     assert allowed(draw, then(15, 40_000, 41_000)) == 36
-    assert allowed(then(10, 50_000, 10_000)) == 36  # the water under it was hot
-    assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) == 36
-    assert allowed(draw, None) == 36
-    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 36
+    assert allowed(then(10, 50_000, 10_000)) == 39  # the water under it was hot
+    assert allowed(then(10, 50_000, 10_000), then(9, 34_000, rising(33_000, -50))) == 42
+    assert allowed(draw, None) == 30
+    assert allowed(lambda _: None, then(10, 20_000, 18_500)) == 30
     tank = heating(element=-1)
     tank.run(5, 28_000, 30_000)
     assert tank.first_rest(200, rising(28_000, -200), 30_000) < 75  # once for each draw
@@ -261,12 +261,12 @@ def test_each_source_counts_the_others_unanswered_heat():
     tank.run(3 * HOUR, 23_000, 23_000)
     assert (
         tank.first_pause(300, 23_000, 23_000, 1000)
-        < Guarded().first_pause(300, 23_000, 23_000, 1000) - 50
+        < Guarded().first_pause(300, 23_000, 23_000, 1000) - 40
     )
     tank = Guarded()
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True
-    assert tank.first_rest(300, 23_000, 23_000) == 34  # the top has room that they did not take
+    assert tank.first_rest(300, 23_000, 23_000) == 30  # the top has room that they did not take
     tank = Guarded(element=1)
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True
@@ -298,8 +298,8 @@ def test_heat_is_kept_back_while_the_probe_plunges_and_then_given_in_one_try():
     tank.run(2, 10_000, 60_000)
     states = [tank.outputs[1] for _ in tank.minutes(3 * HOUR, 10_000, falling_out)]
     spans = [len(list(run)) for _, run in itertools.groupby(states)]
-    assert spans[:2] == [5, 30]
-    assert spans[2::2] == [5, 21, 7, 7]  # what its losses pay, the try, and the retries
+    assert spans[:2] == [5, 36]
+    assert spans[2::2] == [27, 6]  # the try, and the retry
 
 
 def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_probe():
@@ -312,24 +312,24 @@ def test_the_last_retry_grows_with_the_cold_water_that_may_lie_under_a_cool_prob
         states = [tank.outputs[1] for _ in tank.minutes(4 * HOUR, lower_mc, upper_mc)]
         return [len(list(run)) for on, run in itertools.groupby(states) if on]
 
-    assert tries(31_000, 31_000) == tries(5000, 31_000, idle_min=30) == [53, 11, 11]
-    assert tries(19_000, 31_000) == [39, 11, 14, 11]
-    assert tries(5000, 31_000) == [24, 11, 29, 11]  # a third of the allowance is the most
-    assert tries(5000, 40_000) == [81, 7, 7]
+    assert tries(31_000, 31_000) == tries(5000, 31_000, idle_min=30) == [53, 8, 7]
+    assert tries(19_000, 31_000) == [36, 8, 17, 7]
+    assert tries(5000, 31_000) == [23, 8, 30, 7]  # a third of the allowance is the most
+    assert tries(5000, 40_000) == [81, 4, 3]
 
 
 def test_more_is_kept_back_while_a_probe_plunges_towards_cold():
     def given(lower_mc):
         tank = heating(element=-1, volume_l=60).woken(lower_mc, 44_000)
         tank.run(5, lower_mc, rising(44_000, -50))
-        return tank.first_rest(35, lower_mc, rising(43_500, -200))
+        return tank.first_rest(30, lower_mc, rising(43_500, -200))
 
-    assert (given(5000), given(35_000)) == (25, None)
+    assert (given(5000), given(35_000)) == (24, None)
 
 
 def test_an_upper_probe_that_the_lower_one_contradicts_earns_little():
     assert heating().first_rest(200, 35_000, 23_000) < 30
-    assert heating().first_rest(200, 34_000, 23_000) == 36
+    assert heating().first_rest(200, 34_000, 23_000) == 30
 
 
 def test_the_water_is_no_cooler_than_the_lower_probe():
@@ -372,10 +372,10 @@ def test_a_debt_that_is_mostly_paid_brings_the_retries_back():
         tank.run(2, 15_000, 30_000)
         return debt._retries
 
-    assert (retries(2_500_000), retries(4_000_000)) == (0, 1)
+    assert (retries(2_400_000), retries(4_000_000)) == (0, 1)
 
 
 def test_what_a_small_tanks_losses_pay_does_not_put_off_its_last_retry():
     tank = heating(volume_l=15, resistance_w=600)
     states = [tank.tick(30_000, 30_000 - n // 12 * 15, step_s=5)[1] for n in range(12 * 105)]
-    assert [5 * len(list(run)) for on, run in itertools.groupby(states) if on] == [540, 140, 180]
+    assert [5 * len(list(run)) for on, run in itertools.groupby(states) if on] == [580, 145, 175]

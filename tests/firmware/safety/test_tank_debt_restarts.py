@@ -6,7 +6,7 @@ from tests.support.guarded import HOUR, Guarded, heating, noisy, rising
 
 
 def test_a_used_up_allowance_outlives_a_power_cut_but_not_the_button():
-    for boards_w, resistance, owing in ((0, True, 14), (1000, False, 1), (1000, True, 15)):
+    for boards_w, resistance, owing in ((0, True, 12), (1000, False, 1), (1000, True, 13)):
         tank = Guarded(resistance=resistance, element=-1)
         tank.run(5 * HOUR, 23_000, 23_000, lambda _, t=tank, w=boards_w: w * t.outputs[3])
         assert tank.physics.owing == owing
@@ -90,7 +90,7 @@ def test_a_restart_keeps_how_cool_an_emptied_tank_is_known_to_be():
     fresh = heating(element=-1).run(3 * HOUR, 10_000, 30_000)
     tank = emptied()
     kept, tank.resistance = restarted(tank).run(3 * HOUR, 10_000, 30_000), True
-    assert 2 * fresh < kept <= tank.run(3 * HOUR, 10_000, 30_000)
+    assert 1.8 * fresh < kept <= tank.run(3 * HOUR, 10_000, 30_000)
     assert restarted(tank).run(HOUR, 10_000, 30_000) < 15
 
 
@@ -108,7 +108,7 @@ def test_what_a_restart_would_owe_falls_with_the_debt_but_seldom_changes():
     tank.run(30, 23_000, 23_000)
     for _ in tank.minutes(140, 23_000, rising(23_000, 50)):
         kept.append(tank.physics.owing // 2)
-    assert sorted(set(kept), reverse=True) == [8, 7, 4, 0]
+    assert sorted(set(kept), reverse=True) == [6, 4, 2, 0]
 
 
 def test_heat_from_before_a_power_cut_is_no_welded_relay():
@@ -121,4 +121,20 @@ def test_heat_from_before_a_power_cut_is_no_welded_relay():
 def test_the_tail_of_a_cold_probes_rise_does_not_pay_for_the_heat_before_a_restart():
     tank = heating(element=-1, volume_l=60)
     tank.physics.owing = 10
-    assert tank.run(HOUR, 10_000, lambda minute: 29_600 - int(1500 * 0.82**minute)) == 8
+    assert tank.run(HOUR, 10_000, lambda minute: 29_600 - int(1500 * 0.82**minute)) == 9
+
+
+def test_a_moving_debt_is_kept_in_steps_that_do_not_toggle_and_a_resting_one_more_finely():
+    tank, kept = Guarded(element=-1), []
+    tank.run(2 * HOUR, 20_000, noisy(45_000))
+    debt = tank.physics._debt
+    for debt_uk in (2_700_000, 2_300_000, 1_900_000, 1_700_000, 2_300_000):
+        debt._headroom.known_mc, debt._element_uk = 60_000, debt_uk
+        tank.run(0, 20_000, 45_000)
+        kept.append(tank.physics.owing // 2)
+    assert kept == [4, 4, 4, 2, 2]
+    tank = heating(element=-1)
+    tank.run(40, 23_000, 23_000)
+    tank.resistance = False
+    tank.run(3, 23_000, 23_000)
+    assert tank.physics.owing // 2 == 5

@@ -199,8 +199,8 @@ def test_but_not_if_the_draw_had_hardly_moved_the_probe_when_its_fall_quickened(
 
 
 def test_a_probe_that_hangs_as_warm_as_air_can_be_after_a_draw_does_not_read_low():
-    assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 2, 6]
-    assert credit(35_000, 5000, (200, 200, 200, 4500)) == 6
+    assert [credit(mc, 24_000) for mc in (27_000, 31_000, 35_000)] == [0, 0, 4]
+    assert credit(35_000, 5000, (200, 200, 200, 4500)) == 4
 
 
 def test_neither_holds_of_a_plunge_that_began_at_its_fastest_or_in_lukewarm_water():
@@ -210,3 +210,39 @@ def test_neither_holds_of_a_plunge_that_began_at_its_fastest_or_in_lukewarm_wate
 
 def test_nor_of_one_that_had_slowed_in_warm_water_before_the_probe_came_out():
     assert credit(25_000, 5000, (500, 1000, 1500, 2000, 2500, 3000, 3500, 300, 200, 200)) == 0
+
+
+def spare_k(*spans, known_mc=60_000):
+    """What the margin gives up, after these minutes of these upper readings."""
+    tank = Guarded(element=-1)
+    tank.physics._debt._headroom.known_mc = known_mc
+    for minutes, upper in spans:
+        tank.run(minutes, 10_000, upper)
+    return round(tank.physics._debt._headroom._spare_mk / 1000)
+
+
+def test_the_margin_is_less_for_a_probe_that_reads_more_than_a_low_one_could_of_any_air():
+    assert [spare_k((5, mc)) for mc in (25_000, 29_000, 35_000, 38_000)] == [0, 2, 4, 0]
+    assert spare_k((5, 29_000), (HOUR, rising(29_000, -15))) == 2  # though it then cools
+    assert spare_k((5, 33_000), known_mc=41_000) == 1  # it may be in water that is as warm
+
+
+def test_but_not_while_it_may_still_be_falling():
+    assert spare_k((0, 33_000)) == spare_k((5, 35_000), (3, rising(35_000, -500))) == 0
+
+
+def test_a_restart_owes_the_heat_that_the_lesser_margin_allowed():
+    tank, again = heating(element=-1), heating(element=-1)
+    tank.run(3 * HOUR, 10_000, 33_000)
+    again.physics.owing = tank.physics.owing
+    assert again.run(HOUR, 10_000, 33_000) < 2
+
+
+def test_a_probe_that_has_stopped_falling_proves_nothing_more_by_the_fall_of_its_mean():
+    tank = Guarded(element=-1).woken(10_000, 57_000)
+    for step in range(25):
+        tank.tick(10_000, 57_000 - 20 * step, step_s=5)
+    tank.physics._debt._element_uk = 3_000_000
+    for _ in range(24):
+        tank.tick(10_000, 56_520, step_s=5)
+    assert tank.physics._debt._element_uk > 2_900_000

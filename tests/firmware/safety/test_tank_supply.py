@@ -54,7 +54,7 @@ def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_the
 def test_an_off_peak_element_may_stay_on_while_a_warm_probe_vouches_for_it():
     tank = off_peak()
     tank.run(10, 30_000, then(1, 30_000, 56_000), 1000)
-    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 230
+    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 220
     assert tank.physics.no_heat
     assert tank.first(lambda: tank.physics.no_heat, 10, 30_000, then(3, 53_600, 49_000)) is None
     tank.run(2, 30_000, rising(49_000, -600))
@@ -77,10 +77,10 @@ def test_an_off_peak_tanks_own_thermostat_is_excused_at_night():
 def test_outside_cheap_hours_an_element_is_spared_until_it_has_been_seen_to_work_then():
     tank = heating()
     tank.guard.supplied = False
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 29  # 4 K, of 7
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 29  # 4 K, of 7.4
     assert tank.run(2 * HOUR, 30_000, 30_000) == 0
     tank.guard.supplied = True
-    assert tank.first_rest(HOUR, 30_000, 30_000) == 14  # its retries are still in hand
+    assert tank.first_rest(HOUR, 30_000, 30_000) == 17  # its retries are still in hand
     tank = heating()
     tank.guard.supplied, tank.physics.midday = False, True
     tank.run(30, rising(30_000, 143), rising(30_000, 143))
@@ -95,7 +95,7 @@ def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_n
         return tank.run(3 * HOUR, lower_mc, 30_000)
 
     tank = heating(element=-1)
-    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 68, None)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 62, None)
     tank.guard.supplied = True
     tank.run(1, 10_000, 30_000)
     assert (tried(tank, 10_000), tank.physics.by_day) == (15, False)
@@ -113,7 +113,7 @@ def test_the_night_keeps_what_the_cold_water_may_take_unless_that_leaves_the_day
         tank.run(3 * HOUR, lower_mc, 34_000)
         return round(tank.physics._debt._element_uk / 1e6)
 
-    assert [tried(20_000), tried(10_000), tried(1000)] == [8, 6, 5]
+    assert [tried(20_000), tried(10_000), tried(1000)] == [8, 5, 5]
 
 
 def test_an_element_is_spared_before_a_cooling_probe_can_no_longer_vouch_for_it():
@@ -125,7 +125,7 @@ def test_an_element_is_spared_before_a_cooling_probe_can_no_longer_vouch_for_it(
             most_uk = max(most_uk, tank.physics._debt._element_uk)
         return round(most_uk / 1e6)
 
-    assert (owed(39_000), owed(36_900)) == (9, 5)
+    assert (owed(39_000), owed(36_900)) == (8, 5)
 
 
 def test_what_the_losses_pay_by_day_is_kept_for_the_night_unless_the_probe_has_risen():
@@ -142,7 +142,7 @@ def test_the_days_try_waits_until_the_upper_probe_can_show_an_answer():
     tank = heating(element=-1).woken(10_000, 60_000)
     tank.guard.supplied = False
     plunge = lambda minute: 25_000 + int(35_000 * 0.9**minute)  # noqa: E731
-    assert [tank.run(45, 10_000, plunge), tank.run(2 * HOUR, 10_000, plunge(45))] == [15, 10]
+    assert [tank.run(45, 10_000, plunge), tank.run(2 * HOUR, 10_000, plunge(45))] == [15, 7]
 
 
 def test_an_element_that_stops_working_by_day_is_spared_again_once_that_day_has_ended():
@@ -185,8 +185,8 @@ def test_a_rise_that_may_be_warm_mains_is_believed_for_a_while_but_leaves_the_ni
         tank.guard.supplied = True
         return by_day, tank.run(2 * HOUR, 10_000, 12_000 + 10 * rise_mk)
 
-    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 64), (13, 84), (34, 71)]
-    assert given(20) == (20, 24)
+    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 58), (13, 79), (34, 64)]
+    assert given(20) == (15, 22)
 
 
 def test_a_contactor_that_may_be_late_gets_one_try_until_it_is_surely_closed():
@@ -199,7 +199,7 @@ def test_a_contactor_that_may_be_late_gets_one_try_until_it_is_surely_closed():
         tank.guard.supplied, tank.physics.midday = True, False
         return first, tank.run(HOUR, 30_000, 30_000)
 
-    assert {tried(dear_min) for dear_min in (0, 20, 40, 60)} == {(7, 15), (7, 16)}
+    assert {tried(dear_min) for dear_min in (0, 20, 40, 60)} == {(8, 16), (8, 17)}
 
 
 def test_only_a_rise_under_the_element_proves_a_supply_by_day():
@@ -221,7 +221,7 @@ def test_an_element_with_a_meter_need_not_be_spared():
     tank = heating()
     tank.guard.supplied, tank.metered_w = False, 2000
     tank.run(30, 20_000, rising(56_000, -100))
-    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 39
+    assert tank.run(HOUR, 20_000, then(1, 53_000, 30_000)) == 41
 
 
 def test_without_a_clock_an_off_peak_allowance_is_spent_in_tries():
@@ -249,7 +249,7 @@ def test_a_small_tanks_losses_do_not_put_off_its_last_retry():
     tank.run(20, 10_000, 35_000)
     tank.resistance = True
     quarters = [tank.run(15, 10_000, rising(35_000 - 120 * n, -8)) for n in range(12)]
-    assert [minutes for minutes in quarters[3:] if minutes > 2] == [5, 5]
+    assert [minutes for minutes in quarters[3:] if minutes > 2] == [4, 4]
 
 
 def test_once_the_clock_is_back_what_the_losses_pay_is_kept_for_the_night():
@@ -277,7 +277,7 @@ def test_an_open_thermostat_outside_cheap_hours_is_not_off_peak():
 def test_the_nights_supply_starts_without_the_days_alarm():
     tank = off_peak()
     tank.guard.supplied = True
-    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] == 34
+    assert tank.first_fault(HOUR + 10, 30_000, 30_000)[0] == 37
 
 
 def test_an_element_that_waits_for_the_night_takes_nothing_from_the_boards():

@@ -152,7 +152,7 @@ def test_and_that_of_one_whose_probe_reads_low_and_comes_out_as_a_basin_is_fille
     struck = [drawn_tank(f"tank-{n}") for n in range(30)]
     for n, (tank, [fault]) in enumerate(struck):
         tank |= {"volume_l": 50 + n, "start_c": 29, "mains_c": 5}
-        tank["second_probe"]["offset_k"] = -3
+        tank["second_probe"]["offset_k"] = -5
         tank["running_taps"][0]["for_h"] = tank["volume_l"] * 0.17 / 480
         fault["at_h"] = 3 + n / 1000
     assert 70 < hottest_c(struck, days=0.3) < 80
@@ -164,7 +164,7 @@ def half_drawn_tank(name):
     volume_l = draw.randint(50, 200)
     tank = {"name": name, "volume_l": volume_l, "start_c": 58, "mains_c": 5, "demand": "none"}
     tank |= {"element_height": 0.5, "voltage": 1.1, "ua_w_per_k": 0.7, "air_c": 30}
-    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.choice((-3, 0, 5))}
+    tank["second_probe"] = {"lag_s": draw.uniform(0, 400), "offset_k": draw.choice((-5, 0, 5))}
     tank["config"] = MINI_PC | {"resistance_w": 3000}
     for_h = volume_l * draw.uniform(0.4, 0.7) / 600
     tank["running_taps"] = [{"at_h": 2, "for_h": for_h, "l_per_min": 10}]
@@ -176,6 +176,22 @@ def half_drawn_tank(name):
 
 def test_and_that_of_one_whose_probe_comes_out_as_the_cold_water_reaches_it():
     assert 70 < hottest_c([half_drawn_tank(f"tank-{n}") for n in range(60)], days=0.25) < 80
+
+
+class BetweenSteps(Observer):
+    """A message wakes each controller once, at its own time after the fault."""
+
+    def step(self, sim):
+        for n, heater in enumerate(sim.heaters):
+            if sim.clock.elapsed_s == 7200 + 30 * n:
+                sim.clock.at(sim.clock.now_ms + 25_000, heater._tick_early)
+
+
+def test_and_that_of_one_whose_controller_wakes_between_two_readings_of_a_falling_probe():
+    struck = [half_drawn_tank(f"tank-{n}") for n in range(16)]
+    for tank, faults in struck:
+        tank["running_taps"][0]["for_h"], faults[0]["at_h"] = 0.01, 2
+    assert 70 < hottest_c(struck, BetweenSteps(), days=0.25) < 80
 
 
 def test_and_that_of_one_whose_probe_has_been_out_for_days():
