@@ -134,7 +134,7 @@ def test_a_moving_debt_is_kept_in_steps_that_do_not_toggle_and_a_resting_one_mor
         kept.append(tank.physics.owing // 2)
     assert kept == [4, 4, 4, 2, 2]
     tank = heating(element=-1)
-    tank.run(40, 23_000, 23_000)
-    tank.resistance = False
-    tank.run(3, 23_000, 23_000)
+    tank.guard.supplied = False
+    tank.physics._debt._element_uk = 4_400_000
+    tank.run(20, 20_000, 23_000)
     assert tank.physics.owing // 2 == 5
