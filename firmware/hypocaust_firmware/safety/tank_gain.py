@@ -10,8 +10,9 @@ from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
 _K = 1_000_000
 GAIN_MAX_PM = 2420  # an element at half the height, on a supply that is a tenth high
 GAIN_LOW_PM = 1700  # one that is under the lower of two probes
-_FLOOR_PM = 1400  # enough for any emptied tank, so no less is believed
+_FLOOR_PM = 1400  # no less is believed
 _LEAST_PM = 750  # a lesser gain is of heat that did not all reach the probe
+_HIDING_MK = 20_000  # a trickle under a slow probe hides more of a faster rise
 _STRIDE_UK = 3 * _K  # the heat of one measurement
 _STEADY_MS = 3 * LAG_MS // 2  # from then on a slow probe rises nearly as fast as its water
 _COLD_MC, _LUKEWARM_MC = 30_000, 40_000
@@ -21,8 +22,8 @@ _TENTH = 10  # flash keeps the most that was seen, in tenths, and then a digit f
 
 
 def most_gain_pm(kept: int) -> int:
-    """With a fifth to spare."""
-    seen_pm = kept // _TENTH * 120 if kept % _TENTH == _BELIEVED else GAIN_MAX_PM
+    """With 15 % to spare."""
+    seen_pm = kept // _TENTH * 115 if kept % _TENTH == _BELIEVED else GAIN_MAX_PM
     return max(_FLOOR_PM, min(GAIN_MAX_PM, seen_pm))
 
 
@@ -48,6 +49,7 @@ class Gain:
         elif self._stride_uk >= _STRIDE_UK:
             from_mc = self._from_mc
             gain_pm = (mc - from_mc) * _K // self._stride_uk
+            gain_pm += gain_pm * max(0, upper.lead_mk) // _HIDING_MK
             self._from_mc, self._stride_uk = mc, 0
             tenths = max(tenths, min(GAIN_MAX_PM, gain_pm) // 100)
             if gain_pm < _LEAST_PM:

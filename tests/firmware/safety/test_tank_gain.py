@@ -28,7 +28,7 @@ def new(**config):
     return Guarded(element=-1, **config)
 
 
-def test_two_reheats_are_believed_with_a_fifth_to_spare_and_one_is_not():
+def test_two_reheats_are_believed_with_some_to_spare_and_one_is_not():
     tank = new()
     assert [gain_pm(stand(reheat(tank, gain=1.55))) for _ in range(3)] == [WORST, 1800, 1800]
     assert [gain_pm(reheat(reheat(new(), gain=g), gain=g)) for g in (1.1, 2.3)] == [LEAST, WORST]
@@ -36,8 +36,8 @@ def test_two_reheats_are_believed_with_a_fifth_to_spare_and_one_is_not():
 
 def test_the_most_that_was_ever_seen_counts_even_from_a_top_up():
     tank = reheat(reheat(new(), gain=1.1), gain=1.1)
-    assert gain_pm(reheat(tank, 52_000, gain=1.85, to_mc=60_000)) == 2160
-    assert gain_pm(reheat(reheat(tank, gain=1.1), gain=1.1)) == 2160
+    assert gain_pm(reheat(tank, 52_000, gain=1.85, to_mc=60_000)) == 2300
+    assert gain_pm(reheat(reheat(tank, gain=1.1), gain=1.1)) == 2300
 
 
 def test_a_first_filling_is_enough_if_the_tank_then_keeps_its_heat():
@@ -71,13 +71,13 @@ def test_a_break_in_the_heat_or_in_the_readings_is_not_measured():
     tank = stand(reheat(new(), to_mc=38_000), 30, 200)
     tank.resistance = True
     tank.run(25, 10_000, rising(tank.readings.upper_mc, 215))
-    assert tank.physics.gain == 140
+    assert tank.physics.gain == 160
     tank = heating(element=1)
     tank.run(10, 20_000, None)
     tank.run(30, rising(20_000, 150), rising(20_000, 150))
-    assert tank.physics.gain == 100
+    assert tank.physics.gain == 110
     tank.run(30, 25_000, None)
-    assert tank.physics.gain == 100
+    assert tank.physics.gain == 110
 
 
 def test_a_known_gain_gives_an_emptied_tank_more_heat_until_the_button_is_held():
@@ -89,4 +89,10 @@ def test_a_known_gain_gives_an_emptied_tank_more_heat_until_the_button_is_held()
     tank = stand(reheat(new(), 10_000, gain=1.1))
     assert given(tank.physics.gain) > 1.35 * given(0)
     tank.guard.reset()
+    assert tank.physics.gain == 0
+
+
+def test_a_plunge_under_heat_is_no_gain():
+    tank = heating(element=-1, volume_l=30).woken(10_000, 60_000)
+    tank.run(12, 10_000, rising(60_000, -4000))
     assert tank.physics.gain == 0

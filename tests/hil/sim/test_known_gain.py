@@ -31,7 +31,8 @@ def test_a_tap_that_trickled_through_that_filling_does_not_overheat_it_once_its_
         tank |= {"element_height": 0.5, "voltage": 1.1, "ua_w_per_k": 0.7, "demand": "none"}
         tank["second_probe"] = {"lag_s": 600, "offset_k": -5}
         tank["config"] = MINI_PC | {"resistance_w": 3500}
-        tank["running_taps"] = [{"at_h": 0, "for_h": 4, "l_per_min": 0.5 + n % 6 / 10}]
+        for_h = 4 if n < 12 else 0.5 + n / 60  # or it is shut just as the water is hot
+        tank["running_taps"] = [{"at_h": 0, "for_h": for_h, "l_per_min": 0.5 + n % 6 / 10}]
         fault = {"kind": "second-probe-displaced", "at_h": 5.5, "target": tank["name"]}
         struck.append((tank, [fault]))
     assert 70 < hottest_c(struck, days=0.4) < 80

@@ -194,6 +194,14 @@ def test_and_that_of_one_whose_controller_wakes_between_two_readings_of_a_fallin
     assert 70 < hottest_c(struck, BetweenSteps(), days=0.25) < 80
 
 
+def test_and_that_of_a_small_one_whose_probe_reads_as_low_as_any():
+    struck = [heating_tank(f"tank-{n}", "second-probe-displaced") for n in range(30)]
+    for n, (tank, faults) in enumerate(struck):
+        tank |= {"start_c": 55, "air_c": 30, "ua_w_per_k": 0.7, "second_probe": {"offset_k": -5}}
+        faults[0]["at_h"] = 1 + n / 20
+    assert 70 < hottest_c(struck, days=0.3) < 80
+
+
 def test_and_that_of_one_whose_probe_has_been_out_for_days():
     tank = {"name": "tank", "volume_l": 15, "element_height": 0.5, "voltage": 1.1, "air_c": 30}
     tank |= {"ua_w_per_k": 0.7, "demand": "none", "config": MINI_PC | {"resistance_w": 2000}}

@@ -9,12 +9,13 @@ from collections import Counter
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
 _UNMOVABLE = (*_SCOPES, ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.ExceptHandler)
-_IMPORTS = (ast.Import, ast.ImportFrom)
+_OTHER_BINDERS = (ast.Import, ast.ImportFrom, ast.Match)
 
 
 def inline_methods(tree: ast.Module, shared: set[str]) -> None:
     """`shared` are the private names that may be reached from outside their class."""
     uses = Counter(node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    uses.update(name.id for name in _names(tree))  # as in `size = property(_size)`
     for owner in [node for node in tree.body if isinstance(node, ast.ClassDef)]:
         for method in _methods(owner):
             name = method.name
@@ -43,7 +44,7 @@ def _movable(method: ast.FunctionDef) -> bool:
     returns = [node for node in inner if isinstance(node, ast.Return)]
     return (
         not (args.vararg or args.kwarg or args.kwonlyargs or args.posonlyargs)
-        and not any(isinstance(node, _UNMOVABLE + _IMPORTS) for node in inner)
+        and not any(isinstance(node, _UNMOVABLE + _OTHER_BINDERS) for node in inner)
         and returns in ([], method.body[-1:])
     )
 
@@ -84,7 +85,7 @@ def _write_into(caller: ast.FunctionDef, method: ast.FunctionDef) -> bool:
                         _, ast.Call(ast.Attribute(ast.Name("self") as self, name), args, [])
                     )
                 ) if name == method.name and _fits(method, [self, *args]):
-                    block[at : at + 1] = _moved(method, [self, *args], statement)
+                    block[at : at + 1] = _moved(method, [self, *args], statement, _locals(caller))
                     return True
     return False
 
@@ -96,13 +97,20 @@ def _fits(method: ast.FunctionDef, args: list[ast.expr]) -> bool:
 
 
 def _moved(
-    method: ast.FunctionDef, args: list[ast.expr], call: ast.Expr | ast.Return | ast.Assign
+    method: ast.FunctionDef,
+    args: list[ast.expr],
+    call: ast.Expr | ast.Return | ast.Assign,
+    callers: set[str],
 ) -> list[ast.stmt]:
     """The method's statements, under names of their own, to stand in place of the call."""
     new = {name: f"{name}_in{method.name}" for name in _locals(method)}
     statements: list[ast.stmt] = []
     for parameter, arg in zip(method.args.args, args, strict=True):
-        if isinstance(arg, ast.Name) and parameter.arg not in _assigned(method):
+        if (
+            isinstance(arg, ast.Name)
+            and arg.id in callers
+            and parameter.arg not in _assigned(method)
+        ):
             new[parameter.arg] = arg.id
         else:
             statements.append(

@@ -43,6 +43,7 @@ def both_ways(call, parameters, body):
         ("if a:\n    return self._step(a)\nnote(9)", "x", "note(x)"),
         ("for a in (5, 6):\n    b = self._step(a, b)", "x, y", "return [x] + y"),
         ("b[note(0)] = self._step(a)", "x", "return note(x)"),
+        ("a = self._step(seen)", "x", "globals()['seen'] = [4]\nreturn x"),
         ("a, b = self._step(a, b)", "x, y", "return y, x"),
     ],
 )
@@ -65,6 +66,7 @@ def test_these_are_moved(case):
         ("self._step(a, b)", "x", "note(x)"),
         ("b = self._step(a)\na = 4\nb = b()", "x", "return lambda: x"),
         ("self._step()", "", "global seen\nseen = [3]"),
+        ("self._step()", "", "match 5:\n    case a: pass"),
         ("self._step()", "", "yield note(3)"),
         ("self._step()", "", "import math\nnote(math.e)"),
     ],
@@ -72,3 +74,9 @@ def test_these_are_moved(case):
 def test_these_stay(case):
     before, after, moved = both_ways(*case)
     assert after == before and not moved
+
+
+def test_so_does_one_that_its_class_names_again():
+    text = b"class A:\n def _g(self): return 3\n p = property(_g)\n def f(self): return self._g()"
+    exec(shrink({"one": text})["one"], found := {})
+    assert found["A"]().p == found["A"]().f() == 3
