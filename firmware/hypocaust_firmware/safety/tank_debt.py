@@ -219,8 +219,10 @@ class Debt:
             # And what the losses pay, once the day has had its try.
             play_uk *= 1 if blind or self._risen or debt_uk < _TRY_UK + play_uk else 3
             try_uk = max(min(allowed_uk // 2, _DAY_UK), allowed_uk - plug_uk - _DAY_UK // 2)
-            # After a day with no answer, a try that could not get through the plug is not made.
-            plug_uk *= 1 if heat.by_day is None else min(0, heat.element)
+            if heat.by_day is None:  # a second draw may take the first answer away
+                plug_uk = max(plug_uk, allowed_uk // 2 - _KEPT_UK)
+            else:  # after a day with no answer, a try that cannot get through the plug is not made
+                plug_uk *= min(0, heat.element)
             try_uk = min(try_uk, _KEPT_UK + plug_uk)
             try_uk = self._try_uk if blind else try_uk * (self._mute_ms <= 0)
             allowed_uk = min(allowed_uk - _RETRY_UK, max(_TRY_UK, try_uk))

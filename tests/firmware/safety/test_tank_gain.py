@@ -30,7 +30,7 @@ def new(**config):
 
 def test_two_reheats_are_believed_with_some_to_spare_and_one_is_not():
     tank = new()
-    assert [gain_pm(stand(reheat(tank, gain=1.55))) for _ in range(3)] == [WORST, 1800, 1800]
+    assert [gain_pm(stand(reheat(tank, gain=1.55))) for _ in range(3)] == [WORST, 1955, 1955]
     assert [gain_pm(reheat(reheat(new(), gain=g), gain=g)) for g in (1.1, 2.3)] == [LEAST, WORST]
 
 

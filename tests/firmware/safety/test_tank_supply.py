@@ -36,7 +36,7 @@ def off_peak():
 
 def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_them():
     tank = off_peak()
-    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) < 35
+    assert tank.run(3 * HOUR, 30_000, then(10, 30_000, 20_000)) == 63  # half of it
     tank.guard.supplied = True
     assert tank.run(30, 20_000, 20_000) == 31
     assert tank.first_rest(2 * HOUR, 20_000, 20_000)
@@ -95,7 +95,7 @@ def test_the_days_try_is_large_enough_for_the_cold_water_until_a_day_has_shown_n
         return tank.run(3 * HOUR, lower_mc, 30_000)
 
     tank = heating(element=-1)
-    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (33, 62, None)
+    assert (tried(heating(), 28_000), tried(tank, 10_000), tank.physics.by_day) == (61, 62, None)
     tank.guard.supplied = True
     tank.run(1, 10_000, 30_000)
     assert (tried(tank, 10_000), tank.physics.by_day) == (15, False)
@@ -185,7 +185,7 @@ def test_a_rise_that_may_be_warm_mains_is_believed_for_a_while_but_leaves_the_ni
         tank.guard.supplied = True
         return by_day, tank.run(2 * HOUR, 10_000, 12_000 + 10 * rise_mk)
 
-    assert [given(), given(by_day=False), given(off_peak=True)] == [(40, 58), (13, 79), (34, 64)]
+    assert [given(), given(by_day=False), given(off_peak=True)] == [(46, 52), (13, 79), (46, 52)]
     assert given(20) == (15, 22)
 
 
