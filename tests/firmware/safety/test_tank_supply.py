@@ -320,3 +320,12 @@ def test_without_a_clock_an_answer_shows_that_the_supply_is_on_for_a_while():
     assert allowed(None, answer, pause_min=90) < 20
     assert allowed(None, answer, pause_min=15, resistance=False) < 20
     assert allowed(None, 22_000) < 20 and allowed(False, answer) == 47
+
+
+def test_a_first_filling_by_day_goes_on_while_it_is_answered_unless_a_try_has_failed():
+    def given(off_peak):
+        tank = heating(element=-1, volume_l=60)
+        tank.guard.supplied, tank.physics.off_peak = False, off_peak
+        return tank.run(36, 10_000, rising(12_000, 500))
+
+    assert (given(False), given(True)) == (37, 28)
