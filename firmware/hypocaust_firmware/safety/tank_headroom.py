@@ -138,8 +138,6 @@ class Headroom:
         if self._drawn and not self.plunging_ms:
             deep_mk = _DEEP_MK * (self._drawn > _REACHED)
             deep_mk = max(0, min(deep_mk, (min(mc, _FLUSHED_MC) - lower_mc) * 2 // 5))
-            self._drawn, less_mk = (
-                0,
-                (deep_mk + max(0, mc - _HANGING_MC - SPARE_MK)) * (mc < TEPID_MC),
-            )
+            less_mk = (deep_mk + max(0, mc - _HANGING_MC - SPARE_MK)) * (mc < TEPID_MC)
+            self._drawn = 0
             self.known_mc = min(self.known_mc, max(_EDGE_MC, self.known_mc - less_mk))
