@@ -259,10 +259,7 @@ def test_unanswered_boards_pause_raise_an_alarm_and_lose_their_power():
 def test_each_source_counts_the_others_unanswered_heat():
     tank = heating()
     tank.run(3 * HOUR, 23_000, 23_000)
-    assert (
-        tank.first_pause(300, 23_000, 23_000, 1000)
-        < Guarded().first_pause(300, 23_000, 23_000, 1000) - 40
-    )
+    assert [each.first_pause(300, 23_000, 23_000, 1000) for each in (tank, Guarded())] == [97, 142]
     tank = Guarded()
     tank.run(130, 23_000, 23_000, 1000)
     tank.resistance = True

@@ -90,7 +90,7 @@ def test_a_restart_keeps_how_cool_an_emptied_tank_is_known_to_be():
     fresh = heating(element=-1).run(3 * HOUR, 10_000, 30_000)
     tank = emptied()
     kept, tank.resistance = restarted(tank).run(3 * HOUR, 10_000, 30_000), True
-    assert 1.8 * fresh < kept <= tank.run(3 * HOUR, 10_000, 30_000)
+    assert (fresh, kept) == (52, 101) and kept <= tank.run(3 * HOUR, 10_000, 30_000)
     assert restarted(tank).run(HOUR, 10_000, 30_000) < 15
 
 

@@ -54,7 +54,7 @@ def test_an_element_without_heat_outside_cheap_hours_keeps_its_allowance_for_the
 def test_an_off_peak_element_may_stay_on_while_a_warm_probe_vouches_for_it():
     tank = off_peak()
     tank.run(10, 30_000, then(1, 30_000, 56_000), 1000)
-    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) > 220
+    assert tank.run(4 * HOUR, 30_000, rising(56_000, -10)) == 228
     assert tank.physics.no_heat
     assert tank.first(lambda: tank.physics.no_heat, 10, 30_000, then(3, 53_600, 49_000)) is None
     tank.run(2, 30_000, rising(49_000, -600))

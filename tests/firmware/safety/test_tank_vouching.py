@@ -48,7 +48,7 @@ def test_a_rise_under_heat_shows_how_cool_the_water_is():
         tank.resistance = True
         return tank.first_rest(300, 10_000, tank.readings.upper_mc)
 
-    assert min(allowed(5, 300), allowed(45, 100)) > 50
+    assert (allowed(5, 300), allowed(45, 100)) == (84, 55)
     assert max(allowed(15, 100), allowed(5, 300, resistance=False)) < 40
 
 
@@ -67,7 +67,7 @@ def test_the_tail_of_a_plunge_from_before_a_restart_vouches_for_nothing():
     def allowed(upper):
         return heating(element=-1).run(3 * HOUR, 50_000, upper)
 
-    assert allowed(settling(42_000, 20_000)) <= allowed(20_000) + 1  # its last minute
+    assert (allowed(settling(42_000, 20_000)), allowed(20_000)) == (44, 43)  # but for rounding
 
 
 def test_a_draw_gives_the_retries_back():
@@ -270,7 +270,7 @@ def test_mains_water_may_be_what_warms_a_cold_lower_probe_unless_it_has_just_chi
         return tank.first_rest(100, rising(5000, 220), 45_000)
 
     assert first_rest(40_000) is None
-    assert 25 < first_rest(5000) < 90 and 25 < first_rest(40_000, wait=26 * HOUR) < 90
+    assert 30 < first_rest(5000) < 90 and 30 < first_rest(40_000, wait=26 * HOUR) < 90
     assert first_rest(40_000, element=-1) < 70
 
 
