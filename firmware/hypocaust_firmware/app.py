@@ -96,7 +96,7 @@ class App:
     async def run(self, *others: "Coroutine[Any, Any, Any]") -> None:
         """Run for ever, beside `others`. An exception in any part ends the whole."""
         parts = (self.uplink.run(), self._attend_panel()) + others
-        tasks = [asyncio.create_task(self._watch(part)) for part in parts]
+        tasks = list(map(asyncio.create_task, map(self._watch, parts)))
         try:
             await self._control()
         finally:
@@ -157,10 +157,8 @@ class App:
 
     def _follow_calendar(self, now_ms: int) -> None:
         view, unix_s = self.controller.view, calendar.unix_s()
-        if unix_s is None:
-            return
         believed_s = (view.unix_s or 0) + (now_ms - view.now_ms) // 1000
-        if abs(unix_s - believed_s) > _CLOCK_SLACK_S:
+        if unix_s is not None and abs(unix_s - believed_s) > _CLOCK_SLACK_S:
             self.controller.set_clock(now_ms, unix_s)
 
     async def _attend_panel(self) -> None:

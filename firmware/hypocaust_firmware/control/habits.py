@@ -34,7 +34,10 @@ class Habits:
         self.largest_l *= _LARGEST_KEPT
 
     def expected_l(self, hour: int, hours: int = 1) -> float:
-        return sum(self._hourly_l[(hour + ahead) % 24] for ahead in range(hours))
+        litres = 0.0
+        for ahead in range(hours):
+            litres += self._hourly_l[(hour + ahead) % 24]
+        return litres
 
     def for_largest_l(self) -> float:
         return _OF_LARGEST * self.largest_l + _OVER_LARGEST * self._volume_l

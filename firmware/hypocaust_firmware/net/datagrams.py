@@ -37,7 +37,7 @@ async def _ask(address: str, port: int, request: bytes, mark: bytes, mark_at: in
 
 
 def _mark(length: int) -> bytes:
-    return bytes([random.getrandbits(8) for _ in range(length)])
+    return bytes(map(random.getrandbits, (8,) * length))
 
 
 async def resolve(host: str, name_server: str, port: int = _DNS_PORT) -> str:

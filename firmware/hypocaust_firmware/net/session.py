@@ -80,7 +80,9 @@ class Session:
             elif first & 0xF0 == packets.PUBLISH:
                 self._message(first, body, whole)
             elif first == packets.PUBACK:
-                self._unacknowledged = [sent for sent in self._unacknowledged if sent[0] != body]
+                for sent in self._unacknowledged[:]:
+                    if sent[0] == body:
+                        self._unacknowledged.remove(sent)
             elif first == packets.SUBACK and not self.up:
                 self._subscribed(body)
             elif first != packets.PINGRESP:
