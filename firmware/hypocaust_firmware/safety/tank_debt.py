@@ -86,7 +86,8 @@ class Debt:
         upper_mc, cold, restarted = 0, False, heat.awake_ms < PLUNGE_MS
         if upper:
             upper_mc = upper.trusted_mc or 0
-            paid_uk += self._follow(span_ms, heat, lower, upper, drawn_uk)
+            risen_uk = self._follow(span_ms, heat, lower, upper, drawn_uk)
+            paid_uk += risen_uk
             settled, cold = upper.calm_ms >= LAG_MS, upper_mc < WARM_MC
             if supplied is None and upper.lead_mk > PLUNGE_MK and undriven_ms < LAG_MS:
                 self.tried_ms = -TRY_MS  # it has answered, so the supply is on for now
@@ -114,9 +115,12 @@ class Debt:
         debt_uk = max(least_uk, debt_uk - paid_uk)
         seen = worth_pm == SURE_PM
         self._fresh_uk *= lower is upper or not seen  # two probes in one water answer for it
-        if upper and self._doubt_rise(span_ms, upper, drawn_uk, seen):
-            debt_uk = max(debt_uk, self._fresh_uk)
-        chill_uk = self._chill_uk(lower, drawn_uk) if heat.awake_ms > SMOOTH_MS else 0
+        if upper:
+            self._doubt_rise(span_ms, upper, drawn_uk, seen)
+            debt_uk = max(debt_uk, self._fresh_uk or debt_uk)
+        chill_uk = 0
+        if heat.awake_ms > SMOOTH_MS:
+            chill_uk = self._chill_uk(lower, drawn_uk)
         if upper and heat.element < 0 and lower is not upper:
             debt_uk = max(-_CREDIT_UK, debt_uk - chill_uk)
         self._element_uk = debt_uk
@@ -239,8 +243,8 @@ class Debt:
         allowed_uk -= max(0, self._boards_uk - left_uk) * (heat.element >= 0)
         self.rested_ms = (self.rested_ms + span_ms) * (debt_uk > max(allowed_uk, _RETRY_UK))
 
-    def _doubt_rise(self, span_ms: int, upper: ProbeWatch, drawn_uk: int, seen: bool) -> bool:
-        """Whether some heat is owed even though the probe rises.
+    def _doubt_rise(self, span_ms: int, upper: ProbeWatch, drawn_uk: int, seen: bool) -> None:
+        """Keep count of the heat that is owed even though the probe rises.
 
         A cold probe also rises when it falls out into warmer air. So its rise answers for the heat
         before it, but for the heat during it only as far as the water must have risen, until it
@@ -257,7 +261,6 @@ class Debt:
         if (upper.trusted_mc or 0) >= WARM_MC or not rising or self._fresh_ms > 2 * LAG_MS:
             fresh_uk = self._fresh_ms = 0
         self._fresh_uk = fresh_uk
-        return fresh_uk > 0
 
     def _chill_uk(self, lower: ProbeWatch, drawn_uk: int) -> int:
         """The credit for a draw that leaves cold water over a high element.

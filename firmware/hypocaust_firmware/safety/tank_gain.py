@@ -1,63 +1,95 @@
 """How much more a tank's element warms the water over it than it would the whole tank.
 
-That is taken at its worst until it has been measured. A tap, a thermostat or a slow probe can only
-hide some of it, so the most that was ever seen counts, once it is unlikely that all hid some.
+That is taken at its worst until it has been measured. A rise is measured from the upper probe's
+first move until it has settled, so neither a slow probe nor cold water under it hides any. A tap
+may, so the most that was ever seen counts, once it is unlikely that all hid some.
 """
 
+from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
+from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 _K = 1_000_000
 GAIN_MAX_PM = 2420  # an element at half the height, on a supply that is a tenth high
 GAIN_LOW_PM = 1700  # one that is under the lower of two probes
-_FLOOR_PM = 1400  # no less is believed
+_FLOOR_PM = 1200  # no less is believed
 _LEAST_PM = 750  # a lesser gain is of heat that did not all reach the probe
-_HIDING_MK = 20_000  # a trickle under a slow probe hides more of a faster rise
-_STRIDE_UK = 3 * _K  # the heat of one measurement
-_STEADY_MS = 3 * LAG_MS // 2  # from then on a slow probe rises nearly as fast as its water
-_COLD_MC, _LUKEWARM_MC = 30_000, 40_000
-_QUIET_MK, _QUIET_MS = 4000, 6 * LAG_MS  # a trickle would cool the probe by more, in this time
-_BELIEVED = 2  # reheats
-_TENTH = 10  # flash keeps the most that was seen, in tenths, and then a digit for the reheats
+_AIR_PM = 150  # warm air may raise a cold tank at this pace, while its element has no supply
+_STRIDE_UK = _K  # the heat over which the pace is taken
+_ENOUGH_UK, _ENOUGH_S = 2_500_000, 120  # of heat, or what came before the first move weighs much
+_BRIEF_S = 720  # a slow probe may rise on through much of this, though the supply has ended
+_COLD_MC, _HOT_MC = 30_000, 50_000
+_CHILL_MK = 1000
+_SETTLED_MS = 3_600_000
+_LOSS_MJ = 1_000_000_000  # more than a tank loses meanwhile, unless a tap runs
+_HINT, _LIKELY, _SURE = 1, 2, 3  # the weight of a rise, and of all so far
+_TENTH = 10  # flash keeps the most that was seen, in tenths, and then a digit for that weight
 
 
 def most_gain_pm(kept: int) -> int:
-    """With 15 % to spare."""
-    seen_pm = kept // _TENTH * 115 if kept % _TENTH == _BELIEVED else GAIN_MAX_PM
+    """With 30 % to spare, or 15 % once it is sure."""
+    tenths, weight = divmod(kept, _TENTH)
+    seen_pm = tenths * (160 - 15 * weight) if weight >= _LIKELY else GAIN_MAX_PM
     return max(_FLOOR_PM, min(GAIN_MAX_PM, seen_pm))
 
 
-class Gain:
+class Rise:
     def __init__(self) -> None:
-        self._stride_uk = self._from_mc = self._rising_ms = self._quiet_mk = 0
+        self._rise_mk = self._fall_mk = self._heat_uk = self._settling_ms = self._weight = 0
+        self._stride_mk = self._stride_uk = self._best_pm = self._chilled_mc = 0
+        self._broken = False  # the heat of this stride
 
-    def measure(self, span_ms: int, heat: Physics, upper: ProbeWatch, drawn_uk: int) -> None:
-        """Count the reheats that pass lukewarm at nearly the best pace, without a break.
-
-        One from cold is enough, if the tank then keeps its heat.
-        """
-        mc = upper.trusted_mc or 0
-        tenths, reheats = divmod(heat.gain, _TENTH)
-        self._quiet_mk += min(0, upper.moved_mk)
-        if reheats and self._quiet_mk > 0 and heat.undriven_ms >= _QUIET_MS and mc >= _LUKEWARM_MC:
-            reheats = _BELIEVED
-        self._stride_uk += drawn_uk
-        self._rising_ms += span_ms * (self._rising_ms > 0)
+    def measure(
+        self, span_ms: int, heat: Physics, lower_mc: int, upper: ProbeWatch, config: Config
+    ) -> bool:
+        """Whether the rise is over."""
+        mc, rise_mk, per_k = upper.trusted_mc or 0, max(0, upper.moved_mk), config.capacity_j_per_k
+        drawn_j = heat.drawn_j
         # Large boards could pass for an element that has no supply.
-        if not self._from_mc or heat.drawn_j <= 2 * heat.most_j:
-            self._from_mc, self._stride_uk, self._rising_ms = mc, 0, 0
-        elif self._stride_uk >= _STRIDE_UK:
-            from_mc = self._from_mc
-            gain_pm = (mc - from_mc) * _K // self._stride_uk
-            gain_pm += gain_pm * max(0, upper.lead_mk) // _HIDING_MK
-            self._from_mc, self._stride_uk = mc, 0
-            tenths = max(tenths, min(GAIN_MAX_PM, gain_pm) // 100)
-            if gain_pm < _LEAST_PM:
-                self._quiet_mk *= not self._rising_ms + reheats  # it has stalled
-                self._rising_ms = 0
-            elif from_mc < _LUKEWARM_MC:
-                self._rising_ms += 1  # which starts it
-                self._quiet_mk = _QUIET_MK if mc < _COLD_MC else self._quiet_mk
-            elif self._rising_ms > _STEADY_MS and gain_pm >= 80 * tenths:
-                reheats, self._rising_ms = min(_BELIEVED, reheats + 1), 0
-        heat.gain = tenths * _TENTH + reheats
+        spoilt = not mc or 0 < drawn_j <= 2 * heat.most_j
+        if not self._rise_mk:
+            if not (rise_mk and drawn_j):
+                return False
+            # A tap hides little of a rise from cold, and none while the bottom stays warm.
+            self._weight = _LIKELY if mc < _COLD_MC else _HINT
+            if lower_mc >= WARM_MC:
+                self._weight, self._chilled_mc = _SURE, lower_mc - _CHILL_MK
+        if rise_mk and lower_mc < self._chilled_mc:
+            self._weight = _HINT
+        self._rise_mk += rise_mk
+        self._fall_mk += rise_mk - upper.moved_mk
+        self._settling_ms = (self._settling_ms + span_ms) * (not rise_mk)
+        spoilt |= self._fall_mk > _LOSS_MJ // per_k
+        spoilt |= self._best_pm < _AIR_PM and self._heat_uk > 2 * _STRIDE_UK
+        # A probe that has frozen also ceases to rise, but it does not fall.
+        over = spoilt or (self._settling_ms >= _SETTLED_MS and upper.moved_mk < 0)
+        self._stride(rise_mk, drawn_j * _K // per_k, over, heat.gain % _TENTH < _LIKELY)
+        if over:
+            self._learn(heat, config, not spoilt and mc >= _HOT_MC)
+        return over
+
+    def _learn(self, heat: Physics, config: Config, sound: bool) -> None:
+        """Any rise that was large enough may raise the gain. Only a `sound` one bears it out."""
+        beyond_j = (self._heat_uk - _ENOUGH_UK) * config.capacity_j_per_k // _K
+        if beyond_j > _ENOUGH_S * config.resistance_w:
+            tenths, weight = divmod(heat.gain, _TENTH)
+            gain_pm = self._rise_mk * _K // self._heat_uk
+            if sound and gain_pm >= max(_LEAST_PM, 80 * tenths):
+                brief = beyond_j < _BRIEF_S * config.resistance_w
+                weight = min(_SURE, weight + max(_HINT, self._weight - brief))
+            heat.gain = max(tenths, min(GAIN_MAX_PM, gain_pm + 50) // 100) * _TENTH + weight
+
+    def _stride(self, rise_mk: int, drawn_uk: int, last: bool, wary: bool) -> None:
+        """Count the heat. If `wary`, leave out what a thermostat or a tap may have kept away."""
+        self._stride_mk += rise_mk
+        self._stride_uk += drawn_uk
+        self._broken |= not drawn_uk
+        if self._stride_uk > _STRIDE_UK * (not last):
+            pace_pm = self._stride_mk * _K // self._stride_uk
+            self._best_pm = max(self._best_pm, pace_pm * (not self._broken))
+            if 5 * pace_pm >= 4 * self._best_pm * wary:
+                self._heat_uk += self._stride_uk
+            else:
+                self._weight = min(_LIKELY, self._weight)
+            self._stride_mk, self._stride_uk, self._broken = 0, 0, False

@@ -15,7 +15,7 @@ from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
 from hypocaust_firmware.safety.probe_watch import LAG_MS, SMOOTH_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_debt import CLOSING_MS, Debt
-from hypocaust_firmware.safety.tank_gain import Gain
+from hypocaust_firmware.safety.tank_gain import Rise
 from hypocaust_firmware.safety.tank_probes import CrossCheck
 from hypocaust_firmware.safety.tank_supply import Supply
 from hypocaust_firmware.wire import faults
@@ -39,7 +39,7 @@ class TankPhysics(Physics):
 
     def forget(self) -> None:
         """Someone has seen to the heater, so the evidence against it starts afresh."""
-        self._debt, self._supply, self._gain = Debt(self._config), Supply(), Gain()
+        self._debt, self._supply, self._rise = Debt(self._config), Supply(), Rise()
         self._cross_check = CrossCheck(self._lower, self._upper, self._config.capacity_j_per_k)
         self.element = int(not self._config.second_probe)  # a lone one must be over the element
         self.owing = self.gain = self.awake_ms = self._excused_mk = self._unexplained_mk = 0
@@ -51,7 +51,8 @@ class TankPhysics(Physics):
         driven_uk = self.driven_j * _K // per_k
         self.undriven_ms = 0 if driven_uk else self.undriven_ms + span_ms
         worth_pm = self._cross_check.review(span_ms, self, driven_uk, config.resistance_w)
-        self._gain.measure(span_ms, self, upper, self.drawn_j * _K // per_k)
+        if self._rise.measure(span_ms, self, lower.trusted_mc or 0, upper, config):
+            self._rise = Rise()
         watched = upper.trusted_mc is not None or self.element > 0
         if lower.trusted_mc is None:
             lower = upper
