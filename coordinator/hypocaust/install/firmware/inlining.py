@@ -10,6 +10,7 @@ from collections import Counter
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)
 _UNMOVABLE = (*_SCOPES, ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal, ast.ExceptHandler)
 _OTHER_BINDERS = (ast.Import, ast.ImportFrom, ast.Match)
+_NO_HOST = (*_SCOPES[:-1], ast.Global, ast.Nonlocal, ast.Match)
 
 
 def inline_methods(tree: ast.Module, shared: set[str]) -> None:
@@ -72,8 +73,11 @@ def _write_into(caller: ast.FunctionDef, method: ast.FunctionDef) -> bool:
     """Only where the call is all that its statement evaluates, so the order cannot change."""
     globals_ = {name.id for name in _names(method)} - _locals(method)
     inner = [node for statement in caller.body for node in ast.walk(statement)]
-    if globals_ & _locals(caller) or any(isinstance(node, _SCOPES[:-1]) for node in inner):
+    taken = globals_ | set(_renamed(method).values())
+    if taken & _locals(caller) or any(isinstance(node, _NO_HOST) for node in inner):
         return False
+    loops = [node.target for node in inner if isinstance(node, ast.comprehension)]
+    own = _locals(caller) - {name.id for target in loops for name in _names(target)}
     blocks = [getattr(n, part, None) for n in (caller, *inner) for part in ("body", "orelse")]
     for block in [each for each in blocks if isinstance(each, list)]:
         for at, statement in enumerate(block):
@@ -85,7 +89,7 @@ def _write_into(caller: ast.FunctionDef, method: ast.FunctionDef) -> bool:
                         _, ast.Call(ast.Attribute(ast.Name("self") as self, name), args, [])
                     )
                 ) if name == method.name and _fits(method, [self, *args]):
-                    block[at : at + 1] = _moved(method, [self, *args], statement, _locals(caller))
+                    block[at : at + 1] = _moved(method, [self, *args], statement, own)
                     return True
     return False
 
@@ -96,6 +100,10 @@ def _fits(method: ast.FunctionDef, args: list[ast.expr]) -> bool:
     return plain and len(args) == len(method.args.args)
 
 
+def _renamed(method: ast.FunctionDef) -> dict[str, str]:
+    return {name: f"{name}_in{method.name}" for name in _locals(method)}
+
+
 def _moved(
     method: ast.FunctionDef,
     args: list[ast.expr],
@@ -103,7 +111,7 @@ def _moved(
     callers: set[str],
 ) -> list[ast.stmt]:
     """The method's statements, under names of their own, to stand in place of the call."""
-    new = {name: f"{name}_in{method.name}" for name in _locals(method)}
+    new = _renamed(method)
     statements: list[ast.stmt] = []
     for parameter, arg in zip(method.args.args, args, strict=True):
         if (

@@ -45,6 +45,7 @@ def both_ways(call, parameters, body):
         ("b[note(0)] = self._step(a)", "x", "return note(x)"),
         ("a = self._step(seen)", "x", "globals()['seen'] = [4]\nreturn x"),
         ("a, b = self._step(a, b)", "x, y", "return y, x"),
+        ("[1 for seen in b]\na = self._step(seen)", "x", "globals()['seen'] = [4]\nreturn x"),
     ],
 )
 def test_these_are_moved(case):
@@ -67,6 +68,9 @@ def test_these_are_moved(case):
         ("b = self._step(a)\na = 4\nb = b()", "x", "return lambda: x"),
         ("self._step()", "", "global seen\nseen = [3]"),
         ("self._step()", "", "match 5:\n    case a: pass"),
+        ("global seen\nseen = []\na = self._step(seen)", "x", "globals()['seen'] = 4\nreturn x"),
+        ("match 5:\n    case note: pass\nself._step()", "", "note(4)"),
+        ("x_in_step = 1\nself._step()\na = x_in_step", "", "x = 2"),
         ("self._step()", "", "yield note(3)"),
         ("self._step()", "", "import math\nnote(math.e)"),
     ],
