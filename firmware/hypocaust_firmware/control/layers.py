@@ -39,7 +39,9 @@ class Layers:
     def advance(self, step_s: float, heat_j: int, lower_c: float, upper_c: float) -> float:
         """Move on to these readings, and return the litres that must have been drawn."""
         kept = 1 - min(1, LOSS_PER_S * step_s)
-        self._c = c = [AIR_C + (layer - AIR_C) * kept for layer in self._c]
+        c = self._c
+        for k in range(_LAYERS):
+            c[k] = AIR_C + (c[k] - AIR_C) * kept
         total, mixed = c[0] + heat_j / self._j_per_k, 1
         while mixed < _LAYERS and total > c[mixed] * mixed:
             total += c[mixed]

@@ -55,7 +55,9 @@ def connect(
 
 
 def subscribe(packet_id: int, filters: list[str]) -> bytes:
-    body = b"".join([_sized(name.encode()) + b"\x01" for name in filters])
+    body = b""
+    for name in filters:
+        body += _sized(name.encode()) + b"\x01"
     return packet(SUBSCRIBE, two_bytes(packet_id) + body)
 
 

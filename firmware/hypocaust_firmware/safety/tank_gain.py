@@ -7,7 +7,7 @@ may, so the most that was ever seen counts, once it is unlikely that all hid som
 
 from hypocaust_firmware.config import Config
 from hypocaust_firmware.safety.physics import Physics
-from hypocaust_firmware.safety.probe_watch import ProbeWatch
+from hypocaust_firmware.safety.probe_watch import LAG_MS, ProbeWatch
 from hypocaust_firmware.safety.tank_probes import WARM_MC
 
 _K = 1_000_000
@@ -16,6 +16,7 @@ GAIN_LOW_PM = 1700  # one that is under the lower of two probes
 _FLOOR_PM = 1200  # no less is believed
 _LEAST_PM = 750  # a lesser gain is of heat that did not all reach the probe
 _AIR_PM = 150  # warm air may raise a cold tank at this pace, while its element has no supply
+_BOARDS_PM = 250  # of a rise; more of their heat could pass for an element's that has no supply
 _STRIDE_UK = _K  # the heat over which the pace is taken
 _ENOUGH_UK, _ENOUGH_S = 2_500_000, 120  # of heat, or what came before the first move weighs much
 _BRIEF_S = 720  # a slow probe may rise on through much of this, though the supply has ended
@@ -37,7 +38,7 @@ def most_gain_pm(kept: int) -> int:
 class Rise:
     def __init__(self) -> None:
         self._rise_mk = self._fall_mk = self._heat_uk = self._settling_ms = self._weight = 0
-        self._stride_mk = self._stride_uk = self._best_pm = self._chilled_mc = 0
+        self._stride_mk = self._stride_uk = self._best_pm = self._chilled_mc = self._boards_uk = 0
         self._broken = False  # the heat of this stride
 
     def measure(
@@ -46,8 +47,6 @@ class Rise:
         """Whether the rise is over."""
         mc, rise_mk, per_k = upper.trusted_mc or 0, max(0, upper.moved_mk), config.capacity_j_per_k
         drawn_j = heat.drawn_j
-        # Large boards could pass for an element that has no supply.
-        spoilt = not mc or 0 < drawn_j <= 2 * heat.most_j
         if not self._rise_mk:
             if not (rise_mk and drawn_j):
                 return False
@@ -60,7 +59,8 @@ class Rise:
         self._rise_mk += rise_mk
         self._fall_mk += rise_mk - upper.moved_mk
         self._settling_ms = (self._settling_ms + span_ms) * (not rise_mk)
-        spoilt |= self._fall_mk > _LOSS_MJ // per_k
+        self._boards_uk += heat.most_j * _K // per_k * (self._settling_ms < LAG_MS)
+        spoilt = not mc or self._fall_mk > _LOSS_MJ // per_k
         spoilt |= self._best_pm < _AIR_PM and self._heat_uk > 2 * _STRIDE_UK
         # A probe that has frozen also ceases to rise, but it does not fall.
         over = spoilt or (self._settling_ms >= _SETTLED_MS and upper.moved_mk < 0)
@@ -72,9 +72,12 @@ class Rise:
     def _learn(self, heat: Physics, config: Config, sound: bool) -> None:
         """Any rise that was large enough may raise the gain. Only a `sound` one bears it out."""
         beyond_j = (self._heat_uk - _ENOUGH_UK) * config.capacity_j_per_k // _K
-        if beyond_j > _ENOUGH_S * config.resistance_w:
+        own = self._boards_uk < _BOARDS_PM * self._rise_mk
+        if own and beyond_j > _ENOUGH_S * config.resistance_w:
             tenths, weight = divmod(heat.gain, _TENTH)
-            gain_pm = self._rise_mk * _K // self._heat_uk
+            # A slow start may have been the boards', while the element had no supply.
+            paced_pm = 5 * self._best_pm // 6 * (weight < _LIKELY)
+            gain_pm = max(paced_pm, self._rise_mk * _K // self._heat_uk)
             if sound and gain_pm >= max(_LEAST_PM, 80 * tenths):
                 brief = beyond_j < _BRIEF_S * config.resistance_w
                 weight = min(_SURE, weight + max(_HINT, self._weight - brief))

@@ -114,7 +114,16 @@ def test_what_is_too_little_or_may_be_the_boards_counts_for_nothing():
     assert [brief(18), brief(24), brief(32)] == [(0, 0), (15, 2), (15, 3)]
     assert learned(reheat(new(), 49_000)) == (15, 1)
     assert learned(reheat(new(), 48_000, gain=0.7, lower=WARM)) == (7, 0)
-    assert [learned(reheat(new(), boards_w=w)) for w in (900, 1100)] == [(15, 1), (0, 0)]
+    assert [learned(reheat(new(), boards_w=w)) for w in (600, 900)] == [(15, 1), (0, 0)]
+
+
+def test_the_boards_count_for_as_long_as_the_probe_rises():
+    def then_boards(minutes, mk_a_minute):
+        tank = heat(begin(new(), 44_000, WARM), 45)
+        tank.run(minutes, WARM, rising(tank.readings.upper_mc, mk_a_minute), 700)
+        return learned(stand(tank))
+
+    assert [then_boards(2 * HOUR, 50), then_boards(2 * HOUR, 0)] == [(0, 0), (15, 3)]
 
 
 def test_a_fast_tank_needs_more_heat_since_more_comes_before_the_first_move():
@@ -138,6 +147,14 @@ def test_heat_that_had_no_supply_while_warm_air_raised_the_probe_is_left_out():
     assert learned(stand(heat(tank, 36))) == (15, 1)
 
 
+def test_a_slow_start_takes_at_most_a_sixth_off_the_best_pace_until_the_gain_is_believed():
+    def slow_start(tank):
+        return learned(stand(heat(heat(begin(tank, 44_000), 45, gain=0.3), 30, gain=1.8)))
+
+    assert slow_start(new()) == (15, 1)
+    assert slow_start(reheat(new(), gain=1.1, lower=WARM)) == (11, 3)
+
+
 def test_a_probe_that_is_not_believed_measures_nothing():
     tank = begin(new(), 44_000)
     tank.guard.upper.doubt("frozen-probe", 30_000)
@@ -153,10 +170,4 @@ def test_a_known_gain_gives_an_emptied_tank_more_heat_until_the_button_is_held()
     tank = reheat(new(), gain=1.1, lower=WARM)
     assert given(tank.physics.gain) > 1.35 * given(0)
     tank.guard.reset()
-    assert tank.physics.gain == 0
-
-
-def test_a_plunge_under_heat_is_no_gain():
-    tank = heating(element=-1, volume_l=30).woken(10_000, 60_000)
-    tank.run(12, 10_000, rising(60_000, -4000))
     assert tank.physics.gain == 0

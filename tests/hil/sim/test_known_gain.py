@@ -93,3 +93,15 @@ def test_nor_does_a_supply_that_ended_as_its_slow_probe_began_to_rise():
         fault = {"kind": "second-probe-frozen", "at_h": 2.5 + n % 5 / 50, "target": tank["name"]}
         struck.append((tank, [fault]))
     assert 65 < hottest_c(struck, days=0.3) < 80
+
+
+def test_nor_do_boards_that_warmed_it_while_its_element_had_no_supply():
+    struck = []
+    for n in range(24):
+        tank = worst_tank(n, 42 + n // 2, 1200) | {"volume_l": 90 + 4 * n, "off_peak_h": (12, 21)}
+        tank["second_probe"] = {"lag_s": 200}
+        tank["config"] |= {"core_w": 65 + 5 * (n % 6)}
+        fault = {"kind": "second-probe-displaced", "at_h": 11.9, "target": tank["name"]}
+        struck.append((tank, [fault]))
+    work = [{"kind": "ample", "run_s": 3000, "until_h": 6}]
+    assert 62 < hottest_c(struck, days=0.7, work=work) < 80
