@@ -17,6 +17,7 @@ _FLOOR_PM = 1200  # no less is believed
 _LEAST_PM = 750  # a lesser gain is of heat that did not all reach the probe
 _AIR_PM = 150  # warm air may raise a cold tank at this pace, while its element has no supply
 _BOARDS_PM = 250  # of a rise; more of their heat could pass for an element's that has no supply
+_HIDING_MK_PER_S = 40  # a trickle under a slow probe may hide half of a rise that is this fast
 _STRIDE_UK = _K  # the heat over which the pace is taken
 _ENOUGH_UK, _ENOUGH_S = 2_500_000, 120  # of heat, or what came before the first move weighs much
 _BRIEF_S = 720  # a slow probe may rise on through much of this, though the supply has ended
@@ -71,12 +72,14 @@ class Rise:
 
     def _learn(self, heat: Physics, config: Config, sound: bool) -> None:
         """Any rise that was large enough may raise the gain. Only a `sound` one bears it out."""
-        beyond_j = (self._heat_uk - _ENOUGH_UK) * config.capacity_j_per_k // _K
+        per_k = config.capacity_j_per_k
+        beyond_j = (self._heat_uk - _ENOUGH_UK) * per_k // _K
         own = self._boards_uk < _BOARDS_PM * self._rise_mk
         if own and beyond_j > _ENOUGH_S * config.resistance_w:
             tenths, weight = divmod(heat.gain, _TENTH)
             # A slow start may have been the boards', while the element had no supply.
             paced_pm = 5 * self._best_pm // 6 * (weight < _LIKELY)
+            paced_pm += paced_pm * paced_pm * config.resistance_w // per_k // _HIDING_MK_PER_S
             gain_pm = max(paced_pm, self._rise_mk * _K // self._heat_uk)
             if sound and gain_pm >= max(_LEAST_PM, 80 * tenths):
                 brief = beyond_j < _BRIEF_S * config.resistance_w

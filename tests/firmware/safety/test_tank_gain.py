@@ -151,8 +151,16 @@ def test_a_slow_start_takes_at_most_a_sixth_off_the_best_pace_until_the_gain_is_
     def slow_start(tank):
         return learned(stand(heat(heat(begin(tank, 44_000), 45, gain=0.3), 30, gain=1.8)))
 
-    assert slow_start(new()) == (15, 1)
+    assert slow_start(new()) == (16, 1)
     assert slow_start(reheat(new(), gain=1.1, lower=WARM)) == (11, 3)
+
+
+def test_a_fast_rise_is_taken_to_hide_more():
+    def tenths(volume_l):
+        tank = begin(new(volume_l=volume_l), 20_000)
+        return learned(stand(heat(tank, volume_l // 2, gain=300 / volume_l)))[0]
+
+    assert [tenths(200), tenths(40)] == [15, 17]
 
 
 def test_a_probe_that_is_not_believed_measures_nothing():
