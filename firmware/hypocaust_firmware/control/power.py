@@ -26,7 +26,10 @@ def speed_pm(config: Config, power_w: float) -> int:
 def boards_w(config: Config, view: View, demand: Demand) -> int:
     """The most that the boards would draw, if all the work that the demand allows came."""
     if demand.fill:
-        power_w = config.cores * sum(core_w(config, speed) for speed in demand.speed_pm)
+        power_w = 0.0
+        for speed in demand.speed_pm:
+            power_w += core_w(config, speed)
+        power_w *= config.cores
     else:
         cores = max(view.busy, 0 if demand.accepts == NO_CLASS else demand.slots)
         power_w = cores and cores * core_w(config, max(demand.speed_pm))

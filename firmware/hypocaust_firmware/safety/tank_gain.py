@@ -17,10 +17,14 @@ _FLOOR_PM = 1200  # no less is believed
 _LEAST_PM = 750  # a lesser gain is of heat that did not all reach the probe
 _AIR_PM = 150  # warm air may raise a cold tank at this pace, while its element has no supply
 _BOARDS_PM = 250  # of a rise; more of their heat could pass for an element's that has no supply
-_HIDING_MK_PER_S = 40  # a trickle under a slow probe may hide half of a rise that is this fast
+# A slow probe is late to show the pace. By then a tap may take much of the heat, if the water has
+# come far on its way from the mains' temperature. These figures are fitted to simulated tanks.
+_SLOW_UK_PER_S, _HIDING_S, _HIDDEN_PM = 4000, 1000, 500
+_MAINS_MC, _HEATED_MC = 25_000, 57_000
 _STRIDE_UK = _K  # the heat over which the pace is taken
 _ENOUGH_UK, _ENOUGH_S = 2_500_000, 120  # of heat, or what came before the first move weighs much
-_BRIEF_S = 720  # a slow probe may rise on through much of this, though the supply has ended
+# A slow probe rises on after the supply has ended, so each unit of weight takes this much heat.
+_UNIT_UK, _UNIT_S = 1_250_000, 330
 _COLD_MC, _HOT_MC = 30_000, 50_000
 _CHILL_MK = 1000
 _SETTLED_MS = 3_600_000
@@ -51,11 +55,10 @@ class Rise:
         if not self._rise_mk:
             if not (rise_mk and drawn_j):
                 return False
-            # A tap hides little of a rise from cold, and none while the bottom stays warm.
-            self._weight = _LIKELY if mc < _COLD_MC else _HINT
-            if lower_mc >= WARM_MC:
-                self._weight, self._chilled_mc = _SURE, lower_mc - _CHILL_MK
-        if rise_mk and lower_mc < self._chilled_mc:
+            # A tap hides least of a rise from cold, and would chill a bottom that is warm.
+            self._weight = _SURE if lower_mc >= WARM_MC else _LIKELY if mc < _COLD_MC else _HINT
+            self._chilled_mc = lower_mc - _CHILL_MK
+        if rise_mk and (lower_mc < self._chilled_mc or self._fall_mk > _CHILL_MK):
             self._weight = _HINT
         self._rise_mk += rise_mk
         self._fall_mk += rise_mk - upper.moved_mk
@@ -72,18 +75,20 @@ class Rise:
 
     def _learn(self, heat: Physics, config: Config, sound: bool) -> None:
         """Any rise that was large enough may raise the gain. Only a `sound` one bears it out."""
-        per_k = config.capacity_j_per_k
-        beyond_j = (self._heat_uk - _ENOUGH_UK) * per_k // _K
+        heat_uk, rate_uk = self._heat_uk, config.resistance_w * _K // config.capacity_j_per_k
         own = self._boards_uk < _BOARDS_PM * self._rise_mk
-        if own and beyond_j > _ENOUGH_S * config.resistance_w:
+        if own and heat_uk > _ENOUGH_UK + _ENOUGH_S * rate_uk:
             tenths, weight = divmod(heat.gain, _TENTH)
-            # A slow start may have been the boards', while the element had no supply.
-            paced_pm = 5 * self._best_pm // 6 * (weight < _LIKELY)
-            paced_pm += paced_pm * paced_pm * config.resistance_w // per_k // _HIDING_MK_PER_S
-            gain_pm = max(paced_pm, self._rise_mk * _K // self._heat_uk)
+            worth = min(self._weight, heat_uk // (_UNIT_UK + _UNIT_S * rate_uk))
+            gain_pm = self._rise_mk * _K // heat_uk
+            if weight < _LIKELY:
+                fast_uk = max(0, rate_uk - _SLOW_UK_PER_S) * _HIDING_S
+                hidden_pm = fast_uk // (_HEATED_MC - min(_MAINS_MC, self._chilled_mc))
+                # A slow start may have been the boards', while the element had no supply.
+                gain_pm = max(gain_pm, 5 * self._best_pm // 6)
+                gain_pm += gain_pm * min(_HIDDEN_PM, hidden_pm) // 1000
             if sound and gain_pm >= max(_LEAST_PM, 80 * tenths):
-                brief = beyond_j < _BRIEF_S * config.resistance_w
-                weight = min(_SURE, weight + max(_HINT, self._weight - brief))
+                weight = min(_SURE, weight + worth)
             heat.gain = max(tenths, min(GAIN_MAX_PM, gain_pm + 50) // 100) * _TENTH + weight
 
     def _stride(self, rise_mk: int, drawn_uk: int, last: bool, wary: bool) -> None:

@@ -78,8 +78,8 @@ def test_a_slow_probe_and_cold_water_under_it_hide_nothing():
     tank = begin(new(), 48_000, WARM)
     tank.resistance, water_mc, probe_mc = True, 48_000, 48_000
     for minute in range(3 * HOUR):
-        tank.resistance = minute < 50
-        water_mc += 215 * (15 <= minute < 50) - 8
+        tank.resistance = minute < 65
+        water_mc += 215 * (15 <= minute < 65) - 8
         probe_mc += (water_mc - probe_mc) // 10
         tank.tick(WARM, probe_mc)
     assert learned(tank) == (15, 3)
@@ -111,7 +111,7 @@ def test_what_is_too_little_or_may_be_the_boards_counts_for_nothing():
     def brief(minutes, **config):
         return learned(stand(heat(begin(new(**config), 50_000, WARM), minutes)))
 
-    assert [brief(18), brief(24), brief(32)] == [(0, 0), (15, 2), (15, 3)]
+    assert [brief(18), brief(24), brief(32), brief(46)] == [(0, 0), (15, 1), (15, 2), (15, 3)]
     assert learned(reheat(new(), 49_000)) == (15, 1)
     assert learned(reheat(new(), 48_000, gain=0.7, lower=WARM)) == (7, 0)
     assert [learned(reheat(new(), boards_w=w)) for w in (600, 900)] == [(15, 1), (0, 0)]
@@ -126,12 +126,12 @@ def test_the_boards_count_for_as_long_as_the_probe_rises():
     assert [then_boards(2 * HOUR, 50), then_boards(2 * HOUR, 0)] == [(0, 0), (15, 3)]
 
 
-def test_a_fast_tank_needs_more_heat_since_more_comes_before_the_first_move():
+def test_a_fast_tank_needs_more_heat_since_a_slow_probe_hides_more_of_its_start_and_end():
     def brief(minutes):
-        tank = heat(begin(new(volume_l=40), 48_000, WARM), minutes, gain=7)
-        return learned(stand(tank))[1]
+        tank = heat(begin(new(volume_l=40), 48_000, WARM), minutes, gain=5)
+        return learned(stand(tank))
 
-    assert [brief(5), brief(7)] == [0, 2]
+    assert [brief(5), brief(7), brief(9)] == [(0, 0), (12, 0), (12, 1)]
 
 
 def test_a_rise_without_heat_is_not_measured_nor_one_across_a_break_in_the_readings():
@@ -151,16 +151,25 @@ def test_a_slow_start_takes_at_most_a_sixth_off_the_best_pace_until_the_gain_is_
     def slow_start(tank):
         return learned(stand(heat(heat(begin(tank, 44_000), 45, gain=0.3), 30, gain=1.8)))
 
-    assert slow_start(new()) == (16, 1)
+    assert slow_start(new()) == (15, 1)
     assert slow_start(reheat(new(), gain=1.1, lower=WARM)) == (11, 3)
 
 
-def test_a_fast_rise_is_taken_to_hide_more():
-    def tenths(volume_l):
-        tank = begin(new(volume_l=volume_l), 20_000)
-        return learned(stand(heat(tank, volume_l // 2, gain=300 / volume_l)))[0]
+def test_a_tap_may_hide_more_of_a_fast_rise_above_all_if_the_mains_is_warm():
+    def tenths(volume_l, lower):
+        tank = begin(new(volume_l=volume_l), 25_000, lower)
+        return learned(stand(heat(tank, volume_l * 3 // 4, gain=300 / volume_l)))[0]
 
-    assert [tenths(200), tenths(40)] == [15, 17]
+    assert [tenths(200, COLD), tenths(40, COLD), tenths(40, 25_000)] == [15, 17, 19]
+    assert [tenths(40, WARM), tenths(16, 25_000)] == [19, 22]
+
+
+def test_a_filling_counts_for_less_if_either_probe_shows_a_tap():
+    def filled(lower=20_000, dip_mk=0):
+        tank = heat(begin(new(volume_l=80), 20_000, 20_000), 20, gain=3.75)
+        return learned(stand(heat(stand(tank, 10, -dip_mk // 10, lower), 45, gain=3.75)))[1]
+
+    assert [filled(), filled(lower=18_000), filled(dip_mk=2000)] == [2, 1, 1]
 
 
 def test_a_probe_that_is_not_believed_measures_nothing():

@@ -30,21 +30,24 @@ def emptying(draw, tank, at_h):
 
 
 @pytest.mark.parametrize(
-    ("volumes_l", "start_c", "more"),
+    ("volumes_l", "least_l", "start_c", "more"),
     [
-        pytest.param((60, 300), 48, {}, id="fitted to a warm tank"),
-        pytest.param((25, 45), 10, {}, id="small and fast"),
-        pytest.param((25, 100), 8, {"air_c": 30, "off_peak_h": (2.5, 20)}, id="no supply at first"),
+        pytest.param((60, 300), 60, 48, {}, id="fitted to a warm tank"),
+        pytest.param((25, 45), 40, 10, {}, id="small and fast"),
+        pytest.param((25, 100), 50, 8, {"air_c": 30, "off_peak_h": (2.5, 20)}, id="no supply"),
     ],
 )
-def test_it_learns_from_its_first_heating_and_never_too_little(volumes_l, start_c, more):
+def test_it_learns_from_its_first_heating_and_never_too_little(volumes_l, least_l, start_c, more):
+    """Under `least_l`, the same readings may be of the worst gain, under a running tap."""
     tanks = [
         high_element(n, Random(n).randint(*volumes_l), start_c, 2400, voltage=1, **more)
         for n in range(24)
     ]
-    physics = [heater.driver.controller.guard.physics for heater in run(tanks, 0.3).heaters]
     true_pm = 1000 * 12 / 9  # the element is in the fourth of twelve layers
-    assert all(true_pm < most_gain_pm(each.gain) < GAIN_MAX_PM for each in physics)
+    for tank, heater in zip(tanks, run(tanks, 0.3).heaters, strict=True):
+        believed_pm = most_gain_pm(heater.driver.controller.guard.physics.gain)
+        assert believed_pm > true_pm
+        assert believed_pm < GAIN_MAX_PM or tank["volume_l"] < least_l
 
 
 def test_a_filled_one_is_reheated_though_a_power_cut_hid_the_draw():
@@ -105,3 +108,28 @@ def test_nor_do_boards_that_warmed_it_while_its_element_had_no_supply():
         struck.append((tank, [fault]))
     work = [{"kind": "ample", "run_s": 3000, "until_h": 6}]
     assert 62 < hottest_c(struck, days=0.7, work=work) < 80
+
+
+def test_nor_does_a_tap_that_took_most_of_a_small_one_s_first_heating():
+    struck = []
+    for volume_l, element_w, l_per_min in (55, 3300, 1.6), (55, 3600, 1.9), (37, 2900, 1.5):
+        for n in range(10):
+            tank = worst_tank(len(struck), 27, element_w) | {"volume_l": volume_l, "mains_c": 25}
+            tank["running_taps"] = [{"at_h": 0, "for_h": 0.4 + n / 20, "l_per_min": l_per_min}]
+            fault = {"kind": "second-probe-displaced", "at_h": 4, "target": tank["name"]}
+            struck.append((tank, [fault]))
+    assert 70 < hottest_c(struck, days=0.4) < 80
+
+
+@pytest.mark.parametrize("stop", ["off_peak_h", "thermostat_c"])
+def test_heat_that_ends_unseen_during_a_brief_rise_does_not_lower_its_gain(stop):
+    tanks = []
+    for n in range(120):
+        draw = Random(n)
+        tank = worst_tank(n, start_c := draw.uniform(50, 56), 100 * draw.randint(16, 32))
+        rise_k = draw.uniform(4, 11)
+        for_h = rise_k * tank["volume_l"] * 4186 / 2.42 / tank["config"]["resistance_w"] / 3600
+        tanks.append(tank | {stop: (12, for_h) if stop == "off_peak_h" else start_c + rise_k})
+    gains = [heater.driver.controller.guard.physics.gain for heater in run(tanks, 0.15).heaters]
+    assert any(gains)
+    assert min(map(most_gain_pm, gains)) > 0.95 * GAIN_MAX_PM
