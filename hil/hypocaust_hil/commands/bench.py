@@ -13,7 +13,7 @@ from hypocaust_hil.commands._options import Workers
 
 command = typer.Typer(
     no_args_is_help=True,
-    help="Measure dispatch, real jobs, a large fleet, useful heat, varied homes or the simulator.",
+    help="Measure dispatch, real jobs, a large fleet, useful heat, homes, tanks or the simulator.",
 )
 
 
@@ -141,6 +141,33 @@ def homes(
             print(violation)
     if figures["violations"]:
         raise typer.Exit(1)
+
+
+@command.command()
+def tanks(
+    tanks: Annotated[int, typer.Option(min=1, max=10_000, help="Of each case.")] = 300,
+    seed: Annotated[int, typer.Option(min=0, help="Draws the tanks.")] = 1,
+    only: Annotated[list[str] | None, typer.Option(help="Just this case. Repeatable.")] = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """The hardest tanks in simulation: emptied ones left cold, and the heat of faulty ones."""
+    from hypocaust_hil.studies.bench.tanks import run
+
+    figures = run(tanks, seed, only or (), workers, note)
+    cases = figures["cases"].items()
+    if as_json:
+        print_json(figures)
+    else:
+        print_table(
+            ("case", f"false stops of {tanks}", "hottest water, C"),
+            (
+                (name, len(case["false_stops"]) if "false_stops" in case else "", case["hottest_c"])
+                for name, case in cases
+            ),
+        )
+    if tripped := [f"{name} {tank}" for name, case in cases for tank in case["tripped"]]:
+        raise Failure(f"water reached its trip: {', '.join(tripped)}")
 
 
 def _tidy_up_on_sigterm() -> None:
