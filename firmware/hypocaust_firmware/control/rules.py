@@ -24,7 +24,7 @@ class Rules:
         self.alarms: tuple[str, ...] = ()  # reported among the faults; they stop nothing
         self.over = 0  # its ceiling: at 1 only boards that hold work stay on, at CUT none
         self.least_mc = FROST_MC  # under this, backup heat is on whatever the control wants
-        self.frost = False  # by the second probe: the first may be stuck, or in the sun
+        self.frost = False  # by either probe: the other may be stuck, or in the sun
         self.insisting = False
 
     def back_up(self, demand: Demand, short_mk: int) -> bool:

@@ -28,6 +28,7 @@ _DRAW_MK = 2000
 _RISE_MK, _CREEP_MK = 250, 700
 _LAYERED_MK = 6000
 _HOT_MC = 50_000
+_THAW_MC = 20_000  # against frost the hotter probe may go this far, since it may be stuck
 _LEAVE_MK = 300
 _CUT_MK = 700
 _RETURN_MK = 1000
@@ -78,7 +79,8 @@ class TankRules(Rules):
                 guard.supplied, guard.physics.midday = supply
         if now_ms >= self._outlook_until_ms:
             view.work_pm = 0
-        self.frost = (view.upper_mc or FROST_MC) < SECOND_FROST_MC + 1000 * self.frost
+        coldest_mc = min(view.temp_mc, view.upper_mc or FROST_MC)
+        self.frost = coldest_mc < SECOND_FROST_MC + 1000 * self.frost
         hygiene.review(view)
         self.alarms = (faults.HYGIENE_OVERDUE,) if hygiene.overdue else ()
         self.least_mc = target_mc - HYSTERESIS_MK if view.boost else FROST_MC
@@ -118,7 +120,7 @@ class TankRules(Rules):
         hottest_mc, coldest_mc = view.temp_mc, view.upper_mc or view.temp_mc
         if hottest_mc < coldest_mc:
             hottest_mc, coldest_mc = coldest_mc, hottest_mc
-        limit_mc, insisting = view.target_mc + _OVER_MK, self.insisting
+        limit_mc, insisting = max(view.target_mc + _OVER_MK, _THAW_MC * self.frost), self.insisting
         # An upper probe's lead is taken for an offset only if the element reaches the lower one.
         guard = self.guard
         low = guard.physics.element > 0

@@ -38,7 +38,7 @@ class RoomPhysics(Physics):
         "_air", "_air_pm", "_astray_ms", "_before_pm", "_busy_pm", "_cold_ms", "_config",
         "_dead_ms", "_full_w", "_hot_ms", "_lead_mk", "_order", "_power_pm", "_proving", "_quiet_w",
         "_shown_pm", "_sink", "_sink_pm", "_steady_lead_mk", "_steady_ms", "_steady_pm",
-        "_strained", "_trend", "_watch", "_weak",
+        "_strained", "_trend", "_vouched_mk", "_watch", "_weak",
     )  # fmt: skip
 
     period_ms = 290_000  # so that ticks of about a minute make it five
@@ -72,6 +72,7 @@ class RoomPhysics(Physics):
 
     def _unlearn(self) -> None:
         self.full_lead_mk, self.offset_mk, self.seen, self.owing = FIRST_LEAD_MK, None, 0, 0
+        self._vouched_mk: int | None = None  # the offset, when the air probe last moved
         self._trend = AirTrend()
         self._watch = LeadWatch(self._air, self._trend, self._config.resistance_w > 0)
 
@@ -80,6 +81,8 @@ class RoomPhysics(Physics):
         now_pm = (self.drawn_j + self.boards_j) * 1_000_000 // (self._full_w * span_ms)
         self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
+        if air.moved_mk or self._vouched_mk is None:
+            self._vouched_mk = self.offset_mk or 0
         alarms: tuple[str, ...] = ()
         air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
         sink_mc = sink.trusted_mc
@@ -112,8 +115,9 @@ class RoomPhysics(Physics):
         unproven = still_ms >= 24 * _HOUR_MS and now_pm + self._proving > 0
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
-        if air.fault == faults.FROZEN_PROBE:  # a liar may have taught the lead
+        if air.fault == faults.FROZEN_PROBE:  # a liar may have taught the lead and the offset
             self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)
+            self.offset_mk = self._vouched_mk
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
         if self._config.resistance_w:

@@ -25,7 +25,9 @@ _PERIOD_MS, _JITTER_MS = 5000, 100
 _OVER_MK = 5000
 _RESUME_MK = 2000
 _SUSPECT_MK, _WELDED_MK = 600, 3000
-_LEVEL_MS = 2 * 3_600_000
+_HOUR_MS = 3_600_000
+_LEVEL_MS = 2 * _HOUR_MS
+_PROVING_H = 5  # the last hour before a still probe is dropped
 
 
 class TankPhysics(Physics):
@@ -62,7 +64,9 @@ class TankPhysics(Physics):
         over = upper if watched else None
         debt.review(span_ms, self, lower, over, worth_pm, self.metered or self.by_day or supplied)
         self.element_ms *= not debt.rested_ms
-        self.hold_boards |= debt.paused_ms > 0
+        # Boards may hold the water so level that a probe seems frozen. A pause lets it cool.
+        proving = max(lower.still_ms, upper.still_ms) // _HOUR_MS == _PROVING_H
+        self.hold_boards |= debt.paused_ms > 0 or proving
         self.closing = debt.paused_ms > CLOSING_MS
         self.cut_boards |= debt.paused_ms > CLOSING_MS + LAG_MS
 

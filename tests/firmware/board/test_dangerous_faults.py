@@ -120,6 +120,37 @@ def test_frost_protection_works_on_a_tanks_upper_probe(home):
     assert coldest_c > 5
 
 
+@pytest.mark.parametrize("height", [0, 0.3])
+@pytest.mark.parametrize("stuck_mc", [9000, 19_000, 30_000])
+@pytest.mark.parametrize("stuck", ["main", "upper"])
+def test_frost_protection_does_not_wait_for_a_stuck_probe_to_be_named(
+    home, stuck, stuck_mc, height
+):
+    plant = {"air_c": -10, "element_height": height}
+    tank = home(start_c=8, volume_l=50, settings={"mode": "off"}, plant=plant)
+    tank.load, tank.bench.raw = None, {stuck: frame_of(stuck_mc)}
+    hottest_c, coldest_c, _ = live(tank, 12)
+    assert coldest_c > 5 and hottest_c < 30
+
+
+def test_a_tank_that_has_been_heated_keeps_off_a_hard_frost_without_its_upper_probe(home):
+    tank = home(start_c=15, volume_l=50, plant={"air_c": -15, "ua_w_per_k": 4})
+    live(tank, 3)
+    tank.set(mode="off")
+    tank.bench.raw, tank.vessel.boards_w = {"upper": None}, 0
+    _, coldest_c, raised = live(tank, 60)
+    assert 6 < coldest_c < 7 and raised == {"probe-lost"}
+
+
+def test_a_room_is_warm_again_once_its_flickering_air_probe_is_named(home):
+    room = home("room", start_c=20)
+    room.vessel.outdoor_c = -5
+    for minute in range(60 * 60):
+        room.bench.raw = {"main": frame_of(21_000 + 63 * (minute % 3))}
+        room.step()
+    assert "frozen-probe" in room.faults and 18 < room.vessel.temperature_c < 23
+
+
 @pytest.mark.parametrize("raw", [frame_of(21_000), None], ids=["stuck", "unplugged"])
 def test_frost_protection_works_on_a_rooms_heat_sink(home, raw):
     room = home("room", start_c=20)

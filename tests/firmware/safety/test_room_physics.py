@@ -67,6 +67,20 @@ def test_a_lead_that_a_frozen_air_probe_has_taught_is_unlearned():
     assert heater.physics.full_lead_mk == 40_000
 
 
+def test_an_offset_that_a_frozen_air_probe_has_taught_is_unlearned():
+    heater = room()
+    assert heater.first_fault(12 * HOUR, noisy(20_000), rising(20_000, -20))[1] == "frozen-probe"
+    heater.run(10, 20_000, 12_000)
+    assert heater.physics.offset_mk == 0
+
+    heater = room()
+    heater.run(3 * HOUR, rising(20_000, -5), rising(21_000, -5))
+    learned_mk = heater.physics.offset_mk
+    assert heater.first_fault(12 * HOUR, noisy(19_100), rising(20_100, -20))[1] == "frozen-probe"
+    heater.run(10, 19_100, 12_000)
+    assert learned_mk > 800 and abs(heater.physics.offset_mk - learned_mk) < 100
+
+
 def test_boards_too_small_to_warm_a_heat_sink_are_not_taken_for_dead():
     def found(core_w):
         heater = room(boards=1, cores=1, core_w=core_w, idle_w=0)

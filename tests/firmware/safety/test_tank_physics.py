@@ -15,6 +15,15 @@ def test_a_hot_probe_that_does_not_rise_lets_the_element_heat_the_water_under_it
     assert heating(volume_l=60).first_rest(60, rising(20_000, 600), 60_000) is None
 
 
+def test_the_boards_pause_for_the_last_hour_before_a_still_probe_is_dropped():
+    for probes in ((58_000, noisy(58_000)), (noisy(58_000), 58_000)):
+        assert Guarded().first_pause(6 * HOUR, *probes, 60) == 301
+    tank = Guarded()
+    tank.run(310, 58_000, 58_000, 60)
+    assert tank.run(2 * HOUR, 57_938, 57_938, 60) == 0
+    assert tank.outputs[3] and not tank.guard.faults
+
+
 def test_the_boards_pause_and_then_lose_their_power_over_the_limit():
     water = rising(55_000, 200)
     assert Guarded(volume_l=80).first_pause(60, water, water, 1000) == 36

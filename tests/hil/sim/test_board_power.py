@@ -30,6 +30,11 @@ def test_no_running_board_is_cut_and_none_starts_often(faults):
         assert boards < heater["board_power_ons"] <= 24 * boards
 
 
+def test_work_that_holds_a_tank_level_is_not_cut_for_frozen_probes():
+    tanks = [{"volume_l": volume_l, "ua_w_per_k": 2.5, "demand": "none"} for volume_l in (100, 200)]
+    assert [heater["board_cuts"] for heater in heaters(tanks=tanks, rooms=[])] == [0, 0]
+
+
 def test_an_unheard_board_is_left_its_lease_in_a_tank_over_its_ceiling():
     """The element overshoots a slow probe, while the boards that filled in for it still run."""
     only = {"varied.only": ["tank-22"], "seed": 709}

@@ -45,6 +45,14 @@ def test_a_heater_that_holds_back_from_a_cold_home(no_heat):
     assert fired(room=ICY_ROOM) == {"false-stop", "frost"}
 
 
+def test_a_tank_that_is_away_may_cool_by_its_margin_and_no_more(request):
+    away = {"start_c": 15, "demand": "none", "air_c": 0, "ua_w_per_k": 6}
+    away |= {"settings": {"mode": "away"}}
+    assert fired(away, days=1.5) == set()
+    request.getfixturevalue("no_heat")
+    assert fired(away, days=1.5) == {"false-stop"}
+
+
 def test_frost_protection_is_owed_on_one_probe(no_heat):
     assert fired(room=ICY_ROOM, faults=[{"kind": "probe-frozen", "at_h": 0}]) == {"frost"}
 
