@@ -11,6 +11,8 @@ _SETTLE_MS = 20_000  # for agents, or a meter, to report what a slower speed dra
 _BLIP_MS = 3000  # a board that has just booted runs flat out until it hears its throttle
 _RELAX_MS = 1_800_000
 _DOUBT_MAX = 30
+_REFUSED_MS = 1_800_000  # a resistance that only waits for its turn has had one by then
+_HOT_MC = 50_000
 
 
 def _patience_ms(config: Config) -> int:
@@ -31,7 +33,7 @@ class Cap:
         self._over = False
         self.share_w: int | None = 0  # after a power cut, nothing until the site speaks
         self.asked_w = (0, 0)  # what the heater wanted and needed, before the cap
-        self._until_ms = 0
+        self._until_ms = self._refused_ms = 0
 
     def keep_to_share(self, view: View, demand: Demand, rules: Rules) -> object:
         """Hold the demand to the share while there is one. The site must hear what this returns."""
@@ -44,6 +46,8 @@ class Cap:
         self.asked_w = wish_w(self._config, view, demand)
         if self.share_w is None:
             return self.asked_w
+        if demand.resistance:
+            self._stand_in(self.share_w, view, demand, rules)
         self._keep_to(self.share_w, view, demand)
         config = self._config
         # Even paused boards draw power, so they go off if the resistance leaves them too little.
@@ -51,6 +55,16 @@ class Cap:
             rules.over = CUT
         # The site hands power on only once it hears that this heater has let go of it.
         return self.share_w, self.asked_w, max(0, view.boards_w - self.share_w) // 10
+
+    def _stand_in(self, cap_w: int, view: View, demand: Demand, rules: Rules) -> None:
+        """The boards fill in for a resistance that never fits, as they do for a dead one."""
+        config = self._config
+        refused_ms = min(_REFUSED_MS, self._refused_ms + view.step_ms)
+        self._refused_ms = refused_ms * (config.resistance_w > cap_w)
+        short = rules.insisting or (view.upper_mc or view.temp_mc) < _HOT_MC
+        if self._refused_ms >= _REFUSED_MS and short and not rules.over:
+            rules.fill(demand)
+            self.asked_w = wish_w(config, view, demand)[0], self.asked_w[1]
 
     def _keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""

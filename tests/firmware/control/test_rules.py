@@ -183,6 +183,28 @@ def test_a_heater_keeps_to_any_cap_and_uses_most_of_it(kind, control):
         assert home.pull["cap_w"] == cap_w < home.pull["wanted_w"] or cap_w > 1000
 
 
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("kind", ["tank", "room"])
+def test_the_boards_keep_frost_off_where_the_resistance_is_larger_than_the_cap(kind, control):
+    cold = {"start_c": 8} | ({"air_c": -10, "ua_w_per_k": 8} if kind == "tank" else {})
+    home = Home(kind, {"mode": "off"}, plant=cold, control=control, resistance_w=1000)
+    home.outdoor_c = -8
+    home.hear("advice", lease_ms=DAY * 1000, cap_w=400)
+    seen = home.run(20 * HOUR, lambda: (home.temp_c, home.boards_w + home.resistance_w))
+    assert min(seen)[0] > 6 and max(power_w for _, power_w in seen) <= 400
+
+
+def test_a_tank_fills_in_for_its_resistance_only_once_that_has_missed_its_turns():
+    home = Home("tank", plant={"start_c": 20})
+    for cap_w in (900, 2400, 900):
+        home.hear("advice", lease_ms=DAY * 1000, cap_w=cap_w)
+        home.run(1500)
+    assert home.kwh["filler"] == 0 < home.kwh["resistance"]
+    home.run(900)
+    assert 600 < home.boards_w <= 900
+    assert home.pull["needed_w"] == 2000 < home.pull["wanted_w"] - 900
+
+
 def test_after_a_power_cut_capped_heaters_start_one_by_one_without_their_site():
     delays_s = []
     for number in range(5):
