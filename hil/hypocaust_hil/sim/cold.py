@@ -36,8 +36,10 @@ def _cold_c(plan: HeaterPlan) -> tuple[float, float]:
     probes = (group.main_probe, group.second_probe)[: 1 + plan.hardware.tank]
     short_k = _SHORT_K + max(0, *(probe.offset_k for probe in probes))
     target_mc = min(plan.targets_mc) if settings["mode"] == "heat" else FROST_MC
-    if settings["mode"] == "away":  # a tank is then a thermostat, with its margin
-        target_mc = settings["away_mc"] - plan.hardware.margin_mk * plan.hardware.tank
+    if settings["mode"] == "away":
+        target_mc = settings["away_mc"]
+    if plan.hardware.tank and settings["mode"] != "off":  # it may cool by this, as a thermostat's
+        target_mc -= plan.hardware.margin_mk
     target_c = min(target_mc / 1000, USEFUL_C)
     return target_c - short_k, FROST_MC / 1000 - short_k
 

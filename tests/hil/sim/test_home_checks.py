@@ -53,6 +53,11 @@ def test_a_tank_that_is_away_may_cool_by_its_margin_and_no_more(request):
     assert fired(away, days=1.5) == {"false-stop"}
 
 
+def test_a_tank_that_is_off_is_owed_no_margin_against_frost(no_heat):
+    off = {"start_c": 4, "demand": "none", "air_c": 4, "settings": {"mode": "off"}}
+    assert fired(off) == {"false-stop", "frost"}
+
+
 def test_frost_protection_is_owed_on_one_probe(no_heat):
     assert fired(room=ICY_ROOM, faults=[{"kind": "probe-frozen", "at_h": 0}]) == {"frost"}
 
