@@ -32,12 +32,13 @@ class RoomRules(Rules):
             self._remote_mc = message["temp_mc"]
 
     def remember(self) -> "Message":
-        physics = self.guard.physics
+        physics, air = self.guard.physics, self.guard.main
         sink = [physics.offset_mk, physics.seen]
         return {
             "hygiene": None,
             "lead_mk": physics.full_lead_mk,
             "sink": sink,
+            "frozen_mc": air.raw_mc if air.fault == faults.FROZEN_PROBE else physics.frozen_mc,
             "remote": self._remote_kept,
         }
 
@@ -48,6 +49,8 @@ class RoomRules(Rules):
         offset_mk, seen = kept.get("sink") or (None, 0)
         if offset_mk is not None:
             physics.offset_mk, physics.seen = int(offset_mk), max(0, int(seen))
+        if kept.get("frozen_mc") is not None:
+            physics.frozen_mc = int(kept["frozen_mc"])
         if kept.get("remote"):
             own_mc, offset_mk, quiet_ms, missed_ms = map(int, kept["remote"])
             self._remote_kept = [own_mc, offset_mk, max(0, quiet_ms), max(0, missed_ms)]

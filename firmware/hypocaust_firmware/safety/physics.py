@@ -6,8 +6,8 @@ class Physics:
 
     __slots__ = (
         "air_mc", "alarms", "awake_ms", "boards_j", "by_day", "closing", "coming_uk", "cut_boards",
-        "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "full_lead_mk", "gain",
-        "hold_boards", "hot", "isolate", "linked", "metered", "midday", "most_j", "no_heat",
+        "drawn_j", "driven_j", "element", "element_ms", "flight_uk", "frozen_mc", "full_lead_mk",
+        "gain", "hold_boards", "hot", "isolate", "linked", "metered", "midday", "most_j", "no_heat",
         "off_peak", "offset_mk", "owing", "seen", "swapped", "trying", "undriven_ms", "used",
         "welded",
     )  # fmt: skip
@@ -48,4 +48,5 @@ class Physics:
         self.seen: int  # the spans from which that has been learned
         self.offset_mk: int | None  # that lead at rest
         self.used: bool  # it has heated before, so its heat sink may be warm at the start
+        self.frozen_mc: int | None  # where its air probe had frozen, before a restart
         self.air_mc: int | None  # the air, going by the heat sink

@@ -66,13 +66,14 @@ class RoomPhysics(Physics):
         """Someone has seen to the heater, so the evidence against it starts afresh."""
         self._steady_ms = self._astray_ms = self._dead_ms = self.owing = self.element = 0
         self._cold_ms = self._hot_ms = 0
+        self.frozen_mc = None
         self.welded = self.isolate = self._proving = self.swapped = self.trying = False
         self._order = Order()
         self._watch.forget()
 
     def _unlearn(self) -> None:
         self.full_lead_mk, self.offset_mk, self.seen, self.owing = FIRST_LEAD_MK, None, 0, 0
-        self._vouched_mk: int | None = None  # the offset, when the air probe last moved
+        self._vouched_mk: tuple[int, int] | None = None  # as they were when the air last moved
         self._trend = AirTrend()
         self._watch = LeadWatch(self._air, self._trend, self._config.resistance_w > 0)
 
@@ -82,7 +83,7 @@ class RoomPhysics(Physics):
         self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
         if air.moved_mk or self._vouched_mk is None:
-            self._vouched_mk = self.offset_mk or 0
+            self._vouched_mk = self.full_lead_mk * (self.seen >= _KNOWN), self.offset_mk or 0
         alarms: tuple[str, ...] = ()
         air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
         sink_mc = sink.trusted_mc
@@ -116,8 +117,8 @@ class RoomPhysics(Physics):
         if still_ms >= 25 * _HOUR_MS and (unproven or sink_mc is None):
             air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK * self._strained)
         if air.fault == faults.FROZEN_PROBE:  # a liar may have taught the lead and the offset
-            self.full_lead_mk = min(self.full_lead_mk, FIRST_LEAD_MK)
-            self.offset_mk = self._vouched_mk
+            lead_mk, self.offset_mk = self._vouched_mk
+            self.full_lead_mk = min(lead_mk or self.full_lead_mk, FIRST_LEAD_MK)
         self._proving = unproven and not air.fault
         self.hold_boards = self._proving or watch.wants_rest or order.stage == REST
         if self._config.resistance_w:
@@ -167,6 +168,10 @@ class RoomPhysics(Physics):
 
     def _find_frozen(self) -> None:
         air, sink, power_pm = self._air, self._sink, self._power_pm
+        if self.frozen_mc is not None and air.trusted_mc is not None:
+            if abs(air.trusted_mc - self.frozen_mc) <= 2 * PLAY_MK:
+                air.doubt(faults.FROZEN_PROBE, 2 * PLAY_MK)
+            self.frozen_mc = None
         if not sink.calm_ms:
             self._sink_pm = power_pm
         elif sink.still_ms >= _PERSIST_MS and abs(power_pm - self._sink_pm) >= _CHANGED_PM:

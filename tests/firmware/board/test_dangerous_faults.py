@@ -150,6 +150,16 @@ def test_a_room_is_warm_again_once_its_flickering_air_probe_is_named(home):
         room.step()
     assert "frozen-probe" in room.faults and 18 < room.vessel.temperature_c < 23
 
+    room.power_cut()
+    room.run(600)
+    assert "frozen-probe" in room.faults
+    live(room, 6)  # its heat sink is still hot, and must cool before it shows the air
+    assert room.vessel.temperature_c > 17.5
+    room.bench.raw = {}
+    room.power_cut()
+    live(room, 1)
+    assert not room.faults
+
 
 @pytest.mark.parametrize("raw", [frame_of(21_000), None], ids=["stuck", "unplugged"])
 def test_frost_protection_works_on_a_rooms_heat_sink(home, raw):

@@ -81,6 +81,28 @@ def test_an_offset_that_a_frozen_air_probe_has_taught_is_unlearned():
     assert learned_mk > 800 and abs(heater.physics.offset_mk - learned_mk) < 100
 
 
+def test_a_lead_that_a_frozen_air_probe_has_shrunk_is_unlearned():
+    heater = room()
+    heater.physics.offset_mk, heater.physics.full_lead_mk, heater.physics.seen = 0, 36_000, 12
+    heater.run(5 * HOUR, 20_000, noisy(45_000), 500)
+    assert heater.physics.full_lead_mk < 30_000
+    heater.run(21 * HOUR, 20_000, noisy(45_000), 500)
+    assert "frozen-probe" in heater.guard.faults
+    assert heater.physics.full_lead_mk == 36_000
+
+
+def test_an_air_probe_that_had_frozen_before_a_restart_is_dropped_if_it_reads_the_same():
+    def faults(air):
+        heater = room()
+        heater.physics.frozen_mc = 20_000
+        heater.run(30, air, noisy(20_000))
+        return heater.guard.faults
+
+    assert faults(20_250) == faults(then(10, None, 20_000)) == ("frozen-probe", "probe-lost")
+    assert faults(19_700) == faults(then(10, 21_000, 20_000)) == ()
+    assert faults(then(10, 20_000, 20_300)) == ()
+
+
 def test_boards_too_small_to_warm_a_heat_sink_are_not_taken_for_dead():
     def found(core_w):
         heater = room(boards=1, cores=1, core_w=core_w, idle_w=0)
