@@ -82,8 +82,6 @@ class RoomPhysics(Physics):
         now_pm = (self.drawn_j + self.boards_j) * 1_000_000 // (self._full_w * span_ms)
         self._power_pm += (now_pm - self._power_pm) * span_ms // (SINK_LAG_MS + span_ms // 2)
         self._find_frozen()
-        if air.moved_mk or self._vouched_mk is None:
-            self._vouched_mk = self.full_lead_mk * (self.seen >= _KNOWN), self.offset_mk or 0
         alarms: tuple[str, ...] = ()
         air_mc = air.plausible_mc if air.fault == faults.PROBE_DISPLACED else air.trusted_mc
         sink_mc = sink.trusted_mc
@@ -93,6 +91,8 @@ class RoomPhysics(Physics):
         if order.review(span_ms, self, self._power_pm, read_mk):
             self._unlearn()  # what was learned may be of the wrong probes
             self.used = True
+        if air.moved_mk or self._vouched_mk is None:
+            self._vouched_mk = self.full_lead_mk * (self.seen >= _KNOWN), self.offset_mk or 0
         if sink_mc is not None:
             self._before_pm *= self.offset_mk is not None  # a new heater has no past
             lead_mk = (self.offset_mk or 0) + self.full_lead_mk * self._power_pm // 1000

@@ -153,7 +153,7 @@ class _ThermometerAlone(Physics):
         super().__init__()
         self._air, self._heating_w = air, config.idle_w + (config.board_w - config.idle_w) // 10
         self._rested_ms = self.full_lead_mk = self.seen = 0
-        self.offset_mk = self.air_mc = None
+        self.offset_mk = self.air_mc = self.frozen_mc = None
         self.trying = False
         self._on_trial = False  # for repeating itself
 
