@@ -13,6 +13,9 @@ _RELAX_MS = 1_800_000
 _DOUBT_MAX = 30
 _REFUSED_MS = 1_800_000  # a resistance that only waits for its turn has had one by then
 _HOT_MC = 50_000
+_STARVED_MS = 900_000  # longer than a turn, so boards are not shut down for each
+# The boards' turn pays for their start. The element's is enough to show whether it has come back.
+_BOARDS_TURN_MS, _ELEMENT_TURN_MS = 5_400_000, 2_700_000
 
 
 def _patience_ms(config: Config) -> int:
@@ -33,7 +36,7 @@ class Cap:
         self._over = False
         self.share_w: int | None = 0  # after a power cut, nothing until the site speaks
         self.asked_w = (0, 0)  # what the heater wanted and needed, before the cap
-        self._until_ms = self._refused_ms = 0
+        self._until_ms = self._refused_ms = self._starved_ms = self._dead_ms = 0
 
     def keep_to_share(self, view: View, demand: Demand, rules: Rules) -> object:
         """Hold the demand to the share while there is one. The site must hear what this returns."""
@@ -48,11 +51,18 @@ class Cap:
             return self.asked_w
         if demand.resistance:
             self._stand_in(self.share_w, view, demand, rules)
+            self._give_way(self.share_w, view, demand)
+        self._dead_ms *= view.no_heat
         self._keep_to(self.share_w, view, demand)
         config = self._config
         # Even paused boards draw power, so they go off if the resistance leaves them too little.
         if demand.resistance and self.share_w < config.resistance_w + config.idle_w * config.boards:
             rules.over = CUT
+        # So they do, unless they hold work, if another heater has long been waiting for that power.
+        starved = self.share_w < config.idle_w * config.boards and not max(demand.speed_pm)
+        self._starved_ms = min(_STARVED_MS, self._starved_ms + view.step_ms) * starved
+        if self._starved_ms >= _STARVED_MS:
+            rules.over = max(1, rules.over)
         # The site hands power on only once it hears that this heater has let go of it.
         return self.share_w, self.asked_w, max(0, view.boards_w - self.share_w) // 10
 
@@ -65,6 +75,22 @@ class Cap:
         if self._refused_ms >= _REFUSED_MS and short and not rules.over:
             rules.fill(demand)
             self.asked_w = wish_w(config, view, demand)[0], self.asked_w[1]
+
+    def _give_way(self, cap_w: int, view: View, demand: Demand) -> None:
+        """An element that seems to give no heat takes turns with boards that it would crowd out.
+
+        If the whole tank is hot, its own thermostat has opened, and other heaters get those turns.
+        """
+        config = self._config
+        wanted_w = boards_w(config, view, demand)
+        useful = demand.fill and 10 * wanted_w >= config.resistance_w
+        crowded = useful and cap_w - config.resistance_w < wanted_w // 2
+        hot = view.temp_mc >= _HOT_MC
+        if view.no_heat and (crowded or hot):
+            self._dead_ms = (self._dead_ms + view.step_ms) % (_BOARDS_TURN_MS + _ELEMENT_TURN_MS)
+            demand.resistance = self._dead_ms >= _BOARDS_TURN_MS
+            if hot:
+                self.asked_w = wish_w(config, view, demand)
 
     def _keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""

@@ -91,6 +91,8 @@ class RoomRules(Rules):
                     self.over *= CUT
             elif over_mk < _OVER_MK // 2:
                 self.over = 0
+        else:  # only a site's cap sets it, afresh at each step
+            self.over = 0
         short_mk = self.least_mc - (temp_mc - view.offset_mk if view.offset_mk > 0 else temp_mc)
         if view.alone and not config.resistance_w:  # the line is all or nothing
             short_mk, demand.fill = max(short_mk, view.target_mc - temp_mc), 0

@@ -14,6 +14,7 @@ from hypocaust.policies.views.heater import Heater
 from hypocaust.wire.heater import Advice
 
 _TURN_MS = 600_000  # well over a relay's dwell, and well under a paused job's wait
+_LONG_TURN_MS = 3_600_000
 _PORTION_W = 100  # a smaller share would not run a core
 _RAMP_STEPS = 10  # from nothing to the whole cap
 _SILENT_MS = 3_600_000  # a heater that is not heard may still be heating: its share is kept
@@ -29,6 +30,17 @@ class _Share:
     advised_ms: int | None = None
     served_ms: int = 0  # how long its need has been met, pro rata, while some need was not
     place: int = 0  # served_ms when this turn began
+    waiting_ms: int | None = None  # since when its resistance has been due, and not granted
+
+    @property
+    def stuck_w(self) -> int:
+        """What its boards draw though it has heeded a smaller share: they idle, or are paused."""
+        pull = self.heater.pull
+        return pull.boards_w if pull.cap_w is not None and pull.cap_w < pull.boards_w else 0
+
+    @property
+    def waits(self) -> bool:
+        return self.heater.pull.kind == "tank" and self.granted_w < self.comfort_w
 
     @property
     def held_w(self) -> int:
@@ -64,6 +76,7 @@ class Cap:
             return []
         heard, silent_w = self._take_turns(now_ms, heaters)
         _plan(heard, max(0, cap_w - silent_w))
+        _make_way(heard, cap_w - silent_w)
         free_w = cap_w - silent_w - sum(share.held_w for share in heard)
         ramp_w = max(1, cap_w // _RAMP_STEPS)
         out = []
@@ -77,6 +90,7 @@ class Cap:
                 share.granted_w = min(share.due_w, share.held_w + more_w)
                 free_w -= more_w
                 ramp_w -= more_w
+            self._time_wait(now_ms, share)
             unheeded = share.heater.pull.cap_w != share.granted_w
             self.unsettled |= unheeded or share.granted_w != share.due_w
             period_ms = min(config.report_ms, 6 * config.retry_ms) if unheeded else config.report_ms
@@ -88,6 +102,13 @@ class Cap:
                 share.advised_ms = now_ms
                 out.append(Advise(share.heater.id, self.advice(share.heater)))
         return out
+
+    def _time_wait(self, now_ms: int, share: _Share) -> None:
+        """A turn that had to wait for boards to shut down is made worth that wait."""
+        since_ms = now_ms if share.waiting_ms is None else share.waiting_ms
+        share.waiting_ms = since_ms if share.waits else None
+        if share.comfort_w and not share.waits:
+            self._turn_ms = max(self._turn_ms, now_ms + min(_LONG_TURN_MS, 2 * (now_ms - since_ms)))
 
     def _take_turns(self, now_ms: int, heaters: Mapping[str, Heater]) -> tuple[list[_Share], int]:
         """The heaters that are heard, in turn, and the power that is kept for the others."""
@@ -138,3 +159,16 @@ def _plan(shares: list[_Share], cap_w: int) -> None:
         more_w = min(lack_w(share), even_w // _PORTION_W * _PORTION_W or even_w)
         share.due_w += more_w
         left_w -= more_w
+
+
+def _make_way(shares: list[_Share], cap_w: int) -> None:
+    """A tank can use only the whole of its need, so others make up for what idle boards hold."""
+    if not any(share.waits for share in shares):
+        return
+    over_w = sum(max(share.due_w, share.stuck_w) for share in shares) - cap_w
+    for spare_comfort in (True, False):
+        for share in reversed(shares):
+            kept = spare_comfort or share.heater.pull.kind == "tank"
+            less_w = max(0, min(over_w, share.due_w - share.comfort_w * kept))
+            share.due_w -= less_w
+            over_w -= less_w

@@ -105,3 +105,18 @@ def test_a_heater_that_needs_more_than_the_whole_cap_still_gives_others_their_tu
 def test_no_power_is_kept_for_a_resistance_that_the_cap_can_never_run():
     seen = turns(1500, a=TANK | {"wanted_w": 2500}, b=ROOM)
     assert all(each == {"a": 500, "b": 1000} for each in seen[3:])
+
+
+def test_a_room_makes_up_for_the_idle_boards_of_one_that_has_no_share():
+    room = ROOM | {"wanted_w": 500, "needed_w": 500, "boards_w": 50}
+    seen = turns(2500, a=room, b=room, c=TANK)
+    assert [0, 450, 2000] in [sorted(each.values()) for each in seen]
+
+
+def test_a_turn_that_waited_for_boards_to_shut_down_lasts_twice_that_wait():
+    site, held = SiteRig(cap_w=2000), []
+    for minute in range(90):
+        site.pull("a", **TANK | {"cap_w": held[-1] if held else 0})
+        site.pull("b", **ROOM | {"boards_w": 50 * (minute < 20)})
+        held.append(shares(site.wait(60_000))["a"])
+    assert not any(held[:19]) and set(held[21:58]) == {2000} and 2000 not in held[63:]
