@@ -11,7 +11,7 @@ _SETTLE_MS = 20_000  # for agents, or a meter, to report what a slower speed dra
 _BLIP_MS = 3000  # a board that has just booted runs flat out until it hears its throttle
 _RELAX_MS = 1_800_000
 _DOUBT_MAX = 30
-_REFUSED_MS = 1_800_000  # a resistance that only waits for its turn has had one by then
+_REFUSED_MS = 1_800_000  # three turns, so that boards are not started for a short wait
 _HOT_MC = 50_000
 _STARVED_MS = 900_000  # longer than a turn, so boards are not shut down for each
 # The boards' turn pays for their start. The element's is enough to show whether it has come back.
@@ -58,7 +58,7 @@ class Cap:
         # Even paused boards draw power, so they go off if the resistance leaves them too little.
         if demand.resistance and self.share_w < config.resistance_w + config.idle_w * config.boards:
             rules.over = CUT
-        # So they do, unless they hold work, if another heater has long been waiting for that power.
+        # Or if the share has long been under that, unless they hold work: another may need it.
         starved = self.share_w < config.idle_w * config.boards and not max(demand.speed_pm)
         self._starved_ms = min(_STARVED_MS, self._starved_ms + view.step_ms) * starved
         if self._starved_ms >= _STARVED_MS:
