@@ -109,6 +109,8 @@ class Schedule:
         elif "target_mc" in changes and view.settings["schedule"]:
             self.review(view)
             self.by_hand_until_s = self._until_s or 1
+            if not self._until_s:  # with no clock, nothing says that the next entry will be due
+                self._next_mc = self._now_mc
             self._by_hand_ms, self.unsaved = view.now_ms + _DAY_MS, True
             self._steady_until_s = 0
 

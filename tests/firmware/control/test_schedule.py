@@ -49,3 +49,14 @@ def test_a_review_that_stands_is_the_one_that_would_be_worked_out(seed):
         afresh = copy.copy(schedule), copy.copy(view)
         afresh[0]._steady_until_s = 0
         assert seen(schedule, view) == seen(*afresh)
+
+
+def test_a_change_by_hand_without_a_clock_gives_way_to_the_target_that_held():
+    config, entries = Config({"id": "room", "kind": "room"}), [[127, 0, 20_000], [127, 720, 16_000]]
+    view, schedule = View(config, defaults("room") | {"schedule": entries}), Schedule(config)
+    schedule.recall(0, [20_000, 16_000, 0, 0])
+    view.unix_s, view.settings = None, view.settings | {"target_mc": 23_000}
+    schedule.changed(view, {"target_mc": 23_000})
+    assert schedule.review(view) == 23_000
+    view.now_ms += 25 * 3_600_000
+    assert schedule.review(view) == 20_000
