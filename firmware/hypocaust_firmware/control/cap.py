@@ -34,37 +34,47 @@ class Cap:
         self._doubt = 1.0  # a busy core is taken to draw this many times what is believed
         self._left_w = self._settled_ms = self._speed_pm = 0  # as of the last tick
         self._over = False
-        self.share_w: int | None = 0  # after a power cut, nothing until the site speaks
+        self._granted_w: int | None = 0  # after a power cut, nothing until the site speaks
+        self.share_w: int | None = 0  # the same, or the part of an earlier one that is still held
         self.asked_w = (0, 0)  # what the heater wanted and needed, before the cap
-        self._until_ms = self._refused_ms = self._starved_ms = self._dead_ms = 0
+        self._until_ms = self._refused_ms = self._starved_ms = self._dead_ms = self._booted_ms = 0
 
     def keep_to_share(self, view: View, demand: Demand, rules: Rules) -> object:
         """Hold the demand to the share while there is one. The site must hear what this returns."""
+        config = self._config
         if view.cap_w is not None:
-            self.share_w, self._until_ms = view.cap_w, 0
+            self._granted_w, self._until_ms = view.cap_w, 0
         elif not self._until_ms:
-            self._until_ms = view.now_ms + _patience_ms(self._config)
+            self._until_ms = view.now_ms + _patience_ms(config)
         elif view.now_ms >= self._until_ms:
-            self.share_w = None
-        self.asked_w = wish_w(self._config, view, demand)
-        if self.share_w is None:
+            self._granted_w = None
+        self.asked_w = wish_w(config, view, demand)
+        self.share_w = cap_w = self._granted_w
+        if cap_w is None:
             return self.asked_w
         if demand.resistance:
-            self._stand_in(self.share_w, view, demand, rules)
-            self._give_way(self.share_w, view, demand)
+            self._stand_in(cap_w, view, demand, rules)
+            self._give_way(cap_w, view, demand)
         self._dead_ms *= view.no_heat
-        self._keep_to(self.share_w, view, demand)
-        config = self._config
-        # Even paused boards draw power, so they go off if the resistance leaves them too little.
-        if demand.resistance and self.share_w < config.resistance_w + config.idle_w * config.boards:
-            rules.over = CUT
-        # Or if the share has long been under that, unless they hold work: another may need it.
-        starved = self.share_w < config.idle_w * config.boards and not max(demand.speed_pm)
-        self._starved_ms = min(_STARVED_MS, self._starved_ms + view.step_ms) * starved
-        if self._starved_ms >= _STARVED_MS:
-            rules.over = max(1, rules.over)
+        self._keep_to(cap_w, view, demand)
+        self.share_w = max(cap_w, self._mind_idle_boards(cap_w, view, demand, rules))
         # The site hands power on only once it hears that this heater has let go of it.
-        return self.share_w, self.asked_w, max(0, view.boards_w - self.share_w) // 10
+        return self.share_w, self.asked_w, max(0, view.boards_w - cap_w) // 10
+
+    def _mind_idle_boards(self, cap_w: int, view: View, demand: Demand, rules: Rules) -> int:
+        """Even paused boards draw power. Return that of those which may be booting, unheard."""
+        config = self._config
+        idle_w = config.idle_w * config.boards
+        if demand.resistance and cap_w < config.resistance_w + idle_w:
+            rules.over = CUT
+        starved = cap_w < idle_w and not max(demand.speed_pm)
+        self._starved_ms = min(_STARVED_MS, self._starved_ms + view.step_ms) * starved
+        if self._starved_ms >= _STARVED_MS:  # another heater may be waiting for that power
+            rules.over = max(1, rules.over)
+        unheard = view.boards_w < idle_w
+        if demand.fill and unheard and not rules.over:
+            self._booted_ms = view.now_ms + config.board_boot_ms
+        return idle_w * (unheard and view.now_ms < self._booted_ms)
 
     def _stand_in(self, cap_w: int, view: View, demand: Demand, rules: Rules) -> None:
         """The boards fill in for a resistance that never fits, as they do for a dead one."""
@@ -79,18 +89,18 @@ class Cap:
     def _give_way(self, cap_w: int, view: View, demand: Demand) -> None:
         """An element that seems to give no heat takes turns with boards that it would crowd out.
 
-        If the whole tank is hot, its own thermostat has opened, and other heaters get those turns.
+        If the whole tank is hot, other heaters may have those turns, since comfort needs nothing.
         """
+        if not view.no_heat:
+            return
         config = self._config
-        wanted_w = boards_w(config, view, demand)
-        useful = demand.fill and 10 * wanted_w >= config.resistance_w
-        crowded = useful and cap_w - config.resistance_w < wanted_w // 2
-        hot = view.temp_mc >= _HOT_MC
-        if view.no_heat and (crowded or hot):
-            self._dead_ms = (self._dead_ms + view.step_ms) % (_BOARDS_TURN_MS + _ELEMENT_TURN_MS)
-            demand.resistance = self._dead_ms >= _BOARDS_TURN_MS
-            if hot:
-                self.asked_w = wish_w(config, view, demand)
+        self._dead_ms = (self._dead_ms + view.step_ms) % (_BOARDS_TURN_MS + _ELEMENT_TURN_MS)
+        if self._dead_ms < _BOARDS_TURN_MS:
+            wanted_w = boards_w(config, view, demand)
+            useful = demand.fill and 10 * wanted_w >= config.resistance_w
+            demand.resistance = not useful or cap_w - config.resistance_w >= wanted_w // 2
+            if view.temp_mc >= _HOT_MC:
+                self.asked_w = self.asked_w[0], 0
 
     def _keep_to(self, cap_w: int, view: View, demand: Demand) -> None:
         """The resistance comes first if it fits. The boards are slowed to the rest, or paused."""

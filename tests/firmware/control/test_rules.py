@@ -205,6 +205,19 @@ def test_a_tank_fills_in_for_its_resistance_only_once_that_has_missed_its_turns(
     assert home.pull["needed_w"] == 2000 < home.pull["wanted_w"] - 900
 
 
+def test_a_share_is_not_let_go_while_boards_that_it_started_may_be_booting():
+    home = Home("room", plant={"start_c": 5}, idle_w=10)
+    hear = home.hear
+    home.hear = lambda leaf, **message: leaf == "load" or hear(leaf, **message)
+    home.hear("advice", lease_ms=DAY * 1000, cap_w=500)
+    home.run(60)
+    home.hear("advice", lease_ms=DAY * 1000, cap_w=0)
+    home.run(60)
+    assert home.pull["cap_w"] == 50
+    home.run(180)
+    assert home.pull["cap_w"] == 0
+
+
 def test_after_a_power_cut_capped_heaters_start_one_by_one_without_their_site():
     delays_s = []
     for number in range(5):

@@ -53,3 +53,14 @@ def test_the_boards_get_the_share_of_a_tanks_dead_element_until_it_is_mended():
 def test_a_tank_whose_own_thermostat_is_open_leaves_the_cap_to_a_room():
     tank = {"thermostat_c": 55, "start_c": 54, "demand": "none", "config": MINI_PC, "count": 2}
     assert coldest_c(2.05, [tank], [WINTER])[-1] > 16
+
+
+def test_a_roomy_cap_costs_a_short_night_none_of_its_heat():
+    tank = {"occupants": 1, "off_peak_h": [2, 4], "config": MINI_PC, "settings": {"comfort": 5}}
+
+    def night_kwh(**site):
+        sites = [{"name": "home"} | site]
+        summary = simulate("homes-ample", days=8, sites=sites, tanks=[tank], work=[])
+        return summary["energy_kwh"]["resistance"]
+
+    assert night_kwh(cap_kw=20) == pytest.approx(night_kwh(), rel=0.02)

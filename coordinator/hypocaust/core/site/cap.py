@@ -36,7 +36,9 @@ class _Share:
     def stuck_w(self) -> int:
         """What its boards draw though it has heeded a smaller share: they idle, or are paused."""
         pull = self.heater.pull
-        return pull.boards_w if pull.cap_w is not None and pull.cap_w < pull.boards_w else 0
+        if pull.cap_w is None or (pull.cap_w and pull.speed_pm):  # it can still slow down
+            return 0
+        return pull.boards_w if pull.cap_w < pull.boards_w else 0
 
     @property
     def waits(self) -> bool:
@@ -162,13 +164,15 @@ def _plan(shares: list[_Share], cap_w: int) -> None:
 
 
 def _make_way(shares: list[_Share], cap_w: int) -> None:
-    """A tank can use only the whole of its need, so others make up for what idle boards hold."""
-    if not any(share.waits for share in shares):
-        return
+    """Make up for what idle boards draw beyond their share. A tank can use only its whole need."""
     over_w = sum(max(share.due_w, share.stuck_w) for share in shares) - cap_w
     for spare_comfort in (True, False):
         for share in reversed(shares):
             kept = spare_comfort or share.heater.pull.kind == "tank"
             less_w = max(0, min(over_w, share.due_w - share.comfort_w * kept))
+            over_w -= min(less_w, max(0, share.due_w - share.stuck_w))
             share.due_w -= less_w
-            over_w -= less_w
+    for share in sorted(shares, key=lambda each: (not each.waits, -each.place)):
+        if over_w > 0:  # so it must wait for those boards to shut down
+            over_w -= max(0, share.due_w - share.stuck_w)
+            share.due_w = 0

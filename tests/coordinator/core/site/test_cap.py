@@ -120,3 +120,13 @@ def test_a_turn_that_waited_for_boards_to_shut_down_lasts_twice_that_wait():
         site.pull("b", **ROOM | {"boards_w": 50 * (minute < 20)})
         held.append(shares(site.wait(60_000))["a"])
     assert not any(held[:19]) and set(held[21:58]) == {2000} and 2000 not in held[63:]
+
+
+def test_a_share_is_taken_back_as_far_as_idle_boards_would_break_the_cap():
+    idle = ROOM | {"wanted_w": 0, "needed_w": 0, "boards_w": 180}
+    for holder, left_w in ((ROOM | {"wanted_w": 2000, "needed_w": 2000}, 1870), (TANK, 0)):
+        site = SiteRig(cap_w=2050)
+        site.pull("a", **holder | {"cap_w": 2000})
+        assert shares(site.wait(30_000))["a"] == 2000
+        site.pull("b", **idle)
+        assert shares(site.wait(30_000))["a"] == left_w
