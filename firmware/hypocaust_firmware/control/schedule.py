@@ -54,35 +54,40 @@ class Schedule:
             view.next_s = view.next_s and self._until_s - local_s
             return self._steady_mc
         target_mc: int = settings["target_mc"]
+        entries, now_ms = settings["schedule"], view.now_ms
+        by_hand_s = self.by_hand_until_s
         warmest_mc = view.next_s = self._steady_until_s = 0
-        for entry in settings["schedule"]:
+        for entry in entries:
             warmest_mc = max(warmest_mc, entry[2])
-        view.boost = view.now_ms < self._boost_until_ms
+        view.boost = now_ms < self._boost_until_ms
         if unix_s is not None:
             view.local_s = local_s = local_time_s(view, unix_s)
             self._offset_s = local_s - unix_s
             view.boost = view.boost or unix_s < settings["boost_until_s"]
-            if settings["schedule"]:
+            if entries:
                 # When the clocks go back, an entry that has passed stays passed.
                 if not self._since_s - 3600 <= local_s < self._until_s:
-                    self._look_up(settings["schedule"], local_s)
-                if not local_s < self.by_hand_until_s <= local_s + _WEEK_S:
-                    self.unsaved |= self.by_hand_until_s != 0
-                    self.by_hand_until_s, target_mc = 0, self._now_mc
-                if not self.by_hand_until_s or self._next_mc < target_mc:  # else no early start
+                    self._look_up(entries, local_s)
+                if by_hand_s == 1:  # it was made without a clock
+                    by_hand_s = self._until_s
+                if not local_s < by_hand_s <= local_s + _WEEK_S:
+                    self.unsaved |= by_hand_s != 0
+                    by_hand_s, target_mc = 0, self._now_mc
+                if not by_hand_s or self._next_mc < target_mc:  # else no early start
                     view.next_mc, view.next_s = self._next_mc, self._until_s - local_s
-            if not (view.boost or self.by_hand_until_s):
+            if not (view.boost or by_hand_s):
                 # The target stands until the next entry, or the next quarter: clocks change then.
                 left_s = self._until_s - local_s if self._until_s else 900
                 self._steady_from_s = unix_s
                 self._steady_until_s = unix_s + min(left_s, 900 - unix_s % 900)
-        elif settings["schedule"]:
-            if self.by_hand_until_s and view.now_ms >= self._by_hand_ms:
-                self.by_hand_until_s, self._now_mc, self.unsaved = 0, self._next_mc, True
-            if not self.by_hand_until_s:
+        elif entries:
+            if by_hand_s and now_ms >= self._by_hand_ms:
+                by_hand_s, self._now_mc, self.unsaved = 0, self._next_mc, True
+            if not by_hand_s:
                 target_mc = self._now_mc or warmest_mc
-        guessing = self._booted_s and not unix_s and view.now_ms < _GUESS_MS
-        view.guess_s = self._booted_s + view.now_ms // 1000 if guessing else 0
+        self.by_hand_until_s = by_hand_s
+        guessing = self._booted_s and not unix_s and now_ms < _GUESS_MS
+        view.guess_s = self._booted_s + now_ms // 1000 if guessing else 0
         asked_mc = target_mc
         if settings["mode"] != "heat":
             target_mc, view.next_s = settings["away_mc"], 0

@@ -58,5 +58,11 @@ def test_a_change_by_hand_without_a_clock_gives_way_to_the_target_that_held():
     view.unix_s, view.settings = None, view.settings | {"target_mc": 23_000}
     schedule.changed(view, {"target_mc": 23_000})
     assert schedule.review(view) == 23_000
+
+    clocked, timed = copy.copy(schedule), copy.copy(view)
+    for hour, target_mc in ((11, 23_000), (13, 16_000)):  # or, with a clock, to the next entry
+        timed.unix_s = 20_000 * 86_400 + hour * 3600
+        assert clocked.review(timed) == target_mc
+
     view.now_ms += 25 * 3_600_000
     assert schedule.review(view) == 20_000
