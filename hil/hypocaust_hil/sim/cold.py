@@ -90,11 +90,22 @@ class ColdWatch:
         most_k = heater.hardware.sink_trip_mc / 1000 - rooms.air_c[k]
         return bool(rooms.sink_c[k] - rooms.air_c[k] >= _ROOM_EFFORT * most_k)
 
+    def _frost_w(self, heater: SimHeater, cap_w: float) -> float:
+        """Under a cap it may have to wait for its turn, but not while its boards would fit."""
+        others = (each.plant for each in self._heaters if each.site is heater.site)
+        taken_w = sum(
+            each.boards_w + each.resistance_w for each in others if each is not heater.plant
+        )
+        most_w = heater.hardware.boards * heater.hardware.board_w
+        return _LEAST_EFFORT * self._draw * most_w * (taken_w + most_w <= cap_w)
+
     def _owed_w(self, heater: SimHeater, check: str, under_k: float) -> float:
         """The least that this cold home's heater should be giving; 0 if it has an excuse."""
         plant, hardware, group = heater.plant, heater.hardware, heater.plan.group
-        if _HELPLESS & plant.faults.keys() or heater.site.plan.cap_kw:
+        if _HELPLESS & plant.faults.keys():
             return 0
+        if cap_kw := heater.site.plan.cap_kw:
+            return self._frost_w(heater, 1000 * cap_kw) * (check == "frost")
         if check == "false-stop" and (_may_latch(heater) or "window-open" in plant.faults):
             return 0
         asking = heater.last_pull is not None and heater.last_pull.accepts < NO_CLASS

@@ -58,6 +58,11 @@ def test_a_tank_that_is_off_is_owed_no_margin_against_frost(no_heat):
     assert fired(off) == {"false-stop", "frost"}
 
 
+def test_frost_protection_is_owed_under_a_cap_that_has_room_for_the_boards(no_heat):
+    for cap_kw, expected in ((0.9, {"frost"}), (0.3, set())):
+        assert fired(room=ICY_ROOM, sites=[{"name": "home", "cap_kw": cap_kw}]) == expected
+
+
 def test_frost_protection_is_owed_on_one_probe(no_heat):
     assert fired(room=ICY_ROOM, faults=[{"kind": "probe-frozen", "at_h": 0}]) == {"frost"}
 
