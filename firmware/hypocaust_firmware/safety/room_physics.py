@@ -208,6 +208,8 @@ class RoomPhysics(Physics):
 
         self.isolate = self._hot_ms >= _PERSIST_MS
         unseen = self._config.resistance_w > 0 and not self.metered
+        # What it gains once its probe has felt the open contactor is not the relay's doing.
+        unseen &= self._hot_ms < _PERSIST_MS + LAG_MS
         self.welded = self.isolate and lead_mk >= _WELDED_MK and unseen
         if self.isolate:
             return (faults.RISE_WITHOUT_HEAT,)

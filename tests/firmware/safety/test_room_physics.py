@@ -231,6 +231,13 @@ def test_it_latches_only_if_it_is_hotter_than_sun_can_make_it_and_may_be_the_ele
         assert heater.first_fault(30, 20_000, sink_mc) is None and not heater.guard.faults
 
 
+def test_a_lead_that_grows_with_the_contactor_open_is_no_welded_relay():
+    heater = room(resistance_w=1000)
+    heater.run(5, 20_000, 20_000)
+    heater.run(4 * HOUR, swinging(20_000, 400), rising(36_000, 150))
+    assert (heater.guard.faults, heater.guard.latched) == (("rise-without-heat",), ())
+
+
 def test_a_heat_sink_at_its_trip_latches_where_a_relay_may_have_welded():
     for metered_w, latches in ((None, True), (0, False)):
         heater = room(resistance_w=1000)
